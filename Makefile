@@ -1,0 +1,88 @@
+# make        builds build/keysetd
+# make run    installs what is missing and starts the demo
+# make test   installs what is missing and runs every check
+
+VERSION := 0.1.0
+BUILD ?= build
+JOBS := $(shell nproc)
+
+PACKAGES := glib-2.0 jansson libcurl libjwt libmariadb libmicrohttpd libpq libsodium odbc \
+            sqlite3 yaml-0.1 hiredis
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+KS_CPPFLAGS = -std=c17 -I. -D_GNU_SOURCE -DKS_VERSION='"$(VERSION)"' \
+              $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+KS_LIBS = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm
+HARDENING := -fPIE -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+SOURCES := $(wildcard server/*.c api/*.c api/*/*.c db/*.c config/*.c migrations/*.c)
+LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(filter-out server/main.c,$(SOURCES)))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+C_FILES := $(SOURCES) $(wildcard tests/*/*.c)
+HEADERS := $(wildcard */*.h */*/*.h)
+VENV := build/venv
+
+.PHONY: all run test programs sanitized lint format clean
+.SECONDARY:
+
+all: $(BUILD)/keysetd
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) $(KS_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/libkeysetd.a: $(LIBRARY)
+	@rm -f $@ && $(AR) rcs $@ $^
+
+LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS) $^ $(KS_LIBS) -o $@
+
+$(BUILD)/keysetd: $(BUILD)/server/main.o $(BUILD)/libkeysetd.a
+	@echo "  LD  $@"
+	@$(LINK)
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libkeysetd.a
+	@$(LINK)
+
+programs: $(BUILD)/keysetd $(TEST_PROGRAMS)
+
+run:
+	@.ci/install build
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@$(BUILD)/keysetd demo
+
+test:
+	@.ci/install test
+	@$(MAKE) --no-print-directory -j$(JOBS) lint sanitized
+	$(VENV)/bin/pytest $(PYTEST_FLAGS)
+
+sanitized:
+	@$(MAKE) --no-print-directory BUILD=build/asan HARDENING=-fPIE \
+	    CFLAGS='$(SANITIZE) -Werror' programs
+
+$(VENV)/installed: tests/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+lint: $(C_FILES:%.c=build/tidy/%.ok) $(VENV)/installed
+	@clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
+	$(VENV)/bin/ruff format --check --quiet
+	$(VENV)/bin/ruff check --quiet
+
+build/tidy/%.ok: %.c $(HEADERS) .clang-tidy
+	@mkdir -p $(@D)
+	@echo "  TIDY  $<"
+	@clang-tidy --quiet $< -- $(KS_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics
+	@touch $@
+
+format: $(VENV)/installed
+	@clang-format -i $(C_FILES) $(HEADERS)
+	$(VENV)/bin/ruff format --quiet
+
+clean:
+	rm -rf build
+
+-include $(C_FILES:%.c=$(BUILD)/%.d)

@@ -1,0 +1,57 @@
+/*
+ * A graph is one snapshot of an OpenFGA store: its model and all its tuples. It never changes,
+ * so any number of threads may read it without locks, for as long as they hold a reference.
+ *
+ * Names and objects are small integers that mean something only within their graph.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define KS_PERMISSION_ERROR (ks_permission_error_quark())
+GQuark ks_permission_error_quark(void);
+
+typedef enum {
+    KS_PERMISSION_ERROR_INVALID,     /* a model, a tuple or a question is malformed */
+    KS_PERMISSION_ERROR_UNAVAILABLE, /* the answer cannot be known now */
+    KS_PERMISSION_ERROR_NO_INDEX,    /* still loading, too large, or the model has conditions */
+} ks_permission_error;
+
+typedef struct ks_graph ks_graph;
+typedef uint16_t ks_name; /* a type or a relation; 0 if neither model nor tuples know it */
+typedef uint32_t ks_node; /* "type:id"; 0 if no tuple mentions it */
+
+typedef struct {
+    ks_node object;
+    ks_node user;
+    ks_name relation;
+    ks_name user_relation; /* the "member" of group:1#member; 0 for a plain user */
+} ks_tuple;
+
+ks_graph *ks_graph_ref(ks_graph *graph);
+void ks_graph_unref(ks_graph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_graph, ks_graph_unref)
+
+ks_name ks_graph_name(const ks_graph *graph, const char *text);
+ks_node ks_graph_node(const ks_graph *graph, ks_name type, const char *id);
+ks_name ks_graph_node_type(const ks_graph *graph, ks_node node);
+const char *ks_graph_node_id(const ks_graph *graph, ks_node node);
+
+/*
+ * Visits the stored tuples on `object`, whether or not the model still allows them, until
+ * `visit` returns false. Node 0 has none.
+ */
+typedef bool (*ks_tuple_visitor)(const ks_tuple *tuple, void *data);
+void ks_graph_tuples_on(const ks_graph *graph, ks_node object, ks_tuple_visitor visit, void *data);
+
+/* Likewise, the stored tuples whose user is exactly `user`, or `user#user_relation`. */
+void ks_graph_tuples_of(const ks_graph *graph, ks_node user, ks_name user_relation,
+                        ks_tuple_visitor visit, void *data);
+
+/*
+ * When the index first saw a tuple, in monotonic microseconds, if that was in the ten seconds or
+ * so before the graph was published; else 0. Costs nothing when no tuple is that new.
+ */
+int64_t ks_graph_arrival(const ks_graph *graph, const ks_tuple *tuple);
