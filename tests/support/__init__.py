@@ -1,0 +1,1 @@
+"""What the tests share: real databases, the real binary, and the programs around them."""

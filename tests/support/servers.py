@@ -1,0 +1,179 @@
+"""Throwaway database servers on loopback, tuned for speed over safety."""
+
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+import pymysql
+
+from support.programs import free_port, missing, require, wait_for
+
+USER = "keysetd"
+PASSWORD = "not-a-secret"
+
+
+def scratch_folder() -> Path:
+    """A new folder, in memory if there is room."""
+    memory = "/dev/shm"
+    roomy = os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 4 << 30
+    return Path(tempfile.mkdtemp(prefix="keysetd-", dir=memory if roomy else None))
+
+
+class Server:
+    """A running server on which USER may do anything."""
+
+    stop_signal = signal.SIGKILL
+    account: dict = {}  # Popen's arguments for running as someone else
+
+    def __init__(self):
+        self.folder = scratch_folder()
+        self.data = self.folder / "data"
+        self.log = self.folder / "log"
+        self.port = free_port()
+        self.process = None
+        try:
+            self.process = self._spawn(self._prepare())
+            wait_for(self._accepts, f"{type(self).__name__} to start")
+        except BaseException:
+            self.stop()
+            raise
+
+    def connect(self, database: str | None = None):
+        """A DB-API connection in autocommit mode."""
+        raise NotImplementedError
+
+    def stop(self):
+        if self.process:
+            self.process.send_signal(self.stop_signal)
+            self.process.wait()
+        shutil.rmtree(self.folder)
+
+    def _prepare(self) -> list:
+        """Create the data folder and return the server's command line."""
+        raise NotImplementedError
+
+    def _spawn(self, command: list) -> subprocess.Popen:
+        tied_to_this_process = ["setpriv", "--pdeathsig", "KILL", *command]
+        with self.log.open("a") as log:
+            return subprocess.Popen(
+                tied_to_this_process, stdout=log, stderr=log, cwd=self.folder, **self.account
+            )
+
+    def _run(self, *command):
+        assert self._spawn(list(command)).wait() == 0, self.log.read_text()
+
+    def _accepts(self) -> bool:
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            self.connect().close()
+        except (psycopg.OperationalError, pymysql.OperationalError):
+            return False
+        return True
+
+
+class Postgres(Server):
+    stop_signal = signal.SIGQUIT  # at once, but it still frees its shared memory
+
+    def connect(self, database=None):
+        return psycopg.connect(
+            f"postgres://{USER}:{PASSWORD}@127.0.0.1:{self.port}/{database or 'postgres'}",
+            autocommit=True,
+            prepare_threshold=None,
+        )
+
+    def _prepare(self):
+        packaged = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+        newest = max(packaged, key=lambda path: float(path.parts[-3]), default=None)
+        initdb = newest or require("initdb").resolve()
+        if os.geteuid() == 0:  # Postgres refuses to run as root.
+            nobody = pwd.getpwnam("nobody")
+            self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        password = self.folder / "password"
+        password.write_text(PASSWORD)
+        password.chmod(0o644)
+        self._run(
+            initdb,
+            f"--pgdata={self.data}",
+            f"--username={USER}",
+            f"--pwfile={password}",
+            "--auth=scram-sha-256",
+            "--encoding=UTF8",
+            "--locale=C.UTF-8",
+            "--no-sync",
+        )
+        return [
+            initdb.with_name("postgres"),
+            f"-D{self.data}",
+            f"--port={self.port}",
+            "--listen_addresses=127.0.0.1",
+            "--unix_socket_directories=",
+            "--shared_preload_libraries=pg_stat_statements",
+            "--fsync=off",
+            "--full_page_writes=off",
+            "--synchronous_commit=off",
+            "--max_wal_size=256MB",
+        ]
+
+
+class MySQLProtocol(Server):
+    def connect(self, database=None):
+        return pymysql.connect(
+            host="127.0.0.1",
+            port=self.port,
+            user=USER,
+            password=PASSWORD,
+            database=database,
+            charset="utf8mb4",
+            autocommit=True,
+        )
+
+    def _storage_options(self) -> list[str]:
+        as_root = ["--user=root"] if os.geteuid() == 0 else []
+        return ["--no-defaults", f"--datadir={self.data}", f"--tmpdir={self.folder}", *as_root]
+
+    def _serving_options(self) -> list[str]:
+        setup = self.folder / "setup.sql"
+        setup.write_text(
+            f"CREATE USER '{USER}'@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
+            f"GRANT ALL ON *.* TO '{USER}'@'127.0.0.1' WITH GRANT OPTION;\n"
+        )
+        return [
+            *self._storage_options(),
+            f"--init-file={setup}",
+            f"--port={self.port}",
+            f"--socket={self.folder}/socket",
+            "--bind-address=127.0.0.1",
+            "--character-set-server=utf8mb4",
+            "--collation-server=utf8mb4_unicode_ci",
+            "--skip-name-resolve",
+            "--skip-log-bin",
+            "--performance-schema=OFF",
+            "--innodb-doublewrite=OFF",
+            "--innodb-flush-log-at-trx-commit=0",
+            "--innodb-flush-method=fsync",  # tmpfs has no O_DIRECT
+            "--innodb-use-native-aio=OFF",
+        ]
+
+
+class MariaDB(MySQLProtocol):
+    def _prepare(self):
+        self._run(require("mariadb-install-db"), *self._storage_options(), "--skip-test-db")
+        return [require("mariadbd"), *self._serving_options()]
+
+
+class MySQL(MySQLProtocol):
+    """MySQL 8 as it comes: caching_sha2_password and a self-signed certificate."""
+
+    def _prepare(self):
+        mysqld = shutil.which("mysqld")  # MariaDB installs one too.
+        if not mysqld or b"MariaDB" in subprocess.check_output([mysqld, "--version"]):
+            missing("MySQL 8")
+        mysqld = Path(mysqld).resolve()
+        self._run(mysqld, *self._storage_options(), "--initialize-insecure")
+        return [mysqld, *self._serving_options(), "--mysqlx=OFF"]
