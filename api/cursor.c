@@ -1,0 +1,243 @@
+#include "api/cursor.h"
+
+#include <sodium.h>
+
+#include "api/json.h"
+#include "api/problem.h"
+
+enum {
+    MARK = 0x90,
+    VERSION = 1,
+    NONCE_SIZE = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES,
+    HEAD_SIZE = 1 + NONCE_SIZE,
+    TAG_SIZE = crypto_aead_xchacha20poly1305_ietf_ABYTES,
+    MAX_SEALED_SIZE = KS_MAX_CURSOR_LENGTH / 4 * 3,
+    VALUE_HEAD_SIZE = 3,
+    BASE64 = sodium_base64_VARIANT_URLSAFE_NO_PADDING,
+};
+
+enum { BACKWARD = 1, INCLUSIVE = 2, HIDDEN = 4, ABRIDGED = 8 };
+
+struct ks_keyring {
+    size_t count;
+    uint8_t keys[][crypto_aead_xchacha20poly1305_ietf_KEYBYTES];
+};
+
+ks_digest ks_digest_of(const char *bytes, size_t length)
+{
+    ks_digest digest;
+    crypto_generichash(digest.bytes, sizeof digest.bytes, (const uint8_t *)bytes, length, NULL, 0);
+    return digest;
+}
+
+ks_digest ks_digest_of_position(const ks_position *position)
+{
+    ks_digest parts[KS_MAX_TERMS];
+    for (size_t i = 0; i < position->count; i++) {
+        parts[i] = ks_digest_of(position->values[i].text, position->values[i].length);
+        parts[i].bytes[0] ^= ks_value_is_null(&position->values[i]);
+    }
+    return ks_digest_of((const char *)parts, position->count * sizeof *parts);
+}
+
+ks_keyring *ks_keyring_new(ks_phrase *const *secrets)
+{
+    /* The purpose keeps a key apart from the JWT secret that it may come from. */
+    static const uint8_t purpose[] = "keysetd cursor key";
+    if (sodium_init() < 0)
+        g_error("libsodium cannot start");
+
+    size_t count = ks_count(secrets);
+    ks_keyring *keyring = g_malloc(sizeof *keyring + count * sizeof *keyring->keys);
+    keyring->count = count;
+    for (size_t i = 0; i < count; i++)
+        crypto_generichash(keyring->keys[i], sizeof *keyring->keys,
+                           (const uint8_t *)secrets[i]->text, strlen(secrets[i]->text), purpose,
+                           sizeof purpose - 1);
+    return keyring;
+}
+
+void ks_keyring_free(ks_keyring *keyring)
+{
+    if (keyring)
+        sodium_memzero(keyring->keys, keyring->count * sizeof *keyring->keys);
+    g_free(keyring);
+}
+
+void ks_cursor_clear(ks_cursor *cursor)
+{
+    g_clear_pointer(&cursor->text, g_string_chunk_free);
+}
+
+/* A window on a buffer. A read or write past its end does nothing, and is remembered. */
+typedef struct {
+    uint8_t *at, *end;
+    bool overran;
+} span;
+
+static uint8_t *advance(span *s, size_t length)
+{
+    s->overran |= length > (size_t)(s->end - s->at);
+    if (s->overran)
+        return NULL;
+    s->at += length;
+    return s->at - length;
+}
+
+static void put(span *s, const void *bytes, size_t length)
+{
+    uint8_t *place = advance(s, length);
+    if (place)
+        memcpy(place, bytes, length);
+}
+
+static void put_byte(span *s, size_t byte)
+{
+    put(s, &(uint8_t){(uint8_t)byte}, 1);
+}
+
+static size_t take_byte(span *s)
+{
+    const uint8_t *byte = advance(s, 1);
+    return byte ? *byte : 0;
+}
+
+static void take_digest(span *s, ks_digest *digest)
+{
+    const uint8_t *bytes = advance(s, sizeof digest->bytes);
+    if (bytes)
+        memcpy(digest->bytes, bytes, sizeof digest->bytes);
+}
+
+static const char *take_text(span *s, size_t length, GStringChunk *text)
+{
+    const uint8_t *bytes = advance(s, length);
+    return bytes ? g_string_chunk_insert_len(text, (const char *)bytes, (gssize)length) : "";
+}
+
+static void encode(span *s, const ks_cursor *cursor, const ks_keyset *keyset)
+{
+    const ks_position *position = &cursor->position;
+    size_t size = 0;
+    for (size_t i = 0; i < position->count; i++)
+        size += VALUE_HEAD_SIZE + position->values[i].length;
+    bool abridged = size > KS_CURSOR_VALUES_SIZE;
+
+    put_byte(s, VERSION);
+    put_byte(s, position->backward * BACKWARD | position->inclusive * INCLUSIVE |
+                    cursor->at_hidden_row * HIDDEN | abridged * ABRIDGED);
+    size_t name_length = MIN(strlen(cursor->name), UINT8_MAX);
+    put_byte(s, name_length);
+    put(s, cursor->name, name_length);
+    put(s, cursor->context.bytes, KS_DIGEST_SIZE);
+
+    const uint8_t *full_end = s->at + KS_DIGEST_SIZE + 1 + KS_CURSOR_VALUES_SIZE;
+    if (abridged)
+        put(s, ks_digest_of_position(position).bytes, KS_DIGEST_SIZE);
+    put_byte(s, position->count);
+    for (size_t i = 0; i < position->count; i++) {
+        const ks_term *term = &keyset->terms[i];
+        ks_value value =
+            abridged && term->sql && !term->is_key ? KS_NULL_VALUE : position->values[i];
+        put_byte(s, value.type);
+        put_byte(s, value.length >> 8);
+        put_byte(s, value.length);
+        put(s, value.text, value.length);
+    }
+    while (cursor->at_hidden_row && s->at < full_end && !s->overran)
+        put_byte(s, 0);
+}
+
+bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_keyring *keyring,
+                    GString *out, GError **error)
+{
+    uint8_t sealed[MAX_SEALED_SIZE];
+    uint8_t *nonce = sealed + 1, *content = sealed + HEAD_SIZE;
+    span s = {content, sealed + sizeof sealed - TAG_SIZE, false};
+    encode(&s, cursor, keyset);
+    if (s.overran) {
+        g_set_error(error, KS_CONFIG_ERROR, 0, "a key of %s is too long for a cursor",
+                    cursor->name);
+        return false;
+    }
+
+    sealed[0] = MARK;
+    randombytes_buf(nonce, NONCE_SIZE);
+    crypto_aead_xchacha20poly1305_ietf_encrypt(content, NULL, content, s.at - content, sealed, 1,
+                                               NULL, nonce, keyring->keys[0]);
+    char token[KS_MAX_CURSOR_LENGTH + 1];
+    sodium_bin2base64(token, sizeof token, sealed, s.at + TAG_SIZE - sealed, BASE64);
+    ks_json_raw(out, token);
+    return true;
+}
+
+static bool decode(span *s, ks_cursor *cursor)
+{
+    ks_position *position = &cursor->position;
+    if (take_byte(s) != VERSION)
+        return false;
+    size_t flags = take_byte(s);
+    position->backward = flags & BACKWARD;
+    position->inclusive = flags & INCLUSIVE;
+    cursor->at_hidden_row = flags & HIDDEN;
+    cursor->is_abridged = flags & ABRIDGED;
+
+    cursor->text = g_string_chunk_new(256);
+    cursor->name = take_text(s, take_byte(s), cursor->text);
+    take_digest(s, &cursor->context);
+    if (cursor->is_abridged)
+        take_digest(s, &cursor->row);
+    position->count = take_byte(s);
+    if (position->count > KS_MAX_TERMS)
+        return false;
+    for (size_t i = 0; i < position->count; i++) {
+        size_t type = take_byte(s), length = take_byte(s) << 8;
+        length |= take_byte(s);
+        position->values[i] = (ks_value){take_text(s, length, cursor->text), length, type};
+        if (type >= KS_TYPE_COUNT)
+            return false;
+    }
+    return !s->overran;
+}
+
+bool ks_cursor_open(ks_cursor *cursor, const char *token, const ks_keyring *keyring, GError **error)
+{
+    uint8_t sealed[MAX_SEALED_SIZE], content[MAX_SEALED_SIZE];
+    size_t size;
+    if (sodium_base642bin(sealed, sizeof sealed, token, strlen(token), NULL, &size, NULL, BASE64) !=
+            0 ||
+        size < HEAD_SIZE + TAG_SIZE || sealed[0] != MARK)
+        return ks_api_fail(error, KS_API_BAD_CURSOR, "The cursor is malformed.");
+
+    for (size_t i = 0; i < keyring->count; i++) {
+        if (crypto_aead_xchacha20poly1305_ietf_decrypt(content, NULL, NULL, sealed + HEAD_SIZE,
+                                                       size - HEAD_SIZE, sealed, 1, sealed + 1,
+                                                       keyring->keys[i]) != 0)
+            continue;
+        span s = {content, content + size - HEAD_SIZE - TAG_SIZE, false};
+        return decode(&s, cursor) ||
+               ks_api_fail(error, KS_API_BAD_CURSOR, "The cursor is from a later version.");
+    }
+    return ks_api_fail(error, KS_API_BAD_CURSOR, "The cursor was altered, or its key is retired.");
+}
+
+void ks_cursor_show(const ks_cursor *cursor, GString *out)
+{
+    char digest[2 * KS_DIGEST_SIZE + 1];
+    sodium_bin2hex(digest, sizeof digest, cursor->context.bytes, KS_DIGEST_SIZE);
+    g_autofree char *context = g_strconcat(cursor->name, "|", digest, NULL);
+
+    g_string_append_printf(out, "{\"v\":%d", VERSION);
+    ks_json_key(out, "s");
+    ks_json_string(out, context);
+    ks_json_raw(out, ",\"k\":[");
+    for (size_t i = 0; i < cursor->position.count; i++) {
+        ks_json_next(out);
+        ks_json_value(out, &cursor->position.values[i], KS_NULL);
+    }
+    ks_json_raw(out, "],\"direction\":");
+    ks_json_string(out, cursor->position.backward ? "backward" : "forward");
+    ks_json_key(out, "abridged");
+    ks_json_bool(out, cursor->is_abridged);
+    ks_json_raw(out, "}");
+}

@@ -1,0 +1,59 @@
+/*
+ * A cursor is a position in a list, sealed so that it can be neither read nor forged:
+ *
+ *     base64url( 0x90 | nonce (24) | XChaCha20-Poly1305( content ) )
+ *
+ *     content: version (1) | flags (1) | name (1 + n) | context digest (16) | [row digest (16)]
+ *              | count (1) | per value: type (1), length (2, big-endian), bytes | zeros
+ *
+ * The first byte makes every cursor start with "k", so a proxy can tell whose it is. Cursors that
+ * users hold must stay readable: any change to this layout needs a new version beside it.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "db/keyset.h"
+
+enum {
+    KS_DIGEST_SIZE = 16,
+    KS_CURSOR_VALUES_SIZE = 1024, /* above it, a cursor holds the row's key and digest */
+    KS_MAX_CURSOR_LENGTH = 6000,  /* as text; only a key of several KB comes near it */
+};
+
+typedef struct {
+    uint8_t bytes[KS_DIGEST_SIZE];
+} ks_digest;
+
+ks_digest ks_digest_of(const char *bytes, size_t length);
+ks_digest ks_digest_of_position(const ks_position *position);
+
+/* The first key seals; all open. Thread-safe. */
+typedef struct ks_keyring ks_keyring;
+
+ks_keyring *ks_keyring_new(ks_phrase *const *secrets);
+void ks_keyring_free(ks_keyring *keyring);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_keyring, ks_keyring_free)
+
+typedef struct {
+    const char *name;  /* "list|sort" */
+    ks_digest context; /* of all else that a walk must keep the same */
+    ks_position position;
+    bool at_hidden_row; /* so its length must not tell anything */
+    bool is_abridged;   /* only the key's values are there; the others read as NULL */
+    ks_digest row;      /* of all the values, if it is abridged */
+    GStringChunk *text; /* holds what an opened cursor points to */
+} ks_cursor;
+
+void ks_cursor_clear(ks_cursor *cursor);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_cursor, ks_cursor_clear)
+
+/* Appends the token to `out`, abridging it if need be. Fails only for a key above the limit. */
+bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_keyring *keyring,
+                    GString *out, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* `cursor` starts zeroed. Fails with KS_API_BAD_CURSOR. */
+bool ks_cursor_open(ks_cursor *cursor, const char *token, const ks_keyring *keyring,
+                    GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* As JSON, for an operator. */
+void ks_cursor_show(const ks_cursor *cursor, GString *out);

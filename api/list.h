@@ -1,0 +1,99 @@
+/*
+ * A list is a route and the hooks that make its pages; a query is one request to it. page.c opens
+ * the cursor and writes the envelope, scan.c finds the rows, and both know lists only as this.
+ */
+#pragma once
+
+#include "api/cursor.h"
+#include "api/problem.h"
+#include "db/db.h"
+
+typedef struct ks_list ks_list;
+typedef struct ks_query ks_query;
+
+typedef struct {
+    /* Reads the request, decides whether the caller may enter, and fills in the query. */
+    bool (*prepare)(ks_query *query, GError **error);
+
+    /*
+     * The permission callback, used if the query `is_filtered`: sets visible[i] for the row
+     * `first + i`. Only the keyset's narrow columns may be read.
+     */
+    bool (*check)(ks_query *query, const ks_rows *rows, size_t first, size_t count, bool *visible,
+                  GError **error);
+
+    /*
+     * Optional. If all that check() could pass can be named by at most `cap` values, it calls
+     * ks_query_shortlist(); otherwise it does nothing.
+     */
+    bool (*shortlist)(ks_query *query, size_t cap, GError **error);
+
+    /* Attaches details to the kept rows, of which there is at least one, and appends them. */
+    bool (*write)(ks_query *query, const ks_row *rows, size_t count, GString *out, GError **error);
+} ks_hooks;
+
+struct ks_list {
+    const char *name;
+    const char *path; /* with {name} for a path parameter */
+    const ks_hooks *hooks;
+    void *data;
+
+    const char *before, *after; /* the envelope around a page; may be NULL */
+    bool pages_backward;
+    bool scans_to_the_end; /* for clients that cannot continue after a short page */
+    bool prefers_cookie;
+
+    /* In place of a page, for a list that is sent whole; may be NULL. */
+    bool (*write_whole)(ks_query *query, GString *out, GError **error);
+    /* In place of the usual problem; may be NULL. */
+    void (*refuse)(const ks_query *query, const GError *error, ks_response *response);
+    /* Learns the schema again after it has failed a statement. */
+    bool (*relearn)(const ks_list *list, ks_session *session, GError **error);
+    /* Adds the list's parameters and row schema to an OpenAPI operation; may be NULL. */
+    void (*document)(const ks_list *list, json_t *parameters, json_t *row);
+};
+
+struct ks_query {
+    const ks_list *list;
+    const ks_request *request;
+    ks_session session;
+
+    /* Set by prepare(). */
+    ks_keyset keyset;
+    ks_params params;
+    const char *sort;
+    size_t page_size;
+    bool is_filtered;
+    bool has_details;     /* so write() needs the database */
+    bool check_is_costly; /* so it is given whole batches */
+    size_t scan_budget;   /* starts as the configured one */
+    void *state;
+    GDestroyNotify free_state;
+
+    GString *context;
+    GPtrArray *memory;
+    bool is_shortlisted;
+};
+
+void ks_query_init(ks_query *query, const ks_list *list, const ks_request *request, ks_db *db);
+void ks_query_clear(ks_query *query);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_query, ks_query_clear)
+
+/* Takes a block from g_malloc, to be freed with the query. */
+void *ks_query_keep(ks_query *query, void *block);
+
+/* Binds the query's cursors to a value: with another, they are refused. `value` may be NULL. */
+void ks_query_bind(ks_query *query, const char *name, const char *value);
+void ks_query_bind_int(ks_query *query, const char *name, int64_t value);
+
+/* `where` AND `condition`, kept by the query. `where` may be NULL. */
+const char *ks_query_and(ks_query *query, const char *where, const char *condition);
+
+/* Runs a fragment with the query's parameters. */
+ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error);
+
+/* Limits a source to the rows that `condition`, a list of keys, finds. */
+void ks_query_by_key(ks_query *query, ks_source *source, const char *condition);
+
+/* Limits the whole query to the rows whose `column` is one of `ids`, texts of the given type. */
+void ks_query_shortlist(ks_query *query, const char *column, ks_type type, const GPtrArray *ids);

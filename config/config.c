@@ -1,0 +1,334 @@
+/* The server's settings, and the rules that span sections. */
+#include "config/config.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "config/lists.h"
+
+enum { MAX_FILE_BYTES = 1 << 20 };
+
+#define SECONDS(n) ((int64_t)((n)*1e6))
+
+/* Anyone can sign an admin's token with the secret that BiSheng's source falls back on. */
+static const char PUBLISHED_SECRET_SHA256[] =
+    "812241a502c9a954d03ecb7e15ce252307b29978ac628d775117f74a438ca4f5";
+
+G_DEFINE_QUARK(ks_config_error, ks_config_error)
+
+size_t ks_count(const void *array)
+{
+    size_t count = 0;
+    while (array && ((void *const *)array)[count])
+        count++;
+    return count;
+}
+
+bool ks_config_fail(GError **error, const char *place, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_set_error(error, KS_CONFIG_ERROR, 0, "%s: %s", place, message);
+    return false;
+}
+
+/* Why a secret must not be relied on, or NULL. */
+static const char *weakness(const char *secret)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, secret, -1);
+    if (g_str_equal(digest, PUBLISHED_SECRET_SHA256))
+        return "is BiSheng's published default, which anyone can use";
+    return strlen(secret) < KS_MIN_SECRET_LENGTH ? "is shorter than 32 characters" : NULL;
+}
+
+static bool finish_jwt(ks_reader *reader, void *section, const char *place)
+{
+    ks_jwt_config *jwt = section;
+    if (!!jwt->secret + !!jwt->public_key + !!jwt->jwks_url != 1)
+        return ks_config_fail(reader->error, place,
+                              "jwt needs exactly one of secret, public_key and jwks_url");
+    if (!jwt->algorithm)
+        jwt->algorithm = jwt->secret ? "HS256" : "RS256";
+    if (!g_regex_match_simple(jwt->secret ? "^HS256$" : "^(RS|ES)256$", jwt->algorithm, 0, 0))
+        return ks_config_fail(reader->error, place,
+                              "algorithm is HS256 with a secret, and else RS256 or ES256");
+    if (jwt->secret && !jwt->allow_weak_secret && weakness(jwt->secret))
+        return ks_config_fail(reader->error, place,
+                              "the JWT secret %s; change it, or set allow_weak_secret",
+                              weakness(jwt->secret));
+    return true;
+}
+
+static const ks_section jwt_section = {
+    .size = sizeof(ks_jwt_config),
+    .settings =
+        (const ks_setting[]){
+            {KS_SETTING(ks_jwt_config, secret, ks_read_text)},
+            {KS_SETTING(ks_jwt_config, public_key, ks_read_text)},
+            {KS_SETTING(ks_jwt_config, jwks_url, ks_read_text)},
+            {KS_SETTING(ks_jwt_config, ca_file, ks_read_text)},
+            {KS_SETTING(ks_jwt_config, algorithm, ks_read_text)},
+            {KS_SETTING(ks_jwt_config, issuer, ks_read_text)},
+            {KS_SETTING(ks_jwt_config, audience, ks_read_text)},
+            {KS_SETTING(ks_jwt_config, cookie, ks_read_text)},
+            {KS_SETTING(ks_jwt_config, leeway, ks_read_duration), .max = SECONDS(600)},
+            {KS_SETTING(ks_jwt_config, allow_weak_secret, ks_read_flag)},
+            {0},
+        },
+    .finish = finish_jwt,
+};
+
+static const char AUTH_FORMS[] = "auth needs either jwt or header, or must be `auth: none`";
+
+static KS_READER(read_no_auth)
+{
+    const char *text = NULL;
+    if (!ks_read_text(reader, setting, node, &text))
+        return false;
+    ((ks_auth_config *)field)->is_none = text && g_ascii_strcasecmp(text, "none") == 0;
+    return true;
+}
+
+static bool finish_auth(ks_reader *reader, void *section, const char *place)
+{
+    const ks_auth_config *auth = section;
+    return auth->is_none + !!auth->jwt + !!auth->header == 1 ||
+           ks_config_fail(reader->error, place, "%s", AUTH_FORMS);
+}
+
+static const ks_section auth_section = {
+    .size = sizeof(ks_auth_config),
+    .settings =
+        (const ks_setting[]){
+            {KS_SETTING(ks_auth_config, jwt, ks_read_section), .section = &jwt_section},
+            {KS_SETTING(ks_auth_config, header, ks_read_text)},
+            {KS_SETTING(ks_auth_config, trusted_proxies, ks_read_phrases)},
+            {KS_SETTING(ks_auth_config, claims, ks_read_pairs)},
+            {0},
+        },
+    .shorthand = read_no_auth,
+    .finish = finish_auth,
+};
+
+static bool finish_openfga(ks_reader *reader, void *section, const char *place)
+{
+    const ks_openfga_config *openfga = section;
+    bool has_file = openfga->model_file || openfga->tuples_file;
+    if (openfga->url ? openfga->store && !has_file : openfga->model_file && openfga->tuples_file)
+        return true;
+    return ks_config_fail(reader->error, place,
+                          "openfga needs either url and store, or model_file and tuples_file");
+}
+
+#define OPENFGA(member, reader) KS_SETTING(ks_openfga_config, member, reader)
+
+static const ks_section openfga_section = {
+    .size = sizeof(ks_openfga_config),
+    .settings =
+        (const ks_setting[]){
+            {OPENFGA(url, ks_read_text)},
+            {OPENFGA(store, ks_read_text)},
+            {OPENFGA(model, ks_read_text)},
+            {OPENFGA(api_key, ks_read_text)},
+            {OPENFGA(ca_file, ks_read_text)},
+            {OPENFGA(model_file, ks_read_text)},
+            {OPENFGA(tuples_file, ks_read_text)},
+            {OPENFGA(timeout, ks_read_duration), "3s", .min = SECONDS(0.01), .max = SECONDS(300)},
+            {OPENFGA(max_staleness, ks_read_duration), .max = SECONDS(3600)},
+            {OPENFGA(overlap, ks_read_duration), "5s", .max = SECONDS(3600)},
+            {OPENFGA(reconcile_interval, ks_read_duration), "10m", .min = SECONDS(0.1),
+             .max = SECONDS(7 * 86400)},
+            {OPENFGA(max_tuples, ks_read_number), "10000000", .max = 1000000000},
+            {0},
+        },
+    .finish = finish_openfga,
+};
+
+static bool finish_minio(ks_reader *reader, void *section, const char *place)
+{
+    const ks_minio_config *minio = section;
+    return !minio->access_key == !minio->secret_key ||
+           ks_config_fail(reader->error, place, "give both access_key and secret_key, or neither");
+}
+
+static const ks_section minio_section = {
+    .size = sizeof(ks_minio_config),
+    .settings =
+        (const ks_setting[]){
+            {KS_SETTING(ks_minio_config, host, ks_read_text), "minio:9000"},
+            {KS_SETTING(ks_minio_config, access_key, ks_read_text)},
+            {KS_SETTING(ks_minio_config, secret_key, ks_read_text)},
+            {KS_SETTING(ks_minio_config, bucket, ks_read_text), "bisheng"},
+            {KS_SETTING(ks_minio_config, region, ks_read_text), "us-east-1"},
+            {0},
+        },
+    .finish = finish_minio,
+};
+
+static const ks_section bisheng_section = {
+    .size = sizeof(ks_bisheng_config),
+    .settings =
+        (const ks_setting[]){
+            {KS_SETTING(ks_bisheng_config, redis_url, ks_read_text)},
+            {KS_SETTING(ks_bisheng_config, admin_scope_ttl, ks_read_duration), "4h",
+             .min = SECONDS(1), .max = SECONDS(365 * 86400)},
+            {KS_SETTING(ks_bisheng_config, minio, ks_read_section), "", .section = &minio_section},
+            {0},
+        },
+};
+
+static bool finish_cursor_keys(ks_reader *reader, ks_config *config, const char *place)
+{
+    for (size_t i = 0; i < ks_count(config->cursor_keys); i++) {
+        const ks_phrase *key = config->cursor_keys[i];
+        if (weakness(key->text))
+            return ks_config_fail(reader->error, key->place,
+                                  "a cursor key %s; make one with `openssl rand -hex 32`",
+                                  weakness(key->text));
+    }
+    if (config->cursor_keys)
+        return true;
+
+    const char *secret = config->auth && config->auth->jwt ? config->auth->jwt->secret : NULL;
+    if (!secret || weakness(secret))
+        return ks_config_fail(reader->error, place,
+                              "cursor_keys is required unless there is a strong JWT secret; "
+                              "make a key with `openssl rand -hex 32`");
+    ks_phrase *key = ks_reader_keep(reader, g_new0(ks_phrase, 1));
+    key->text = secret;
+    config->cursor_keys = ks_reader_keep(reader, g_new0(ks_phrase *, 2));
+    config->cursor_keys[0] = key;
+    return true;
+}
+
+static bool finish_bisheng(ks_reader *reader, ks_config *config, const char *place)
+{
+    ks_jwt_config *jwt = config->auth->jwt;
+    if (!jwt || !jwt->secret || !config->openfga)
+        return ks_config_fail(reader->error, place, "bisheng needs auth.jwt.secret and openfga");
+    jwt->cookie = jwt->cookie ? jwt->cookie : "access_token_cookie";
+    jwt->issuer = jwt->issuer ? jwt->issuer : "bisheng";
+    return true;
+}
+
+static bool finish_lists(ks_reader *reader, const ks_config *config)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < ks_count(config->lists); i++) {
+        const ks_list_config *list = config->lists[i];
+        if (!g_hash_table_add(names, (void *)list->name))
+            return ks_config_fail(reader->error, list->place, "a second list is named %s",
+                                  list->name);
+        if (!list->permission->is_public && !config->openfga)
+            return ks_config_fail(reader->error, list->permission->place,
+                                  "this permission needs an openfga section");
+    }
+    return true;
+}
+
+static bool finish_config(ks_reader *reader, void *section, const char *place)
+{
+    ks_config *config = section;
+    if (config->database &&
+        g_regex_match_simple("://[^:/@]*:gAAAA[\\w%=-]{40,}@", config->database, 0, 0))
+        return ks_config_fail(reader->error, place,
+                              "the database password is still BiSheng's ciphertext; "
+                              "print the working URL with bisheng-env.py");
+    if (reader->needs == KS_NEED_OPENFGA && !config->openfga)
+        return ks_config_fail(reader->error, place, "openfga is required");
+    if (reader->needs & KS_NEED_CURSOR_KEYS && !finish_cursor_keys(reader, config, place))
+        return false;
+    if (reader->needs != KS_NEED_ALL)
+        return true;
+
+    if (!config->auth)
+        return ks_config_fail(reader->error, place, "%s", AUTH_FORMS);
+    if (!config->lists && !config->bisheng)
+        return ks_config_fail(reader->error, place, "there is nothing to serve: add lists");
+    return finish_lists(reader, config) &&
+           (!config->bisheng || finish_bisheng(reader, config, place));
+}
+
+enum { FOR_SERVING = 1 << 7 };
+
+#define SERVING(member, reader) KS_SETTING(ks_config, member, reader), .needed_for = FOR_SERVING
+
+static const ks_section config_section = {
+    .size = sizeof(ks_config),
+    .settings =
+        (const ks_setting[]){
+            {SERVING(listen, ks_read_text), .fallback = "127.0.0.1:8080"},
+            {KS_SETTING(ks_config, database, ks_read_text), .required = true,
+             .needed_for = KS_NEED_DATABASE},
+            {SERVING(pool_size, ks_read_number), .fallback = "16", .min = 1, .max = 1000},
+            {SERVING(timeout, ks_read_duration), .fallback = "10s", .min = SECONDS(0.05),
+             .max = SECONDS(3600)},
+            {SERVING(max_connections, ks_read_number), .fallback = "4096", .min = 1, .max = 100000},
+            {SERVING(scan_budget, ks_read_number), .fallback = "200000", .min = 1,
+             .max = 1000000000},
+            {SERVING(log_requests, ks_read_flag), .fallback = "true"},
+            {SERVING(page, ks_read_flag)},
+            {SERVING(cors_origins, ks_read_phrases)},
+            {KS_SETTING(ks_config, cursor_keys, ks_read_phrases),
+             .needed_for = KS_NEED_CURSOR_KEYS},
+            {KS_SETTING(ks_config, auth, ks_read_section), .section = &auth_section,
+             .needed_for = KS_NEED_CURSOR_KEYS},
+            {KS_SETTING(ks_config, openfga, ks_read_section), .section = &openfga_section,
+             .needed_for = KS_NEED_OPENFGA},
+            {SERVING(bisheng, ks_read_section), .section = &bisheng_section},
+            {SERVING(lists, ks_read_sections), .section = &ks_list_section},
+            {0},
+        },
+    .finish = finish_config,
+};
+
+ks_config *ks_config_parse(const char *name, const char *text, size_t length, ks_config_needs needs,
+                           GError **error)
+{
+    g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
+    ks_reader reader = {.file = name, .memory = memory, .needs = needs, .error = error};
+    ks_config *config = ks_read_document(&reader, text, length, &config_section);
+    if (config)
+        config->memory = g_steal_pointer(&memory);
+    return config;
+}
+
+bool ks_config_read_file(const char *path, size_t limit, char **text, size_t *length,
+                         GError **error)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return ks_config_fail(error, path, "%s", g_strerror(errno));
+    g_autofree char *content = g_malloc(limit + 2);
+    size_t size = fread(content, 1, limit + 1, file);
+    int failure = ferror(file) ? errno : 0;
+    fclose(file);
+    if (failure)
+        return ks_config_fail(error, path, "%s", g_strerror(failure));
+    if (size > limit)
+        return ks_config_fail(error, path, "the file is larger than %zu KiB", limit >> 10);
+
+    content[size] = '\0';
+    *text = g_steal_pointer(&content);
+    if (length)
+        *length = size;
+    return true;
+}
+
+ks_config *ks_config_load(const char *path, ks_config_needs needs, GError **error)
+{
+    g_autofree char *text = NULL;
+    size_t length = 0;
+    if (!ks_config_read_file(path, MAX_FILE_BYTES, &text, &length, error))
+        return NULL;
+    return ks_config_parse(path, text, length, needs, error);
+}
+
+void ks_config_free(ks_config *config)
+{
+    if (config)
+        g_ptr_array_unref(config->memory);
+}

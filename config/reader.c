@@ -1,0 +1,387 @@
+#include "config/reader.h"
+
+#include <string.h>
+
+enum { MAX_DEPTH = 16, MAX_NODES = 200000, MAX_VARIABLE_BYTES = 64 << 10 };
+
+void *ks_reader_keep(ks_reader *reader, void *block)
+{
+    g_ptr_array_add(reader->memory, block);
+    return block;
+}
+
+static const char *place_at(ks_reader *reader, yaml_mark_t mark)
+{
+    return ks_reader_keep(reader, g_strdup_printf("%s:%zu", reader->file, mark.line + 1));
+}
+
+const char *ks_reader_place(ks_reader *reader, const yaml_node_t *node)
+{
+    return place_at(reader, node->start_mark);
+}
+
+#define FAIL(reader, node, ...)                                                                    \
+    ks_config_fail((reader)->error, ks_reader_place(reader, node), __VA_ARGS__)
+
+static yaml_node_t *node_at(ks_reader *reader, int index)
+{
+    return yaml_document_get_node(&reader->document, index);
+}
+
+static const char *scalar_of(const yaml_node_t *node)
+{
+    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+}
+
+/* Appends the value of `reference`, which is NAME or NAME:-default. */
+static bool add_variable(ks_reader *reader, yaml_node_t *node, char *reference, GString *out)
+{
+    char *fallback = strstr(reference, ":-");
+    if (fallback)
+        *fallback = '\0';
+    g_autofree char *file_variable = g_strconcat(reference, "_FILE", NULL);
+    const char *value = g_getenv(reference), *path = g_getenv(file_variable);
+
+    g_autofree char *content = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (!(value && value[0]) && path && path[0]) {
+        if (!ks_config_read_file(path, MAX_VARIABLE_BYTES, &content, NULL, &failure))
+            return FAIL(reader, node, "%s: %s", file_variable, failure->message);
+        value = g_strchomp(content);
+    }
+    if (!(value && value[0]) && !fallback)
+        return FAIL(reader, node, "the environment variable %s is not set", reference);
+    g_string_append(out, value && value[0] ? value : fallback + 2);
+    return true;
+}
+
+/* Sets `text` to NULL for a scalar that is empty or null. */
+static bool expand(ks_reader *reader, yaml_node_t *node, const char **text)
+{
+    static const char *const nulls[] = {"~", "null", "Null", "NULL", NULL};
+    const char *rest = scalar_of(node);
+    if (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && g_strv_contains(nulls, rest))
+        rest = "";
+
+    g_autoptr(GString) out = g_string_new(NULL);
+    for (const char *start, *end; (start = strstr(rest, "${")) && (end = strchr(start, '}'));
+         rest = end + 1) {
+        g_string_append_len(out, rest, start - rest);
+        g_autofree char *reference = g_strndup(start + 2, end - start - 2);
+        if (!add_variable(reader, node, reference, out))
+            return false;
+    }
+    g_string_append(out, rest);
+    reader->budget -= MIN(reader->budget, 1 + out->len / 64);
+    if (reader->budget == 0)
+        return FAIL(reader, node, "the configuration expands to more than %d values", MAX_NODES);
+    *text = g_strstrip(out->str)[0] ? ks_reader_keep(reader, g_strdup(out->str)) : NULL;
+    return true;
+}
+
+KS_READER(ks_read_text)
+{
+    if (!scalar_of(node))
+        return FAIL(reader, node, "%s takes one piece of text; quote it if it starts with { or [",
+                    setting->name);
+    return expand(reader, node, field);
+}
+
+KS_READER(ks_read_number)
+{
+    const char *text = NULL;
+    if (!ks_read_text(reader, setting, node, &text))
+        return false;
+    return g_ascii_string_to_signed(text, 10, setting->min, setting->max, field, NULL) ||
+           FAIL(reader, node,
+                "%s must be a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT,
+                setting->name, setting->min, setting->max);
+}
+
+KS_READER(ks_read_duration)
+{
+    static const struct {
+        const char *suffix;
+        double microseconds;
+    } units[] = {{"ms", 1e3}, {"s", 1e6}, {"", 1e6}, {"m", 60e6}, {"h", 3600e6}};
+
+    const char *text = NULL;
+    if (!ks_read_text(reader, setting, node, &text))
+        return false;
+    char *suffix;
+    double amount = g_ascii_strtod(text, &suffix);
+    for (size_t i = 0; suffix != text && i < G_N_ELEMENTS(units); i++) {
+        double duration = amount * units[i].microseconds;
+        if (g_ascii_strcasecmp(suffix + (*suffix == ' '), units[i].suffix) == 0 &&
+            duration >= (double)setting->min && duration <= (double)setting->max) {
+            *(int64_t *)field = (int64_t)duration;
+            return true;
+        }
+    }
+    return FAIL(reader, node, "%s must be a duration such as 500ms, 5s, 10m or 1h, from %gs to %gs",
+                setting->name, setting->min / 1e6, setting->max / 1e6);
+}
+
+KS_READER(ks_read_flag)
+{
+    const char *text = NULL;
+    if (!ks_read_text(reader, setting, node, &text))
+        return false;
+    g_autofree char *word = g_ascii_strdown(text, -1);
+    *(bool *)field = g_strv_contains((const char *[]){"true", "yes", "on", "1", NULL}, word);
+    return *(bool *)field ||
+           g_strv_contains((const char *[]){"false", "no", "off", "0", NULL}, word) ||
+           FAIL(reader, node, "%s must be true or false", setting->name);
+}
+
+/* One entry of a collection. A sequence's have no key, and a scalar is its own only entry. */
+typedef struct {
+    yaml_node_t *key, *value;
+} entry;
+
+static GArray *entries_of(ks_reader *reader, yaml_node_t *node)
+{
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(entry));
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    if (node->type == YAML_SCALAR_NODE) {
+        g_array_append_vals(entries, &(entry){NULL, node}, 1);
+    } else if (node->type == YAML_SEQUENCE_NODE) {
+        for (int *item = node->data.sequence.items.start; item < node->data.sequence.items.top;
+             item++)
+            g_array_append_vals(entries, &(entry){NULL, node_at(reader, *item)}, 1);
+    } else {
+        for (yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+             pair < node->data.mapping.pairs.top; pair++) {
+            entry found = {node_at(reader, pair->key), node_at(reader, pair->value)};
+            const char *name = scalar_of(found.key);
+            if (!name || !g_hash_table_add(seen, (void *)name)) {
+                FAIL(reader, found.key, name ? "%s is given twice" : "%s",
+                     name ? name : "a key must be a name; quote text that holds { or [");
+                return NULL;
+            }
+            g_array_append_val(entries, found);
+        }
+    }
+    return g_steal_pointer(&entries);
+}
+
+static void *keep_array(ks_reader *reader, GPtrArray *items)
+{
+    g_ptr_array_add(items, NULL);
+    return items->len > 1 ? ks_reader_keep(reader, g_ptr_array_steal(items, NULL)) : NULL;
+}
+
+static bool add_phrases(ks_reader *reader, const ks_setting *setting, yaml_node_t *node, bool named,
+                        GPtrArray *phrases)
+{
+    g_autoptr(GArray) entries = entries_of(reader, node);
+    if (!entries)
+        return false;
+    if (node->type == YAML_MAPPING_NODE && !named)
+        return FAIL(reader, node, "%s takes a list of texts; quote any that holds \": \"",
+                    setting->name);
+
+    for (guint i = 0; i < entries->len; i++) {
+        entry *item = &g_array_index(entries, entry, i);
+        if (!item->key && item->value->type == YAML_MAPPING_NODE) {
+            if (!add_phrases(reader, setting, item->value, named, phrases))
+                return false;
+            continue;
+        }
+        ks_phrase *phrase = ks_reader_keep(reader, g_new0(ks_phrase, 1));
+        phrase->place = ks_reader_place(reader, item->value);
+        if (item->key)
+            phrase->name = ks_reader_keep(reader, g_strdup(scalar_of(item->key)));
+        if (!ks_read_text(reader, setting, item->value, &phrase->text))
+            return false;
+        if (phrase->text)
+            g_ptr_array_add(phrases, phrase);
+    }
+    return true;
+}
+
+static bool read_phrases(ks_reader *reader, const ks_setting *setting, yaml_node_t *node,
+                         bool named, ks_phrase ***field)
+{
+    g_autoptr(GPtrArray) phrases = g_ptr_array_new();
+    if (!add_phrases(reader, setting, node, named, phrases))
+        return false;
+    *field = keep_array(reader, phrases);
+    return *field || !setting->required || FAIL(reader, node, "%s is empty", setting->name);
+}
+
+KS_READER(ks_read_phrases)
+{
+    return read_phrases(reader, setting, node, false, field);
+}
+
+KS_READER(ks_read_pairs)
+{
+    return read_phrases(reader, setting, node, true, field);
+}
+
+static bool fail_unknown(ks_reader *reader, const char *owner, const ks_section *section,
+                         yaml_node_t *key)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const ks_setting *setting = section->settings; setting->name; setting++)
+        g_string_append_printf(known, "%s%s", known->len ? ", " : "", setting->name);
+    return FAIL(reader, key, "unknown key \"%s\"; %s takes %s", scalar_of(key), owner, known->str);
+}
+
+static bool read_setting(ks_reader *reader, const ks_setting *setting, yaml_node_t *parent,
+                         yaml_node_t *node, void *object)
+{
+    if (setting->needed_for && !(setting->needed_for & reader->needs))
+        return true;
+    const char *text = NULL;
+    if (node && scalar_of(node) && !expand(reader, node, &text))
+        return false;
+    /* A section with nothing under it is there, with its defaults. */
+    bool is_present = node && (text || !scalar_of(node) || setting->read == ks_read_section);
+
+    yaml_node_t fallback = {.type = YAML_SCALAR_NODE, .start_mark = parent->start_mark};
+    fallback.data.scalar.value = (yaml_char_t *)setting->fallback;
+    if (is_present || setting->fallback)
+        return setting->read(reader, setting, is_present ? node : &fallback,
+                             (char *)object + setting->offset);
+    return !setting->required ||
+           FAIL(reader, node ? node : parent, "%s is required", setting->name);
+}
+
+static bool read_settings(ks_reader *reader, const ks_setting *owner, yaml_node_t *node,
+                          void *object)
+{
+    const ks_section *section = owner->section;
+    bool is_mapping = node->type == YAML_MAPPING_NODE;
+    bool is_empty = scalar_of(node) && !scalar_of(node)[0];
+    if (!is_mapping && !is_empty && !section->shorthand)
+        return FAIL(reader, node, "%s takes keys and values", owner->name);
+
+    g_autoptr(GArray) entries =
+        is_mapping ? entries_of(reader, node) : g_array_new(0, 0, sizeof(entry));
+    if (!entries)
+        return false;
+    g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < entries->len; i++) {
+        entry *item = &g_array_index(entries, entry, i);
+        const ks_setting *setting = section->settings;
+        while (setting->name && !g_str_equal(setting->name, scalar_of(item->key)))
+            setting++;
+        if (!setting->name)
+            return fail_unknown(reader, owner->name, section, item->key);
+        g_hash_table_insert(given, (void *)setting, item->value);
+    }
+    for (const ks_setting *setting = section->settings; setting->name; setting++)
+        if (!read_setting(reader, setting, node, g_hash_table_lookup(given, setting), object))
+            return false;
+    return is_mapping || is_empty || section->shorthand(reader, owner, node, object);
+}
+
+static void *read_object(ks_reader *reader, const ks_setting *owner, const entry *item)
+{
+    const ks_section *section = owner->section;
+    const char **object = ks_reader_keep(reader, g_malloc0(section->size));
+    const char *place = ks_reader_place(reader, item->key ? item->key : item->value);
+    if (section->is_named) {
+        object[0] = item->key ? ks_reader_keep(reader, g_strdup(scalar_of(item->key))) : NULL;
+        object[1] = place;
+    }
+    if (!read_settings(reader, owner, item->value, object))
+        return NULL;
+    if (section->is_named && !object[0]) {
+        FAIL(reader, item->value, "each of %s needs a name", owner->name);
+        return NULL;
+    }
+    return !section->finish || section->finish(reader, object, place) ? object : NULL;
+}
+
+KS_READER(ks_read_section)
+{
+    *(void **)field = read_object(reader, setting, &(entry){NULL, node});
+    return *(void **)field != NULL;
+}
+
+KS_READER(ks_read_sections)
+{
+    g_autoptr(GArray) entries = entries_of(reader, node);
+    if (!entries)
+        return false;
+    g_autoptr(GPtrArray) objects = g_ptr_array_new();
+    for (guint i = 0; i < entries->len; i++) {
+        void *object = read_object(reader, setting, &g_array_index(entries, entry, i));
+        if (!object)
+            return false;
+        g_ptr_array_add(objects, object);
+    }
+    *(void **)field = keep_array(reader, objects);
+    return true;
+}
+
+static void start_parser(yaml_parser_t *parser, const char *text, size_t length)
+{
+    yaml_parser_initialize(parser);
+    yaml_parser_set_input_string(parser, (const unsigned char *)text, length);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
+
+static bool fail_syntax(ks_reader *reader, const yaml_parser_t *parser)
+{
+    if (parser->error == YAML_READER_ERROR)
+        return ks_config_fail(reader->error, reader->file, "%s at byte %zu; save the file as UTF-8",
+                              parser->problem, parser->problem_offset);
+    return ks_config_fail(
+        reader->error, place_at(reader, parser->problem_mark),
+        "%s%s%s; indent with spaces, and quote text that holds {, [, \": \" or \" #\"",
+        parser->problem, parser->context ? " " : "", parser->context ? parser->context : "");
+}
+
+/* libyaml takes quadratic time on deep nesting, so look before loading. */
+static bool check_shape(ks_reader *reader, const char *text, size_t length)
+{
+    g_auto(yaml_parser_t) parser;
+    start_parser(&parser, text, length);
+    yaml_event_type_t type = YAML_NO_EVENT;
+    for (int depth = 0, documents = 0; type != YAML_STREAM_END_EVENT;) {
+        yaml_event_t event;
+        if (!yaml_parser_parse(&parser, &event))
+            return fail_syntax(reader, &parser);
+        type = event.type;
+        yaml_mark_t mark = event.start_mark;
+        yaml_event_delete(&event);
+
+        depth += type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
+        depth -= type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT;
+        documents += type == YAML_DOCUMENT_START_EVENT;
+        if (depth > MAX_DEPTH)
+            return ks_config_fail(reader->error, place_at(reader, mark), "nested more than %d deep",
+                                  MAX_DEPTH);
+        if (documents > 1)
+            return ks_config_fail(reader->error, place_at(reader, mark),
+                                  "a second document starts here; remove the ---");
+    }
+    return true;
+}
+
+void *ks_read_document(ks_reader *reader, const char *text, size_t length,
+                       const ks_section *section)
+{
+    g_auto(yaml_parser_t) parser;
+    start_parser(&parser, text, length);
+    if (!check_shape(reader, text, length))
+        return NULL;
+    if (!yaml_parser_load(&parser, &reader->document)) {
+        fail_syntax(reader, &parser);
+        return NULL;
+    }
+
+    reader->budget = MAX_NODES;
+    const ks_setting whole = {.name = "the file", .section = section};
+    yaml_node_t *root = yaml_document_get_root_node(&reader->document);
+    void *object = root ? read_object(reader, &whole, &(entry){NULL, root}) : NULL;
+    if (!root)
+        ks_config_fail(reader->error, reader->file, "the file is empty");
+    yaml_document_delete(&reader->document);
+    return object;
+}

@@ -1,0 +1,83 @@
+#include "db/value.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+int64_t ks_value_int(const ks_value *value)
+{
+    return strtoll(value->text, NULL, 10);
+}
+
+bool ks_value_identical(const ks_value *a, const ks_value *b)
+{
+    return ks_value_is_null(a) == ks_value_is_null(b) && a->length == b->length &&
+           memcmp(a->text, b->text, a->length) == 0;
+}
+
+/* A page holds hundreds of integers, and printf would take a tenth of its time. */
+size_t ks_format_uint(char out[KS_SCALAR_SIZE], uint64_t number)
+{
+    size_t length = 1;
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        length++;
+    out[length] = '\0';
+    for (size_t i = length; i-- > 0; number /= 10)
+        out[i] = (char)('0' + number % 10);
+    return length;
+}
+
+size_t ks_format_int(char out[KS_SCALAR_SIZE], int64_t number)
+{
+    if (number >= 0)
+        return ks_format_uint(out, (uint64_t)number);
+    return (size_t)g_snprintf(out, KS_SCALAR_SIZE, "%" G_GINT64_FORMAT, number);
+}
+
+size_t ks_format_real(char out[KS_SCALAR_SIZE], double number, ks_type type)
+{
+    if (isnan(number))
+        return g_strlcpy(out, "NaN", KS_SCALAR_SIZE);
+    if (isinf(number))
+        return g_strlcpy(out, number > 0 ? "Infinity" : "-Infinity", KS_SCALAR_SIZE);
+
+    for (int digits = type == KS_FLOAT ? FLT_DIG : DBL_DIG;; digits++) {
+        int length = g_snprintf(out, KS_SCALAR_SIZE, "%.*g", digits, number);
+        double read = type == KS_FLOAT ? strtof(out, NULL) : strtod(out, NULL);
+        if (read == number || digits == DBL_DECIMAL_DIG)
+            return (size_t)length;
+    }
+}
+
+ks_rows *ks_rows_new(void)
+{
+    ks_rows *rows = g_new0(ks_rows, 1);
+    rows->cells = g_array_sized_new(FALSE, FALSE, sizeof(ks_value), 128);
+    rows->text = g_string_chunk_new(4096);
+    return rows;
+}
+
+void ks_rows_free(ks_rows *rows)
+{
+    if (!rows)
+        return;
+    g_array_unref(rows->cells);
+    g_string_chunk_free(rows->text);
+    g_free(rows);
+}
+
+ks_value *ks_rows_add(ks_rows *rows)
+{
+    size_t first = rows->count++ * rows->width;
+    g_array_set_size(rows->cells, first + rows->width);
+    return &g_array_index(rows->cells, ks_value, first);
+}
+
+void ks_rows_set(ks_rows *rows, ks_value *cell, ks_type type, const char *text, size_t length)
+{
+    cell->text = length ? g_string_chunk_insert_len(rows->text, text, (gssize)length) : "";
+    cell->length = (uint32_t)length;
+    cell->type = type;
+    rows->bytes += length;
+}

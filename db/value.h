@@ -1,0 +1,79 @@
+/*
+ * A value is a type and its exact text. Drivers convert in both directions without loss, so a
+ * value that was read can go into a cursor and be bound again, and nothing else ever needs to
+ * interpret or compare it.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Cursors store these numbers: only ever append. */
+typedef enum {
+    KS_NULL,
+    KS_INT,         /* decimal digits, from -2^63 to 2^64 - 1 */
+    KS_DECIMAL,     /* as the database prints it */
+    KS_FLOAT,       /* the shortest text that reads back as the same float, or NaN, [-]Infinity */
+    KS_DOUBLE,      /* likewise */
+    KS_BOOL,        /* 0 or 1 */
+    KS_TEXT,        /* also any type that has no entry here */
+    KS_BYTES,       /* raw */
+    KS_JSON,        /* known to be valid */
+    KS_DATE,        /* 2025-01-02 */
+    KS_TIME,        /* 03:04:05[.fraction] */
+    KS_TIMESTAMP,   /* 2025-01-02 03:04:05[.fraction] */
+    KS_TIMESTAMPTZ, /* the same in UTC, perhaps followed by +00 */
+    KS_UUID,
+    KS_TYPE_COUNT,
+} ks_type;
+
+typedef struct {
+    const char *text; /* never NULL, and always terminated */
+    uint32_t length;
+    ks_type type;
+} ks_value;
+
+#define KS_NULL_VALUE ((ks_value){"", 0, KS_NULL})
+
+/* Room for any number or time as text. */
+enum { KS_SCALAR_SIZE = 40 };
+
+static inline bool ks_value_is_null(const ks_value *value)
+{
+    return value->type == KS_NULL;
+}
+
+/* NULL counts as 0. */
+int64_t ks_value_int(const ks_value *value);
+/* The same bytes, which is stricter than the database's `=`. */
+bool ks_value_identical(const ks_value *a, const ks_value *b);
+
+/* These write terminated text and return its length. */
+size_t ks_format_int(char out[KS_SCALAR_SIZE], int64_t number);
+size_t ks_format_uint(char out[KS_SCALAR_SIZE], uint64_t number);
+size_t ks_format_real(char out[KS_SCALAR_SIZE], double number, ks_type type);
+
+/* A result: `count` rows of `width` values, which it owns. */
+typedef struct {
+    size_t width;
+    size_t count;
+    size_t bytes;
+    GArray *cells;
+    GStringChunk *text;
+} ks_rows;
+
+typedef const ks_value *ks_row;
+
+ks_rows *ks_rows_new(void);
+void ks_rows_free(ks_rows *rows);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_rows, ks_rows_free)
+
+static inline ks_row ks_rows_at(const ks_rows *rows, size_t index)
+{
+    return &g_array_index(rows->cells, ks_value, index * rows->width);
+}
+
+/* For drivers: add a row, then set each of its cells to a copy of the text. */
+ks_value *ks_rows_add(ks_rows *rows);
+void ks_rows_set(ks_rows *rows, ks_value *cell, ks_type type, const char *text, size_t length);
