@@ -24,10 +24,18 @@ void ks_evaluator_screen(ks_evaluator *evaluator, ks_tuple_visitor counts, void 
 /* Node 0 is denied, and so is a relation that the object's type lacks. */
 ks_verdict ks_evaluator_check(ks_evaluator *evaluator, ks_name relation, ks_node object);
 
+/* The same by id. It also knows that group:1#member is a member of a group:1 that has no node. */
+ks_verdict ks_evaluator_check_id(ks_evaluator *evaluator, ks_name type, ks_name relation,
+                                 const char *id);
+
 /*
  * Appends to `nodes`, once each, every object of `type` that check() might not deny; it may add
- * some that check() denies. Returns false as soon as there are more than `cap`, having spent time
- * in proportion to `cap`.
+ * some that check() denies. Returns false, appending nothing, as soon as there are more than `cap`
+ * or the search has outgrown `cap`: its time is in proportion to `cap`.
  */
 bool ks_evaluator_candidates(ks_evaluator *evaluator, ks_name type, ks_name relation, size_t cap,
                              GArray *nodes);
+
+/* The same by id. The strings last as long as the evaluator. */
+bool ks_evaluator_candidate_ids(ks_evaluator *evaluator, ks_name type, ks_name relation, size_t cap,
+                                GPtrArray *ids);

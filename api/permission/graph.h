@@ -35,9 +35,14 @@ void ks_graph_unref(ks_graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_graph, ks_graph_unref)
 
 ks_name ks_graph_name(const ks_graph *graph, const char *text);
+const char *ks_graph_name_text(const ks_graph *graph, ks_name name);
 ks_node ks_graph_node(const ks_graph *graph, ks_name type, const char *id);
 ks_name ks_graph_node_type(const ks_graph *graph, ks_node node);
 const char *ks_graph_node_id(const ks_graph *graph, ks_node node);
+
+/* Fails with INVALID unless the model has `type`, and `relation` on it if that is not NULL. */
+bool ks_graph_defines(const ks_graph *graph, const char *type, const char *relation,
+                      GError **error);
 
 /*
  * Visits the stored tuples on `object`, whether or not the model still allows them, until
