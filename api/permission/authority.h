@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "api/permission/graph.h"
+#include "api/permission/evaluator.h"
 #include "config/config.h"
 
 typedef struct ks_authority ks_authority;
@@ -24,3 +24,36 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_authority, ks_authority_close)
  */
 ks_graph *ks_authority_pin(ks_authority *authority, int64_t arrived, int64_t deadline,
                            int64_t *as_of, GError **error);
+
+/*
+ * Whether questions can be answered, going by the last contact with the server; it never waits.
+ * With `need_index`, BatchCheck will not do. Fails as ks_authority_pin() does.
+ */
+bool ks_authority_ready(ks_authority *authority, bool need_index, GError **error);
+
+typedef enum {
+    KS_CALL_STORES,
+    KS_CALL_MODELS,
+    KS_CALL_READ,
+    KS_CALL_CHANGES,
+    KS_CALL_CHECK,
+    KS_CALL_BATCH_CHECK,
+    KS_CALL_KINDS,
+} ks_call_kind;
+
+const char *ks_call_kind_name(ks_call_kind kind);
+
+typedef struct {
+    bool indexed;
+    uint64_t tuples;
+    int64_t index_age; /* since the index was last known to be complete */
+    uint64_t calls[KS_CALL_KINDS];
+    uint64_t failures; /* calls that brought no usable answer */
+    uint64_t repairs;  /* tuples about which the change log had left the index wrong */
+} ks_authority_statistics;
+
+ks_authority_statistics ks_authority_stats(ks_authority *authority);
+
+/* One Check, with no authority and no index of a server's tuples. KS_UNKNOWN sets `error`. */
+ks_verdict ks_authority_ask_once(const ks_openfga_config *config, const char *user,
+                                 const char *relation, const char *object, GError **error);

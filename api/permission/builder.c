@@ -114,11 +114,9 @@ bool ks_builder_set_model(ks_builder *builder, const json_t *model, GError **err
 bool ks_builder_add(ks_builder *builder, const ks_tuple_text *text, int64_t arrival, GError **error)
 {
     ks_reference user, object;
-    if (!ks_parse_user(text->user, &user, error) || !ks_parse_object(text->object, &object, error))
+    if (!ks_parse_user(text->user, &user, error) || !ks_parse_relation(text->relation, error) ||
+        !ks_parse_object(text->object, &object, error))
         return false;
-    if (!ks_is_name(ks_span_of(text->relation)))
-        return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
-                                  "\"%s\" cannot name a relation", text->relation);
 
     ks_name user_type = intern_name(builder, user.type);
     ks_name object_type = intern_name(builder, object.type);

@@ -83,6 +83,11 @@ bool ks_parse_user(const char *text, ks_reference *user, GError **error)
     return false;
 }
 
+bool ks_parse_relation(const char *text, GError **error)
+{
+    return ks_is_name(ks_span_of(text)) || misspelled(text, "the name of a relation", error);
+}
+
 bool ks_parse_object(const char *text, ks_reference *object, GError **error)
 {
     if (split(text, object) && !object->relation.length &&

@@ -34,6 +34,7 @@ bool ks_is_name(ks_span text);
 bool ks_is_object_id(ks_span type, ks_span id);
 
 bool ks_parse_user(const char *text, ks_reference *user, GError **error);
+bool ks_parse_relation(const char *text, GError **error);
 bool ks_parse_object(const char *text, ks_reference *object, GError **error);
 
 /* Takes the members of {"user", "relation", "object"} without judging their spelling. */
