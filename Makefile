@@ -34,6 +34,10 @@ $(BUILD)/%.o: %.c
 	@echo "  CC  $<"
 	@$(CC) $(KS_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MMD -MP -c $< -o $@
 
+# Files that KS_EMBED builds in.
+$(BUILD)/migrations/steps.o: $(wildcard migrations/*.sql)
+$(BUILD)/api/bisheng/demo.o: $(wildcard api/bisheng/demo/*)
+
 $(BUILD)/libkeysetd.a: $(LIBRARY)
 	@rm -f $@ && $(AR) rcs $@ $^
 
@@ -85,4 +89,5 @@ format: $(VENV)/installed
 clean:
 	rm -rf build
 
+include $(wildcard */*.mk tests/*/*.mk)
 -include $(C_FILES:%.c=$(BUILD)/%.d)

@@ -2,6 +2,11 @@
 
 #include "api/json.h"
 
+typedef struct {
+    void *thing;
+    GDestroyNotify release;
+} possession;
+
 void ks_query_init(ks_query *query, const ks_list *list, const ks_request *request, ks_db *db)
 {
     *query = (ks_query){
@@ -10,7 +15,7 @@ void ks_query_init(ks_query *query, const ks_list *list, const ks_request *reque
         .session = {.db = db, .deadline = request->deadline},
         .keyset = {.params = &query->params},
         .context = g_string_sized_new(200),
-        .memory = g_ptr_array_new_with_free_func(g_free),
+        .owned = g_array_sized_new(FALSE, FALSE, sizeof(possession), 16),
     };
     ks_params_init(&query->params);
 }
@@ -18,17 +23,25 @@ void ks_query_init(ks_query *query, const ks_list *list, const ks_request *reque
 void ks_query_clear(ks_query *query)
 {
     ks_session_end(&query->session);
-    if (query->state)
-        query->free_state(query->state);
+    for (guint i = query->owned->len; i-- > 0;) {
+        const possession *owned = &g_array_index(query->owned, possession, i);
+        owned->release(owned->thing);
+    }
     ks_params_clear(&query->params);
     g_string_free(query->context, TRUE);
-    g_ptr_array_unref(query->memory);
+    g_array_unref(query->owned);
+}
+
+void *ks_query_own(ks_query *query, void *thing, GDestroyNotify release)
+{
+    if (thing)
+        g_array_append_vals(query->owned, &(possession){thing, release}, 1);
+    return thing;
 }
 
 void *ks_query_keep(ks_query *query, void *block)
 {
-    g_ptr_array_add(query->memory, block);
-    return block;
+    return ks_query_own(query, block, g_free);
 }
 
 /* Neither holds a NUL, and an absent value adds nothing: a new filter leaves old cursors valid. */
@@ -55,6 +68,24 @@ const char *ks_query_and(ks_query *query, const char *where, const char *conditi
     return ks_query_keep(query, g_strconcat("(", where, "\n) AND (", condition, "\n)", NULL));
 }
 
+const char *ks_query_contains(ks_query *query, const char *const *columns, const char *parameter,
+                              const char *text)
+{
+    g_autoptr(GString) pattern = g_string_new(text);
+    g_string_replace(pattern, "!", "!!", 0);
+    g_string_replace(pattern, "%", "!%", 0);
+    g_string_replace(pattern, "_", "!_", 0);
+    g_string_prepend_c(pattern, '%');
+    g_string_append_c(pattern, '%');
+    ks_params_set_text(&query->params, parameter, pattern->str);
+
+    GString *test = g_string_new(NULL);
+    for (size_t i = 0; columns[i]; i++)
+        g_string_append_printf(test, "%s%s %s :%s ESCAPE '!'", i ? " OR " : "", columns[i],
+                               ks_db_dialect(query->session.db)->like, parameter);
+    return ks_query_keep(query, g_string_free(test, FALSE));
+}
+
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error)
 {
     return ks_session_select(&query->session, fragment, &query->params, error);
@@ -63,7 +94,8 @@ ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error)
 void ks_query_by_key(ks_query *query, ks_source *source, const char *condition)
 {
     if (source->where && query->keyset.key_indexed)
-        source->where = ks_query_keep(query, ks_keyset_opaque(source->where));
+        source->where =
+            ks_query_keep(query, g_strconcat(KS_OPAQUE_START, source->where, KS_OPAQUE_END, NULL));
     source->where = ks_query_and(query, source->where, condition);
     source->index = NULL;
     source->by_key = true;
@@ -72,11 +104,18 @@ void ks_query_by_key(ks_query *query, ks_source *source, const char *condition)
 void ks_query_shortlist(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
 {
     ks_params_begin(&query->params, "ks_shortlist");
-    for (guint i = 0; i < ids->len; i++)
-        ks_params_add(&query->params, &(ks_value){ids->pdata[i], strlen(ids->pdata[i]), type});
+    size_t count = 0;
+    for (guint i = 0; i < ids->len; i++) {
+        /* A tuple may name anything; what the column cannot hold would fail the statement. */
+        ks_value id = {ids->pdata[i], strlen(ids->pdata[i]), type};
+        if (ks_value_is_well_formed(&id)) {
+            ks_params_add(&query->params, &id);
+            count++;
+        }
+    }
 
     const char *condition = ks_query_keep(query, g_strconcat(column, " IN (:ks_shortlist)", NULL));
-    if (ids->len == 0)
+    if (count == 0)
         query->keyset.n_sources = 0;
     for (size_t i = 0; i < query->keyset.n_sources; i++)
         ks_query_by_key(query, &query->keyset.sources[i], condition);

@@ -28,8 +28,11 @@ typedef struct {
      */
     bool (*shortlist)(ks_query *query, size_t cap, GError **error);
 
-    /* Attaches details to the kept rows, of which there is at least one, and appends them. */
-    bool (*write)(ks_query *query, const ks_row *rows, size_t count, GString *out, GError **error);
+    /* Optional. Reads details for the kept rows, of which there is at least one. */
+    bool (*attach)(ks_query *query, const ks_row *rows, size_t count, GError **error);
+
+    /* Appends the members of one kept row. The database is no longer at hand. */
+    bool (*write)(ks_query *query, ks_row row, GString *out, GError **error);
 } ks_hooks;
 
 struct ks_list {
@@ -42,6 +45,7 @@ struct ks_list {
     bool pages_backward;
     bool scans_to_the_end; /* for clients that cannot continue after a short page */
     bool prefers_cookie;
+    const char *id_header; /* that carries the request id, if not X-Request-ID */
 
     /* In place of a page, for a list that is sent whole; may be NULL. */
     bool (*write_whole)(ks_query *query, GString *out, GError **error);
@@ -64,14 +68,12 @@ struct ks_query {
     const char *sort;
     size_t page_size;
     bool is_filtered;
-    bool has_details;     /* so write() needs the database */
     bool check_is_costly; /* so it is given whole batches */
     size_t scan_budget;   /* starts as the configured one */
-    void *state;
-    GDestroyNotify free_state;
+    void *state;          /* the list's own */
 
     GString *context;
-    GPtrArray *memory;
+    GArray *owned;
     bool is_shortlisted;
 };
 
@@ -79,7 +81,9 @@ void ks_query_init(ks_query *query, const ks_list *list, const ks_request *reque
 void ks_query_clear(ks_query *query);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_query, ks_query_clear)
 
-/* Takes a block from g_malloc, to be freed with the query. */
+/* Returns `thing`, which is freed with the query, before all that it took earlier. */
+void *ks_query_own(ks_query *query, void *thing, GDestroyNotify release);
+/* The same for a block from g_malloc. */
 void *ks_query_keep(ks_query *query, void *block);
 
 /* Binds the query's cursors to a value: with another, they are refused. `value` may be NULL. */
@@ -88,6 +92,10 @@ void ks_query_bind_int(ks_query *query, const char *name, int64_t value);
 
 /* `where` AND `condition`, kept by the query. `where` may be NULL. */
 const char *ks_query_and(ks_query *query, const char *where, const char *condition);
+
+/* Sets a parameter to a pattern for `text`, and returns a test that any of `columns` has it. */
+const char *ks_query_contains(ks_query *query, const char *const *columns, const char *parameter,
+                              const char *text);
 
 /* Runs a fragment with the query's parameters. */
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error);

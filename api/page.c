@@ -125,6 +125,7 @@ static void note_key(const page *p, ks_row row, char *out, size_t size)
 
 static bool write_rows(page *p, GError **error)
 {
+    ks_query *query = p->query;
     ks_response *response = p->response;
     size_t count = p->scan.rows->len;
     if (count == 0)
@@ -133,10 +134,20 @@ static bool write_rows(page *p, GError **error)
     g_autofree ks_row *rows = g_new(ks_row, count);
     for (size_t i = 0; i < count; i++)
         rows[i] = p->scan.rows->pdata[p->given.position.backward ? count - 1 - i : i];
+    if (query->list->hooks->attach && !query->list->hooks->attach(query, rows, count, error))
+        return false;
+    ks_session_end(&query->session);
+
+    for (size_t i = 0; i < count; i++) {
+        ks_json_raw(response->body, i ? ",{" : "{");
+        if (!query->list->hooks->write(query, rows[i], response->body, error))
+            return false;
+        ks_json_raw(response->body, "}");
+    }
     response->rows_returned = count;
     note_key(p, rows[0], response->first_key, sizeof response->first_key);
     note_key(p, rows[count - 1], response->last_key, sizeof response->last_key);
-    return p->query->list->hooks->write(p->query, rows, count, response->body, error);
+    return true;
 }
 
 static bool write_page(page *p, GError **error)
@@ -148,13 +159,9 @@ static bool write_page(page *p, GError **error)
         return false;
     p->response->rows_read = p->scan.rows_read;
 
-    /* Someone else can use the connection unless there are details to attach. */
-    if (!query->has_details)
-        ks_session_end(&query->session);
     ks_json_raw(out, "{\"data\":[");
     if (!write_rows(p, error))
         return false;
-    ks_session_end(&query->session);
 
     ks_cursor onward, back;
     const ks_cursor *next = NULL, *previous = NULL;
@@ -232,6 +239,5 @@ void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request
             refuse(&query, error, response);
             return;
         }
-        response->first_key[0] = response->last_key[0] = '\0';
     }
 }

@@ -6,7 +6,7 @@
 /* What all lists share. */
 typedef struct {
     ks_db *db;
-    const ks_keyring *keyring;
+    ks_keyring *keyring;
     size_t scan_budget;
 } ks_pager;
 

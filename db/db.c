@@ -143,9 +143,15 @@ bool ks_session_execute(ks_session *session, const char *fragment, GError **erro
     return rows != NULL;
 }
 
+static void clear_column(void *column)
+{
+    g_strfreev(((ks_column *)column)->labels);
+}
+
 GArray *ks_session_describe(ks_session *session, const ks_sql *sql, GError **error)
 {
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(ks_column));
+    g_array_set_clear_func(columns, clear_column);
     g_autoptr(ks_rows) rows = query(session, sql, columns, error);
     return rows ? g_steal_pointer(&columns) : NULL;
 }

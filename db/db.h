@@ -29,6 +29,7 @@ typedef struct {
     unsigned pool_size;
     int64_t timeout; /* that the server is told to put on each statement; 0 for none */
     bool writable;
+    bool may_create; /* an SQLite file */
 } ks_db_options;
 
 typedef struct ks_db ks_db;
@@ -73,12 +74,13 @@ bool ks_session_execute(ks_session *session, const char *fragment,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 typedef struct {
-    ks_type type;  /* KS_NULL where SQLite does not know */
-    bool not_null; /* of the table's column; an outer join may still make it NULL */
-    bool is_array; /* or another Postgres type that only to_json() can take apart */
-    bool is_enum;  /* MySQL's ENUM, which sorts by position but compares as text */
-    bool is_set;   /* MySQL's SET, likewise */
-    bool is_long;  /* MySQL's TEXT or BLOB, of which a sort reads only the start */
+    ks_type type;      /* KS_NULL where SQLite does not know */
+    bool not_null;     /* of the table's column; an outer join may still make it NULL */
+    bool is_exotic;    /* KS_TEXT only for want of a better type, so not any text will do */
+    bool is_array;     /* Postgres's */
+    bool is_set;       /* MySQL's SET, or an ENUM of unknown labels: it sorts by number */
+    GStrv labels;      /* of an enum, in its order; else NULL */
+    size_t max_length; /* of MySQL's text or bytes, in characters */
 } ks_column;
 
 /* The ks_column of each result column, without reading a row. */

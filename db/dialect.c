@@ -1,5 +1,7 @@
 #include "db/dialect.h"
 
+#include <glib.h>
+
 const ks_dialect ks_dialects[KS_DIALECT_COUNT] = {
     [KS_POSTGRES] =
         {
@@ -55,3 +57,10 @@ const ks_dialect ks_dialects[KS_DIALECT_COUNT] = {
             .bounded_ladder = true,
         },
 };
+
+char *ks_dialect_force_index(const ks_dialect *dialect, const char *index)
+{
+    if (!index || !dialect->force_index)
+        return g_strdup("");
+    return g_strconcat(dialect->force_index, index, dialect->force_index_end, NULL);
+}

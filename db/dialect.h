@@ -34,3 +34,6 @@ typedef struct {
 } ks_dialect;
 
 extern const ks_dialect ks_dialects[KS_DIALECT_COUNT];
+
+/* What follows a table to insist on an index: nothing if `index` is NULL or it cannot. Free it. */
+char *ks_dialect_force_index(const ks_dialect *dialect, const char *index);

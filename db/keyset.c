@@ -4,8 +4,6 @@
 
 #include "db/ladder.h"
 
-static const char OPAQUE_START[] = "CASE WHEN ", OPAQUE_END[] = "\n THEN 1 ELSE 0 END <> 0";
-
 /* One SELECT: some neighbouring rungs of one source's ladder. */
 typedef struct {
     const ks_source *source;
@@ -46,11 +44,6 @@ void ks_position_at(ks_position *position, const ks_keyset *keyset, const ks_lay
         position->values[i] = row[layout->term_at[i]];
     position->count = keyset->n_terms;
     position->inclusive = false;
-}
-
-char *ks_keyset_opaque(const char *condition)
-{
-    return g_strconcat(OPAQUE_START, condition, OPAQUE_END, NULL);
 }
 
 static void add(const builder *b, const char *text)
@@ -211,9 +204,9 @@ static void add_where(const builder *b, const arm *a)
     if (a->rungs->test == KS_RUNG_ALL)
         return;
     add(b, a->source->where ? " AND " : " WHERE ");
-    add(b, a->source->by_key ? OPAQUE_START : NULL);
+    add(b, a->source->by_key ? KS_OPAQUE_START : NULL);
     add_range(b, a);
-    add(b, a->source->by_key ? OPAQUE_END : NULL);
+    add(b, a->source->by_key ? KS_OPAQUE_END : NULL);
 }
 
 /* Writes the term itself, or the alias of result column `*column`. */
@@ -270,10 +263,9 @@ static void add_arm(const builder *b, const arm *a, bool aliased, size_t limit)
 {
     const ks_dialect *dialect = b->sql->dialect;
     add_select(b, a->source, aliased);
-    if (a->source->index && dialect->force_index) {
-        add(b, dialect->force_index);
-        expand(b, a->source->index);
-        add(b, dialect->force_index_end);
+    if (a->source->index) {
+        g_autofree char *hint = ks_dialect_force_index(dialect, a->source->index);
+        expand(b, hint);
     }
     add_where(b, a);
     if (a->source->by_key) {
@@ -418,9 +410,9 @@ void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layo
         add_keys(&b, rows, ks_sql_list_length(count));
         if (source->where) {
             add(&b, " AND ");
-            add(&b, keyset->key_indexed ? OPAQUE_START : "(");
+            add(&b, keyset->key_indexed ? KS_OPAQUE_START : "(");
             expand(&b, source->where);
-            add(&b, keyset->key_indexed ? OPAQUE_END : ")");
+            add(&b, keyset->key_indexed ? KS_OPAQUE_END : ")");
         }
     }
 }

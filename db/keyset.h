@@ -63,6 +63,19 @@ typedef struct {
     const ks_params *params;
 } ks_keyset;
 
+static inline void ks_keyset_select(ks_keyset *keyset, const ks_field *columns, size_t count,
+                                    size_t n_narrow)
+{
+    keyset->columns = columns;
+    keyset->n_columns = count;
+    keyset->n_narrow = n_narrow;
+}
+
+static inline void ks_keyset_add_term(ks_keyset *keyset, ks_term term)
+{
+    keyset->terms[keyset->n_terms++] = term;
+}
+
 /* A result's columns: the keyset's own, then the terms that are not among them. */
 typedef struct {
     size_t n_columns;
@@ -90,6 +103,3 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
 /* The rows that have the keys of `positions`, in any order. */
 void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                      const ks_position *positions, size_t count);
-
-/* `condition` in a form for which no index will be chosen. Free it. */
-char *ks_keyset_opaque(const char *condition);

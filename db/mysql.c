@@ -136,7 +136,8 @@ static bool configure_session(MYSQL *mysql, const ks_db_options *options)
      * UTC has no hour that happens twice. A sort compares only max_sort_length bytes of a value
      * while `>` compares all, and rows between the two would be lost.
      */
-    g_autoptr(GString) settings = g_string_new("SET time_zone = '+00:00', max_sort_length = 16384");
+    g_autoptr(GString) settings = g_string_new(
+        "SET time_zone = '+00:00', max_sort_length = 32768, sort_buffer_size = 2097152");
     if (mariadb_connection(mysql))
         g_string_append_printf(settings, ", max_statement_time = %.3f", options->timeout / 1e6);
     else
@@ -250,15 +251,50 @@ static bool has_attribute(const MYSQL_FIELD *field, enum mariadb_field_attr_t na
            memcmp(found.str, value, found.length) == 0;
 }
 
-static ks_column describe(const MYSQL_FIELD *field)
+static char *quoted(MYSQL *mysql, const char *name)
+{
+    char *text = g_malloc(2 * strlen(name) + 1);
+    mysql_real_escape_string(mysql, text, name, strlen(name));
+    return text;
+}
+
+/* Only the catalog has them, as enum('a','it''s'). NULL if it cannot be asked. */
+static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
+{
+    g_autofree char *schema = quoted(mysql, field->db), *table = quoted(mysql, field->org_table),
+                    *name = quoted(mysql, field->org_name);
+    g_autofree char *question =
+        g_strdup_printf("SELECT column_type FROM information_schema.columns"
+                        " WHERE table_schema = '%s' AND table_name = '%s' AND column_name = '%s'",
+                        schema, table, name);
+    MYSQL_RES *result = mysql_query(mysql, question) == 0 ? mysql_store_result(mysql) : NULL;
+    MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
+    g_auto(GStrv) parts = g_regex_split_simple("'((?:[^']|'')*)'", row ? row[0] : "", 0, 0);
+    mysql_free_result(result);
+
+    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
+    for (guint i = 1; i < g_strv_length(parts); i += 2) {
+        g_autoptr(GString) label = g_string_new(parts[i]);
+        g_string_replace(label, "''", "'", 0);
+        g_string_replace(label, "\\\\", "\\", 0);
+        g_strv_builder_add(labels, label->str);
+    }
+    return row ? g_strv_builder_end(labels) : NULL;
+}
+
+static ks_column describe(MYSQL *mysql, const MYSQL_FIELD *field)
 {
     ks_column column = {
         .type = type_of(field),
         .not_null = field->flags & NOT_NULL_FLAG,
-        .is_enum = field->flags & ENUM_FLAG,
+
         .is_set = field->flags & SET_FLAG,
-        .is_long = field->type >= MYSQL_TYPE_TINY_BLOB && field->type <= MYSQL_TYPE_BLOB,
+        .max_length = field->length / (field->charsetnr == BINARY_CHARSET ? 1 : 4),
     };
+    if (field->flags & ENUM_FLAG) {
+        column.labels = read_labels(mysql, field);
+        column.is_set = !column.labels;
+    }
     if ((field->type == MYSQL_TYPE_TINY || field->type == MYSQL_TYPE_BIT) && field->length == 1)
         column.type = KS_BOOL;
     else if (has_attribute(field, MARIADB_FIELD_ATTR_FORMAT_NAME, "json"))
@@ -413,11 +449,13 @@ static bool mysql_execute(ks_link *link, ks_statement *statement, const ks_sql *
         return fail(handle, error);
 
     rows->width = mysql_stmt_field_count(handle);
+    if (rows->width && !read_rows(link, handle, rows, error))
+        return false;
     for (size_t i = 0; columns && i < rows->width; i++) {
-        ks_column column = describe(&mariadb_stmt_fetch_fields(handle)[i]);
+        ks_column column = describe(link->mysql, &mariadb_stmt_fetch_fields(handle)[i]);
         g_array_append_val(columns, column);
     }
-    return rows->width == 0 || read_rows(link, handle, rows, error);
+    return true;
 }
 
 /* The server ends the statement itself, at the time limit that the session set. */

@@ -227,7 +227,8 @@ static bool describe_column(ks_link *link, const PGresult *result, int index, GA
 {
     g_autofree char *question = g_strdup_printf(
         "SELECT (SELECT attnotnull FROM pg_attribute WHERE attrelid = %u AND attnum = %d),"
-        " typcategory = 'A' FROM pg_type WHERE oid = %u",
+        " typcategory, enumlabel FROM pg_type t LEFT JOIN pg_enum ON enumtypid = t.oid"
+        " WHERE t.oid = %u ORDER BY enumsortorder",
         PQftable(result, index), PQftablecol(result, index), PQftype(result, index));
     g_autoptr(PGresult) answer = checked(link, PQexec(link->conn, question), error);
     if (!answer)
@@ -235,8 +236,14 @@ static bool describe_column(ks_link *link, const PGresult *result, int index, GA
     ks_column column = {
         .type = type_of(PQftype(result, index)),
         .not_null = PQgetvalue(answer, 0, 0)[0] == 't',
-        .is_array = PQgetvalue(answer, 0, 1)[0] == 't',
+        .is_array = PQgetvalue(answer, 0, 1)[0] == 'A',
     };
+    column.is_exotic = column.type == KS_TEXT && PQgetvalue(answer, 0, 1)[0] != 'S';
+    if (!PQgetisnull(answer, 0, 2)) {
+        column.labels = g_new0(char *, PQntuples(answer) + 1);
+        for (int i = 0; i < PQntuples(answer); i++)
+            column.labels[i] = g_strdup(PQgetvalue(answer, i, 2));
+    }
     g_array_append_val(columns, column);
     return true;
 }

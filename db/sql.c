@@ -70,18 +70,6 @@ static const entry *find_entry(const ks_params *params, const char *name, size_t
     g_error("SQL names :%.*s, which was never set", (int)length, name);
 }
 
-char *ks_like_pattern(const char *text)
-{
-    GString *pattern = g_string_new("%");
-    for (; *text; text++) {
-        if (strchr("%_!", *text))
-            g_string_append_c(pattern, '!');
-        g_string_append_c(pattern, *text);
-    }
-    g_string_append_c(pattern, '%');
-    return g_string_free(pattern, FALSE);
-}
-
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect)
 {
     sql->dialect = dialect;

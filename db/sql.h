@@ -11,6 +11,11 @@
 #include "db/dialect.h"
 #include "db/value.h"
 
+/* A condition in a form that no index can serve, so that the planner goes by the others. */
+#define KS_OPAQUE_START "CASE WHEN "
+#define KS_OPAQUE_END "\n THEN 1 ELSE 0 END <> 0"
+#define KS_OPAQUE(condition) KS_OPAQUE_START condition KS_OPAQUE_END
+
 /* Named parameters. Values are copied; names are borrowed. */
 typedef struct {
     GArray *entries;
@@ -30,9 +35,6 @@ void ks_params_add_text(ks_params *params, const char *text);
 
 void ks_params_set_int(ks_params *params, const char *name, int64_t number);
 void ks_params_set_text(ks_params *params, const char *name, const char *text);
-
-/* `text` between two `%`, with its own wildcards made literal for `ESCAPE '!'`. Free it. */
-char *ks_like_pattern(const char *text);
 
 typedef struct {
     const ks_dialect *dialect;

@@ -52,8 +52,9 @@ static ks_link *sqlite_connect(const ks_url *url, const ks_db_options *options, 
     pthread_once(&once, start_library);
 
     sqlite3 *database;
-    int mode =
-        options->writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    int mode = options->writable
+                   ? SQLITE_OPEN_READWRITE | (options->may_create ? SQLITE_OPEN_CREATE : 0)
+                   : SQLITE_OPEN_READONLY;
     if (sqlite3_open_v2(url->location, &database, mode | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_DOWN, "sqlite: %s: %s", url->location,
                     sqlite3_errmsg(database));

@@ -16,6 +16,13 @@ bool ks_value_identical(const ks_value *a, const ks_value *b)
            memcmp(a->text, b->text, a->length) == 0;
 }
 
+bool ks_value_is_well_formed(const ks_value *value)
+{
+    if (value->type == KS_INT)
+        return g_ascii_string_to_signed(value->text, 10, INT64_MIN, INT64_MAX, NULL, NULL);
+    return value->type != KS_UUID || g_uuid_string_is_valid(value->text);
+}
+
 /* A page holds hundreds of integers, and printf would take a tenth of its time. */
 size_t ks_format_uint(char out[KS_SCALAR_SIZE], uint64_t number)
 {

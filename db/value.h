@@ -49,6 +49,9 @@ int64_t ks_value_int(const ks_value *value);
 /* The same bytes, which is stricter than the database's `=`. */
 bool ks_value_identical(const ks_value *a, const ks_value *b);
 
+/* Whether the text of an integer (a signed one) or a UUID is one. Other types always pass. */
+bool ks_value_is_well_formed(const ks_value *value);
+
 /* These write terminated text and return its length. */
 size_t ks_format_int(char out[KS_SCALAR_SIZE], int64_t number);
 size_t ks_format_uint(char out[KS_SCALAR_SIZE], uint64_t number);

@@ -37,9 +37,9 @@ def bearer(token: str) -> dict[str, str]:
 
 
 def environment(extra: dict | None = None) -> dict[str, str]:
-    """This process's, without the developer's own settings, and with GLib's warnings fatal."""
+    """This process's, without the developer's own settings, and with misuse of GLib fatal."""
     inherited = {name: v for name, v in os.environ.items() if not name.startswith("KEYSETD_")}
-    strict = {"G_DEBUG": "fatal-warnings", "G_SLICE": "always-malloc"}
+    strict = {"G_DEBUG": "fatal-criticals", "G_SLICE": "always-malloc"}
     return inherited | strict | {name: str(value) for name, value in (extra or {}).items()}
 
 

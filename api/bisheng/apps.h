@@ -1,0 +1,24 @@
+/* What the lists of workflows and of assistants share. */
+#pragma once
+
+#include "api/bisheng/call.h"
+#include "api/bisheng/tags.h"
+
+/* Their first columns, which are the narrow ones. */
+enum { KS_APP_ID, KS_APP_USER_ID, KS_APP_TENANT_ID, KS_APP_N_NARROW };
+
+ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row);
+/* For a caller who is not an admin. */
+bool ks_app_allows(const ks_call *call, const ks_item *item, ks_rights right);
+
+/* Reads `permission_id`, which may be any text, even none. */
+const char *ks_app_read_permission(ks_query *query);
+
+/* The filters `status` and `tag_id` as a condition, or NULL; `link_types` is SQL for taglink's
+ * types. */
+const char *ks_app_read_filters(ks_query *query, const char *link_types);
+
+void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out);
+
+/* The shortlist hook for both. */
+bool ks_app_shortlist(ks_query *query, size_t cap, GError **error);

@@ -1,0 +1,142 @@
+#include "api/bisheng/call.h"
+
+#include "api/bisheng/errors.h"
+#include "api/json.h"
+
+static void free_call(void *data)
+{
+    ks_call *call = data;
+
+    ks_access_free(call->access);
+    ks_rules_unref(call->rules);
+    ks_caller_clear(&call->caller);
+    json_decref(call->complaints);
+    g_free(call->signer);
+    g_free(call->state);
+    g_free(call);
+}
+
+ks_call *ks_call_begin(ks_query *query, size_t state_size, GError **error)
+{
+    const ks_route *route = query->list->data;
+    ks_call *call = g_new0(ks_call, 1);
+    call->route = route;
+    call->indexes = route->bisheng->schema.present;
+    call->state = g_malloc0(state_size);
+    query->state = ks_query_own(query, call, free_call);
+    query->keyset.key_indexed = true;
+
+    if (!query->request->claims) {
+        ks_api_fail(error, KS_API_UNAUTHORIZED, "%s", query->request->login_fault);
+        return NULL;
+    }
+    if (!ks_caller_log_in(&call->caller, query, error))
+        return NULL;
+    /* BiSheng checks the account behind a Bearer token, and then wants the cookie all the same. */
+    if (route->is_api && !query->request->from_cookie) {
+        ks_api_fail(error, KS_API_UNAUTHORIZED, "The login cookie is missing.");
+        return NULL;
+    }
+    return call;
+}
+
+/*
+ * The rules are read before the tuples are pinned, so the tuples are never the older of the two.
+ * access.c deals with their being newer.
+ */
+static bool load_permissions(ks_query *query, ks_call *call, GError **error)
+{
+    ks_bisheng *bisheng = call->route->bisheng;
+    call->rules = ks_rules_cache_get(bisheng->rules, &query->session, &call->caller.stamps, error);
+    if (!call->rules)
+        return false;
+
+    ks_session_pause(&query->session);
+    int64_t as_of;
+    g_autoptr(ks_graph) graph = ks_authority_pin(bisheng->authority, g_get_monotonic_time(),
+                                                 query->request->deadline, &as_of, error);
+    call->access = graph ? ks_access_new(&call->caller, call->rules, graph, as_of, error) : NULL;
+    return call->access != NULL;
+}
+
+static bool choose_tenants(ks_query *query, ks_call *call, GError **error)
+{
+    ks_caller *caller = &call->caller;
+    ks_scopes *scopes = call->route->bisheng->scopes;
+    caller->is_super = caller->is_admin || ks_access_is_super(call->access);
+    if (caller->is_super && scopes && call->route->kind->follows_scope) {
+        ks_session_pause(&query->session);
+        if (!ks_scopes_read(scopes, caller->id, &caller->scope, error))
+            return false;
+    }
+    ks_caller_choose_tenants(caller);
+
+    ks_params_begin(&query->params, "tenants");
+    for (size_t i = 0; i < caller->n_tenants; i++) {
+        ks_params_add_int(&query->params, caller->tenants[i]);
+        ks_query_bind_int(query, "tenant", caller->tenants[i]);
+    }
+    ks_params_set_int(&query->params, "tenant0", caller->tenants[0]);
+    ks_params_set_int(&query->params, "tenant1", caller->tenants[1]);
+    return true;
+}
+
+bool ks_call_admit(ks_query *query, GError **error)
+{
+    ks_call *call = ks_call_of(query);
+    if (call->complaints)
+        return ks_bisheng_fail_parameters(error, call->complaints);
+    ks_query_bind_int(query, "user", call->caller.id);
+
+    if (!call->caller.is_admin && !load_permissions(query, call, error))
+        return false;
+    if (!choose_tenants(query, call, error))
+        return false;
+    query->is_filtered = call->access != NULL;
+    if (!call->access)
+        return true;
+    if (call->rules->includes_children && !ks_caller_find_ancestors(&call->caller, query, error))
+        return false;
+    ks_access_start(call->access);
+    return true;
+}
+
+void ks_call_add_per_tenant(ks_query *query, ks_source source)
+{
+    static const char *const tests[] = {"tenant_id = :tenant0", "tenant_id = :tenant1"};
+    ks_keyset *keyset = &query->keyset;
+    for (size_t i = 0; i < MIN(ks_call_of(query)->caller.n_tenants, G_N_ELEMENTS(tests)); i++) {
+        keyset->sources[keyset->n_sources] = source;
+        keyset->sources[keyset->n_sources++].where = ks_query_and(query, source.where, tests[i]);
+    }
+}
+
+void ks_call_write_link(ks_query *query, const ks_value *object, GString *out)
+{
+    ks_call *call = ks_call_of(query);
+    ks_json_raw(out, "\"");
+    if (object->length) {
+        if (!call->signer)
+            call->signer = ks_signer_new(call->route->bisheng->config->minio, time(NULL));
+        ks_signer_write(call->signer, object->text, out);
+    }
+    ks_json_raw(out, "\"");
+}
+
+bool ks_call_shortlist(ks_query *query, GPtrArray *ids, const char *own_ids, ks_type type,
+                       size_t cap, GError **error)
+{
+    if (ids->len > cap)
+        return true;
+    g_autofree char *fragment =
+        g_strdup_printf("%s LIMIT %zu", own_ids, ks_sql_list_length(cap + 1));
+    g_autoptr(ks_rows) own = ks_query_select(query, fragment, error);
+    if (!own)
+        return false;
+    if (own->count > cap)
+        return true;
+    for (size_t i = 0; i < own->count; i++)
+        g_ptr_array_add(ids, (void *)ks_rows_at(own, i)->text);
+    ks_query_shortlist(query, "id", type, ids);
+    return true;
+}

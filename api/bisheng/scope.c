@@ -1,0 +1,147 @@
+#include "api/bisheng/scope.h"
+
+#include <hiredis/hiredis.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "api/problem.h"
+
+enum { REDIS_PORT = 6379 };
+
+static const struct timeval TIMEOUT = {.tv_sec = 1};
+
+struct ks_scopes {
+    GUri *uri;
+    long long ttl_seconds;
+    pthread_mutex_t lock; /* super admins are few, so they share one connection */
+    redisContext *redis;
+    int64_t failed_at;
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(redisReply, freeReplyObject)
+
+ks_scopes *ks_scopes_new(const ks_bisheng_config *config, GError **error)
+{
+    g_autoptr(GUri) uri = g_uri_parse(config->redis_url, G_URI_FLAGS_HAS_PASSWORD, NULL);
+    if (!uri || !g_str_equal(g_uri_get_scheme(uri), "redis") || !g_uri_get_host(uri)) {
+        ks_config_fail(error, "redis_url", "it must be redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]");
+        return NULL;
+    }
+    ks_scopes *scopes = g_new0(ks_scopes, 1);
+    scopes->uri = g_steal_pointer(&uri);
+    scopes->ttl_seconds = config->admin_scope_ttl / G_USEC_PER_SEC;
+    pthread_mutex_init(&scopes->lock, NULL);
+    return scopes;
+}
+
+void ks_scopes_free(ks_scopes *scopes)
+{
+    g_clear_pointer(&scopes->redis, redisFree);
+    g_uri_unref(scopes->uri);
+    pthread_mutex_destroy(&scopes->lock);
+    g_free(scopes);
+}
+
+static redisReply *command(ks_scopes *scopes, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autoptr(redisReply) reply =
+        scopes->redis->err ? NULL : redisvCommand(scopes->redis, format, arguments);
+    va_end(arguments);
+    /* A key of another type is a value that cannot be read, not a failure. */
+    if (reply && (reply->type != REDIS_REPLY_ERROR || g_str_has_prefix(reply->str, "WRONGTYPE")))
+        return g_steal_pointer(&reply);
+    g_set_error(error, KS_CONFIG_ERROR, 0, "%s", reply ? reply->str : scopes->redis->errstr);
+    g_clear_pointer(&scopes->redis, redisFree);
+    return NULL;
+}
+
+static bool connect_to_redis(ks_scopes *scopes, GError **error)
+{
+    GUri *uri = scopes->uri;
+    const char *user = g_uri_get_user(uri), *password = g_uri_get_password(uri);
+    const char *path = g_uri_get_path(uri);
+    int port = g_uri_get_port(uri) > 0 ? g_uri_get_port(uri) : REDIS_PORT;
+    scopes->redis = redisConnectWithTimeout(g_uri_get_host(uri), port, TIMEOUT);
+    if (!scopes->redis->err)
+        redisSetTimeout(scopes->redis, TIMEOUT);
+
+    if (password) {
+        g_autoptr(redisReply) welcome = user && user[0]
+                                            ? command(scopes, error, "AUTH %s %s", user, password)
+                                            : command(scopes, error, "AUTH %s", password);
+        if (!welcome)
+            return false;
+    }
+    g_autoptr(redisReply) selected =
+        command(scopes, error, "SELECT %s", path[0] && path[1] ? path + 1 : "0");
+    return selected != NULL;
+}
+
+/* BiSheng pickles the tenant id, as a short string or as a small integer. Anything else is 0. */
+static int64_t unpickle(const guchar *bytes, size_t size)
+{
+    enum {
+        PROTO = 0x80,
+        FRAME = 0x95,
+        SHORT_TEXT = 0x8c,
+        TEXT = 'X',
+        INT1 = 'K',
+        INT2 = 'M',
+        INT4 = 'J'
+    };
+    size_t at = 2;
+    if (size < 5 || bytes[0] != PROTO)
+        return 0;
+    at += bytes[at] == FRAME ? 9 : 0;
+    if (at >= size)
+        return 0;
+
+    guchar code = bytes[at++];
+    size_t width = code == SHORT_TEXT || code == INT1 ? 1
+                   : code == INT2                     ? 2
+                   : code == TEXT || code == INT4     ? 4
+                                                      : 0;
+    int64_t number = 0;
+    for (size_t i = 0; i < width && at < size; i++)
+        number |= (int64_t)bytes[at++] << 8 * i;
+    if (code != SHORT_TEXT && code != TEXT)
+        return number <= INT32_MAX ? number : 0;
+
+    g_autofree char *text = g_strndup((const char *)bytes + at, MIN((size_t)number, size - at));
+    return g_ascii_string_to_signed(text, 10, 1, INT32_MAX, &number, NULL) ? number : 0;
+}
+
+static bool read_scope(ks_scopes *scopes, long long user, int64_t *tenant, GError **error)
+{
+    if (!scopes->redis && !connect_to_redis(scopes, error))
+        return false;
+    g_autoptr(redisReply) value = command(scopes, error, "GET admin_scope:%lld", user);
+    if (!value)
+        return false;
+    *tenant = value->type == REDIS_REPLY_STRING ? unpickle((guchar *)value->str, value->len) : 0;
+    /* Without the right to renew it, the scope is still known. */
+    if (*tenant)
+        freeReplyObject(
+            command(scopes, NULL, "EXPIRE admin_scope:%lld %lld", user, scopes->ttl_seconds));
+    return true;
+}
+
+bool ks_scopes_read(ks_scopes *scopes, int64_t user, int64_t *tenant, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    int64_t asked_at = g_get_monotonic_time();
+    pthread_mutex_lock(&scopes->lock);
+    /* Those who queued behind a failure share it. A connection that lay idle may have died. */
+    bool may_try = scopes->failed_at < asked_at;
+    bool done = may_try && ((scopes->redis && read_scope(scopes, user, tenant, NULL)) ||
+                            read_scope(scopes, user, tenant, &failure));
+    if (failure && !scopes->failed_at)
+        g_warning("redis: %s", failure->message);
+    if (may_try)
+        scopes->failed_at = done ? 0 : g_get_monotonic_time();
+    pthread_mutex_unlock(&scopes->lock);
+    return done ||
+           ks_api_fail(error, KS_API_UNAVAILABLE, "The admin's tenant scope cannot be read now.");
+}

@@ -1,0 +1,202 @@
+#include "api/declared/arguments.h"
+
+#include <string.h>
+
+#include "api/declared/parse.h"
+
+/* A name may hold dots of its own, as https://example.com/org does, so each split is tried. */
+static json_t *find_nested(const json_t *object, const char *path)
+{
+    json_t *found = json_object_get(object, path);
+    for (const char *dot = path; !found && (dot = strchr(dot, '.')); dot++) {
+        const json_t *inner = json_object_getn(object, path, dot - path);
+        found = json_is_object(inner) ? find_nested(inner, dot + 1) : NULL;
+    }
+    return found;
+}
+
+json_t *ks_declared_claim(const ks_request *request, const ks_auth_config *auth, const char *input)
+{
+    const char *name = g_str_has_prefix(input, "claims.") ? input + strlen("claims.") : input;
+    for (ks_phrase *const *alias = auth->claims; alias && *alias; alias++) {
+        if (g_strcmp0((*alias)->name, name) == 0) {
+            name = (*alias)->text;
+            break;
+        }
+    }
+    json_t *claim = find_nested(request->claims, name);
+    return json_is_null(claim) ? NULL : claim;
+}
+
+const char *ks_declared_claim_text(ks_query *query, const json_t *claim)
+{
+    if (json_is_number(claim) || json_is_boolean(claim))
+        return ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY));
+    return json_string_value(claim);
+}
+
+static bool add_value(ks_query *query, const ks_plan *plan, const ks_input *input, const char *text)
+{
+    ks_query_bind(query, input->name, text);
+    return text && (!input->labels || g_strv_contains(input->labels, text)) &&
+           ks_parse_value(&query->params, plan->dialect, input->type, text);
+}
+
+static bool fail_value(const ks_input *input, GError **error)
+{
+    g_autofree char *labels = input->labels ? g_strjoinv(", ", (char **)input->labels) : NULL;
+    return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be %s%s.", input->name,
+                       labels ? "one of " : ks_type_phrase(input->type), labels ? labels : "");
+}
+
+static bool read_claim(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
+                       const ks_input *input, GError **error)
+{
+    const json_t *claim = ks_declared_claim(query->request, auth, input->name);
+    if (!claim)
+        return ks_api_fail(error, KS_API_FORBIDDEN, "The login lacks %s.", input->name);
+    if (!input->is_placed) {
+        const char *text = json_string_value(claim);
+        ks_query_bind(
+            query, input->name,
+            text ? text
+                 : ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY | JSON_SORT_KEYS)));
+        return true;
+    }
+
+    bool is_many = input->is_list && json_is_array(claim);
+    for (size_t i = 0; i < (is_many ? json_array_size(claim) : 1); i++)
+        if (!add_value(query, plan, input,
+                       ks_declared_claim_text(query, is_many ? json_array_get(claim, i) : claim)))
+            return ks_api_fail(error, KS_API_FORBIDDEN, "The login's %s must be %s.", input->name,
+                               ks_type_phrase(input->type));
+    return true;
+}
+
+/* Sets `condition` if the filter applies. */
+static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *input,
+                        const char **condition, GError **error)
+{
+    const GArray *arguments = query->request->arguments;
+    size_t count = 0;
+    const char *text = NULL;
+    for (guint i = 0; i < arguments->len; i++) {
+        const ks_argument *argument = &g_array_index(arguments, ks_argument, i);
+        if (!g_str_equal(argument->name, input->name) || (input->searched && !argument->value[0]))
+            continue;
+        text = argument->value;
+        if (++count > KS_MAX_FILTER_VALUES)
+            return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s takes at most %d values.",
+                               input->name, KS_MAX_FILTER_VALUES);
+        if (!add_value(query, plan, input, text))
+            return fail_value(input, error);
+    }
+    if (!text)
+        return !input->filter->required ||
+               ks_api_fail(error, KS_API_BAD_PARAMETER, "%s is required.", input->name);
+
+    if (input->searched)
+        *condition = ks_query_contains(query, input->searched, input->name, text);
+    else if (input->is_placed || strchr("1tT", text[0]))
+        *condition = input->filter->where;
+    return true;
+}
+
+static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
+                       const ks_input *input, GError **error)
+{
+    ks_params_begin(&query->params, input->name);
+    if (input->origin == KS_FROM_CLAIM)
+        return read_claim(query, plan, auth, input, error);
+    if (input->origin == KS_FROM_PATH)
+        return add_value(query, plan, input,
+                         ks_argument_find(query->request->path_arguments, input->name)) ||
+               fail_value(input, error);
+
+    const char *condition = NULL;
+    if (!read_filter(query, plan, input, &condition, error))
+        return false;
+    ks_keyset *keyset = &query->keyset;
+    for (size_t i = 0; condition && i < keyset->n_sources; i++)
+        keyset->sources[i].where = ks_query_and(query, keyset->sources[i].where, condition);
+    return true;
+}
+
+static bool fail_unknown(const ks_plan *plan, const char *name, GError **error)
+{
+    g_autoptr(GString) known = g_string_new("cursor, page_size, sort");
+    for (size_t i = 0; i < ks_count(plan->config->filters); i++)
+        g_string_append_printf(known, ", %s", plan->config->filters[i]->name);
+    return ks_api_fail(error, KS_API_BAD_PARAMETER,
+                       "There is no parameter \"%s\"; this list takes %s.", name, known->str);
+}
+
+static bool check_names(const ks_plan *plan, const ks_request *request, GError **error)
+{
+    static const char *const built_in[] = {"cursor", "page_size", "sort", NULL};
+    for (guint i = 0; i < request->path_arguments->len; i++)
+        if (g_array_index(request->path_arguments, ks_argument, i).was_invalid)
+            return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be UTF-8 text.",
+                               g_array_index(request->path_arguments, ks_argument, i).name);
+
+    for (guint i = 0; i < request->arguments->len; i++) {
+        const ks_argument *argument = &g_array_index(request->arguments, ks_argument, i);
+        const ks_input *input = ks_plan_input(plan, argument->name);
+        bool is_filter = input && input->filter;
+        if (!is_filter && !g_strv_contains(built_in, argument->name))
+            return fail_unknown(plan, argument->name, error);
+        if (is_filter && argument->was_invalid)
+            return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be UTF-8 text.",
+                               argument->name);
+        if (!(is_filter && input->is_list) &&
+            ks_argument_find(request->arguments, argument->name) != argument->value)
+            return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s takes one value.", argument->name);
+    }
+    return true;
+}
+
+static const ks_sort *read_sort(const ks_plan *plan, const char *name, GError **error)
+{
+    for (guint i = 0; i < plan->sorts->len; i++)
+        if (!name || g_str_equal(name, g_array_index(plan->sorts, ks_sort, i).name))
+            return &g_array_index(plan->sorts, ks_sort, i);
+
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (guint i = 0; i < plan->sorts->len; i++)
+        g_string_append_printf(known, "%s%s", i ? ", " : "",
+                               g_array_index(plan->sorts, ks_sort, i).name);
+    ks_api_fail(error, KS_API_BAD_PARAMETER, "There is no sort \"%s\"; sort is one of %s.", name,
+                known->str);
+    return NULL;
+}
+
+static bool read_page_size(ks_query *query, const ks_list_config *config, GError **error)
+{
+    const char *text = ks_argument_find(query->request->arguments, "page_size");
+    uint64_t size = text ? g_ascii_strtoull(text, NULL, 10) : (uint64_t)config->page_size;
+    query->page_size = MIN(size, (uint64_t)config->max_page_size);
+    return (size > 0 && (!text || !text[strspn(text, "0123456789")])) ||
+           ks_api_fail(error, KS_API_BAD_PARAMETER, "page_size must be an integer from 1 to %d.",
+                       (int)config->max_page_size);
+}
+
+bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
+                              GError **error)
+{
+    const ks_request *request = query->request;
+    if (!check_names(plan, request, error) || !read_page_size(query, plan->config, error))
+        return false;
+    const ks_sort *sort = read_sort(plan, ks_argument_find(request->arguments, "sort"), error);
+    if (!sort)
+        return false;
+
+    ks_plan_keyset(plan, sort, &query->keyset);
+    query->sort = sort->name;
+    ks_query_bind(query, "order", sort->definition);
+    ks_query_bind(query, "caller",
+                  ks_declared_claim_text(query, ks_declared_claim(request, auth, "sub")));
+    for (guint i = 0; i < plan->inputs->len; i++)
+        if (!read_input(query, plan, auth, &g_array_index(plan->inputs, ks_input, i), error))
+            return false;
+    return true;
+}

@@ -1,0 +1,211 @@
+#include "api/declared/declared.h"
+
+#include <pthread.h>
+
+#include "api/declared/arguments.h"
+#include "api/declared/permit.h"
+#include "api/details.h"
+#include "api/json.h"
+
+/* To notice a new index, or a column that has become nullable. */
+enum { REPLAN_AFTER = 30 * G_USEC_PER_SEC };
+
+typedef struct {
+    ks_list list;
+    const ks_list_config *config;
+    const ks_auth_config *auth;
+    ks_authority *authority;
+    pthread_mutex_t lock; /* guards the rest */
+    ks_plan *plan;
+    int64_t planned_at;
+} declared;
+
+typedef struct {
+    ks_permit permit;
+    ks_details **details;
+    bool *included; /* for each relation of `include`, for each row */
+    size_t n_rows, written;
+} state;
+
+static bool replan(const ks_list *list, ks_session *session, GError **error)
+{
+    declared *self = list->data;
+    g_autoptr(ks_plan) plan = ks_plan_new(self->config, session, error);
+    if (!plan)
+        return false;
+    pthread_mutex_lock(&self->lock);
+    ks_plan *old = self->plan;
+    self->plan = plan;
+    self->planned_at = g_get_monotonic_time();
+    pthread_mutex_unlock(&self->lock);
+    plan = old;
+    return true;
+}
+
+bool ks_declared_tend(const ks_list *list, ks_session *session, GError **error)
+{
+    declared *self = list->data;
+    pthread_mutex_lock(&self->lock);
+    bool is_fresh = self->plan && g_get_monotonic_time() - self->planned_at < REPLAN_AFTER;
+    pthread_mutex_unlock(&self->lock);
+    return is_fresh || replan(list, session, error);
+}
+
+ks_plan *ks_declared_plan(const ks_list *list, ks_session *session, GError **error)
+{
+    declared *self = list->data;
+    pthread_mutex_lock(&self->lock);
+    ks_plan *plan = self->plan ? ks_plan_ref(self->plan) : NULL;
+    pthread_mutex_unlock(&self->lock);
+    return plan || !replan(list, session, error) ? plan : ks_declared_plan(list, session, error);
+}
+
+static bool prepare(ks_query *query, GError **error)
+{
+    declared *self = query->list->data;
+    if (query->request->login_fault)
+        return ks_api_fail(error, KS_API_UNAUTHORIZED, "%s", query->request->login_fault);
+    ks_plan *plan = ks_declared_plan(query->list, &query->session, error);
+    if (!ks_query_own(query, plan, (GDestroyNotify)ks_plan_unref))
+        return false;
+
+    state *own = query->state = ks_query_keep(query, g_new0(state, 1));
+    own->permit = (ks_permit){.query = query, .plan = plan, .auth = self->auth};
+    return ks_declared_read_request(query, plan, self->auth, error) &&
+           (self->config->permission->is_public ||
+            ks_permit_open(&own->permit, self->authority, error));
+}
+
+static bool check(ks_query *query, const ks_rows *batch, size_t first, size_t count, bool *visible,
+                  GError **error)
+{
+    const ks_permit *permit = &((state *)query->state)->permit;
+    g_autofree ks_row *rows = g_new(ks_row, count);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = ks_rows_at(batch, first + i);
+    return ks_permit_check(permit, permit->plan->config->permission->relation, rows, count, visible,
+                           error);
+}
+
+static bool shortlist(ks_query *query, size_t cap, G_GNUC_UNUSED GError **error)
+{
+    ks_permit_shortlist(&((state *)query->state)->permit, cap);
+    return true;
+}
+
+static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **error)
+{
+    state *own = query->state;
+    const ks_plan *plan = own->permit.plan;
+    own->details = ks_query_keep(query, g_new(ks_details *, plan->details->len));
+    for (guint i = 0; i < plan->details->len; i++) {
+        const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
+        ks_details_name_owners(query, rows, count, detail->parent, false);
+        own->details[i] = ks_details_read(query, detail->sql, error);
+        if (!own->details[i])
+            return false;
+    }
+
+    ks_phrase *const *include = plan->config->permission->include;
+    own->n_rows = count;
+    own->included = ks_query_keep(query, g_new(bool, ks_count(include) * count));
+    for (size_t i = 0; i < ks_count(include); i++)
+        if (!ks_permit_check(&own->permit, include[i]->text, rows, count, own->included + i * count,
+                             error))
+            return false;
+    return true;
+}
+
+static void write_detail(const ks_detail *detail, const ks_details *rows, const ks_value *owner,
+                         GString *out)
+{
+    const ks_field *fields = (const ks_field *)detail->fields->data;
+    ks_json_key(out, detail->name);
+    if (!detail->is_plain) {
+        ks_details_write(rows, owner, fields, detail->fields->len, NULL, out);
+        return;
+    }
+    ks_json_raw(out, "[");
+    for (ks_row row = ks_details_first(rows, owner); row; row = ks_details_next(rows, row)) {
+        ks_json_next(out);
+        ks_json_value(out, &row[1], fields[1].type);
+    }
+    ks_json_raw(out, "]");
+}
+
+static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED GError **error)
+{
+    state *own = query->state;
+    const ks_plan *plan = own->permit.plan;
+    for (guint i = 0; i < plan->members->len; i++) {
+        const ks_member *member = &g_array_index(plan->members, ks_member, i);
+        ks_json_key(out, member->name);
+        ks_json_value(out, &row[member->column], member->type);
+    }
+    for (guint i = 0; i < plan->details->len; i++) {
+        const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
+        write_detail(detail, own->details[i], &row[detail->parent], out);
+    }
+    ks_phrase *const *include = plan->config->permission->include;
+    for (size_t i = 0; include && include[i]; i++) {
+        ks_json_key(out, include[i]->text);
+        ks_json_bool(out, own->included[i * own->n_rows + own->written]);
+    }
+    own->written++;
+    return true;
+}
+
+/* Some types can be checked only by the database. */
+static void refuse(const ks_query *query, const GError *error, ks_response *response)
+{
+    ks_problem problem = ks_problem_of(error);
+    g_autoptr(GString) detail = g_string_new(NULL);
+    const state *own = query->state;
+    const GArray *inputs = own && g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_VALUE)
+                               ? own->permit.plan->inputs
+                               : NULL;
+    for (guint i = 0; inputs && i < inputs->len; i++) {
+        const ks_input *input = &g_array_index(inputs, ks_input, i);
+        if (input->filter ? ks_argument_find(query->request->arguments, input->name) != NULL
+                          : input->is_placed)
+            g_string_append_printf(detail, "%s%s",
+                                   detail->len ? " or " : "The database cannot use the value of ",
+                                   input->name);
+    }
+    if (detail->len)
+        problem = (ks_problem){400, "invalid_parameter", g_string_append_c(detail, '.')->str, 0};
+    ks_problem_write(&problem, response);
+}
+
+ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *auth,
+                         ks_authority *authority)
+{
+    static const ks_hooks hooks = {.prepare = prepare,
+                                   .check = check,
+                                   .shortlist = shortlist,
+                                   .attach = attach,
+                                   .write = write_row};
+    declared *self = g_new(declared, 1);
+    *self = (declared){
+        .list = {.name = config->name,
+                 .path = config->path,
+                 .hooks = &hooks,
+                 .data = self,
+                 .pages_backward = true,
+                 .refuse = refuse,
+                 .relearn = replan},
+        .config = config,
+        .auth = auth,
+        .authority = authority,
+    };
+    pthread_mutex_init(&self->lock, NULL);
+    return &self->list;
+}
+
+void ks_declared_free(ks_list *list)
+{
+    declared *self = list->data;
+    g_clear_pointer(&self->plan, ks_plan_unref);
+    pthread_mutex_destroy(&self->lock);
+    g_free(self);
+}

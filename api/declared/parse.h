@@ -1,0 +1,16 @@
+/* A caller's text becomes a value of the type that its place in the SQL has. */
+#pragma once
+
+#include "db/sql.h"
+
+/* Adds the value to the parameter begun last, or returns false if the text is not of the type. */
+bool ks_parse_value(ks_params *params, const ks_dialect *dialect, ks_type type, const char *text);
+
+/* "an integer", and so on. */
+const char *ks_type_phrase(ks_type type);
+
+/* As `types` spells it; KS_NULL if it is none of KS_TYPE_NAMES. */
+ks_type ks_type_named(const char *name);
+
+#define KS_TYPE_NAMES                                                                              \
+    "integer, decimal, float, boolean, text, bytes, json, date, time, timestamp, uuid"

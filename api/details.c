@@ -1,0 +1,81 @@
+#include "api/details.h"
+
+#include "api/json.h"
+
+struct ks_details {
+    ks_rows *rows;
+    GHashTable *first; /* from a ks_value to a row, which starts with an identical one */
+    ks_row *next;      /* by the row's index */
+};
+
+static guint hash_value(gconstpointer value)
+{
+    return g_str_hash(((const ks_value *)value)->text);
+}
+
+static gboolean same_value(gconstpointer a, gconstpointer b)
+{
+    return ks_value_identical(a, b);
+}
+
+void ks_details_name_owners(ks_query *query, const ks_row *rows, size_t count, size_t column,
+                            bool as_text)
+{
+    ks_params_begin(&query->params, "owners");
+    for (size_t i = 0; i < count; i++) {
+        ks_value owner = rows[i][column];
+        owner.type = as_text ? KS_TEXT : owner.type;
+        if (!ks_value_is_null(&rows[i][column]))
+            ks_params_add(&query->params, &owner);
+    }
+}
+
+static void free_details(void *data)
+{
+    ks_details *details = data;
+    g_hash_table_unref(details->first);
+    ks_rows_free(details->rows);
+    g_free(details->next);
+    g_free(details);
+}
+
+ks_details *ks_details_read(ks_query *query, const char *fragment, GError **error)
+{
+    ks_rows *rows = ks_query_select(query, fragment, error);
+    if (!rows)
+        return NULL;
+
+    ks_details *details = g_new(ks_details, 1);
+    *details =
+        (ks_details){rows, g_hash_table_new(hash_value, same_value), g_new(ks_row, rows->count)};
+    for (size_t i = rows->count; i-- > 0;) {
+        ks_row row = ks_rows_at(rows, i);
+        details->next[i] = ks_details_first(details, row);
+        g_hash_table_add(details->first, (void *)row);
+    }
+    return ks_query_own(query, details, free_details);
+}
+
+ks_row ks_details_first(const ks_details *details, const ks_value *owner)
+{
+    return g_hash_table_lookup(details->first, owner);
+}
+
+ks_row ks_details_next(const ks_details *details, ks_row row)
+{
+    return details->next[(size_t)(row - ks_rows_at(details->rows, 0)) / details->rows->width];
+}
+
+void ks_details_write(const ks_details *details, const ks_value *owner, const ks_field *fields,
+                      size_t count, const char *constants, GString *out)
+{
+    ks_json_raw(out, "[");
+    for (ks_row row = ks_details_first(details, owner); row; row = ks_details_next(details, row)) {
+        ks_json_next(out);
+        ks_json_raw(out, "{");
+        ks_json_fields(out, fields, count, row);
+        ks_json_raw(out, constants ? constants : "");
+        ks_json_raw(out, "}");
+    }
+    ks_json_raw(out, "]");
+}

@@ -1,0 +1,24 @@
+/* Rows that belong to the rows of a page, such as their tags: read at once, found by owner. */
+#pragma once
+
+#include "api/list.h"
+
+typedef struct ks_details ks_details;
+
+/* Sets the parameter :owners to one column of `rows`; as text if `as_text`. */
+void ks_details_name_owners(ks_query *query, const ks_row *rows, size_t count, size_t column,
+                            bool as_text);
+
+/* Runs a fragment whose first column names each row's owner. The query keeps the result. */
+ks_details *ks_details_read(ks_query *query, const char *fragment, GError **error);
+
+/* An owner's rows in the order they were read: the first, then each next, and NULL at the end. */
+ks_row ks_details_first(const ks_details *details, const ks_value *owner);
+ks_row ks_details_next(const ks_details *details, ks_row row);
+
+/*
+ * Appends an owner's rows as an array of objects, each with `fields` and then the members
+ * `constants`, which may be NULL. The first field is the owner.
+ */
+void ks_details_write(const ks_details *details, const ks_value *owner, const ks_field *fields,
+                      size_t count, const char *constants, GString *out);

@@ -1,0 +1,27 @@
+/* The commands. Each returns the exit status, and sets `error` if it has something to say. */
+#pragma once
+
+#include "server/demo.h"
+
+typedef struct {
+    const char *config_path;
+    char **arguments; /* as many as the command takes */
+} ks_invocation;
+
+typedef struct {
+    const char *name;
+    const char *synopsis; /* of its arguments */
+    const char *summary;
+    unsigned n_arguments;
+    bool takes_config;
+    const GOptionEntry *options; /* may be NULL */
+    int (*run)(const ks_invocation *invocation, GError **error);
+} ks_command;
+
+enum { KS_EXIT_OK, KS_EXIT_NO, KS_EXIT_ERROR };
+
+extern const ks_command ks_serve_command, ks_demo_command, ks_migrate_command, ks_can_command,
+    ks_cursor_command;
+
+/* Serves until SIGTERM or SIGINT. `demo` may be NULL. */
+int ks_serve(const ks_config *config, const ks_demo *demo, GError **error);

@@ -1,0 +1,9 @@
+/* What the demo adds to an ordinary server. */
+#pragma once
+
+#include "config/config.h"
+
+typedef struct ks_demo {
+    const char *default_token; /* for a request that brings none */
+    void (*on_start)(const ks_config *config, const char *url);
+} ks_demo;

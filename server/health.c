@@ -1,0 +1,28 @@
+#include "api/json.h"
+#include "server/routes.h"
+
+static void answer_health(ks_exchange *x)
+{
+    x->response.status = 200;
+    x->response.content_type = "application/json";
+    ks_json_raw(x->response.body, "{\"status\":\"ok\"}");
+}
+
+static void answer_readiness(ks_exchange *x)
+{
+    g_autoptr(GError) error = NULL;
+    if (ks_service_is_ready(x->site->service, &error)) {
+        answer_health(x);
+        return;
+    }
+    ks_problem problem = ks_problem_of(error);
+    problem.status = 503;
+    ks_problem_write(&problem, &x->response);
+    x->response.fault = g_strdup(error->message);
+}
+
+const ks_fixed_route ks_health_routes[] = {
+    {.path = "/healthz", .answer = answer_health},
+    {.path = "/readyz", .answer = answer_readiness},
+    {0},
+};

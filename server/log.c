@@ -1,0 +1,58 @@
+#include "server/log.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "api/json.h"
+
+static void add_time(GString *line)
+{
+    /* Formatting a date takes a lock in libc, so each thread does it once a second. */
+    static _Thread_local time_t formatted_at;
+    static _Thread_local char formatted[sizeof "2025-01-02T03:04:05."];
+    int64_t now = g_get_real_time();
+    if (now / G_USEC_PER_SEC != formatted_at) {
+        struct tm fields;
+        formatted_at = now / G_USEC_PER_SEC;
+        strftime(formatted, sizeof formatted, "%Y-%m-%dT%H:%M:%S.",
+                 gmtime_r(&formatted_at, &fields));
+    }
+    char milliseconds[KS_SCALAR_SIZE];
+    ks_format_int(milliseconds, 1000 + now / 1000 % 1000);
+    ks_json_raw(line, formatted);
+    ks_json_raw(line, milliseconds + 1);
+}
+
+GString *ks_log_begin(const char *level, const char *message)
+{
+    GString *line = g_string_sized_new(400);
+    ks_json_raw(line, "{\"time\":\"");
+    add_time(line);
+    ks_json_raw(line, "Z\",\"level\":");
+    ks_json_string(line, level);
+    ks_json_raw(line, ",\"message\":");
+    ks_json_string(line, message);
+    return line;
+}
+
+void ks_log_send(GString *line)
+{
+    /* One write keeps lines whole. If it fails, there is nowhere left to say so. */
+    ks_json_raw(line, "}\n");
+    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, line->str, line->len);
+    g_string_free(line, TRUE);
+}
+
+static void log_message(G_GNUC_UNUSED const char *domain, GLogLevelFlags flags, const char *message,
+                        G_GNUC_UNUSED void *data)
+{
+    if (flags & (G_LOG_LEVEL_ERROR | G_LOG_LEVEL_CRITICAL))
+        ks_log_send(ks_log_begin("error", message));
+    else if (flags & (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE))
+        ks_log_send(ks_log_begin(flags & G_LOG_LEVEL_WARNING ? "warning" : "info", message));
+}
+
+void ks_log_install(void)
+{
+    g_log_set_default_handler(log_message, NULL);
+}
