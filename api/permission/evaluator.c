@@ -24,6 +24,8 @@ struct ks_evaluator {
     void *counts_data;
     GHashTable *memo;     /* goal -> outcome and the hops at which it was found; made on demand */
     GPtrArray *tentative; /* the goals whose outcome rests on one that is still being worked on */
+    GPtrArray *cut;       /* the goals that were met at max_hops */
+    unsigned max_hops;
     int nesting;
     char id[]; /* the subject's */
 };
@@ -69,7 +71,7 @@ static void retract(ks_evaluator *e, guint first, outcome actual)
     for (guint i = first; i < e->tentative->len; i++) {
         gpointer goal = e->tentative->pdata[i];
         outcome result;
-        if (!recall(e, goal, MAX_HOPS, &result) || result == YES || result == NO)
+        if (!recall(e, goal, e->max_hops, &result) || result == YES || result == NO)
             continue;
         if (result == TOO_DEEP && actual == TOO_DEEP)
             e->tentative->pdata[kept++] = goal;
@@ -89,13 +91,16 @@ static outcome resolve_once(ks_evaluator *e, const ks_relation *relation, ks_nod
     if (!e->memo) {
         e->memo = g_hash_table_new(ks_goal_hash, NULL);
         e->tentative = g_ptr_array_new();
+        e->cut = g_ptr_array_new();
     }
     gpointer goal = ks_goal(object, relation->name);
     outcome result;
     if (recall(e, goal, hops, &result))
         return result;
-    if (hops >= MAX_HOPS)
+    if (hops >= e->max_hops) {
+        g_ptr_array_add(e->cut, goal);
         return TOO_DEEP;
+    }
 
     guint first = e->tentative->len;
     remember(e, goal, LOOP, hops);
@@ -193,6 +198,15 @@ static outcome evaluate(ks_evaluator *e, const ks_rule *rule, const place *at)
     return result;
 }
 
+/* Whether the limit was reached only by detours: all that it cut off was also found nearer. */
+static bool only_detoured(const ks_evaluator *e)
+{
+    for (guint i = 0; e->cut && i < e->cut->len; i++)
+        if (!g_hash_table_contains(e->memo, e->cut->pdata[i]))
+            return false;
+    return e->cut && e->cut->len;
+}
+
 /* The object itself is not remembered: a scan asks about each once, and about very many. */
 static ks_verdict decide(ks_evaluator *e, ks_name type, ks_name name, ks_node object)
 {
@@ -200,6 +214,13 @@ static ks_verdict decide(ks_evaluator *e, ks_name type, ks_name name, ks_node ob
     if (!relation || !object)
         return KS_DENIED;
     outcome result = resolve_on(e, relation, object, 0);
+    if (result == TOO_DEEP && only_detoured(e)) {
+        g_hash_table_remove_all(e->memo);
+        e->max_hops = MAX_NESTING;
+        result = resolve_on(e, relation, object, 0);
+        e->max_hops = MAX_HOPS;
+        g_ptr_array_set_size(e->cut, 0);
+    }
     if (e->tentative && e->tentative->len)
         g_ptr_array_set_size(e->tentative, 0);
     return result == YES ? KS_ALLOWED : result == TOO_DEEP ? KS_UNKNOWN : KS_DENIED;
@@ -274,6 +295,7 @@ ks_evaluator *ks_evaluator_new(const ks_graph *graph, const char *user, GError *
     memcpy(evaluator->id, parts.id.start, parts.id.length);
     ks_node node = ks_graph_node(graph, form.type, evaluator->id);
     evaluator->graph = graph;
+    evaluator->max_hops = MAX_HOPS;
     evaluator->subject = (ks_subject){
         .form = form,
         .node = node ? node : KS_LAST_NODE,
@@ -288,6 +310,7 @@ void ks_evaluator_free(ks_evaluator *evaluator)
         return;
     g_clear_pointer(&evaluator->memo, g_hash_table_unref);
     g_clear_pointer(&evaluator->tentative, g_ptr_array_unref);
+    g_clear_pointer(&evaluator->cut, g_ptr_array_unref);
     g_free(evaluator);
 }
 

@@ -1,0 +1,107 @@
+"""A server that is down, slow, senseless or guarded."""
+
+import subprocess
+import threading
+
+import pytest
+
+from permission.driver import DOCUMENTS, Failure
+from support.openfga import OpenFGA, tuple_key
+from support.programs import require, wait_for
+
+GRANT = "user:ann viewer doc:1"
+
+
+def assert_unavailable(driver, **more):
+    with pytest.raises(Failure, match="^unavailable"):
+        driver.visible("user:ann", "1", **more)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        (500, b'{"code": "internal_error", "message": "oops"}'),
+        (302, b""),
+        (200, b"<html>"),
+        (200, b"{}"),
+        (200, b'{"changes": [{"operation": "?"}], "continuation_token": "x"}'),
+        (200, b" " * 17_000_000),
+    ],
+    ids=range(6),
+)
+def test_nonsense_is_an_outage_that_loses_nothing(driver, openfga, proxy, answer):
+    store = openfga.store(DOCUMENTS, [GRANT])
+    driver.follow(store, url=proxy.url)
+    proxy.fault = lambda kind: answer
+    store.delete(GRANT)
+    assert_unavailable(driver)
+    wait_for(lambda: driver.do("stats")["failures"] >= 3, "retries")
+    assert driver.problem(index=False).startswith("unavailable")
+    proxy.fault = None
+    wait_for(lambda: not driver.problem(), "recovery")
+    assert driver.visible("user:ann", "1") == []
+    log = driver.log.read_text()
+    assert (log.count("are unavailable"), log.count("answers again")) == (1, 1)
+
+
+def test_a_hanging_server_meets_the_deadline_and_the_timeout(driver, openfga, proxy):
+    driver.follow(openfga.store(DOCUMENTS, [GRANT]), url=proxy.url, timeout=1)
+    proceed = threading.Event()
+    proxy.fault = lambda kind: proceed.wait() and None
+    assert_unavailable(driver, deadline=0.05)
+    assert_unavailable(driver, deadline=600)
+    assert "timed out" in driver.problem()
+    proceed.set()
+    wait_for(lambda: not driver.problem(), "recovery")
+
+
+def test_a_refused_token_leads_to_a_new_load(driver, openfga, proxy):
+    driver.follow(openfga.store(DOCUMENTS, [GRANT]), url=proxy.url)
+    refusal = [(400, b'{"code": "invalid_continuation_token", "message": "no"}')]
+    proxy.fault = lambda kind: refusal.pop() if refusal and kind == "changes" else None
+    wait_for(lambda: proxy.calls["read"] == 2 and not driver.problem(), "a second load")
+    assert driver.visible("user:ann", "1") == ["1"]
+
+
+def test_absent_at_first_and_then_replaced(driver):
+    with OpenFGA() as server:
+        server.stop()
+        driver.do("open", url=server.url, store="docs")
+        for id in "12":
+            assert_unavailable(driver)
+            server.start()
+            wait_for(lambda: 'no store named "docs"' in driver.problem(), "the empty server")
+            server.store(DOCUMENTS, [f"user:ann viewer doc:{id}"], name="docs")
+            wait_for(lambda: not driver.problem(), "the new store")
+            assert driver.visible("user:ann", "12") == [id]
+            server.stop()
+
+
+def test_two_stores_of_one_name_are_not_guessed_between(driver, openfga):
+    for _ in range(2):
+        openfga.store(DOCUMENTS, name="twin")
+    driver.do("open", url=openfga.url, store="twin")
+    assert_unavailable(driver)
+    assert '2 stores named "twin"' in driver.problem()
+
+
+def test_tls_and_a_preshared_key(driver, tmp_path):
+    certificate, private = tmp_path / "certificate.pem", tmp_path / "private.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [require("openssl"), *request.split(), "-out", certificate, "-keyout", private]
+    subprocess.run(command, check=True, capture_output=True)
+    with OpenFGA(key="right-secret", tls=(certificate, private)) as server:
+        store = server.store(DOCUMENTS, [GRANT])
+        good = {"api_key": "right-secret", "ca_file": str(certificate)}
+        driver.follow(store, **good)
+        assert driver.visible("user:ann", "1") == ["1"]
+        for mistake, cause in [
+            ({"api_key": "wrong-secret"}, "401: check api_key"),
+            ({"ca_file": None}, "certificate"),
+            ({"url": server.url.replace("127.0.0.1", "localhost")}, "host ?name"),
+        ]:
+            driver.do("open", **store.settings | good | mistake)
+            assert_unavailable(driver)
+            with pytest.raises(Failure, match=cause):
+                driver.do("ask_once", **tuple_key(GRANT))
+    assert "-secret" not in driver.log.read_text()

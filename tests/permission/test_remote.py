@@ -1,0 +1,92 @@
+"""Asking the server when there is no index."""
+
+import threading
+
+import pytest
+
+from permission.driver import CONDITIONAL, DOCUMENTS, Failure
+from support.openfga import tuple_key
+from support.programs import wait_for
+
+IDS = [str(n) for n in range(230)]
+EVEN = [f"user:ann viewer doc:{id}" for id in IDS[::2]]
+CLEARED = tuple_key("user:ann viewer doc:1") | {"condition": {"name": "cleared"}}
+
+
+def test_conditions_go_to_batch_check(driver, openfga, proxy):
+    store = openfga.store(CONDITIONAL, [*EVEN, CLEARED])
+    driver.follow(store, index=False, url=proxy.url)
+    assert driver.problem() == "no_index: the model has conditions"
+    impossible = [None, "", "*", "a b", "a#b", "a:b", "x" * 300]
+    for _ in range(5):
+        assert driver.visible("user:ann", impossible + IDS, context={"level": 1}) == IDS[::2]
+    assert proxy.calls["batch-check"] == 5 * 5
+    assert proxy.connections <= 1 + 5
+    assert driver.visible("user:ann", "013", context={"level": 3}) == ["0", "1"]
+    batches = [body for kind, _, body in proxy.requests if kind == "batch-check"]
+    assert {body["consistency"] for body in batches} == {"HIGHER_CONSISTENCY"}
+    assert driver.do("candidates", user="user:ann", type="doc", relation="viewer") is None
+
+    with pytest.raises(Failure, match="unavailable: OpenFGA could not decide"):
+        driver.visible("user:ann", "01")
+    with pytest.raises(Failure, match='invalid: .* no relation "owner"'):
+        driver.visible("user:ann", "01", relation="owner")
+
+    store.write_model(DOCUMENTS)
+    wait_for(lambda: not driver.problem(), "an index for the model without conditions")
+    assert driver.visible("user:ann", "01") == ["0"]
+    assert not driver.do("ask_once", **tuple_key("user:ann viewer doc:1"))
+
+
+def test_chunks_are_sent_at_once(driver, openfga, proxy):
+    driver.follow(openfga.store(CONDITIONAL, EVEN), index=False, url=proxy.url)
+    together = threading.Barrier(5, timeout=20)
+
+    def gather(kind):
+        if kind == "batch-check":
+            together.wait()
+
+    proxy.fault = gather
+    assert driver.visible("user:ann", IDS) == IDS[::2]
+
+
+@pytest.mark.parametrize("answer", [b"{}", b'{"result": {"0": {"allowed": "yes"}}}', b"[]"])
+def test_a_missing_verdict_is_unknown(driver, openfga, proxy, answer):
+    driver.follow(openfga.store(CONDITIONAL), index=False, url=proxy.url)
+    proxy.fault = lambda kind: (200, answer) if kind == "batch-check" else None
+    with pytest.raises(Failure, match="unavailable"):
+        driver.visible("user:ann", "0")
+
+
+def test_a_store_that_is_too_large(driver, openfga):
+    store = openfga.store(DOCUMENTS, EVEN)
+    driver.follow(store, max_tuples=len(EVEN))
+    store.write("user:ann viewer doc:1")
+    assert driver.visible("user:ann", "013") == ["0", "1"]
+    assert "max_tuples" in driver.problem()
+    answers = driver.do("crowd", user="user:ann", type="doc", relation="viewer", ids=["1", "3"])
+    assert answers == [{"allowed": ["1"], "remote": True}] * 16
+
+
+def test_questions_are_answered_while_loading(driver, openfga, proxy):
+    proceed = threading.Event()
+
+    def stall(kind):
+        if kind == "read" and proxy.calls["read"] > 1:
+            proceed.wait()
+
+    proxy.fault = stall
+    driver.follow(openfga.store(DOCUMENTS, EVEN), index=False, url=proxy.url)
+    assert "still loading" in driver.problem()
+    assert driver.visible("user:ann", "01") == ["0"]
+    proceed.set()
+    wait_for(lambda: not driver.problem(), "the index")
+
+
+def test_one_question_loads_nothing(driver, openfga, proxy):
+    driver.do("configure", **openfga.store(DOCUMENTS, EVEN).settings | {"url": proxy.url + "/"})
+    assert driver.do("ask_once", **tuple_key("user:ann viewer doc:0"))
+    assert not driver.do("ask_once", **tuple_key("user:ann viewer doc:1"))
+    with pytest.raises(Failure, match="invalid: .*owner"):
+        driver.do("ask_once", **tuple_key("user:ann owner doc:1"))
+    assert set(proxy.calls) == {"stores", "check"}

@@ -1,0 +1,201 @@
+"""The real OpenFGA server on loopback, and a proxy that counts its calls or spoils them."""
+
+import http.client
+import json
+import os
+import shutil
+import socket
+import ssl
+import subprocess
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from support.programs import free_port, require, wait_for
+from support.servers import scratch_folder
+
+Tuple = str | dict  # "USER RELATION OBJECT", or as the API spells it
+
+
+def tuple_key(fact: Tuple) -> dict:
+    if isinstance(fact, dict):
+        return fact
+    return dict(zip(("user", "relation", "object"), fact.split(), strict=True))
+
+
+class Refused(Exception):
+    """OpenFGA answered with an error."""
+
+
+class OpenFGA:
+    """A running server, on its memory store unless given a Postgres URL. A context manager."""
+
+    def __init__(
+        self,
+        postgres: str | None = None,
+        key: str | None = None,
+        tls: tuple[Path, Path] | None = None,  # certificate and private key
+    ):
+        program = os.environ.get("KEYSETD_TEST_OPENFGA") or require("openfga")
+        self.port = free_port()
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
+        self.key, self.tls = key, tls
+        options = []
+        if postgres:
+            options += ["--datastore-engine=postgres", f"--datastore-uri={postgres}"]
+            subprocess.run([program, "migrate", *options], check=True, capture_output=True)
+        if key:
+            options += ["--authn-method=preshared", f"--authn-preshared-keys={key}"]
+        if tls:
+            options += ["--http-tls-enabled", f"--http-tls-cert={tls[0]}"]
+            options += [f"--http-tls-key={tls[1]}"]
+        self.command = [
+            *("setpriv", "--pdeathsig", "KILL", program, "run", *options),
+            f"--http-addr=127.0.0.1:{self.port}",
+            f"--grpc-addr=127.0.0.1:{free_port()}",
+            "--playground-enabled=false",
+            "--metrics-enabled=false",
+            "--log-level=error",
+            "--request-timeout=30s",
+        ]
+        self.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        """Start, or start again at the same address; the memory store comes back empty."""
+        self.folder = scratch_folder()
+        with (self.folder / "log").open("w") as log:
+            self.process = subprocess.Popen(
+                self.command,
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
+                env=os.environ | {"TMPDIR": str(self.folder)},
+            )
+        wait_for(self._is_healthy, "OpenFGA to start")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def exchange(self, method: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:
+        if self.tls:
+            context = ssl.create_default_context(cafile=self.tls[0])
+            connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=context)
+        else:
+            connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        with closing(connection):
+            connection.request(method, path, body, headers)
+            response = connection.getresponse()
+            return response.status, response.read()
+
+    def post(self, path: str, body: dict) -> dict:
+        status, answer = self.exchange("POST", path, json.dumps(body).encode())
+        if status >= 300:
+            raise Refused(answer.decode())
+        return json.loads(answer)
+
+    def store(self, model: dict, tuples: Iterable[Tuple] = (), name: str = "test") -> "Store":
+        store = Store(self, self.post("/stores", {"name": name})["id"])
+        store.write_model(model)
+        store.write(*tuples)
+        return store
+
+    def _is_healthy(self) -> bool:
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        try:
+            return self.exchange("GET", "/healthz")[0] == 200
+        except OSError:
+            return False
+
+
+class Store:
+    def __init__(self, server: OpenFGA, store_id: str):
+        self.server, self.id = server, store_id
+        self.settings = {"url": server.url, "store": store_id}  # keysetd's `openfga` section
+
+    def post(self, verb: str, body: dict) -> dict:
+        return self.server.post(f"/stores/{self.id}/{verb}", body)
+
+    def write_model(self, model: dict) -> str:
+        self.model_id = self.post("authorization-models", model)["authorization_model_id"]
+        return self.model_id
+
+    def write(self, *tuples: Tuple):
+        self._change("writes", tuples)
+
+    def delete(self, *tuples: Tuple):
+        self._change("deletes", tuples)
+
+    def _change(self, section: str, tuples):
+        for first in range(0, len(tuples), 100):
+            keys = [tuple_key(fact) for fact in tuples[first : first + 100]]
+            self.post("write", {section: {"tuple_keys": keys}})
+
+
+class Proxy(ThreadingHTTPServer):
+    """Stands before a server. A context manager.
+
+    `calls` counts by kind: "stores", "authorization-models", "read", "changes", "batch-check"...
+    `fault`, if set, is called with each call's kind. It may block, and may return the status and
+    body to answer with instead of the server's.
+    """
+
+    request_queue_size = 128
+
+    def __init__(self, upstream: OpenFGA):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.upstream = upstream
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.calls: Counter[str] = Counter()
+        self.requests: list[tuple[str, str, dict | None]] = []  # kind, path and body
+        self.connections = 0
+        self.fault: Callable[[str], tuple[int, bytes] | None] | None = None
+        self.lock = threading.Lock()
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Relay(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def handle(self):
+        self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with self.server.lock:
+            self.server.connections += 1
+        with suppress(OSError, http.client.HTTPException):  # either side may hang up
+            super().handle()
+
+    def relay(self):
+        proxy = self.server
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        parts = self.path.partition("?")[0].split("/")
+        kind = parts[3] if len(parts) > 3 else parts[1]
+        with proxy.lock:
+            proxy.calls[kind] += 1
+            proxy.requests.append((kind, self.path, json.loads(body) if body else None))
+        fault = proxy.fault
+        spoiled = fault(kind) if fault else None
+        status, answer = spoiled or proxy.upstream.exchange(self.command, self.path, body or None)
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(answer)))
+        self.end_headers()
+        self.wfile.write(answer)
+
+    do_GET = do_POST = relay
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,118 @@
+/*
+ * Prints the speed and size of an index of a million tuples, for docs/permissions.md. It asserts
+ * nothing and no test runs it. With the argument "uuid", ids are 36 characters long.
+ */
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "api/permission/builder.h"
+#include "api/permission/evaluator.h"
+
+enum { DOCS = 440000, USERS = 100000, FOLDERS = 5000, GROUPS = 500, VIEWERS = 10000 };
+
+static const char model_text[] =
+    "{'schema_version': '1.1', 'type_definitions': [{'type': 'user'},"
+    " {'type': 'group', 'relations': {'member': {'this': {}}}, 'metadata': {'relations':"
+    "   {'member': {'directly_related_user_types': [{'type': 'user'}]}}}},"
+    " {'type': 'doc', 'relations': {'parent': {'this': {}}, 'owner': {'this': {}},"
+    "   'viewer': {'union': {'child': [{'this': {}}, {'computedUserset': {'relation': 'owner'}},"
+    "     {'tupleToUserset': {'tupleset': {'relation': 'parent'},"
+    "                         'computedUserset': {'relation': 'viewer'}}}]}}},"
+    "  'metadata': {'relations': {'parent': {'directly_related_user_types': [{'type': 'doc'}]},"
+    "   'owner': {'directly_related_user_types': [{'type': 'user'}]},"
+    "   'viewer': {'directly_related_user_types':"
+    "     [{'type': 'user'}, {'type': 'group', 'relation': 'member'}]}}}}]}";
+
+static int id_width;
+static int64_t lap_began;
+
+typedef struct {
+    char text[64];
+} name;
+
+static name named(const char *prefix, int id, const char *suffix)
+{
+    name result;
+    g_snprintf(result.text, sizeof result.text, "%s%0*d%s", prefix, id_width, id, suffix);
+    return result;
+}
+
+static void add(ks_builder *builder, name user, const char *relation, name object)
+{
+    ks_builder_add(builder, &(ks_tuple_text){user.text, relation, object.text, false}, 0, NULL);
+}
+
+static void lap(const char *what, int count)
+{
+    printf("%-44s %8.0f ns\n", what, (g_get_monotonic_time() - lap_began) * 1e3 / count);
+    lap_began = g_get_monotonic_time();
+}
+
+static long peak_megabytes(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss / 1024;
+}
+
+static void fill(ks_builder *builder)
+{
+    for (int i = 0; i < DOCS; i++) {
+        add(builder, named("user:", g_random_int_range(0, USERS), ""), "owner",
+            named("doc:", i, ""));
+        add(builder, named("doc:", DOCS + i / (DOCS / FOLDERS), ""), "parent",
+            named("doc:", i, ""));
+    }
+    for (int i = 0; i < 2 * FOLDERS; i++)
+        add(builder, named("group:", i < FOLDERS / 2 ? 0 : 1 + i % GROUPS, "#member"), "viewer",
+            named("doc:", DOCS + i % FOLDERS, ""));
+    for (int i = 0; i < USERS; i++)
+        add(builder, named("user:", i, ""), "member", named("group:", 0, ""));
+    for (int i = 0; i < VIEWERS; i++)
+        add(builder, named("user:", i + 10, ""), "viewer", named("doc:", 0, ""));
+}
+
+static void scan(const ks_graph *graph, const char *what, int stride)
+{
+    g_autofree name *ids = g_new(name, DOCS);
+    for (int i = 0; i < DOCS; i++)
+        ids[i] = named("", (int64_t)i * stride % DOCS, "");
+    name user = named("user:", 7, "");
+    ks_name doc = ks_graph_name(graph, "doc"), viewer = ks_graph_name(graph, "viewer");
+    lap_began = g_get_monotonic_time();
+    g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, user.text, NULL);
+    for (int i = 0; i < DOCS; i++)
+        ks_evaluator_check_id(evaluator, doc, viewer, ids[i].text);
+    lap(what, DOCS);
+}
+
+int main(int argc, char **argv)
+{
+    id_width = argc > 1 && g_str_equal(argv[1], "uuid") ? 36 : 1;
+    g_autofree char *text = g_strdelimit(g_strdup(model_text), "'", '"');
+    json_auto_t *model = json_loads(text, 0, NULL);
+    g_autoptr(ks_builder) builder = ks_builder_new(model, NULL);
+    long before = peak_megabytes();
+    lap_began = g_get_monotonic_time();
+    fill(builder);
+    lap("add a tuple", 1000000);
+    printf("%-44s %8ld MB\n", "the index", peak_megabytes() - before);
+
+    g_autoptr(ks_graph) graph = ks_builder_publish(builder);
+    scan(graph, "check by id, in the order of writing", 1);
+    scan(graph, "check by id, scattered", 104729);
+    scan(graph, "check an object with 10,000 viewers", 0);
+
+    name user = named("user:", 7, "");
+    lap_began = g_get_monotonic_time();
+    for (int i = 0; i < USERS; i++)
+        ks_evaluator_free(ks_evaluator_new(graph, user.text, NULL));
+    lap("a new evaluator", USERS);
+    for (int i = 0; i < USERS; i++) {
+        add(builder, named("user:", i, ""), "viewer", named("doc:", 2 * DOCS + i, ""));
+        ks_graph_unref(graph);
+        graph = ks_builder_publish(builder);
+    }
+    lap("add a tuple and publish", USERS);
+    return 0;
+}
