@@ -88,7 +88,8 @@ static void make_online(GString *sql, const ks_dialect *dialect, ks_step_kind ki
     if (dialect->id == KS_POSTGRES)
         g_string_replace(sql, " INDEX ", " INDEX CONCURRENTLY ", 1);
     else if (dialect->id == KS_MYSQL && kind == KS_STEP_INDEX)
-        g_string_append(sql, " ALGORITHM = INPLACE LOCK = NONE");
+        g_string_append(sql, remove ? ", ALGORITHM = INPLACE, LOCK = NONE"
+                                    : " ALGORITHM = INPLACE LOCK = NONE");
     else if (dialect->id == KS_MYSQL && kind == KS_STEP_COLUMN)
         g_string_append(sql, ", ALGORITHM = INSTANT");
     else if (dialect->id == KS_DM8 && kind == KS_STEP_INDEX && !remove)
@@ -103,7 +104,7 @@ char *ks_migration_sql(const ks_migration_target *target, const ks_migration_ste
     if (remove && step->kind == KS_STEP_COLUMN)
         g_string_printf(sql, "ALTER TABLE %s DROP COLUMN %s", step->table, step->name);
     else if (remove && dialect->id == KS_MYSQL)
-        g_string_printf(sql, "DROP INDEX %s ON %s", step->name, step->table);
+        g_string_printf(sql, "ALTER TABLE %s DROP INDEX %s", step->table, step->name);
     else if (remove)
         g_string_printf(sql, "DROP INDEX %s", step->name);
 
