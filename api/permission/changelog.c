@@ -282,8 +282,12 @@ bool ks_changelog_read(ks_changelog *log, ks_client *client, GPtrArray *fresh, G
     g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_call_free);
     for (guint i = 0; i < starts->len; i++)
         g_ptr_array_add(calls, call_from(log, mark_at(starts, i)));
-    if (!ks_client_run(client, (ks_call **)calls->pdata, calls->len, KS_NO_DEADLINE, error))
+    if (!ks_client_run(client, (ks_call **)calls->pdata, calls->len, KS_NO_DEADLINE, error)) {
+        /* If the very first read is refused, starting again will not help. */
+        if (error && !log->verified)
+            (*error)->code = KS_PERMISSION_ERROR_UNAVAILABLE;
         return false;
+    }
     for (guint i = 0, before = fresh->len; i < calls->len && fresh->len == before; i++)
         if (!examine(log, client, mark_at(starts, i), calls->pdata[i], fresh, error))
             return false;

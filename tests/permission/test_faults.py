@@ -63,6 +63,15 @@ def test_a_refused_token_leads_to_a_new_load(driver, openfga, proxy):
     assert driver.visible("user:ann", "1") == ["1"]
 
 
+def test_a_log_that_is_always_refused_does_not_cause_endless_loads(driver, openfga, proxy):
+    refusal = 400, b'{"code": "page_size_invalid", "message": "too many"}'
+    proxy.fault = lambda kind: refusal if kind == "changes" else None
+    driver.do("open", **openfga.store(DOCUMENTS).settings | {"url": proxy.url})
+    wait_for(lambda: proxy.calls["changes"] > 3, "retries")
+    assert "too many" in driver.problem()
+    assert proxy.calls["read"] == 1
+
+
 def test_absent_at_first_and_then_replaced(driver):
     with OpenFGA() as server:
         server.stop()

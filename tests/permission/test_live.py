@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from permission.driver import DOCUMENTS, THIS, model
+from support.databases import only_on
 from support.openfga import OpenFGA, tuple_key
 from support.programs import wait_for
 
@@ -16,13 +17,13 @@ def grant(id) -> str:
     return f"user:ann viewer doc:{id}"
 
 
-def test_loads_and_follows_random_bursts(driver, openfga):
+def follow_random_bursts(driver, openfga, rounds):
     rng = random.Random(1)
     ids = [str(n) for n in range(600)]
     granted = set(rng.sample(ids, 350))
     store = openfga.store(DOCUMENTS, map(grant, granted))
     driver.follow(store, overlap=0.1)
-    for _ in range(80):
+    for _ in range(rounds):
         flipped = set(rng.sample(ids, rng.choice([0, 1, 1, 1, 7, 99, 100, 101, 250])))
         store.delete(*map(grant, flipped & granted))
         store.write(*map(grant, flipped - granted))
@@ -30,6 +31,37 @@ def test_loads_and_follows_random_bursts(driver, openfga):
         assert set(driver.visible("user:ann", ids)) == granted
     assert driver.do("stats")["tuples"] == len(granted)
     assert driver.do("stats")["failures"] == 0
+
+
+def test_random_bursts_in_memory(driver, openfga):
+    follow_random_bursts(driver, openfga, rounds=80)
+
+
+@only_on("mysql")
+def test_random_bursts_on_mysql(driver, database):
+    with OpenFGA(database) as server:
+        follow_random_bursts(driver, server, rounds=30)
+
+
+def test_readers_are_undisturbed_by_writes_and_reconciles(driver, openfga):
+    steady = [str(n) for n in range(250)]
+    store = openfga.store(DOCUMENTS, [*map(grant, range(250, 300)), *map(grant, steady)])
+    driver.follow(store, reconcile_interval=0.01, overlap=0.1)
+
+    def churn():
+        for n in range(250, 300):
+            store.delete(grant(n))
+            store.write(grant(n + 50))
+
+    question = {"user": "user:ann", "type": "doc", "relation": "viewer", "ids": steady}
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(churn)
+        while not writer.done() or driver.do("stats")["read"] < 20:
+            answers = driver.do("crowd", rounds=5, **question)
+            assert answers == [{"allowed": steady, "remote": False}] * 80
+        writer.result()
+    assert driver.visible("user:ann", ["299", "349"]) == ["349"]
+    assert driver.do("stats")["tuples"] == 300
 
 
 def test_follows_the_newest_model_unless_pinned(driver, openfga):
@@ -98,7 +130,7 @@ def test_max_staleness_needs_no_call(driver, openfga, proxy):
 
 @pytest.fixture(scope="module")
 def backend(databases):
-    with databases.fresh("postgres") as database, OpenFGA(database.url) as server:
+    with databases.fresh("postgres") as database, OpenFGA(database) as server:
         yield database, server
 
 

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import re
 import shutil
 import socket
 import ssl
@@ -14,6 +15,7 @@ from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from support.databases import Database
 from support.programs import free_port, require, wait_for
 from support.servers import scratch_folder
 
@@ -31,11 +33,11 @@ class Refused(Exception):
 
 
 class OpenFGA:
-    """A running server, on its memory store unless given a Postgres URL. A context manager."""
+    """A running server, on its memory store unless given a database. A context manager."""
 
     def __init__(
         self,
-        postgres: str | None = None,
+        database: Database | None = None,  # Postgres or MySQL
         key: str | None = None,
         tls: tuple[Path, Path] | None = None,  # certificate and private key
     ):
@@ -44,8 +46,9 @@ class OpenFGA:
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         self.key, self.tls = key, tls
         options = []
-        if postgres:
-            options += ["--datastore-engine=postgres", f"--datastore-uri={postgres}"]
+        if database:
+            uri = re.sub(r"^mysql://(.*)@(.*)/(.*)", r"\1@tcp(\2)/\3?parseTime=true", database.url)
+            options += [f"--datastore-engine={database.kind}", f"--datastore-uri={uri}"]
             subprocess.run([program, "migrate", *options], check=True, capture_output=True)
         if key:
             options += ["--authn-method=preshared", f"--authn-preshared-keys={key}"]
