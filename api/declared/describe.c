@@ -1,0 +1,150 @@
+#include "api/declared/describe.h"
+
+#include "api/declared/arguments.h"
+
+#define TEXT(more) "{\"type\":\"string\"," more "}"
+#define PATTERN(regex) "\"pattern\":\"^" regex "$\""
+#define FORMAT(name) "\"format\":\"" name "\""
+#define LIKE(example) "\"examples\":[\"" example "\"]"
+
+#define ANY_TEXT TEXT(PATTERN("[^\\\\u0000]*"))
+#define NUMBER "{\"type\":\"number\"}"
+#define BOOLEAN "{\"type\":\"boolean\"}"
+#define REAL "{\"type\":[\"number\",\"string\"]," PATTERN("(NaN|-?Infinity)") "}"
+#define CLOCK "([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\\\\.[0-9]{1,6})?"
+#define MOMENT TEXT(FORMAT("date-time"))
+
+/*
+ * What a request may bring, as parse.c reads it, and what a row may hold, as json.c writes it.
+ * Dates in rows have no format, because a database may hold `infinity` or 0000-00-00.
+ */
+static const struct {
+    const char *input;
+    const char *output;
+} schemas[KS_TYPE_COUNT] = {
+    [KS_NULL] = {ANY_TEXT, "{}"},
+    [KS_INT] = {"{\"type\":\"integer\"," FORMAT("int64") "}", "{\"type\":\"integer\"}"},
+    [KS_DECIMAL] = {TEXT(PATTERN("-?[0-9]{1,65}(\\\\.[0-9]{1,65})?")), TEXT(LIKE("12.50"))},
+    [KS_FLOAT] = {NUMBER, REAL},
+    [KS_DOUBLE] = {NUMBER, REAL},
+    [KS_BOOL] = {BOOLEAN, BOOLEAN},
+    [KS_TEXT] = {ANY_TEXT, "{\"type\":\"string\"}"},
+    [KS_BYTES] = {TEXT(PATTERN("([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")),
+                  TEXT("\"contentEncoding\":\"base64\"")},
+    [KS_JSON] = {TEXT("\"contentMediaType\":\"application/json\""), "{}"},
+    [KS_DATE] = {TEXT(FORMAT("date")), TEXT(LIKE("2025-01-02"))},
+    [KS_TIME] = {TEXT(PATTERN(CLOCK)), TEXT(LIKE("03:04:05"))},
+    [KS_TIMESTAMP] = {MOMENT, TEXT(LIKE("2025-01-02T03:04:05"))},
+    [KS_TIMESTAMPTZ] = {MOMENT, TEXT(LIKE("2025-01-02T03:04:05Z"))},
+    [KS_UUID] = {TEXT(FORMAT("uuid")), TEXT(FORMAT("uuid"))},
+};
+
+/* Lets the schema take one more type, unless it takes any. */
+static void widen(json_t *schema, const char *added)
+{
+    json_t *type = json_object_get(schema, "type");
+    if (json_is_array(type))
+        json_array_append_new(type, json_string(added));
+    else if (type)
+        json_object_set_new(schema, "type", json_pack("[Os]", type, added));
+}
+
+static json_t *output_schema(const ks_plan *plan, ks_type type, bool nullable)
+{
+    json_t *schema = json_loads(schemas[type].output, 0, NULL);
+    /* SQLite has no such types: it keeps numbers in them too. */
+    if (plan->dialect->id == KS_SQLITE &&
+        (type == KS_DECIMAL || (type >= KS_DATE && type <= KS_TIMESTAMPTZ)))
+        widen(schema, "number");
+    if (nullable)
+        widen(schema, "null");
+    return schema;
+}
+
+static json_t *detail_schema(const ks_plan *plan, const ks_detail *detail)
+{
+    const ks_field *fields = (const ks_field *)detail->fields->data;
+    if (detail->is_plain)
+        return output_schema(plan, fields[1].type, true);
+    json_t *properties = json_object();
+    for (guint i = 1; i < detail->fields->len; i++)
+        json_object_set_new(properties, fields[i].name, output_schema(plan, fields[i].type, true));
+    return ks_openapi_object(properties);
+}
+
+static json_t *row_schema(const ks_plan *plan)
+{
+    json_t *properties = json_object();
+    for (guint i = 0; i < plan->members->len; i++) {
+        const ks_member *member = &g_array_index(plan->members, ks_member, i);
+        json_object_set_new(properties, member->name,
+                            output_schema(plan, member->type, member->nullable));
+    }
+    for (guint i = 0; i < plan->details->len; i++) {
+        const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
+        json_object_set_new(
+            properties, detail->name,
+            json_pack("{ss so}", "type", "array", "items", detail_schema(plan, detail)));
+    }
+    ks_phrase *const *include = plan->config->permission->include;
+    for (size_t i = 0; i < ks_count(include); i++)
+        json_object_set_new(properties, include[i]->text, output_schema(plan, KS_BOOL, false));
+    return ks_openapi_object(properties);
+}
+
+static json_t *value_schema(const ks_input *input)
+{
+    if (input->labels) {
+        json_t *labels = json_array();
+        for (const char *const *label = input->labels; *label; label++)
+            json_array_append_new(labels, json_string(*label));
+        return json_pack("{ss so}", "type", "string", "enum", labels);
+    }
+    json_t *schema = json_loads(schemas[input->type].input, 0, NULL);
+    /* An empty segment is another path, and an empty search is none. */
+    if ((input->type == KS_TEXT || input->type == KS_NULL) &&
+        (!input->filter || (input->searched && input->filter->required)))
+        json_object_set_new(schema, "minLength", json_integer(1));
+    return schema;
+}
+
+static json_t *input_parameter(const ks_input *input)
+{
+    json_t *schema = value_schema(input);
+    if (input->filter && input->is_list)
+        schema = json_pack("{ss so si si}", "type", "array", "items", schema, "minItems", 1,
+                           "maxItems", KS_MAX_FILTER_VALUES);
+    return json_pack("{ss ss sb ss* so}", "name", input->name, "in",
+                     input->filter ? "query" : "path", "required",
+                     !input->filter || input->filter->required, "description",
+                     input->searched ? "Text that a row must contain." : NULL, "schema", schema);
+}
+
+static json_t *sort_parameter(const ks_plan *plan)
+{
+    json_t *names = json_array();
+    for (guint i = 0; i < plan->sorts->len; i++)
+        json_array_append_new(names, json_string(g_array_index(plan->sorts, ks_sort, i).name));
+    return json_pack("{ss ss s{ss so sO}}", "name", "sort", "in", "query", "schema", "type",
+                     "string", "enum", names, "default", json_array_get(names, 0));
+}
+
+void ks_declared_describe(const ks_list *list, const ks_plan *plan, json_t *document)
+{
+    const ks_list_config *config = plan->config;
+    json_t *parameters = json_array();
+    for (guint i = 0; i < plan->inputs->len; i++) {
+        const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
+        if (input->origin != KS_FROM_CLAIM)
+            json_array_append_new(parameters, input_parameter(input));
+    }
+    json_array_append_new(parameters, sort_parameter(plan));
+    ks_openapi_add_paging(parameters, config->page_size, config->max_page_size);
+
+    g_autofree char *row_name = g_strconcat(list->name, "_row", NULL);
+    json_t *row = ks_openapi_name(document, row_name, row_schema(plan));
+    json_t *operation =
+        ks_openapi_add(document, list, list->name, parameters, ks_openapi_page(list, row));
+    if (config->description)
+        json_object_set_new(operation, "description", json_string(config->description));
+}

@@ -1,0 +1,148 @@
+#include "api/openapi.h"
+
+static const char ABOUT[] =
+    "Lists that are read page by page. For the next page, repeat the request with the answer's "
+    "next_cursor as cursor, until has_more is false.";
+
+static const struct {
+    const char *status;
+    const char *description;
+} problems[] = {
+    {"400", "A parameter or the cursor is wrong. After a cursor error, start the walk again."},
+    {"401", "The login is missing or not valid."},
+    {"403", "The caller may not enter this list."},
+    {"404", "There is nothing at this path."},
+    {"414", "The URL is too long."},
+    {"500", "The request failed; the server's log has the cause."},
+    {"503", "The answer cannot be known just now. Repeat the request."},
+};
+
+static json_t *of_type(const char *type)
+{
+    return json_pack("{ss}", "type", type);
+}
+
+static json_t *either_type(const char *one, const char *other)
+{
+    return json_pack("{s[ss]}", "type", one, other);
+}
+
+static json_t *component(json_t *document, const char *kind)
+{
+    return json_object_get(json_object_get(document, "components"), kind);
+}
+
+static json_t *reference_to(const char *name)
+{
+    return json_pack("{ss+}", "$ref", "#/components/schemas/", name);
+}
+
+static void add_login(json_t *document, const char *name, json_t *scheme)
+{
+    json_object_set_new(component(document, "securitySchemes"), name, scheme);
+    json_array_append_new(json_object_get(document, "security"), json_pack("{s[]}", name));
+}
+
+static json_t *key_in(const char *place, const char *name)
+{
+    return json_pack("{ss ss ss}", "type", "apiKey", "in", place, "name", name);
+}
+
+json_t *ks_openapi_new(const ks_auth_config *auth, bool login_is_optional)
+{
+    json_t *problem = ks_openapi_object(json_pack(
+        "{so so so so so}", "type", of_type("string"), "title", of_type("string"), "status",
+        of_type("integer"), "code", either_type("string", "integer"), "detail", of_type("string")));
+    /* The server's address is relative to the document's, and so survives a proxy's prefix. */
+    json_t *document = json_pack("{ss s{ss ss ss} s[{ss}] s[] s{} s{s{so} s{}}}", "openapi",
+                                 "3.1.0", "info", "title", "keysetd", "version", KS_VERSION,
+                                 "description", ABOUT, "servers", "url", ".", "security", "paths",
+                                 "components", "schemas", "Problem", problem, "securitySchemes");
+
+    if (auth->jwt)
+        add_login(
+            document, "bearer",
+            json_pack("{ss ss ss}", "type", "http", "scheme", "bearer", "bearerFormat", "JWT"));
+    if (auth->jwt && auth->jwt->cookie)
+        add_login(document, "cookie", key_in("cookie", auth->jwt->cookie));
+    if (auth->header)
+        add_login(document, "proxy", key_in("header", auth->header));
+    if (login_is_optional)
+        json_array_append_new(json_object_get(document, "security"), json_object());
+    return document;
+}
+
+static json_t *response(const char *description, const char *media_type, json_t *schema)
+{
+    return json_pack("{ss s{s{so}}}", "description", description, "content", media_type, "schema",
+                     schema);
+}
+
+json_t *ks_openapi_response(const char *description, json_t *schema)
+{
+    return response(description, "application/json", schema);
+}
+
+json_t *ks_openapi_add(json_t *document, const ks_list *list, const char *id, json_t *parameters,
+                       json_t *body)
+{
+    json_t *success = ks_openapi_response("The rows that the caller may see.", body);
+    if (list->pages_backward)
+        json_object_set_new(success, "headers",
+                            json_pack("{s{ss so}}", "Link", "description",
+                                      "The next and previous pages, as relative references.",
+                                      "schema", of_type("string")));
+    json_t *responses = json_pack("{so}", "200", success);
+    for (size_t i = 0; i < G_N_ELEMENTS(problems); i++)
+        json_object_set_new(
+            responses, problems[i].status,
+            response(problems[i].description, "application/problem+json", reference_to("Problem")));
+
+    json_t *operation = json_pack("{ss ss so so}", "operationId", id, "summary", list->name,
+                                  "parameters", parameters, "responses", responses);
+    json_object_set_new(json_object_get(document, "paths"), list->path,
+                        json_pack("{so}", "get", operation));
+    return operation;
+}
+
+json_t *ks_openapi_name(json_t *document, const char *name, json_t *schema)
+{
+    json_object_set_new(component(document, "schemas"), name, schema);
+    return reference_to(name);
+}
+
+/* A larger size is no error, so the limit is not the schema's maximum. */
+void ks_openapi_add_paging(json_t *parameters, size_t page_size, size_t max_page_size)
+{
+    json_t *description =
+        json_sprintf("Rows in a page. More than %zu counts as %zu.", max_page_size, max_page_size);
+    json_array_append_new(parameters, json_pack("{ss ss so s{ss si si si}}", "name", "page_size",
+                                                "in", "query", "description", description, "schema",
+                                                "type", "integer", "minimum", 1, "default",
+                                                (int)page_size, "x-limit", (int)max_page_size));
+    json_array_append_new(
+        parameters,
+        json_pack("{ss ss ss so}", "name", "cursor", "in", "query", "description",
+                  "From an earlier page with the same parameters. Empty or absent for the first.",
+                  "schema", of_type("string")));
+}
+
+json_t *ks_openapi_page(const ks_list *list, json_t *row)
+{
+    json_t *properties = json_pack("{s{ss so} so so so}", "data", "type", "array", "items", row,
+                                   "page_size", of_type("integer"), "has_more", of_type("boolean"),
+                                   "next_cursor", either_type("string", "null"));
+    if (list->pages_backward)
+        json_object_set_new(properties, "prev_cursor", either_type("string", "null"));
+    return ks_openapi_object(properties);
+}
+
+json_t *ks_openapi_object(json_t *properties)
+{
+    json_t *required = json_array(), *schema;
+    const char *name;
+    json_object_foreach(properties, name, schema)
+        json_array_append_new(required, json_string(name));
+    return json_pack("{ss so so}", "type", "object", "required", required, "properties",
+                     properties);
+}

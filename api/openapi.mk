@@ -1,0 +1,1 @@
+$(BUILD)/api/bisheng/describe.o: api/bisheng/openapi.json
