@@ -146,9 +146,15 @@ static bool apply(migration *m, ks_migrate_action action, GError **error)
         if (!with_retries(m, action, m->steps->pdata[next], error))
             return false;
     }
-    if (m->changes == 0 && !m->options->print_only)
+    if (m->options->print_only)
+        return true;
+    if (m->changes == 0)
         report(m, "nothing to do");
-    return true;
+    /* Postgres knows nothing of an indexed expression's values until it has sampled them. */
+    return m->changes == 0 || action != KS_MIGRATE_UP || m->target.dialect->id != KS_POSTGRES ||
+           ks_session_execute(m->session,
+                              "ANALYZE (SKIP_LOCKED) knowledge, knowledgefile, flow, assistant",
+                              error);
 }
 
 static ks_rows *read_collation(ks_session *session, GError **error)

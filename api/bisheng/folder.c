@@ -33,10 +33,12 @@ static char *null_path_sql(const ks_query *query)
     const char *index = ks_schema_name(ks_call_of(query)->indexes, KS_FILE_UPDATED);
     if (!index)
         return g_strdup("1");
-    g_autofree char *hint = ks_dialect_force_index(ks_db_dialect(query->session.db), index);
+    const ks_dialect *dialect = ks_db_dialect(query->session.db);
+    g_autofree char *hint = ks_dialect_force_index(dialect, index);
+    /* Where an index cannot be forced, asking for its order does as well. */
     return g_strconcat("(SELECT 1 FROM knowledgefile f", hint,
-                       " WHERE f.knowledge_id = :space_id AND f.file_level_path IS NULL"
-                       " LIMIT 1)",
+                       " WHERE f.knowledge_id = :space_id AND f.file_level_path IS NULL",
+                       hint[0] ? "" : " ORDER BY f.file_level_path, f.update_time", " LIMIT 1)",
                        NULL);
 }
 
