@@ -52,6 +52,8 @@ static void disconnect(ks_connection *connection)
 
 void ks_connection_clear(ks_connection *connection)
 {
+    if (connection->dial)
+        connection->link = ks_dial_finish(connection->dial, NULL);
     disconnect(connection);
     g_hash_table_unref(connection->statements);
     pthread_mutex_destroy(&connection->lock);
@@ -93,48 +95,70 @@ static ks_rows *run(ks_connection *connection, const ks_sql *sql, GArray *column
 }
 
 /* Returns whether the call that this ends was interrupted. */
-static bool set_deadline(ks_connection *connection, int64_t deadline)
+static bool set_running(ks_connection *connection, const ks_session *session)
 {
     pthread_mutex_lock(&connection->lock);
     bool interrupted = connection->interrupts > 0;
-    connection->deadline = deadline;
+    connection->session = session;
     connection->interrupts = 0;
     pthread_mutex_unlock(&connection->lock);
     return interrupted;
 }
 
+static bool must_stop(const ks_session *session, int64_t now)
+{
+    return now >= session->deadline || ks_errand_is_off(session->errand);
+}
+
 void ks_connection_watch(ks_connection *connection, int64_t now)
 {
     pthread_mutex_lock(&connection->lock);
-    if (connection->deadline && now >= connection->deadline)
+    if (connection->session && must_stop(connection->session, now))
         connection->target->driver->interrupt(connection->link, connection->interrupts++);
     pthread_mutex_unlock(&connection->lock);
 }
 
-static ks_rows *time_out(GError **error)
+static ks_rows *give_up(const ks_session *session, GError **error)
 {
-    g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT, "the database did not answer in time");
+    if (ks_errand_is_off(session->errand))
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY,
+                    "the caller held more than half of the pool while others waited");
+    else
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT, "the database did not answer in time");
     return NULL;
 }
 
-ks_rows *ks_connection_query(ks_connection *connection, const ks_sql *sql, int64_t deadline,
-                             GArray *columns, GError **error)
+static bool make_link(ks_connection *connection, int64_t deadline, GError **error)
 {
-    const ks_target *target = connection->target;
-    if (g_get_monotonic_time() >= deadline)
-        return time_out(error);
+    /* The failure of an attempt that began earlier says nothing of the database as it is now. */
+    bool is_own = !connection->dial;
+    if (is_own && !(connection->dial = ks_dial_start(connection->target, error)))
+        return false;
+    if (!ks_dial_wait(connection->dial, deadline)) {
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_DOWN,
+                    "the database did not accept a connection in time");
+        return false;
+    }
+    connection->link = ks_dial_finish(g_steal_pointer(&connection->dial), is_own ? error : NULL);
+    return connection->link || (!is_own && make_link(connection, deadline, error));
+}
+
+ks_rows *ks_connection_query(ks_connection *connection, const ks_session *session,
+                             const ks_sql *sql, GArray *columns, GError **error)
+{
+    if (must_stop(session, g_get_monotonic_time()))
+        return give_up(session, error);
 
     /* A link may have died while it lay idle, and a read is safe to repeat on a new one. */
-    bool may_retry = connection->link && !target->options.writable;
-    if (!connection->link)
-        connection->link = target->driver->connect(&target->url, &target->options, error);
-    if (!connection->link)
+    bool may_retry =
+        (connection->link || connection->dial) && !connection->target->options.writable;
+    if (!connection->link && !make_link(connection, session->deadline, error))
         return NULL;
 
     g_autoptr(GError) failure = NULL;
-    set_deadline(connection, deadline);
+    set_running(connection, session);
     ks_rows *rows = run(connection, sql, columns, &failure);
-    bool interrupted = set_deadline(connection, 0);
+    bool interrupted = set_running(connection, NULL);
 
     /* An interrupt that came too late for this statement must not hit the next. */
     bool lost = g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_DOWN);
@@ -143,9 +167,9 @@ ks_rows *ks_connection_query(ks_connection *connection, const ks_sql *sql, int64
     if (rows)
         return rows;
     if (interrupted)
-        return time_out(error);
+        return give_up(session, error);
     if (lost && may_retry)
-        return ks_connection_query(connection, sql, deadline, columns, error);
+        return ks_connection_query(connection, session, sql, columns, error);
     g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
 }

@@ -1,8 +1,7 @@
 #include "db/db.h"
 
-#include <stdatomic.h>
-
 #include "db/connection.h"
+#include "db/ticker.h"
 #include "db/turnstile.h"
 
 /* How late a statement may be stopped. */
@@ -20,20 +19,17 @@ struct ks_db {
     ks_connection *connections;
     ks_turnstile pool;
     ks_turnstile long_turns;
-    pthread_t watchdog;
-    atomic_bool closing;
+    ks_ticker *watchdog;
 };
 
-static void *watch(void *data)
+static void watch(void *data)
 {
     ks_db *db = data;
-    while (!db->closing) {
-        g_usleep(WATCH_INTERVAL);
-        int64_t now = g_get_monotonic_time();
-        for (unsigned i = 0; i < db->target.options.pool_size; i++)
-            ks_connection_watch(&db->connections[i], now);
-    }
-    return NULL;
+    int64_t now = g_get_monotonic_time();
+    ks_turnstile_review(&db->pool, now);
+    ks_turnstile_review(&db->long_turns, now);
+    for (unsigned i = 0; i < db->target.options.pool_size; i++)
+        ks_connection_watch(&db->connections[i], now);
 }
 
 ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
@@ -45,22 +41,17 @@ ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
     ks_db *db = g_new0(ks_db, 1);
     db->target = (ks_target){drivers[parsed.dialect->id], parsed, *options};
     db->connections = g_new(ks_connection, options->pool_size);
-    ks_turnstile_init(&db->pool);
-    ks_turnstile_init(&db->long_turns);
-    for (unsigned i = 0; i < options->pool_size; i++) {
+    for (unsigned i = 0; i < options->pool_size; i++)
         ks_connection_init(&db->connections[i], &db->target);
-        ks_turnstile_give(&db->pool, &db->connections[i]);
-    }
-    for (unsigned i = 0; i < MAX(options->pool_size / 2, 1); i++)
-        ks_turnstile_give(&db->long_turns, db);
-    pthread_create(&db->watchdog, NULL, watch, db);
+    ks_turnstile_init(&db->pool, options->pool_size);
+    ks_turnstile_init(&db->long_turns, MAX(options->pool_size / 2, 1));
+    db->watchdog = ks_ticker_start(WATCH_INTERVAL, watch, db);
     return db;
 }
 
 void ks_db_close(ks_db *db)
 {
-    db->closing = true;
-    pthread_join(db->watchdog, NULL);
+    ks_ticker_stop(db->watchdog);
     for (unsigned i = 0; i < db->target.options.pool_size; i++)
         ks_connection_clear(&db->connections[i]);
     ks_turnstile_clear(&db->pool);
@@ -77,50 +68,54 @@ const ks_dialect *ks_db_dialect(const ks_db *db)
 
 ks_pool_stats ks_db_stats(ks_db *db)
 {
-    unsigned size = db->target.options.pool_size, idle, waiting;
-    ks_turnstile_count(&db->pool, &idle, &waiting);
-    return (ks_pool_stats){size, size - idle, waiting};
+    ks_pool_stats stats = {.size = db->target.options.pool_size};
+    ks_turnstile_count(&db->pool, &stats.in_use, &stats.waiting);
+    return stats;
 }
 
 void ks_session_pause(ks_session *session)
 {
     if (session->connection)
-        ks_turnstile_give(&session->db->pool, g_steal_pointer(&session->connection));
+        ks_turnstile_give(&session->db->pool, session->connection - session->db->connections);
+    session->connection = NULL;
 }
 
 void ks_session_end(ks_session *session)
 {
     ks_session_pause(session);
     if (session->is_long)
-        ks_turnstile_give(&session->db->long_turns, session->db);
+        ks_turnstile_give(&session->db->long_turns, session->long_turn);
     session->is_long = false;
 }
 
-static void *take(ks_session *session, ks_turnstile *turnstile, GError **error)
+static int take(ks_session *session, ks_turnstile *turnstile, GError **error)
 {
-    void *item = ks_turnstile_take(turnstile, session->deadline);
-    if (!item)
+    int seat = ks_turnstile_take(turnstile, session->errand, session->deadline);
+    if (seat < 0)
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY, "no database connection is free");
-    return item;
+    return seat;
 }
 
 bool ks_session_go_long(ks_session *session, GError **error)
 {
     if (!session->is_long) {
         ks_session_pause(session);
-        session->is_long = take(session, &session->db->long_turns, error);
+        session->long_turn = take(session, &session->db->long_turns, error);
+        session->is_long = session->long_turn >= 0;
     }
     return session->is_long;
 }
 
 static ks_rows *query(ks_session *session, const ks_sql *sql, GArray *columns, GError **error)
 {
-    if (!session->connection)
-        session->connection = take(session, &session->db->pool, error);
-    if (!session->connection)
-        return NULL;
+    if (!session->connection) {
+        int seat = take(session, &session->db->pool, error);
+        if (seat < 0)
+            return NULL;
+        session->connection = &session->db->connections[seat];
+    }
     session->statements++;
-    return ks_connection_query(session->connection, sql, session->deadline, columns, error);
+    return ks_connection_query(session->connection, session, sql, columns, error);
 }
 
 ks_rows *ks_session_query(ks_session *session, const ks_sql *sql, GError **error)

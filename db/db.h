@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "db/errand.h"
 #include "db/sql.h"
 
 #define KS_DB_ERROR (ks_db_error_quark())
@@ -14,7 +15,7 @@ GQuark ks_db_error_quark(void);
 typedef enum {
     KS_DB_ERROR_URL,
     KS_DB_ERROR_DOWN,      /* no connection could be made, or it was lost */
-    KS_DB_ERROR_BUSY,      /* no connection was free in time */
+    KS_DB_ERROR_BUSY,      /* no connection was free in time, or the errand was called off */
     KS_DB_ERROR_TIMEOUT,   /* the statement was stopped at the deadline */
     KS_DB_ERROR_LOCKED,    /* a lock was not granted in time */
     KS_DB_ERROR_SCHEMA,    /* a table, column or index is missing or has changed */
@@ -51,9 +52,11 @@ ks_pool_stats ks_db_stats(ks_db *db);
 typedef struct {
     ks_db *db;
     int64_t deadline;
+    ks_errand *errand;   /* may be NULL */
     unsigned statements; /* run so far */
     ks_connection *connection;
     bool is_long;
+    int long_turn;
 } ks_session;
 
 /* Starts as (ks_session){.db = db, .deadline = deadline}. */
