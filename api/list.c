@@ -12,7 +12,7 @@ void ks_query_init(ks_query *query, const ks_list *list, const ks_request *reque
     *query = (ks_query){
         .list = list,
         .request = request,
-        .session = {.db = db, .deadline = request->deadline},
+        .session = {.db = db, .deadline = request->deadline, .errand = request->errand},
         .keyset = {.params = &query->params},
         .context = g_string_sized_new(200),
         .owned = g_array_sized_new(FALSE, FALSE, sizeof(possession), 16),

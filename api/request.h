@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "db/errand.h"
+
 /* Decoded. Bytes that were not UTF-8, and NULs, have become U+FFFD and set `was_invalid`. */
 typedef struct {
     const char *name;
@@ -23,6 +25,7 @@ typedef struct {
 
     int64_t arrived; /* monotonic microseconds */
     int64_t deadline;
+    ks_errand *errand;
 } ks_request;
 
 /* The value last given for `name`, or NULL. */

@@ -73,8 +73,14 @@ void ks_bisheng_free(ks_bisheng *bisheng)
 {
     g_ptr_array_unref(bisheng->routes);
     g_clear_pointer(&bisheng->scopes, ks_scopes_free);
-    ks_rules_cache_free(bisheng->rules);
+    ks_rules_cache_unref(bisheng->rules);
     g_free(bisheng);
+}
+
+void ks_bisheng_inherit(ks_bisheng *bisheng, const ks_bisheng *earlier)
+{
+    ks_rules_cache_unref(bisheng->rules);
+    bisheng->rules = ks_rules_cache_ref(earlier->rules);
 }
 
 bool ks_bisheng_tend(ks_bisheng *bisheng, ks_session *session, GError **error)

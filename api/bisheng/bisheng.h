@@ -14,6 +14,9 @@ ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_authority *author
                            GPtrArray *lists, GError **error);
 void ks_bisheng_free(ks_bisheng *bisheng);
 
+/* Before any other use: shares what `earlier` knows of the bindings, the lost ones too. */
+void ks_bisheng_inherit(ks_bisheng *bisheng, const ks_bisheng *earlier);
+
 /*
  * To be called about twice a second, and once before serving. It follows the indexes and the
  * bindings, so that a quiet server does not miss how they changed.

@@ -46,17 +46,27 @@ static bool same_stamps(const ks_rule_stamps *a, const ks_rule_stamps *b)
 
 ks_rules_cache *ks_rules_cache_new(void)
 {
-    ks_rules_cache *cache = g_new0(ks_rules_cache, 1);
+    ks_rules_cache *cache = g_atomic_rc_box_new0(ks_rules_cache);
     pthread_mutex_init(&cache->lock, NULL);
     return cache;
 }
 
-void ks_rules_cache_free(ks_rules_cache *cache)
+ks_rules_cache *ks_rules_cache_ref(ks_rules_cache *cache)
 {
+    return g_atomic_rc_box_acquire(cache);
+}
+
+static void clear_cache(void *data)
+{
+    ks_rules_cache *cache = data;
     ks_rules_unref(cache->rules);
     g_clear_error(&cache->fault);
     pthread_mutex_destroy(&cache->lock);
-    g_free(cache);
+}
+
+void ks_rules_cache_unref(ks_rules_cache *cache)
+{
+    g_atomic_rc_box_release_full(cache, clear_cache);
 }
 
 static bool second_has_ended(ks_row row)

@@ -25,7 +25,8 @@ void ks_rule_stamps_set(ks_rule_stamps *stamps, const char *key, const char *upd
 typedef struct ks_rules_cache ks_rules_cache;
 
 ks_rules_cache *ks_rules_cache_new(void);
-void ks_rules_cache_free(ks_rules_cache *cache);
+ks_rules_cache *ks_rules_cache_ref(ks_rules_cache *cache);
+void ks_rules_cache_unref(ks_rules_cache *cache);
 
 /*
  * A reference to rules no older than `stamps`. The session must still hold the connection that read
