@@ -53,8 +53,6 @@ struct ks_list {
     void (*refuse)(const ks_query *query, const GError *error, ks_response *response);
     /* Learns the schema again after it has failed a statement. */
     bool (*relearn)(const ks_list *list, ks_session *session, GError **error);
-    /* Adds the list's parameters and row schema to an OpenAPI operation; may be NULL. */
-    void (*document)(const ks_list *list, json_t *parameters, json_t *row);
 };
 
 struct ks_query {
