@@ -43,7 +43,9 @@ enum { BY_CREATE_TIME, BY_UPDATE_TIME, BY_NAME };
 
 static const ks_term name_terms[KS_DIALECT_COUNT][2] = {
     [KS_POSTGRES] = {LATIN_FIRST("name ~ '^[a-zA-Z]'"), COLLATED("(", " COLLATE \"zh-x-icu\")")},
-    [KS_MYSQL] = {LATIN_FIRST("name REGEXP '^[a-zA-Z]'"), COLLATED("CONVERT(", " USING gbk)")},
+    /* MySQL would take a parameter of a lone CONVERT to be GBK already, and refuse an emoji. */
+    [KS_MYSQL] = {LATIN_FIRST("name REGEXP '^[a-zA-Z]'"),
+                  COLLATED("CONVERT(CONVERT(", " USING utf8mb4) USING gbk)")},
     [KS_SQLITE] = {LATIN_FIRST("name GLOB '[a-zA-Z]*'"), COLLATED("gbk(", ")")},
     [KS_DM8] = {LATIN_FIRST("REGEXP_LIKE(name, '^[a-zA-Z]')"),
                 COLLATED("NLSSORT(", ", 'NLS_SORT=SCHINESE_PINYIN_M')")},
