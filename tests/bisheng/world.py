@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from support.programs import ROOT
@@ -59,6 +60,8 @@ DEFAULTS = {
     "user": {"password": "", "delete": 0, "token_version": 0},
     "usergroup": {"tenant_id": 1, "is_group_admin": 0},
 }
+
+as_json = partial(json.dumps, ensure_ascii=False)
 
 
 def read_lines(path: Path) -> list[dict]:
@@ -159,9 +162,10 @@ class World:
 
     def tables(self) -> dict[str, list[dict]]:
         """Every table's rows, with the same keys throughout each."""
+        rules = {MODELS_KEY: self.relation_models, BINDINGS_KEY: self.bindings}
         config = [
-            {"key": key, "value": json.dumps(value, ensure_ascii=False), "update_time": THEN}
-            for key, value in ((MODELS_KEY, self.relation_models), (BINDINGS_KEY, self.bindings))
+            {"id": number, "key": key, "value": as_json(rules[key]), "update_time": THEN}
+            for number, key in enumerate(rules, 1)
         ]
         tables = {"config": config}
         for table, rows in self.rows.items():
