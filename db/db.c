@@ -140,6 +140,7 @@ bool ks_session_execute(ks_session *session, const char *fragment, GError **erro
 
 static void clear_column(void *column)
 {
+    g_free(((ks_column *)column)->name);
     g_strfreev(((ks_column *)column)->labels);
 }
 

@@ -77,6 +77,7 @@ bool ks_session_execute(ks_session *session, const char *fragment,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 typedef struct {
+    char *name;
     ks_type type;      /* KS_NULL where SQLite does not know */
     bool not_null;     /* of the table's column; an outer join may still make it NULL */
     bool is_exotic;    /* KS_TEXT only for want of a better type, so not any text will do */

@@ -93,11 +93,13 @@ static void add_column_name(const builder *b, size_t column, bool aliased)
     add(b, column + 1 < b->layout->width ? ", " : " FROM ");
 }
 
-/* SELECT ... FROM ... */
-static void add_select(const builder *b, const ks_source *source, bool aliased)
+/* SELECT ... FROM ..., through `index` unless that is NULL. */
+static void add_select(const builder *b, const ks_source *source, const char *index, bool aliased)
 {
     const ks_keyset *keyset = b->keyset;
-    add(b, "SELECT ");
+    /* The index gives the order only if its table is read first. */
+    bool pins_joins = index && source->joins && b->sql->dialect->id == KS_MYSQL;
+    add(b, pins_joins ? "SELECT STRAIGHT_JOIN " : "SELECT ");
     for (size_t i = 0; i < b->layout->n_columns; i++) {
         expand(b, columns_of(keyset, source)[i].sql);
         add_column_name(b, i, aliased);
@@ -112,6 +114,13 @@ static void add_select(const builder *b, const ks_source *source, bool aliased)
         add_column_name(b, b->layout->term_at[i], aliased);
     }
     expand(b, source->from);
+    if (index && b->sql->dialect->force_index) {
+        add(b, b->sql->dialect->force_index);
+        expand(b, index);
+        add(b, b->sql->dialect->force_index_end);
+    }
+    if (source->joins)
+        expand(b, source->joins);
 }
 
 /* An ENUM sorts by position but `>` compares its text, so name the labels that follow. */
@@ -229,7 +238,8 @@ static void add_sort_key(const builder *b, const ks_term *term, const size_t *co
 static void add_sort(const builder *b, const ks_step *step, const size_t *column, bool plain)
 {
     const ks_dialect *dialect = b->sql->dialect;
-    bool place_nulls = step->term->nullable && (dialect->nulls_keyword_always || !plain);
+    bool place_nulls = step->term->nullable &&
+                       (dialect->nulls_keyword_always || step->term->nulls_indexed || !plain);
     if (place_nulls && !dialect->nulls_keyword) {
         if (column)
             add_alias(b, *column);
@@ -262,11 +272,7 @@ static void add_limit(const builder *b, size_t limit)
 static void add_arm(const builder *b, const arm *a, bool aliased, size_t limit)
 {
     const ks_dialect *dialect = b->sql->dialect;
-    add_select(b, a->source, aliased);
-    if (a->source->index) {
-        g_autofree char *hint = ks_dialect_force_index(dialect, a->source->index);
-        expand(b, hint);
-    }
+    add_select(b, a->source, a->source->index, aliased);
     add_where(b, a);
     if (a->source->by_key) {
         /* An ORDER BY would tempt the planner to walk its index; the LIMIT keeps one out. */
@@ -405,7 +411,7 @@ void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layo
             continue;
 
         add(&b, sql->text->len ? " UNION ALL " : NULL);
-        add_select(&b, source, false);
+        add_select(&b, source, NULL, false);
         add(&b, " WHERE ");
         add_keys(&b, rows, ks_sql_list_length(count));
         if (source->where) {

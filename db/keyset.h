@@ -27,7 +27,8 @@ typedef struct {
     bool descending;
     bool nullable;
     ks_nulls nulls;
-    bool is_key; /* the key terms together are unique, and never NULL */
+    bool nulls_indexed; /* an index was declared with them there */
+    bool is_key;        /* the key terms together are unique, and never NULL */
     /* If set, the term is compared and sorted as before + value + after: a collation. */
     const char *before;
     const char *after;
@@ -43,6 +44,7 @@ typedef struct {
 
 typedef struct {
     const char *from;
+    const char *joins;       /* that follow `from` and its index; may be NULL */
     const char *where;       /* may be NULL */
     const char *index;       /* to insist on, where the dialect can; may be NULL */
     const ks_field *columns; /* in place of the keyset's; may be NULL */

@@ -15,7 +15,7 @@ ks_step ks_step_of(const ks_dialect *dialect, const ks_term *term, bool backward
         .descending = term->descending != backward,
         .nulls_first = first != backward,
     };
-    step.is_native = !term->nullable || dialect->nulls_keyword_always ||
+    step.is_native = !term->nullable || term->nulls_indexed || dialect->nulls_keyword_always ||
                      step.nulls_first == natively_first(dialect, step.descending);
     return step;
 }

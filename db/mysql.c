@@ -285,9 +285,9 @@ static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
 static ks_column describe(MYSQL *mysql, const MYSQL_FIELD *field)
 {
     ks_column column = {
+        .name = g_strdup(field->name),
         .type = type_of(field),
         .not_null = field->flags & NOT_NULL_FLAG,
-
         .is_set = field->flags & SET_FLAG,
         .max_length = field->length / (field->charsetnr == BINARY_CHARSET ? 1 : 4),
     };

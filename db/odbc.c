@@ -246,6 +246,8 @@ static bool read_rows(ks_link *link, SQLHSTMT handle, const ks_column *columns, 
                 return false;
             if (type == KS_TIMESTAMP)
                 trim_fraction(text);
+            else if (type == KS_UUID) /* ODBC prints them in capitals */
+                g_string_ascii_down(text);
             ks_rows_set(rows, &cells[i], is_null ? KS_NULL : type, text->str, text->len);
         }
     }
@@ -263,14 +265,17 @@ static bool read_result(ks_link *link, SQLHSTMT handle, ks_rows *rows, GArray *d
     g_autofree ks_column *columns = g_new(ks_column, width);
     for (SQLSMALLINT i = 0; i < width; i++) {
         SQLSMALLINT type, nullable;
+        SQLCHAR name[256];
         SQLRETURN status =
-            SQLDescribeCol(handle, i + 1, NULL, 0, NULL, &type, NULL, NULL, &nullable);
+            SQLDescribeCol(handle, i + 1, name, sizeof name, NULL, &type, NULL, NULL, &nullable);
         if (!succeeded(link, handle, status, error))
             return false;
         columns[i] = (ks_column){.type = type_of(type), .not_null = nullable == SQL_NO_NULLS};
+        if (described) {
+            columns[i].name = g_strdup((char *)name);
+            g_array_append_val(described, columns[i]);
+        }
     }
-    if (described)
-        g_array_append_vals(described, columns, width);
     return width == 0 || read_rows(link, handle, columns, rows, error);
 }
 

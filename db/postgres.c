@@ -234,6 +234,7 @@ static bool describe_column(ks_link *link, const PGresult *result, int index, GA
     if (!answer)
         return false;
     ks_column column = {
+        .name = g_strdup(PQfname(result, index)),
         .type = type_of(PQftype(result, index)),
         .not_null = PQgetvalue(answer, 0, 0)[0] == 't',
         .is_array = PQgetvalue(answer, 0, 1)[0] == 'A',

@@ -94,7 +94,8 @@ void ks_sql_bind(ks_sql *sql, const ks_value *value)
 {
     g_array_append_vals(sql->values, value, 1);
     if (!sql->dialect->numbered_values) {
-        g_string_append_c(sql->text, '?');
+        bool is_cast = value->type == KS_INT && sql->dialect->id == KS_DM8;
+        ks_sql_add(sql, is_cast ? "CAST(? AS BIGINT)" : "?");
         return;
     }
     g_string_append_c(sql->text, '$');

@@ -190,7 +190,8 @@ static bool sqlite_execute(ks_link *link, ks_statement *statement, const ks_sql 
     bool done = step_through(handle, rows, error);
     sqlite3_reset(handle);
     for (int i = 0; done && columns && i < (int)rows->width; i++) {
-        ks_column column = {.type = declared_type(sqlite3_column_decltype(handle, i)),
+        ks_column column = {.name = g_strdup(sqlite3_column_name(handle, i)),
+                            .type = declared_type(sqlite3_column_decltype(handle, i)),
                             .not_null = is_not_null(handle, i)};
         g_array_append_val(columns, column);
     }

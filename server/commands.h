@@ -21,7 +21,7 @@ typedef struct {
 enum { KS_EXIT_OK, KS_EXIT_NO, KS_EXIT_ERROR };
 
 extern const ks_command ks_serve_command, ks_demo_command, ks_migrate_command, ks_can_command,
-    ks_cursor_command;
+    ks_cursor_command, ks_check_command, ks_init_command;
 
 /* Serves until SIGTERM or SIGINT. `demo` may be NULL. */
 int ks_serve(const ks_config *config, const ks_demo *demo, GError **error);

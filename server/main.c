@@ -4,7 +4,8 @@
 #include "server/commands.h"
 
 static const ks_command *const commands[] = {
-    &ks_serve_command, &ks_demo_command, &ks_migrate_command, &ks_can_command, &ks_cursor_command,
+    &ks_serve_command,   &ks_demo_command, &ks_init_command,   &ks_check_command,
+    &ks_migrate_command, &ks_can_command,  &ks_cursor_command,
 };
 
 static void print_usage(void (*print)(const char *format, ...))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/declared/parse.h"
+#include "api/declared/routes.h"
 
 /* A name may hold dots of its own, as https://example.com/org does, so each split is tried. */
 static json_t *find_nested(const json_t *object, const char *path)
@@ -103,7 +104,7 @@ static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *in
 }
 
 static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
-                       const ks_input *input, GError **error)
+                       const ks_input *input, ks_demand *demand, GError **error)
 {
     ks_params_begin(&query->params, input->name);
     if (input->origin == KS_FROM_CLAIM)
@@ -116,6 +117,8 @@ static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_confi
     const char *condition = NULL;
     if (!read_filter(query, plan, input, &condition, error))
         return false;
+    if (condition)
+        ks_demand_add(demand, plan, input->filter);
     ks_keyset *keyset = &query->keyset;
     for (size_t i = 0; condition && i < keyset->n_sources; i++)
         keyset->sources[i].where = ks_query_and(query, keyset->sources[i].where, condition);
@@ -195,8 +198,20 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
     ks_query_bind(query, "order", sort->definition);
     ks_query_bind(query, "caller",
                   ks_declared_claim_text(query, ks_declared_claim(request, auth, "sub")));
-    for (guint i = 0; i < plan->inputs->len; i++)
-        if (!read_input(query, plan, auth, &g_array_index(plan->inputs, ks_input, i), error))
+
+    ks_demand demand = {0};
+    ks_demand_add(&demand, plan, NULL);
+    for (guint i = 0; i < plan->inputs->len; i++) {
+        const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
+        guint bound = query->params.values->len;
+        if (!read_input(query, plan, auth, input, &demand, error))
             return false;
+        if (query->params.values->len > bound + 1)
+            ks_demand_spread(&demand, plan, input);
+    }
+    for (size_t i = 0; plan->dialect->force_index && i < plan->n_sources; i++) {
+        const ks_route *route = ks_route_choose(plan, sort, i, &demand);
+        query->keyset.sources[i].index = route ? route->index : NULL;
+    }
     return true;
 }

@@ -3,17 +3,15 @@
 
 #include "api/declared/parse.h"
 #include "api/declared/planner.h"
+#include "api/declared/syntax.h"
 
-/* A column, or a function call with its brackets balanced. */
-#define OPERAND                                                                                    \
-    "((?:[\\w$]+|\"[^\"]+\"|`[^`]+`)(?:\\.(?:[\\w$]+|\"[^\"]+\"|`[^`]+`))*(\\((?:[^()]++|(?-1))*\\))?(?:::\\w+)?)"
 #define COMPARISON "(?:[<>!]?=|<>?|>)"
 #define STARTS "(?:^|\\(|\\b(?:AND|OR|NOT|WHEN|WHERE|ON)\\s)\\s*"
 
-static const char OPERAND_BEFORE[] = STARTS OPERAND
+static const char OPERAND_BEFORE[] = STARTS KS_OPERAND
     "\\s*(?:" COMPARISON "|(?:\\sNOT)?\\sIN\\s*\\(|(?:\\sNOT)?\\sBETWEEN(?:\\s+\\S+\\s+AND)?)\\s*$";
 static const char OPERAND_AFTER[] =
-    "^\\s*(?:" COMPARISON "|BETWEEN\\s)\\s*" OPERAND "\\s*(?:$|\\)|AND\\b|OR\\b)";
+    "^\\s*(?:" COMPARISON "|BETWEEN\\s)\\s*" KS_OPERAND "\\s*(?:$|\\)|AND\\b|OR\\b)";
 
 /* One piece of the list's SQL. */
 typedef struct {
@@ -29,7 +27,6 @@ static ks_input *add_input(ks_planner *planner, const char *name, ks_origin orig
         .name = ks_planner_printf(planner, "%s", name), .origin = origin, .type = KS_TEXT};
     GArray *inputs = planner->plan->inputs;
     g_array_append_val(inputs, input);
-    ks_params_begin(&planner->nulls, input.name);
     return &g_array_index(inputs, ks_input, inputs->len - 1);
 }
 
@@ -107,11 +104,6 @@ static bool each_placeholder(ks_planner *planner, const GArray *fragments,
     return true;
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS, 0);
-}
-
 static bool note_use(ks_planner *planner, const fragment *in, const char *name, const char *before,
                      const char *after)
 {
@@ -120,35 +112,35 @@ static bool note_use(ks_planner *planner, const fragment *in, const char *name, 
         return ks_config_fail(
             planner->error, in->place,
             ":%s is not a path parameter, this filter's name, :sub or :claims.NAME", name);
-    bool is_in_list = matches("\\bIN\\s*\\(\\s*$", before) && matches("^\\s*\\)", after);
+    bool is_in_list = ks_matches("\\bIN\\s*\\(\\s*$", before) && ks_matches("^\\s*\\)", after);
     input->is_list = is_in_list && (input->is_list || !input->is_placed);
     input->is_placed = true;
     return true;
+}
+
+/* The operand may belong to the subquery that the text before it has opened. */
+static bool probe_operand(ks_planner *planner, const fragment *in, const char *operand,
+                          const char *before, const ks_column **column)
+{
+    g_auto(GStrv) subquery =
+        ks_match_groups("^.*\\bFROM\\s+(.*?)\\s+WHERE\\b((?:[^()]++|\\((?2)\\)|\\()*)$", before, 1);
+    return (!subquery || ks_planner_probe(planner, operand, subquery[1], column)) &&
+           (*column || ks_planner_probe(planner, operand, in->from, column));
 }
 
 /* A value has the type of what it is compared with. Where that cannot be told, it is text. */
 static bool infer_type(ks_planner *planner, const fragment *in, const char *name,
                        const char *before, const char *after)
 {
-    bool is_before = matches(OPERAND_BEFORE, before);
-    g_auto(GStrv) parts = g_regex_split_simple(is_before ? OPERAND_BEFORE : OPERAND_AFTER,
-                                               is_before ? before : after, G_REGEX_CASELESS, 0);
-    if (!parts[0] || !parts[1])
-        return true;
-
-    /* The operand may belong to a subquery, so only an outage is a failure. */
-    g_autoptr(GError) failure = NULL;
-    GError **error = planner->error;
-    planner->error = &failure;
-    const ks_column *column = ks_planner_describe(planner, parts[1], in->from, in->place);
-    planner->error = error;
+    g_auto(GStrv) parts = ks_match_groups(OPERAND_BEFORE, before, 1);
+    parts = parts ? parts : ks_match_groups(OPERAND_AFTER, after, 1);
+    const ks_column *column = NULL;
+    if (parts && !probe_operand(planner, in, parts[1], before, &column))
+        return false;
     if (column) {
         ks_input *input = ks_plan_input(planner->plan, name);
         input->type = column->type;
         input->labels = (const char *const *)column->labels;
-    } else if (failure->domain == KS_DB_ERROR) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return false;
     }
     return true;
 }

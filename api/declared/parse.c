@@ -34,6 +34,19 @@ const char *ks_type_phrase(ks_type type)
     return types[type].phrase;
 }
 
+const char *ks_type_sample(ks_type type)
+{
+    static const char *const samples[KS_TYPE_COUNT] = {
+        [KS_BYTES] = "AA==",
+        [KS_DATE] = "2025-01-02",
+        [KS_TIME] = "03:04:05",
+        [KS_TIMESTAMP] = "2025-01-02",
+        [KS_TIMESTAMPTZ] = "2025-01-02",
+        [KS_UUID] = "00000000-0000-4000-8000-000000000000",
+    };
+    return samples[type] ? samples[type] : "1";
+}
+
 ks_type ks_type_named(const char *name)
 {
     ks_type type = KS_TYPE_COUNT - 1;

@@ -9,6 +9,9 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, ks_type type, 
 /* "an integer", and so on. */
 const char *ks_type_phrase(ks_type type);
 
+/* Some valid text. */
+const char *ks_type_sample(ks_type type);
+
 /* As `types` spells it; KS_NULL if it is none of KS_TYPE_NAMES. */
 ks_type ks_type_named(const char *name);
 

@@ -8,6 +8,8 @@
 /* Each BatchCheck question costs OpenFGA far more than a row costs the database. */
 enum { REMOTE_SCAN_BUDGET = 2000 };
 
+enum { MIN_SHARED_SHORTLIST = 200 };
+
 static const char *input_text(const ks_permit *permit, const char *name)
 {
     const ks_request *request = permit->query->request;
@@ -21,7 +23,7 @@ static const char *input_text(const ks_permit *permit, const char *name)
                                          ks_declared_claim(request, permit->auth, name));
 }
 
-static void read_inputs(const ks_permit *permit, const ks_reference *reference, const char **values)
+static void read_inputs(const ks_permit *permit, const ks_id_form *reference, const char **values)
 {
     for (size_t i = 0; i < reference->id->n_names; i++)
         values[i] = reference->columns[i] < 0
@@ -30,7 +32,7 @@ static void read_inputs(const ks_permit *permit, const ks_reference *reference, 
 }
 
 /* NULL if the values can give no id. */
-static const char *id_of(const ks_permit *permit, const ks_reference *reference)
+static const char *id_of(const ks_permit *permit, const ks_id_form *reference)
 {
     const char *values[KS_MAX_TERMS];
     read_inputs(permit, reference, values);
@@ -120,7 +122,7 @@ static const char *column_text(const ks_value *value, GStringChunk *texts)
 bool ks_permit_check(const ks_permit *permit, const char *relation, const ks_row *rows,
                      size_t count, bool *allowed, GError **error)
 {
-    const ks_reference *object = &permit->plan->object;
+    const ks_id_form *object = &permit->plan->object;
     const char *values[KS_MAX_TERMS];
     read_inputs(permit, object, values);
 
@@ -154,9 +156,10 @@ static bool is_awkward(const ks_plan *plan, const char *value)
 void ks_permit_shortlist(const ks_permit *permit, size_t cap)
 {
     const ks_plan *plan = permit->plan;
-    const ks_reference *object = &plan->object;
+    const ks_id_form *object = &plan->object;
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    if (object->shortlist_name < 0 ||
+    /* A folder may hold any number of rows, so only a long scan is worth giving up for it. */
+    if (object->shortlist_name < 0 || (!object->shortlist_is_key && cap < MIN_SHARED_SHORTLIST) ||
         !ks_guard_candidates(permit->guard, object->type, plan->config->permission->relation, cap,
                              ids))
         return;
@@ -171,5 +174,10 @@ void ks_permit_shortlist(const ks_permit *permit, size_t cap)
     }
     const ks_field *column =
         &g_array_index(plan->columns, ks_field, object->columns[object->shortlist_name]);
+    ks_keyset *keyset = &permit->query->keyset;
+    keyset->key_indexed &= object->shortlist_is_key;
     ks_query_shortlist(permit->query, column->sql, object->shortlist_type, values);
+    keyset->key_indexed = plan->key_indexed;
+    for (size_t i = 0; i < keyset->n_sources; i++)
+        keyset->sources[i].by_key = object->shortlist_is_key;
 }

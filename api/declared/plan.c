@@ -2,105 +2,33 @@
 
 #include <string.h>
 
+#include "api/declared/parse.h"
 #include "api/declared/planner.h"
+#include "api/declared/syntax.h"
 
-#define NAME "(?:[\\w$]+|\"[^\"]+\"|`[^`]+`)"
-
-const char *ks_planner_printf(ks_planner *planner, const char *format, ...)
+static void set_nulls(const ks_plan *plan, ks_params *params)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return g_string_chunk_insert(planner->plan->text, text);
-}
-
-const char *ks_planner_enclose(ks_planner *planner, const char *sql)
-{
-    bool is_name = g_regex_match_simple("^(?!\\d)" NAME "(\\." NAME ")*$", sql, 0, 0);
-    return ks_planner_printf(planner, is_name ? "%s" : strstr(sql, "--") ? "(%s\n)" : "(%s)", sql);
-}
-
-static ks_column *describe_in(ks_planner *planner, const char *expression, const char *from,
-                              const char *place)
-{
-    g_auto(ks_sql) sql;
-    g_autofree char *fragment =
-        g_strdup_printf("SELECT %s\n FROM %s\n WHERE 1 = 0", expression, from);
-    ks_sql_init(&sql, planner->plan->dialect);
-    ks_sql_expand(&sql, fragment, &planner->nulls);
-
-    g_autoptr(GError) failure = NULL;
-    GArray *columns = ks_session_describe(planner->session, &sql, &failure);
-    if (!columns) {
-        if (failure->code < KS_DB_ERROR_SCHEMA)
-            g_propagate_error(planner->error, g_steal_pointer(&failure));
-        else
-            ks_config_fail(planner->error, place, "in \"%s\": %s%s",
-                           g_str_equal(expression, "1") ? from : expression, failure->message,
-                           strchr(expression, '(')
-                               ? " (in YAML, quote an expression that holds a comma)"
-                               : "");
-        return NULL;
-    }
-    g_ptr_array_add(planner->plan->descriptions, columns);
-    if (columns->len != 1) {
-        ks_config_fail(planner->error, place, "\"%s\" must be one column; list each by name",
-                       expression);
-        return NULL;
-    }
-
-    ks_column *column = &g_array_index(columns, ks_column, 0);
-    if (planner->plan->dialect->id != KS_MYSQL && /* which takes joins into account */
-        g_regex_match_simple("\\b(LEFT|RIGHT|FULL|UNION|ROLLUP|CUBE|SETS)\\b", from,
-                             G_REGEX_CASELESS, 0))
-        column->not_null = false;
-    return column;
-}
-
-const ks_column *ks_planner_describe(ks_planner *planner, const char *expression, const char *from,
-                                     const char *place)
-{
-    if (from)
-        return describe_in(planner, expression, from, place);
-    ks_column *first = NULL;
-    for (ks_phrase *const *table = planner->config->from; *table; table++) {
-        ks_column *column = describe_in(planner, expression, (*table)->text, place);
-        if (!column)
-            return NULL;
-        first = first ? first : column;
-        first->not_null &= column->not_null;
-    }
-    return first;
-}
-
-size_t ks_planner_column(ks_planner *planner, const char *sql)
-{
-    GArray *columns = planner->plan->columns;
-    for (guint i = 0; i < columns->len; i++)
-        if (g_str_equal(g_array_index(columns, ks_field, i).sql, sql))
-            return i;
-    g_array_append_vals(columns, &(ks_field){.sql = sql}, 1);
-    return columns->len - 1;
+    ks_params_init(params);
+    ks_params_begin(params, "owners");
+    for (guint i = 0; i < plan->inputs->len; i++)
+        ks_params_begin(params, g_array_index(plan->inputs, ks_input, i).name);
 }
 
 /* `name: expression`, `expression AS name`, or a column, which gives its own name. */
 static const ks_column *read_field(ks_planner *planner, const ks_phrase *phrase, const char *from,
                                    ks_field *field)
 {
-    g_auto(GStrv) aliased = g_regex_split_simple("^(.*)\\s+AS\\s+(" NAME ")$", phrase->text,
-                                                 G_REGEX_CASELESS | G_REGEX_DOTALL, 0);
-    g_auto(GStrv) named = g_regex_split_simple("^(?:" NAME "\\.)*(" NAME ")$", phrase->text, 0, 0);
-    bool has_alias = !phrase->name && aliased[1];
-    const char *name = phrase->name ? phrase->name : has_alias ? aliased[2] : named[1];
-    if (!name) {
-        ks_config_fail(planner->error, phrase->place, "name the field: \"%s AS some_name\"",
-                       phrase->text);
+    g_auto(GStrv) aliased = ks_match_groups("^(.*)\\s+AS\\s+(" KS_NAME ")$", phrase->text, 2);
+    g_auto(GStrv) named = ks_match_groups("^(?:" KS_NAME "\\.)*(" KS_NAME ")$", phrase->text, 1);
+    bool has_alias = !phrase->name && aliased;
+    if (!phrase->name && !aliased && !named) {
+        ks_config_fail(planner->error, phrase->place, "name the field: \"%s AS some_name\"%s",
+                       phrase->text, ks_comma_advice(phrase->text));
         return NULL;
     }
-    bool is_quoted = !phrase->name && strchr("\"`", name[0]);
-    field->name =
-        ks_planner_printf(planner, "%.*s", (int)strlen(name) - 2 * is_quoted, name + is_quoted);
+    g_autofree char *name =
+        phrase->name ? g_strdup(phrase->name) : ks_unquote(has_alias ? aliased[2] : named[1]);
+    field->name = ks_planner_printf(planner, "%s", name);
     field->sql = ks_planner_enclose(planner, has_alias ? aliased[1] : phrase->text);
 
     const ks_column *column = ks_planner_describe(planner, field->sql, from, phrase->place);
@@ -167,8 +95,11 @@ static bool add_detail(ks_planner *planner, const ks_detail_config *config)
         config->order ? config->order : "2");
     g_array_index(planner->plan->details, ks_detail, planner->plan->details->len - 1).sql = sql;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(ks_rows) none = ks_session_select(planner->session, sql, &planner->nulls, &failure);
-    return none || ks_config_fail(planner->error, config->place, "%s", failure->message);
+    g_auto(ks_params) nulls;
+    set_nulls(planner->plan, &nulls);
+    g_autoptr(ks_rows) none = ks_session_select(planner->session, sql, &nulls, &failure);
+    return none || (ks_planner_survives(planner, &failure) &&
+                    ks_config_fail(planner->error, config->place, "%s", failure->message));
 }
 
 /* Whether the text of an OpenFGA id can safely be bound against the column. */
@@ -181,7 +112,7 @@ static ks_type shortlist_type(const ks_dialect *dialect, const ks_column *column
 }
 
 static bool read_reference(ks_planner *planner, const char *text, bool has_columns,
-                           ks_reference *reference)
+                           ks_id_form *reference)
 {
     const char *place = planner->config->permission->place;
     size_t type_length = strcspn(text, ":{");
@@ -208,7 +139,9 @@ static bool read_reference(ks_planner *planner, const char *text, bool has_colum
         if (!column)
             return false;
         reference->columns[i] = (int)ks_planner_column(planner, sql);
-        if (shortlist_type(planner->plan->dialect, column)) {
+        if (shortlist_type(planner->plan->dialect, column) && !reference->shortlist_is_key) {
+            ks_phrase *const *key = planner->config->key;
+            reference->shortlist_is_key = !key[1] && g_str_equal(name, key[0]->text);
             reference->shortlist_name = (int)i;
             reference->shortlist_type = shortlist_type(planner->plan->dialect, column);
         }
@@ -264,10 +197,8 @@ static bool check_conditions(ks_planner *planner)
     for (size_t i = 0; i <= ks_count(config->filters); i++) {
         const ks_filter_config *filter = i ? config->filters[i - 1] : NULL;
         const char *condition = filter ? filter->where : config->where;
-        if (condition &&
-            !ks_planner_describe(planner,
-                                 ks_planner_printf(planner, "CASE WHEN %s\n THEN 1 END", condition),
-                                 NULL, filter ? filter->place : config->place))
+        if (condition && !ks_planner_describe(planner, ks_planner_test(planner, condition), NULL,
+                                              filter ? filter->place : config->place))
             return false;
     }
     return true;
@@ -296,7 +227,7 @@ static bool build(ks_planner *planner)
         if (!claim_name(planner, names, config->details[i]->name, config->details[i]->place) ||
             !add_detail(planner, config->details[i]))
             return false;
-    return ks_planner_add_sorts(planner);
+    return ks_planner_add_sorts(planner) && ks_planner_add_routes(planner);
 }
 
 static void clear_plan(void *data)
@@ -306,6 +237,11 @@ static void clear_plan(void *data)
         g_array_unref(g_array_index(plan->details, ks_detail, i).fields);
     for (guint i = 0; i < plan->inputs->len; i++)
         g_free(g_array_index(plan->inputs, ks_input, i).searched);
+    for (guint i = 0; i < plan->sorts->len; i++)
+        g_array_unref(g_array_index(plan->sorts, ks_sort, i).routes);
+    for (size_t i = 0; i < plan->n_sources; i++)
+        ks_table_free(plan->bases[i].table);
+    g_array_unref(plan->conditions);
     g_array_unref(plan->columns);
     g_array_unref(plan->members);
     g_array_unref(plan->sorts);
@@ -326,6 +262,7 @@ ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError *
         .config = config,
         .dialect = ks_db_dialect(session->db),
         .columns = g_array_new(FALSE, FALSE, sizeof(ks_field)),
+        .conditions = g_array_new(FALSE, FALSE, sizeof(ks_condition)),
         .members = g_array_new(FALSE, FALSE, sizeof(ks_member)),
         .sorts = g_array_new(FALSE, FALSE, sizeof(ks_sort)),
         .inputs = g_array_new(FALSE, FALSE, sizeof(ks_input)),
@@ -335,11 +272,7 @@ ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError *
         .descriptions = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
     };
     ks_planner planner = {.plan = plan, .config = config, .session = session, .error = error};
-    ks_params_init(&planner.nulls);
-    ks_params_begin(&planner.nulls, "owners");
-    bool done = build(&planner);
-    ks_params_clear(&planner.nulls);
-    return done ? g_steal_pointer(&plan) : NULL;
+    return build(&planner) ? g_steal_pointer(&plan) : NULL;
 }
 
 ks_plan *ks_plan_ref(ks_plan *plan)
@@ -360,10 +293,49 @@ ks_input *ks_plan_input(const ks_plan *plan, const char *name)
     return NULL;
 }
 
+char *ks_plan_where(const ks_plan *plan, ks_conditions conditions)
+{
+    GString *where = g_string_new("1 = 1");
+    for (guint i = 0; i < plan->conditions->len; i++)
+        if (conditions & KS_CONDITION(i))
+            g_string_append_printf(where, " AND (%s)", ks_plan_condition(plan, i)->sql);
+    return g_string_free(where, FALSE);
+}
+
+void ks_plan_samples(const ks_plan *plan, ks_params *params)
+{
+    ks_params_init(params);
+    for (guint i = 0; i < plan->inputs->len; i++) {
+        const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
+        ks_params_begin(params, input->name);
+        ks_parse_value(params, plan->dialect, input->type,
+                       input->labels ? input->labels[0] : ks_type_sample(input->type));
+    }
+}
+
+GArray *ks_plan_describe(const ks_plan *plan, ks_session *session, const char *expression,
+                         const char *from, GError **error)
+{
+    g_auto(ks_params) nulls;
+    set_nulls(plan, &nulls);
+    g_autofree char *fragment =
+        g_strdup_printf("SELECT %s\n FROM %s\n WHERE 1 = 0", expression, from);
+    g_auto(ks_sql) sql;
+    ks_sql_init(&sql, plan->dialect);
+    ks_sql_expand(&sql, fragment, &nulls);
+    return ks_session_describe(session, &sql, error);
+}
+
+char *ks_stand_in_name(const char *expression)
+{
+    return g_strdup_printf("keysetd_%08x", g_str_hash(expression));
+}
+
 void ks_plan_keyset(const ks_plan *plan, const ks_sort *sort, ks_keyset *keyset)
 {
     ks_keyset_select(keyset, (const ks_field *)plan->columns->data, plan->columns->len,
                      plan->n_narrow);
+    keyset->key_indexed = plan->key_indexed;
     keyset->n_terms = sort->n_terms;
     keyset->n_sources = plan->n_sources;
     memcpy(keyset->terms, sort->terms, sort->n_terms * sizeof *sort->terms);

@@ -7,7 +7,6 @@ typedef struct {
     ks_plan *plan;
     const ks_list_config *config;
     ks_session *session;
-    ks_params nulls; /* every input, as NULL */
     GError **error;
 } ks_planner;
 
@@ -17,10 +16,19 @@ const char *ks_planner_printf(ks_planner *planner, const char *format, ...) G_GN
 /* An expression, in brackets unless it is only a name. */
 const char *ks_planner_enclose(ks_planner *planner, const char *sql);
 
-/* Asks about `expression` as read from `from`, or else from the list's tables. The plan keeps it.
- */
+/* A condition as an expression. */
+const char *ks_planner_test(ks_planner *planner, const char *condition);
+
+/* Passes on a failure that is an outage, and returns false. Any other is the caller's to judge. */
+bool ks_planner_survives(ks_planner *planner, GError **failure) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Describes `expression` as read from `from`, or else from the list's tables. */
 const ks_column *ks_planner_describe(ks_planner *planner, const char *expression, const char *from,
                                      const char *place);
+
+/* The same for what may not exist: then `column` is set to NULL. */
+bool ks_planner_probe(ks_planner *planner, const char *expression, const char *from,
+                      const ks_column **column) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The index of a column of the list's rows, which is added if it is new. */
 size_t ks_planner_column(ks_planner *planner, const char *sql);
@@ -32,3 +40,9 @@ ks_input *ks_planner_input(ks_planner *planner, const char *name);
 
 /* sorts.c */
 bool ks_planner_add_sorts(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
+
+/* conditions.c */
+void ks_planner_add_conditions(ks_planner *planner);
+
+/* routes.c. It needs the sorts. */
+bool ks_planner_add_routes(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;

@@ -1,32 +1,61 @@
 /* A declared sort becomes keyset terms. */
 #include "api/declared/planner.h"
+#include "api/declared/syntax.h"
+#include "db/ladder.h"
 
 /* How much of a long text MySQL sorts by. It must fit the max_sort_length of db/mysql.c. */
 enum { SORTED_CHARACTERS = 4096 };
 
+/* MySQL's ORDER BY and its `>` would disagree on some types, and it indexes few expressions. */
+static bool adapt_to_mysql(ks_planner *planner, ks_term *term, const ks_column **column,
+                           const char *place)
+{
+    if ((*column)->type == KS_JSON)
+        return ks_config_fail(planner->error, place,
+                              "%s is JSON, which cannot be sorted; extract a value", term->sql);
+    term->labels = (const char *const *)(*column)->labels;
+    const char *plain = term->sql;
+    if ((*column)->is_set)
+        term->sql = ks_planner_printf(planner, "(%s + 0)", plain);
+    else if ((*column)->max_length > SORTED_CHARACTERS && !term->is_key)
+        term->sql = ks_planner_printf(planner, "(LEFT(%s, %d))", plain, SORTED_CHARACTERS);
+    if (term->sql != plain && !(*column = ks_planner_describe(planner, term->sql, NULL, place)))
+        return false;
+
+    g_autofree char *name = ks_stand_in_name(term->sql);
+    const ks_column *stand_in = NULL;
+    if (term->sql[0] == '(' && !ks_planner_probe(planner, name, NULL, &stand_in))
+        return false;
+    if (stand_in)
+        term->sql = ks_planner_printf(planner, "%s", name);
+    return true;
+}
+
 static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const char *place)
 {
+    const ks_dialect *dialect = planner->plan->dialect;
+    const ks_column *column = ks_planner_describe(planner, term.sql, NULL, place);
+    if (!column)
+        return false;
+    term.nullable = !column->not_null && !term.is_key;
+
+    /* Past the first term, only an index can move NULLs, and these can do it only so. */
+    ks_step step = ks_step_of(dialect, &term, false);
+    if (sort->n_terms > 0 && !step.is_native && dialect->id != KS_POSTGRES) {
+        ks_term test = {.sql = ks_planner_printf(planner, "(%s IS NULL)", term.sql),
+                        .descending = step.nulls_first};
+        if (!add_term(planner, sort, test, place))
+            return false;
+        sort->terms[sort->n_terms - 1].nullable = false;
+        term.nulls = KS_NULLS_DEFAULT;
+    }
     /* One is kept for the table's number. */
     if (sort->n_terms == KS_MAX_TERMS - 1)
         return ks_config_fail(planner->error, place, "a sort has at most %d terms, with the key's",
                               KS_MAX_TERMS - 1);
-    const ks_column *column = ks_planner_describe(planner, term.sql, NULL, place);
-    if (!column)
+    if (dialect->id == KS_MYSQL && !adapt_to_mysql(planner, &term, &column, place))
         return false;
-
-    if (planner->plan->dialect->id == KS_MYSQL) {
-        if (column->type == KS_JSON)
-            return ks_config_fail(planner->error, place,
-                                  "%s is JSON, which cannot be sorted; extract a value", term.sql);
-        /* In each of these, ORDER BY and `>` would otherwise disagree. */
-        term.labels = (const char *const *)column->labels;
-        if (column->is_set)
-            term.sql = ks_planner_printf(planner, "(%s + 0)", term.sql);
-        else if (column->max_length > SORTED_CHARACTERS && !term.is_key)
-            term.sql = ks_planner_printf(planner, "LEFT(%s, %d)", term.sql, SORTED_CHARACTERS);
-    }
-    term.nullable = !column->not_null && !term.is_key;
-    sort->types[sort->n_terms] = column->is_set ? KS_INT : column->type;
+    sort->columns[sort->n_terms] = column;
     sort->terms[sort->n_terms++] = term;
     return true;
 }
@@ -34,17 +63,14 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
 /* EXPRESSION [asc|desc] [nulls first|last] */
 static ks_term parse_term(ks_planner *planner, const char *text)
 {
-    g_auto(GStrv) parts =
-        g_regex_split_simple("^(.+?)(|\\s+asc|\\s+desc)(|\\s+nulls\\s+first|\\s+nulls\\s+last)($)",
-                             text, G_REGEX_CASELESS | G_REGEX_DOTALL, 0);
-    g_autofree char *direction = g_ascii_strdown(parts[2], -1);
-    g_autofree char *nulls = g_ascii_strdown(parts[2] && parts[3] ? parts[3] : "", -1);
+    g_auto(GStrv) parts = ks_match_groups(
+        "^(.+?)(?:\\s+asc|\\s+(desc))?(?:\\s+nulls\\s+(?:(first)|(last)))?$", text, 4);
     return (ks_term){
-        .sql = ks_planner_enclose(planner, parts[1]),
-        .descending = g_str_has_suffix(direction, "desc"),
-        .nulls = !nulls[0]                          ? KS_NULLS_DEFAULT
-                 : g_str_has_suffix(nulls, "first") ? KS_NULLS_FIRST
-                                                    : KS_NULLS_LAST,
+        .sql = ks_planner_enclose(planner, parts ? parts[1] : text),
+        .descending = parts && parts[2][0],
+        .nulls = parts && parts[3][0]   ? KS_NULLS_FIRST
+                 : parts && parts[4][0] ? KS_NULLS_LAST
+                                        : KS_NULLS_DEFAULT,
     };
 }
 
@@ -82,6 +108,7 @@ static bool add_sort(ks_planner *planner, const ks_sort_config *config)
     for (ks_phrase *const *key = planner->config->key; *key; key++)
         g_string_append_printf(definition, ";%s", (*key)->text);
     sort.definition = ks_planner_printf(planner, "%s", definition->str);
+    sort.routes = g_array_new(FALSE, FALSE, sizeof(ks_route));
     g_array_append_val(planner->plan->sorts, sort);
     return true;
 }

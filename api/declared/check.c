@@ -1,0 +1,237 @@
+#include "api/declared/check.h"
+
+#include <string.h>
+
+#include "api/declared/remedy.h"
+#include "api/declared/routes.h"
+#include "api/declared/syntax.h"
+#include "api/permission/guard.h"
+
+typedef struct {
+    ks_checkup *checkup;
+    const ks_plan *plan;
+    size_t source;
+    GError **error;
+} examiner;
+
+static void G_GNUC_PRINTF(3, 4) report(const examiner *e, bool is_fault, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_string_append_printf(e->checkup->script, "-- %s: %s\n", e->plan->config->name,
+                           g_strdelimit(message, "\r\n", ' '));
+    e->checkup->faults += is_fault;
+}
+
+static const ks_base *base_of(const examiner *e)
+{
+    return &e->plan->bases[e->source];
+}
+
+/* Whether the catalog alone describes the source's rows. */
+static bool is_one_table(const examiner *e)
+{
+    return base_of(e)->table && base_of(e)->table->is_known && !e->plan->sources[e->source].joins;
+}
+
+/* The key, and what `where` holds fixed: together they must tell rows apart. */
+static GPtrArray *identity_of(const ks_plan *plan)
+{
+    GPtrArray *identity = g_ptr_array_new();
+    for (ks_phrase *const *key = plan->config->key; *key; key++)
+        g_ptr_array_add(identity, (void *)(*key)->text);
+    for (guint i = 0; i < plan->conditions->len; i++) {
+        const ks_condition *condition = ks_plan_condition(plan, i);
+        if (ks_demand_usual(plan).active & KS_CONDITION(i) && condition->hold == KS_HOLDS_EQUAL &&
+            !condition->list)
+            g_ptr_array_add(identity, (void *)condition->operand);
+    }
+    return identity;
+}
+
+static bool lies_within(const ks_base *base, const ks_index *index, const GPtrArray *identity)
+{
+    size_t found = 0;
+    for (size_t at = 0; at < index->n_declared && found == at; at++)
+        for (guint i = 0; i < identity->len && found == at; i++)
+            found += ks_part_holds(base, ks_index_at(index, at), identity->pdata[i]);
+    return found == index->n_declared;
+}
+
+/* Looks among the rows that any request could list. `tail` follows the WHERE clause. */
+static bool search(const examiner *e, const char *tail, bool *is_found)
+{
+    const ks_plan *plan = e->plan;
+    g_auto(ks_params) samples;
+    ks_plan_samples(plan, &samples);
+    g_autofree char *where = ks_plan_where(plan, ks_demand_usual(plan).active & ~plan->with_inputs);
+    g_autofree char *sql = g_strdup_printf("SELECT 1 FROM %s\n WHERE %s %s\n LIMIT 1",
+                                           plan->config->from[e->source]->text, where, tail);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(ks_rows) rows = ks_session_select(e->checkup->session, sql, &samples, &failure);
+    *is_found = rows && rows->count;
+    if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT))
+        report(e, false, "the key was not checked against the rows within `timeout`");
+    else if (failure)
+        g_propagate_error(e->error, g_steal_pointer(&failure));
+    return !*e->error;
+}
+
+static bool check_unique(const examiner *e)
+{
+    const ks_base *base = base_of(e);
+    g_autoptr(GPtrArray) identity = identity_of(e->plan);
+    bool is_declared = false, is_partly = false;
+    for (guint i = 0; is_one_table(e) && i < base->table->indexes->len; i++) {
+        const ks_index *index = ks_table_index(base->table, i);
+        *(index->is_partial ? &is_partly : &is_declared) |=
+            index->is_unique && lies_within(base, index, identity);
+    }
+    if (is_declared)
+        return true;
+
+    g_ptr_array_add(identity, NULL);
+    g_autofree char *columns = g_strjoinv(", ", (char **)identity->pdata);
+    g_autofree char *tail = g_strdup_printf("GROUP BY %s HAVING COUNT(*) > 1", columns);
+    bool is_shared;
+    if (!search(e, tail, &is_shared))
+        return false;
+    if (is_shared)
+        report(e, true, "the key is not unique: rows share (%s), and a walk can skip them",
+               columns);
+    else if (is_one_table(e) && !is_partly)
+        report(e, true, "the key is not unique by any constraint: declare (%s) UNIQUE in %s",
+               columns, base->name);
+    return true;
+}
+
+/* SQLite lets a primary key be NULL, yet few of its schemas say NOT NULL. */
+static bool is_in_primary_key(const ks_base *base, const char *sql)
+{
+    const ks_index *first = base->table->indexes->len ? ks_table_index(base->table, 0) : NULL;
+    for (size_t at = 0; first && first->is_primary && at < first->n_declared; at++)
+        if (ks_part_holds(base, ks_index_at(first, at), sql))
+            return true;
+    return false;
+}
+
+static bool check_not_null(const examiner *e, const char *key)
+{
+    const ks_plan *plan = e->plan;
+    g_autofree char *exclusion = g_strconcat(key, " IS NOT NULL", NULL);
+    if (plan->config->where && strcasestr(plan->config->where, exclusion))
+        return true;
+    if (is_one_table(e) && ks_is_column(key) && !is_in_primary_key(base_of(e), key)) {
+        g_autoptr(GArray) columns = ks_plan_describe(plan, e->checkup->session, key,
+                                                     plan->sources[e->source].from, e->error);
+        if (columns && !g_array_index(columns, ks_column, 0).not_null)
+            report(e, true, "the key is nullable: declare %s NOT NULL, or add `%s` to where", key,
+                   exclusion);
+        return columns != NULL;
+    }
+
+    g_autofree char *tail = g_strdup_printf("AND (%s) IS NULL", key);
+    bool has_null = false;
+    bool is_settled = is_one_table(e) && ks_is_column(key) && plan->dialect->id != KS_SQLITE;
+    if (!is_settled && !search(e, tail, &has_null))
+        return false;
+    if (has_null)
+        report(e, true, "the key is nullable: a walk can skip the rows whose %s is NULL", key);
+    return true;
+}
+
+/* An index that has the order alone makes a rare project's page read every other project's rows. */
+static bool judge(const examiner *e, const ks_sort *sort, bool *seeks)
+{
+    const ks_plan *plan = e->plan;
+    ks_demand usual = ks_demand_usual(plan);
+    const ks_route *route = ks_route_choose(plan, sort, e->source, &usual);
+    ks_conditions scope = ks_remedy_scope(plan, e->source) & plan->with_inputs;
+    *seeks = route && !(scope & ~route->serves);
+    if (!*seeks && (route || is_one_table(e)))
+        return true;
+
+    ks_explanation explanation;
+    g_autoptr(GError) failure = NULL;
+    if (ks_route_explain(plan, sort, e->source, route, usual.active, e->checkup->session,
+                         &explanation, &failure))
+        *seeks = explanation.is_ordered && (route || !scope || explanation.is_bounded);
+    else if (failure->code != KS_DB_ERROR_VALUE) /* a type for which no input can be made up */
+        g_propagate_error(e->error, g_steal_pointer(&failure));
+    return !*e->error;
+}
+
+static bool check_sort(const examiner *e, const ks_sort *sort)
+{
+    const ks_plan *plan = e->plan;
+    bool can_ask = plan->dialect->id != KS_DM8, seeks = false;
+    if (can_ask && !judge(e, sort, &seeks))
+        return false;
+    g_autofree char *title =
+        plan->n_sources == 1
+            ? g_strconcat("sort ", sort->name, NULL)
+            : g_strconcat("sort ", sort->name, " of ", plan->sources[e->source].from, NULL);
+    if (seeks) {
+        report(e, false, "%s seeks", title);
+        return true;
+    }
+
+    g_auto(ks_remedy) remedy = {0};
+    if (!ks_remedy_find(&remedy, plan, sort, e->source, e->checkup->session, e->error))
+        return false;
+    report(e, can_ask, "%s %s%s%s", title, can_ask ? "does not seek" : "cannot be checked on DM8",
+           remedy.remark ? ": " : "", remedy.remark ? remedy.remark : "");
+    /* Lists may want the same index, and sorts the same column. */
+    for (guint i = 0; i < remedy.statements->len; i++)
+        if (!strstr(e->checkup->script->str, remedy.statements->pdata[i]))
+            g_string_append_printf(e->checkup->script, "%s\n", (char *)remedy.statements->pdata[i]);
+    return true;
+}
+
+/* Reports a question that does not fit the model. Any other failure stops the check. */
+static bool ask(const examiner *e, const char *type, const char *relation)
+{
+    const char *id = "keysetd-check";
+    g_autofree char *user = g_strconcat(e->plan->user.type, ":", id, NULL);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(ks_guard) guard =
+        ks_guard_new(e->checkup->authority, user, NULL, g_get_monotonic_time(),
+                     e->checkup->session->deadline, &failure);
+    bool allowed;
+    if (guard && ks_guard_check(guard, type, relation, &id, 0, &allowed, &failure))
+        return true;
+    if (g_error_matches(failure, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_INVALID))
+        report(e, true, "%s: %s", e->plan->config->permission->place, failure->message);
+    else
+        g_propagate_error(e->error, g_steal_pointer(&failure));
+    return !*e->error;
+}
+
+static bool check_permission(const examiner *e)
+{
+    const ks_plan *plan = e->plan;
+    const ks_permission_config *permission = plan->config->permission;
+    for (size_t i = 0; i < ks_count(permission->include); i++)
+        if (!ask(e, plan->object.type, permission->include[i]->text))
+            return false;
+    return (!permission->relation || ask(e, plan->object.type, permission->relation)) &&
+           (!permission->entry || ask(e, plan->entry.type, permission->entry->relation));
+}
+
+bool ks_check_list(ks_checkup *checkup, const ks_plan *plan, GError **error)
+{
+    examiner e = {checkup, plan, 0, error};
+    for (; e.source < plan->n_sources; e.source++) {
+        if (!check_unique(&e))
+            return false;
+        for (ks_phrase *const *key = plan->config->key; *key; key++)
+            if (!check_not_null(&e, (*key)->text))
+                return false;
+        for (guint i = 0; i < plan->sorts->len; i++)
+            if (!check_sort(&e, &g_array_index(plan->sorts, ks_sort, i)))
+                return false;
+    }
+    return check_permission(&e);
+}

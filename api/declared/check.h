@@ -1,0 +1,19 @@
+/*
+ * `keysetd check`, for one list. What it writes is an SQL script: findings are comments, and the
+ * statements are their remedies.
+ */
+#pragma once
+
+#include "api/declared/plan.h"
+#include "api/permission/authority.h"
+
+typedef struct {
+    ks_session *session;
+    ks_authority *authority; /* may be NULL */
+    GString *script;
+    unsigned faults;
+} ks_checkup;
+
+/* Fails only if the list cannot be examined. */
+bool ks_check_list(ks_checkup *checkup, const ks_plan *plan,
+                   GError **error) G_GNUC_WARN_UNUSED_RESULT;
