@@ -3,8 +3,9 @@
 #include "api/json.h"
 #include "api/permission/graph.h"
 #include "db/db.h"
+#include "db/quark.h"
 
-G_DEFINE_QUARK(ks_api_error, ks_api_error)
+KS_DEFINE_QUARK(ks_api_error)
 
 bool ks_api_fail(GError **error, ks_api_error code, const char *format, ...)
 {
@@ -22,7 +23,6 @@ static const ks_problem api_problems[] = {
     [KS_API_FORBIDDEN] = {.status = 403, .code = "forbidden"},
     [KS_API_NOT_FOUND] = {.status = 404, .code = "not_found"},
     [KS_API_BAD_METHOD] = {.status = 405, .code = "method_not_allowed"},
-    [KS_API_URL_TOO_LONG] = {.status = 414, .code = "url_too_long"},
     [KS_API_UNAVAILABLE] = {.status = 503, .code = "unavailable"},
 };
 

@@ -14,7 +14,6 @@ typedef enum {
     KS_API_FORBIDDEN,
     KS_API_NOT_FOUND,
     KS_API_BAD_METHOD,
-    KS_API_URL_TOO_LONG,
     KS_API_UNAVAILABLE,
 } ks_api_error;
 

@@ -4,6 +4,34 @@
 
 enum { TEND_INTERVAL = G_USEC_PER_SEC / 2, READY_TIMEOUT = 2 * G_USEC_PER_SEC };
 
+struct ks_asset {
+    void *thing;
+    GDestroyNotify release;
+    ks_config *config; /* that it was made from, and may point into */
+};
+
+/* NULL if `thing` is. */
+static ks_asset *asset_new(const ks_service *service, void *thing, GDestroyNotify release)
+{
+    if (!thing)
+        return NULL;
+    ks_asset *asset = g_rc_box_new(ks_asset);
+    *asset = (ks_asset){thing, release, ks_config_ref(service->config)};
+    return asset;
+}
+
+static void clear_asset(void *data)
+{
+    ks_asset *asset = data;
+    asset->release(asset->thing);
+    ks_config_free(asset->config);
+}
+
+static void asset_unref(ks_asset *asset)
+{
+    g_rc_box_release_full(asset, clear_asset);
+}
+
 static ks_session session_for(const ks_service *service, int64_t timeout)
 {
     return (ks_session){.db = service->pager.db, .deadline = g_get_monotonic_time() + timeout};
@@ -13,6 +41,7 @@ static bool tend(ks_service *service, GError **error)
 {
     g_auto(ks_session) session =
         session_for(service, MAX(service->config->timeout, 10 * G_USEC_PER_SEC));
+    session.errand = &service->tending;
     if (service->bisheng && !ks_bisheng_tend(service->bisheng, &session, error)) {
         if (g_error_matches(*error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA))
             g_prefix_error(
@@ -26,9 +55,10 @@ static bool tend(ks_service *service, GError **error)
     return true;
 }
 
-/* Takes `fault`, which may be NULL, and logs when things change. Needs the lock. */
+/* Takes `fault`, which may be NULL, and logs when things change. */
 static void note_fault(ks_service *service, GError *fault)
 {
+    pthread_mutex_lock(&service->lock);
     if (fault &&
         !(service->fault && g_error_matches(fault, service->fault->domain, service->fault->code)))
         g_warning("%s", fault->message);
@@ -36,25 +66,16 @@ static void note_fault(ks_service *service, GError *fault)
         g_message("the database answers again");
     g_clear_error(&service->fault);
     service->fault = fault;
+    service->is_proven |= !fault;
+    pthread_mutex_unlock(&service->lock);
 }
 
-static void *keep_tending(void *data)
+static void tend_again(void *data)
 {
     ks_service *service = data;
-    pthread_mutex_lock(&service->lock);
-    while (!service->is_closing) {
-        int64_t next = g_get_monotonic_time() + TEND_INTERVAL;
-        struct timespec until = {next / G_USEC_PER_SEC, next % G_USEC_PER_SEC * 1000};
-        if (pthread_cond_clockwait(&service->closed, &service->lock, CLOCK_MONOTONIC, &until) == 0)
-            continue;
-        pthread_mutex_unlock(&service->lock);
-        GError *fault = NULL;
-        tend(service, &fault);
-        pthread_mutex_lock(&service->lock);
-        note_fault(service, fault);
-    }
-    pthread_mutex_unlock(&service->lock);
-    return NULL;
+    g_autoptr(GError) fault = NULL;
+    if (tend(service, &fault) || !ks_errand_is_off(&service->tending))
+        note_fault(service, g_steal_pointer(&fault));
 }
 
 /* /a/{x} and /a/{y} are the same route. */
@@ -102,26 +123,55 @@ static bool is_outage(const ks_service *service, const GError *error)
            !(error->code == KS_DB_ERROR_DOWN && ks_db_dialect(service->pager.db)->id == KS_SQLITE);
 }
 
-ks_service *ks_service_open(const ks_config *config, GError **error)
+static bool open_database(ks_service *service, const ks_service *earlier, GError **error)
+{
+    const ks_config *config = service->config, *old = earlier ? earlier->config : NULL;
+    ks_db_options options = {.pool_size = config->pool_size, .timeout = config->timeout};
+    /* SQLite's file may have been replaced. */
+    if (old && g_str_equal(config->database, old->database) &&
+        config->pool_size == old->pool_size && config->timeout == old->timeout &&
+        ks_db_dialect(earlier->pager.db)->id != KS_SQLITE)
+        service->db_asset = g_rc_box_acquire(earlier->db_asset);
+    else
+        service->db_asset = asset_new(service, ks_db_open(config->database, &options, error),
+                                      (GDestroyNotify)ks_db_close);
+    service->pager.db = service->db_asset ? service->db_asset->thing : NULL;
+    return service->db_asset != NULL;
+}
+
+static bool open_authority(ks_service *service, const ks_service *earlier, GError **error)
+{
+    const ks_openfga_config *config = service->config->openfga;
+    if (!config)
+        return true;
+    /* Files are read again. */
+    if (config->url && earlier && earlier->authority &&
+        ks_openfga_config_equal(config, earlier->config->openfga))
+        service->authority_asset = g_rc_box_acquire(earlier->authority_asset);
+    else
+        service->authority_asset = asset_new(service, ks_authority_open(config, error),
+                                             (GDestroyNotify)ks_authority_close);
+    service->authority = service->authority_asset ? service->authority_asset->thing : NULL;
+    return service->authority != NULL;
+}
+
+ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, GError **error)
 {
     g_autoptr(ks_service) service = g_new(ks_service, 1);
     *service = (ks_service){
-        .config = config,
+        .config = ks_config_ref(config),
         .pager = {.keyring = ks_keyring_new(config->cursor_keys),
                   .scan_budget = config->scan_budget},
         .declared = g_ptr_array_new_with_free_func((GDestroyNotify)ks_declared_free),
         .lists = g_ptr_array_new(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .closed = PTHREAD_COND_INITIALIZER,
     };
-    ks_db_options options = {.pool_size = config->pool_size, .timeout = config->timeout};
-    service->pager.db = ks_db_open(config->database, &options, error);
-    if (!service->pager.db)
+    if (!open_database(service, earlier, error) || !open_authority(service, earlier, error) ||
+        !add_lists(service, error))
         return NULL;
-    if (config->openfga && !(service->authority = ks_authority_open(config->openfga, error)))
-        return NULL;
-    if (!add_lists(service, error))
-        return NULL;
+    if (service->bisheng && earlier && earlier->bisheng &&
+        g_str_equal(config->database, earlier->config->database))
+        ks_bisheng_inherit(service->bisheng, earlier->bisheng);
 
     GError *fault = NULL;
     if (!tend(service, &fault) && !is_outage(service, fault)) {
@@ -129,42 +179,40 @@ ks_service *ks_service_open(const ks_config *config, GError **error)
         return NULL;
     }
     note_fault(service, fault);
-    service->is_tended = pthread_create(&service->tender, NULL, keep_tending, service) == 0;
+    service->tender = ks_ticker_start(TEND_INTERVAL, tend_again, service);
     return g_steal_pointer(&service);
 }
 
 void ks_service_close(ks_service *service)
 {
-    pthread_mutex_lock(&service->lock);
-    service->is_closing = true;
-    pthread_cond_signal(&service->closed);
-    pthread_mutex_unlock(&service->lock);
-    if (service->is_tended)
-        pthread_join(service->tender, NULL);
-
+    service->tending.is_called_off = true;
+    g_clear_pointer(&service->tender, ks_ticker_stop);
     g_ptr_array_unref(service->lists);
     g_ptr_array_unref(service->declared);
     g_clear_pointer(&service->bisheng, ks_bisheng_free);
-    g_clear_pointer(&service->authority, ks_authority_close);
-    g_clear_pointer(&service->pager.db, ks_db_close);
+    g_clear_pointer(&service->authority_asset, asset_unref);
+    g_clear_pointer(&service->db_asset, asset_unref);
     ks_keyring_free(service->pager.keyring);
+    ks_config_free(service->config);
     g_clear_error(&service->fault);
     g_free(service);
+}
+
+/* Once proven, always: a list that breaks breaks on every replica, and the others must go on. */
+static bool is_proven(ks_service *service, GError **error)
+{
+    pthread_mutex_lock(&service->lock);
+    bool proven = service->is_proven;
+    if (!proven)
+        g_propagate_error(error, g_error_copy(service->fault));
+    pthread_mutex_unlock(&service->lock);
+    return proven;
 }
 
 bool ks_service_is_ready(ks_service *service, GError **error)
 {
     g_auto(ks_session) session = session_for(service, READY_TIMEOUT);
-    if (!ks_session_execute(&session, "SELECT 1", error))
-        return false;
-    ks_session_end(&session);
-
-    /* An outage that the statement above has outlived is over. */
-    pthread_mutex_lock(&service->lock);
-    bool is_sound = !service->fault || is_outage(service, service->fault);
-    if (!is_sound)
-        g_propagate_error(error, g_error_copy(service->fault));
-    pthread_mutex_unlock(&service->lock);
-    return is_sound && (!service->authority ||
-                        ks_authority_ready(service->authority, service->bisheng != NULL, error));
+    return is_proven(service, error) && ks_session_execute(&session, "SELECT 1", error) &&
+           (!service->authority ||
+            ks_authority_ready(service->authority, service->bisheng != NULL, error));
 }

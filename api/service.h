@@ -8,27 +8,33 @@
 
 #include "api/bisheng/bisheng.h"
 #include "api/page.h"
+#include "db/ticker.h"
+
+/* Something costly to make, which one service can share with the next. */
+typedef struct ks_asset ks_asset;
 
 typedef struct {
-    const ks_config *config;
+    ks_config *config;
     ks_pager pager;
     ks_authority *authority; /* NULL if every list is public */
     ks_bisheng *bisheng;     /* may be NULL */
     GPtrArray *declared;     /* of ks_list */
     GPtrArray *lists;        /* those, and BiSheng's */
 
-    pthread_t tender;
+    ks_asset *db_asset, *authority_asset;
+    ks_ticker *tender;
+    ks_errand tending;
     pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t closed;
-    bool is_tended, is_closing;
-    GError *fault; /* of the latest tending */
+    GError *fault;        /* of the latest tending */
+    bool is_proven;       /* some tending has found no fault */
 } ks_service;
 
 /*
- * `config` must outlive it. A database or an OpenFGA that is down is no error, since it may be up
- * in a moment; SQL that the database rejects is.
+ * A database or an OpenFGA that is down is no error, since it may be up in a moment; SQL that the
+ * database rejects is. Where their settings are the same, it shares the pool, the tuple index and
+ * the bindings of `earlier`, which may be NULL, and may be closed first.
  */
-ks_service *ks_service_open(const ks_config *config, GError **error);
+ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, GError **error);
 void ks_service_close(ks_service *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_service, ks_service_close)
 

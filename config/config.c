@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "config/lists.h"
+#include "db/quark.h"
 
 enum { MAX_FILE_BYTES = 1 << 20 };
 
@@ -15,7 +16,7 @@ enum { MAX_FILE_BYTES = 1 << 20 };
 static const char PUBLISHED_SECRET_SHA256[] =
     "812241a502c9a954d03ecb7e15ce252307b29978ac628d775117f74a438ca4f5";
 
-G_DEFINE_QUARK(ks_config_error, ks_config_error)
+KS_DEFINE_QUARK(ks_config_error)
 
 size_t ks_count(const void *array)
 {
@@ -147,6 +148,19 @@ static const ks_section openfga_section = {
     .finish = finish_openfga,
 };
 
+bool ks_openfga_config_equal(const ks_openfga_config *a, const ks_openfga_config *b)
+{
+    for (const ks_setting *setting = openfga_section.settings; setting->name; setting++) {
+        const void *left = (const char *)a + setting->offset;
+        const void *right = (const char *)b + setting->offset;
+        if (setting->read == ks_read_text
+                ? g_strcmp0(*(const char *const *)left, *(const char *const *)right) != 0
+                : *(const int64_t *)left != *(const int64_t *)right)
+            return false;
+    }
+    return true;
+}
+
 static bool finish_minio(ks_reader *reader, void *section, const char *place)
 {
     const ks_minio_config *minio = section;
@@ -266,6 +280,8 @@ static const ks_section config_section = {
             {SERVING(pool_size, ks_read_number), .fallback = "16", .min = 1, .max = 1000},
             {SERVING(timeout, ks_read_duration), .fallback = "10s", .min = SECONDS(0.05),
              .max = SECONDS(3600)},
+            {SERVING(client_timeout, ks_read_duration), .fallback = "30s", .min = SECONDS(0.1),
+             .max = SECONDS(3600)},
             {SERVING(max_connections, ks_read_number), .fallback = "4096", .min = 1, .max = 100000},
             {SERVING(scan_budget, ks_read_number), .fallback = "200000", .min = 1,
              .max = 1000000000},
@@ -325,6 +341,12 @@ ks_config *ks_config_load(const char *path, ks_config_needs needs, GError **erro
     if (!ks_config_read_file(path, MAX_FILE_BYTES, &text, &length, error))
         return NULL;
     return ks_config_parse(path, text, length, needs, error);
+}
+
+ks_config *ks_config_ref(const ks_config *config)
+{
+    g_ptr_array_ref(config->memory);
+    return (ks_config *)config;
 }
 
 void ks_config_free(ks_config *config)

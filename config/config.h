@@ -145,6 +145,7 @@ typedef struct {
     const char *database;
     int64_t pool_size;
     int64_t timeout;
+    int64_t client_timeout;
     int64_t max_connections;
     int64_t scan_budget;
     bool log_requests;
@@ -171,8 +172,12 @@ ks_config *ks_config_load(const char *path, ks_config_needs needs, GError **erro
 /* `name` stands for the file in messages. */
 ks_config *ks_config_parse(const char *name, const char *text, size_t length, ks_config_needs needs,
                            GError **error);
+/* Each reference is freed on its own. */
+ks_config *ks_config_ref(const ks_config *config);
 void ks_config_free(ks_config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_config, ks_config_free)
+
+bool ks_openfga_config_equal(const ks_openfga_config *a, const ks_openfga_config *b);
 
 /* The length of any of the arrays above, which may be NULL. */
 size_t ks_count(const void *array);

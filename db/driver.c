@@ -1,6 +1,8 @@
 #include "db/driver.h"
 
-G_DEFINE_QUARK(ks_db_error, ks_db_error)
+#include "db/quark.h"
+
+KS_DEFINE_QUARK(ks_db_error)
 
 bool ks_rows_have_room(const ks_rows *rows, size_t more, GError **error)
 {

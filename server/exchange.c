@@ -7,6 +7,13 @@
 #include "server/log.h"
 #include "server/routes.h"
 
+enum {
+    MAX_LINK_LENGTH = 3000, /* nginx answers 502 if all headers together are above 4 KiB */
+    CLIENT_LEFT = 499,      /* nginx's number; it is only logged and counted */
+};
+
+const ks_problem ks_url_too_long = {414, "url_too_long", "The URL is longer than 16 KiB.", 0};
+
 static const char *header(const ks_exchange *x, const char *name)
 {
     return MHD_lookup_connection_value(x->connection, MHD_HEADER_KIND, name);
@@ -34,11 +41,27 @@ static void fail(ks_exchange *x, ks_api_error code, const char *message)
     ks_problem_write(&problem, &x->response);
 }
 
+static uint64_t caller_of(const ks_request *request)
+{
+    const char *subject = json_string_value(json_object_get(request->claims, "sub"));
+    return subject ? g_str_hash(subject) + UINT64_C(1) : 0;
+}
+
 static void answer_list(ks_exchange *x)
 {
+    if (x->peer->is_surplus) {
+        x->site->metrics->refusals[KS_REFUSED_FULL]++;
+        ks_problem_write(&(ks_problem){503, "overloaded", "The server has too many clients.", 0},
+                         &x->response);
+        x->response.fault = g_strdup("max_connections is reached");
+        return;
+    }
     x->request.arguments = x->target.arguments;
     x->request.path_arguments = x->target.path_arguments;
     ks_login_identify(x->site->login, x->connection, x->list->prefers_cookie, &x->request);
+    x->request.errand = &x->peer->errand;
+    x->request.errand->caller = caller_of(&x->request);
+    atomic_store_explicit(&x->request.errand->is_called_off, false, memory_order_relaxed);
     ks_page_answer(&x->site->service->pager, x->list, &x->request, &x->response);
 }
 
@@ -59,7 +82,7 @@ static void dispatch(ks_exchange *x, const char *method, size_t target_length)
 {
     ks_handler answer = find_handler(x);
     if (target_length > KS_MAX_TARGET_LENGTH)
-        fail(x, KS_API_URL_TOO_LONG, "The URL is longer than 16 KiB.");
+        ks_problem_write(&ks_url_too_long, &x->response);
     else if (!answer)
         fail(x, KS_API_NOT_FOUND, "There is no list at this path.");
     else if (g_str_equal(method, "GET") || g_str_equal(method, "HEAD"))
@@ -106,6 +129,18 @@ static void add_milliseconds(GString *out, int64_t duration)
     out->str[point] = '.';
 }
 
+/*
+ * The exact time would say how many hidden rows were passed over, and more sharply than any clock
+ * across a network. This says only which power of two of milliseconds it stayed under.
+ */
+static int64_t blur(int64_t duration)
+{
+    int64_t bound = 1000;
+    while (bound < duration)
+        bound *= 2;
+    return bound;
+}
+
 static void add_headers(const ks_exchange *x, struct MHD_Response *reply)
 {
     const ks_response *response = &x->response;
@@ -117,10 +152,12 @@ static void add_headers(const ks_exchange *x, struct MHD_Response *reply)
         reply, x->list && x->list->id_header ? x->list->id_header : "X-Request-ID", x->id);
 
     g_autoptr(GString) timing = g_string_new("total;dur=");
-    add_milliseconds(timing, x->elapsed);
+    add_milliseconds(timing, x->site->demo ? x->elapsed : blur(x->elapsed));
     MHD_add_response_header(reply, "Server-Timing", timing->str);
 
-    if (response->link)
+    if (x->is_last)
+        MHD_add_response_header(reply, "Connection", "close");
+    if (response->link && strlen(response->link) <= MAX_LINK_LENGTH)
         MHD_add_response_header(reply, "Link", response->link);
     if (response->status == 401 && x->site->service->config->auth->jwt)
         MHD_add_response_header(reply, "WWW-Authenticate", "Bearer");
@@ -176,31 +213,39 @@ static void log_exchange(const ks_exchange *x)
     ks_log_send(line);
 }
 
-enum MHD_Result ks_exchange_answer(const ks_site *site, struct MHD_Connection *connection,
-                                   const char *method, const char *target)
+static void record(ks_exchange *x)
 {
-    const ks_config *config = site->service->config;
-    ks_exchange x = {
-        .site = site, .connection = connection, .response.body = g_string_sized_new(4000)};
-    x.request.arrived = g_get_monotonic_time();
-    x.request.deadline = x.request.arrived + config->timeout;
-    choose_id(&x);
-    ks_target_parse(&x.target, target);
-    dispatch(&x, method, strlen(target));
-    x.elapsed = g_get_monotonic_time() - x.request.arrived;
+    if (x->response.fault && x->peer->has_left) {
+        x->response.status = CLIENT_LEFT;
+        g_clear_pointer(&x->response.fault, g_free);
+    }
+    ks_meter_count(g_hash_table_lookup(x->site->meters, x->list), &x->response, x->elapsed);
+    if (x->site->service->config->log_requests || x->response.fault)
+        log_exchange(x);
+}
 
-    size_t length = x.response.body->len;
+enum MHD_Result ks_exchange_answer(ks_exchange *x, const char *method, const char *target)
+{
+    x->response.body = g_string_sized_new(4000);
+    x->request.arrived = g_get_monotonic_time();
+    x->request.deadline = x->request.arrived + x->site->service->config->timeout;
+    choose_id(x);
+    ks_target_parse(&x->target, target);
+    dispatch(x, method, strlen(target));
+    x->elapsed = g_get_monotonic_time() - x->request.arrived;
+
+    size_t length = x->response.body->len;
     struct MHD_Response *reply = MHD_create_response_from_buffer_with_free_callback(
-        length, g_string_free(x.response.body, FALSE), g_free);
-    add_headers(&x, reply);
-    enum MHD_Result result = MHD_queue_response(connection, x.response.status, reply);
+        length, g_string_free(x->response.body, FALSE), g_free);
+    add_headers(x, reply);
+    enum MHD_Result result = MHD_queue_response(x->connection, x->response.status, reply);
     MHD_destroy_response(reply);
 
-    if (x.list && (config->log_requests || x.response.fault))
-        log_exchange(&x);
-    json_decref(x.request.claims);
-    g_free(x.response.link);
-    g_free(x.response.fault);
-    ks_target_clear(&x.target);
+    if (x->list)
+        record(x);
+    json_decref(x->request.claims);
+    g_free(x->response.link);
+    g_free(x->response.fault);
+    ks_target_clear(&x->target);
     return result;
 }

@@ -1,3 +1,4 @@
+/* The routes for operators. */
 #include "api/json.h"
 #include "server/routes.h"
 
@@ -11,18 +12,25 @@ static void answer_health(ks_exchange *x)
 static void answer_readiness(ks_exchange *x)
 {
     g_autoptr(GError) error = NULL;
-    if (ks_service_is_ready(x->site->service, &error)) {
+    if (ks_site_is_ready(x->site, &error)) {
         answer_health(x);
         return;
     }
     ks_problem problem = ks_problem_of(error);
     problem.status = 503;
     ks_problem_write(&problem, &x->response);
-    x->response.fault = g_strdup(error->message);
+}
+
+static void answer_metrics(ks_exchange *x)
+{
+    x->response.status = 200;
+    x->response.content_type = "text/plain; version=0.0.4; charset=utf-8";
+    ks_metrics_write(x->site->metrics, x->site->service, x->response.body);
 }
 
 const ks_fixed_route ks_health_routes[] = {
     {.path = "/healthz", .answer = answer_health},
     {.path = "/readyz", .answer = answer_readiness},
+    {.path = "/metrics", .answer = answer_metrics},
     {0},
 };

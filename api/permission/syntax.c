@@ -4,14 +4,9 @@
 
 enum { MAX_NAME = 254, MAX_OBJECT = 256, MAX_USER = 512 }; /* characters */
 
-/* G_DEFINE_QUARK's cache is a data race. */
-GQuark ks_permission_error_quark(void)
-{
-    static _Atomic GQuark quark;
-    if (!quark)
-        quark = g_quark_from_static_string("ks-permission-error");
-    return quark;
-}
+#include "db/quark.h"
+
+KS_DEFINE_QUARK(ks_permission_error)
 
 bool ks_permission_fail(GError **error, ks_permission_error code, const char *format, ...)
 {

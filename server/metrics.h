@@ -1,0 +1,36 @@
+/* The counters behind /metrics. They outlive reloads, and counting takes no lock. Thread-safe. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "api/service.h"
+
+typedef enum {
+    KS_REFUSED_FULL,
+    KS_REFUSED_LARGE,
+    KS_REFUSED_SLOW,
+    KS_REFUSAL_KINDS,
+} ks_refusal;
+
+typedef struct {
+    atomic_uint_fast64_t connections;
+    atomic_uint_fast64_t refusals[KS_REFUSAL_KINDS];
+    atomic_bool is_stale; /* the last reload has not taken effect */
+
+    pthread_mutex_t lock; /* guards the tree, not what is in it */
+    GTree *meters;        /* by name */
+} ks_metrics;
+
+ks_metrics *ks_metrics_new(void);
+ks_metrics *ks_metrics_ref(ks_metrics *metrics);
+void ks_metrics_unref(ks_metrics *metrics);
+
+/* The counters of one list, which last as long as the metrics do. */
+typedef struct ks_meter ks_meter;
+
+ks_meter *ks_metrics_meter(ks_metrics *metrics, const char *list);
+void ks_meter_count(ks_meter *meter, const ks_response *response, int64_t elapsed);
+
+/* In Prometheus's text format, with the state of `service`. */
+void ks_metrics_write(ks_metrics *metrics, const ks_service *service, GString *out);
