@@ -94,6 +94,19 @@ static ks_rows *run(ks_connection *connection, const ks_sql *sql, GArray *column
     return NULL;
 }
 
+/* Not every driver has a code for every way in which a link can die. */
+static bool is_lost(ks_connection *connection, const GError *failure)
+{
+    if (!g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_QUERY) ||
+        connection->target->options.writable)
+        return g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_DOWN);
+    g_auto(ks_sql) probe;
+    ks_sql_init(&probe, connection->target->url.dialect);
+    ks_sql_expand(&probe, "SELECT 1", NULL);
+    g_autoptr(ks_rows) rows = run(connection, &probe, NULL, NULL);
+    return !rows;
+}
+
 /* Returns whether the call that this ends was interrupted. */
 static bool set_running(ks_connection *connection, const ks_session *session)
 {
@@ -158,10 +171,10 @@ ks_rows *ks_connection_query(ks_connection *connection, const ks_session *sessio
     g_autoptr(GError) failure = NULL;
     set_running(connection, session);
     ks_rows *rows = run(connection, sql, columns, &failure);
+    bool lost = failure && is_lost(connection, failure);
     bool interrupted = set_running(connection, NULL);
 
     /* An interrupt that came too late for this statement must not hit the next. */
-    bool lost = g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_DOWN);
     if (interrupted || lost)
         disconnect(connection);
     if (rows)
@@ -170,6 +183,7 @@ ks_rows *ks_connection_query(ks_connection *connection, const ks_session *sessio
         return give_up(session, error);
     if (lost && may_retry)
         return ks_connection_query(connection, session, sql, columns, error);
+    failure->code = lost ? KS_DB_ERROR_DOWN : failure->code;
     g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
 }
