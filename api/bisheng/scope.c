@@ -2,8 +2,8 @@
 
 #include <hiredis/hiredis.h>
 #include <pthread.h>
-#include <string.h>
 
+#include "api/bisheng/pickle.h"
 #include "api/problem.h"
 
 enum { REDIS_PORT = 6379 };
@@ -20,11 +20,26 @@ struct ks_scopes {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(redisReply, freeReplyObject)
 
+/* Why a URL will not do, or NULL. An option such as ?db= must not be passed over in silence. */
+static const char *fault_of(GUri *uri)
+{
+    if (!uri || !g_str_equal(g_uri_get_scheme(uri), "redis") || !g_uri_get_host(uri) ||
+        !g_uri_get_host(uri)[0] || g_uri_get_query(uri) || g_uri_get_fragment(uri) ||
+        !g_regex_match_simple("^(/\\d*)?$", g_uri_get_path(uri), 0, 0))
+        return "it must be redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]";
+    const char *password = g_uri_get_password(uri);
+    if (password && g_regex_match_simple("^gAAAA[\\w=-]{40,}$", password, 0, 0))
+        return "its password is still BiSheng's ciphertext; "
+               "print the working URL with bisheng-env.py";
+    return NULL;
+}
+
 ks_scopes *ks_scopes_new(const ks_bisheng_config *config, GError **error)
 {
     g_autoptr(GUri) uri = g_uri_parse(config->redis_url, G_URI_FLAGS_HAS_PASSWORD, NULL);
-    if (!uri || !g_str_equal(g_uri_get_scheme(uri), "redis") || !g_uri_get_host(uri)) {
-        ks_config_fail(error, "redis_url", "it must be redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]");
+    const char *fault = fault_of(uri);
+    if (fault) {
+        ks_config_fail(error, "redis_url", "%s", fault);
         return NULL;
     }
     ks_scopes *scopes = g_new0(ks_scopes, 1);
@@ -67,7 +82,7 @@ static bool connect_to_redis(ks_scopes *scopes, GError **error)
     if (!scopes->redis->err)
         redisSetTimeout(scopes->redis, TIMEOUT);
 
-    if (password) {
+    if (password && password[0]) {
         g_autoptr(redisReply) welcome = user && user[0]
                                             ? command(scopes, error, "AUTH %s %s", user, password)
                                             : command(scopes, error, "AUTH %s", password);
@@ -79,40 +94,6 @@ static bool connect_to_redis(ks_scopes *scopes, GError **error)
     return selected != NULL;
 }
 
-/* BiSheng pickles the tenant id, as a short string or as a small integer. Anything else is 0. */
-static int64_t unpickle(const guchar *bytes, size_t size)
-{
-    enum {
-        PROTO = 0x80,
-        FRAME = 0x95,
-        SHORT_TEXT = 0x8c,
-        TEXT = 'X',
-        INT1 = 'K',
-        INT2 = 'M',
-        INT4 = 'J'
-    };
-    size_t at = 2;
-    if (size < 5 || bytes[0] != PROTO)
-        return 0;
-    at += bytes[at] == FRAME ? 9 : 0;
-    if (at >= size)
-        return 0;
-
-    guchar code = bytes[at++];
-    size_t width = code == SHORT_TEXT || code == INT1 ? 1
-                   : code == INT2                     ? 2
-                   : code == TEXT || code == INT4     ? 4
-                                                      : 0;
-    int64_t number = 0;
-    for (size_t i = 0; i < width && at < size; i++)
-        number |= (int64_t)bytes[at++] << 8 * i;
-    if (code != SHORT_TEXT && code != TEXT)
-        return number <= INT32_MAX ? number : 0;
-
-    g_autofree char *text = g_strndup((const char *)bytes + at, MIN((size_t)number, size - at));
-    return g_ascii_string_to_signed(text, 10, 1, INT32_MAX, &number, NULL) ? number : 0;
-}
-
 static bool read_scope(ks_scopes *scopes, long long user, int64_t *tenant, GError **error)
 {
     if (!scopes->redis && !connect_to_redis(scopes, error))
@@ -120,7 +101,7 @@ static bool read_scope(ks_scopes *scopes, long long user, int64_t *tenant, GErro
     g_autoptr(redisReply) value = command(scopes, error, "GET admin_scope:%lld", user);
     if (!value)
         return false;
-    *tenant = value->type == REDIS_REPLY_STRING ? unpickle((guchar *)value->str, value->len) : 0;
+    *tenant = value->type == REDIS_REPLY_STRING ? ks_unpickle_id(value->str, value->len) : 0;
     /* Without the right to renew it, the scope is still known. */
     if (*tenant)
         freeReplyObject(

@@ -1,5 +1,4 @@
-/* The tenant that a super admin has chosen to work in, which BiSheng keeps in Redis. Thread-safe.
- */
+/* The tenant that a super admin has switched to, which BiSheng keeps in Redis. Thread-safe. */
 #pragma once
 
 #include "config/config.h"
