@@ -214,5 +214,6 @@ bool ks_service_is_ready(ks_service *service, GError **error)
     g_auto(ks_session) session = session_for(service, READY_TIMEOUT);
     return is_proven(service, error) && ks_session_execute(&session, "SELECT 1", error) &&
            (!service->authority ||
-            ks_authority_ready(service->authority, service->bisheng != NULL, error));
+            ks_authority_ready(service->authority, service->bisheng != NULL, error)) &&
+           (!service->bisheng || ks_authority_settled(service->authority, error));
 }

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-static const int64_t HOLD = 2 * G_USEC_PER_SEC;
-
 static ks_node node_of(const ks_grants *grants, ks_subject_kind kind, int64_t id)
 {
     char text[KS_SCALAR_SIZE];
@@ -85,7 +83,7 @@ static ks_role role_of(const ks_grants *grants, ks_name relation)
 
 bool ks_grants_holds(const ks_grants *grants, const ks_binding *binding)
 {
-    return MIN(grants->as_of, grants->caller->stamps.read_at) < binding->lost_at + HOLD;
+    return MIN(grants->as_of, grants->caller->stamps.read_at) < binding->lost_at + KS_ARRIVAL_HOLD;
 }
 
 /* One for the very subject wins over one for a department above it; then the earlier wins. */
@@ -131,7 +129,7 @@ static ks_rights rights_of(const ks_grants *grants, const ks_binding *binding, k
 static bool is_new(const ks_grants *grants, const ks_tuple *tuple)
 {
     int64_t arrival = ks_graph_arrival(grants->graph, tuple);
-    return arrival && grants->caller->stamps.read_at < arrival + HOLD;
+    return arrival && grants->caller->stamps.read_at < arrival + KS_ARRIVAL_HOLD;
 }
 
 typedef struct {
@@ -155,7 +153,8 @@ static bool add_tuple(const ks_tuple *tuple, void *data)
     const ks_binding *binding =
         find_binding(grants, &grants->rules->current, v->object, role, subject);
     const ks_binding *lost = find_binding(grants, &grants->rules->lost, v->object, role, subject);
-    if (!binding && !lost && is_new(grants, tuple))
+    bool awaits_binding = !binding && is_new(grants, tuple);
+    if (awaits_binding && !lost)
         return true;
 
     bool names_model = binding && binding->names_model, named_model = lost && lost->names_model;
@@ -164,8 +163,9 @@ static bool add_tuple(const ks_tuple *tuple, void *data)
                      role == KS_VIEWER && subject->kind == KS_USER && !names_model;
     ks_rights rights =
         binding ? rights_of(grants, binding, resource) : ks_default_rights(resource, role);
+    /* The lost binding may be that of an earlier grant, so it vouches for no new tuple. */
     if (lost)
-        rights &= rights_of(grants, lost, resource);
+        rights &= awaits_binding ? 0 : rights_of(grants, lost, resource);
 
     v->granted.rights |= is_mirror ? 0 : rights;
     v->granted.is_hit |= !is_mirror || named_model;

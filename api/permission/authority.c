@@ -49,6 +49,11 @@ bool ks_authority_ready(ks_authority *authority, bool need_index, GError **error
     return !authority->follower || ks_follower_ready(authority->follower, need_index, error);
 }
 
+bool ks_authority_settled(ks_authority *authority, GError **error)
+{
+    return !authority->follower || ks_follower_settled(authority->follower, error);
+}
+
 ks_authority_statistics ks_authority_stats(ks_authority *authority)
 {
     if (authority->follower)

@@ -31,6 +31,9 @@ ks_graph *ks_authority_pin(ks_authority *authority, int64_t arrived, int64_t dea
  */
 bool ks_authority_ready(ks_authority *authority, bool need_index, GError **error);
 
+/* Fails for KS_ARRIVAL_HOLD after a load that found new tuples, which readers may pass over. */
+bool ks_authority_settled(ks_authority *authority, GError **error);
+
 typedef enum {
     KS_CALL_STORES,
     KS_CALL_MODELS,

@@ -26,7 +26,8 @@ struct ks_follower {
     char *outage;   /* why the last step failed, if it did */
     int64_t wanted; /* the latest moment up to which a request has needed the graph */
     int64_t reconcile_due;
-    GPtrArray *doubts; /* on their way from the reconciler to the replica */
+    int64_t settles_at; /* when no tuple that came with the load is new any more */
+    GPtrArray *doubts;  /* on their way from the reconciler to the replica */
     GQueue idle_clients;
 };
 
@@ -62,6 +63,7 @@ static void publish(ks_follower *f, ks_view *view, const GError *error)
     if (error)
         return;
     if (view->graph && !f->view.graph) {
+        f->settles_at = view->graph->arrival_count ? g_get_monotonic_time() + KS_ARRIVAL_HOLD : 0;
         f->reconcile_due =
             view->as_of + (view->suspect ? 0 : f->endpoint.config->reconcile_interval);
         pthread_cond_signal(&f->reconcile_wanted);
@@ -262,6 +264,16 @@ bool ks_follower_ready(ks_follower *follower, bool need_index, GError **error)
     bool ready = is_usable(follower, need_index, error);
     pthread_mutex_unlock(&follower->lock);
     return ready;
+}
+
+bool ks_follower_settled(ks_follower *follower, GError **error)
+{
+    pthread_mutex_lock(&follower->lock);
+    int64_t settles_at = follower->settles_at;
+    pthread_mutex_unlock(&follower->lock);
+    return g_get_monotonic_time() >= settles_at ||
+           ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE,
+                              "tuples that were written just before the load are settling");
 }
 
 ks_authority_statistics ks_follower_stats(ks_follower *follower)
