@@ -4,6 +4,7 @@
 listen: ${KEYSETD_LISTEN:-127.0.0.1:8080}
 database: ${KEYSETD_DATABASE_URL}
 cursor_keys: ["${KEYSETD_CURSOR_KEY:-}", "${KEYSETD_OLD_CURSOR_KEY:-}"]
+cors_origins: ["${KEYSETD_CORS_ORIGIN:-}"]
 
 auth:
   jwt:
