@@ -3,13 +3,12 @@
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 
 from permission.driver import DOCUMENTS, THIS, model
 from support.databases import only_on
-from support.openfga import OpenFGA, tuple_key
+from support.openfga import LateWrites, OpenFGA, tuple_key
 from support.programs import wait_for
 
 
@@ -136,33 +135,8 @@ def backend(databases):
 
 @pytest.mark.xdist_group("postgres")
 class TestOnPostgres:
-    @pytest.fixture
-    def held_write(self, backend):
-        """Keeps a write to doc:late from committing, after it has its place in the log."""
-        database = backend[0]
-        database.execute("""
-            CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
-                'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
-            CREATE TRIGGER hold AFTER INSERT ON changelog
-                FOR EACH ROW WHEN (NEW.object_id = 'late') EXECUTE FUNCTION hold()
-        """)
-        waiting = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
-
-        @contextmanager
-        def hold(change, fact):
-            database.query("SELECT pg_advisory_lock(1)")
-            with ThreadPoolExecutor() as pool:
-                write = pool.submit(change, fact)
-                try:
-                    wait_for(lambda: database.query(waiting), "the write to stall")
-                    yield
-                finally:
-                    database.query("SELECT pg_advisory_unlock(1)")
-                write.result()
-
-        return hold
-
-    def test_a_late_commit_is_seen_by_the_next_request(self, driver, backend, held_write):
+    def test_a_late_commit_is_seen_by_the_next_request(self, driver, backend):
+        held_write = LateWrites(backend[0], "late").held
         store = backend[1].store(DOCUMENTS, [grant("late")])
         driver.follow(store, overlap=60)
         for change, crowd, after in (store.delete, 1, []), (store.write, 250, ["late"]):

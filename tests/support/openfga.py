@@ -11,7 +11,8 @@ import subprocess
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -144,6 +145,33 @@ class Store:
         for first in range(0, len(tuples), 100):
             keys = [tuple_key(fact) for fact in tuples[first : first + 100]]
             self.post("write", {section: {"tuple_keys": keys}})
+
+
+class LateWrites:
+    """Can keep writes to one object from committing, for a server on this Postgres database."""
+
+    def __init__(self, database: Database, object_id: str):
+        self._database = database
+        database.execute(f"""
+            CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
+                'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
+            CREATE TRIGGER hold AFTER INSERT ON changelog
+                FOR EACH ROW WHEN (NEW.object_id = '{object_id}') EXECUTE FUNCTION hold()
+        """)
+
+    @contextmanager
+    def held(self, change: Callable, fact: Tuple):
+        """Within the block, the change has its place in the log but has not committed."""
+        waiting = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+        self._database.query("SELECT pg_advisory_lock(1)")
+        with ThreadPoolExecutor() as pool:
+            write = pool.submit(change, fact)
+            try:
+                wait_for(lambda: self._database.query(waiting), "the write to stall")
+                yield
+            finally:
+                self._database.query("SELECT pg_advisory_unlock(1)")
+            write.result()
 
 
 class Proxy(ThreadingHTTPServer):
