@@ -1,0 +1,12 @@
+export { PageError, readPage } from "./envelope.js";
+export { Pager } from "./pager.js";
+export { Sentinel } from "./sentinel.js";
+export { listSource, pageUrl } from "./source.js";
+export { pages } from "./walk.js";
+
+/** @template Row @typedef {import("./envelope.js").Page<Row>} Page */
+/** @template Row @typedef {import("./source.js").Source<Row>} Source */
+/** @template Row @typedef {import("./pager.js").PagerOptions<Row>} PagerOptions */
+/** @template Row @typedef {import("./pager.js").PagerState<Row>} PagerState */
+/** @typedef {import("./source.js").Params} Params */
+/** @typedef {import("./source.js").SourceOptions} SourceOptions */

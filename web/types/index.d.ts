@@ -1,0 +1,11 @@
+export { Pager } from "./pager.js";
+export { Sentinel } from "./sentinel.js";
+export { pages } from "./walk.js";
+export type Page<Row> = import("./envelope.js").Page<Row>;
+export type Source<Row> = import("./source.js").Source<Row>;
+export type PagerOptions<Row> = import("./pager.js").PagerOptions<Row>;
+export type PagerState<Row> = import("./pager.js").PagerState<Row>;
+export type Params = import("./source.js").Params;
+export type SourceOptions = import("./source.js").SourceOptions;
+export { PageError, readPage } from "./envelope.js";
+export { listSource, pageUrl } from "./source.js";
