@@ -2,6 +2,7 @@
 
 #include <glib/gstdio.h>
 #include <jwt.h>
+#include <signal.h>
 #include <sodium.h>
 
 #include "server/commands.h"
@@ -22,10 +23,22 @@ static char *mint(const ks_demo_user *user, const char *secret)
     return token;
 }
 
+static char *describe_users(const char *secret)
+{
+    json_auto_t *users = json_array();
+    for (const ks_demo_user *user = ks_demo_users; user->name; user++) {
+        g_autofree char *token = mint(user, secret);
+        json_array_append_new(
+            users, json_pack("{ss ss ss}", "name", user->name, "sees", user->sees, "token", token));
+    }
+    return json_dumps(users, JSON_COMPACT);
+}
+
 static void print_examples(const ks_config *config, const char *url)
 {
-    g_print("\nThe demo is ready. Without a token you are %s, who sees %s.\n\n",
-            ks_demo_users->name, ks_demo_users->sees);
+    g_print("\nThe demo is ready: open %s/ in a browser.\n", url);
+    g_print("\nWithout a token you are %s, who sees %s.\n\n", ks_demo_users->name,
+            ks_demo_users->sees);
     g_print("  curl '%s/knowledge?page_size=3'\n", url);
     g_print("  curl '%s/workflow/list?page_size=3'\n", url);
     g_print("  curl '%s/space/1/children?page_size=3&order_field=file_name'\n", url);
@@ -65,6 +78,43 @@ static void remove_directory(const char *directory)
     g_rmdir(directory);
 }
 
+static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
+
+/* They would leave the directory behind, so they wait for is_interrupted() or ks_serve(). */
+static void defer_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++)
+        sigaddset(&signals, stop_signals[i]);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+static bool is_interrupted(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++)
+        if (sigismember(&pending, stop_signals[i]))
+            return true;
+    return false;
+}
+
+static int serve_from(const char *directory, const char *address, GError **error)
+{
+    g_print("Generating 100,000 files...\n");
+    if (!ks_demo_generate(directory, is_interrupted, error))
+        return is_interrupted() ? KS_EXIT_OK : KS_EXIT_ERROR;
+    g_autoptr(ks_config) config = configure(directory, address, error);
+    g_autoptr(ks_demo_worker) worker = config ? ks_demo_worker_start(directory, error) : NULL;
+    if (!worker)
+        return KS_EXIT_ERROR;
+
+    g_autofree char *token = mint(ks_demo_users, config->auth->jwt->secret);
+    g_autofree char *users = describe_users(config->auth->jwt->secret);
+    return ks_serve(config, &(ks_demo){token, users, print_examples}, error);
+}
+
 static int run_demo(G_GNUC_UNUSED const ks_invocation *invocation, GError **error)
 {
     g_autofree char *address = listen_address ? listen_address : g_strdup("127.0.0.1:8080");
@@ -74,16 +124,11 @@ static int run_demo(G_GNUC_UNUSED const ks_invocation *invocation, GError **erro
             "the demo asks for no login, so it takes only a loopback HOST:PORT, such as 127.0.0.1:8080");
         return KS_EXIT_ERROR;
     }
+    defer_signals();
     g_autofree char *directory = g_dir_make_tmp("keysetd-demo-XXXXXX", error);
     if (!directory)
         return KS_EXIT_ERROR;
-
-    g_print("Generating 100,000 files...\n");
-    g_autoptr(ks_config) config =
-        ks_demo_generate(directory, error) ? configure(directory, address, error) : NULL;
-    g_autofree char *token = config ? mint(ks_demo_users, config->auth->jwt->secret) : NULL;
-    int status =
-        config ? ks_serve(config, &(ks_demo){token, print_examples}, error) : KS_EXIT_ERROR;
+    int status = serve_from(directory, address, error);
     remove_directory(directory);
     return status;
 }

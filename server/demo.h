@@ -5,5 +5,6 @@
 
 typedef struct ks_demo {
     const char *default_token; /* for a request that brings none */
+    const char *users_json;    /* for the page: their names, what they see, and their tokens */
     void (*on_start)(const ks_config *config, const char *url);
 } ks_demo;

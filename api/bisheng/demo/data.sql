@@ -134,13 +134,22 @@ INSERT INTO knowledgefile (id, knowledge_id, user_id, user_name, file_name, file
 SELECT thing.n, 1, user_id, user_name, title || ' ' || thing.n || '.' || suffix, 1, 'upload',
     coalesce(folder.level + 1, 0), coalesce(folder.prefix, ''),
     iif(c % 97 = 0, NULL, (1024 + c % 1024) << (a / 100 % 14)),
-    iif(d / 5 % 100 < 7, 1 + d / 5 % 100, 2),
+    CASE d / 5 % 100 WHEN 0 THEN 3 WHEN 1 THEN 6 WHEN 2 THEN 7 ELSE 2 END,
     'original/' || thing.n || '.' || suffix, '{}', created, updated
 FROM thing
 CROSS JOIN extension ON extension.n = c / 1024 % 19
 CROSS JOIN "user" ON user_id = iif(thing.n <= 101000 AND a % 100 >= 52, 2, owner)
 LEFT JOIN folder ON thing.n > 101000 AND folder.id = 1 + a % 100
 WHERE kind = 'file' AND thing.n > 100;
+
+-- Alice's newest uploads, which the demo processes over and over. Only their status changes.
+INSERT INTO knowledgefile (id, knowledge_id, user_id, user_name, file_name, file_type, file_source,
+                           level, file_level_path, file_size, status, object_name, user_metadata,
+                           create_time, update_time)
+SELECT 103001 + key, 1, 2, 'alice', value, 1, 'upload', 0, '', 734003 * (2 + key * key), 1,
+    'original/' || (103001 + key) || '.pdf', '{}', '2026-01-05 09:00:00', '2026-01-05 09:00:00'
+FROM json_each('["Supplier contracts.pdf", "Incident review.pdf", "Board pack.pdf",
+                 "Annual report.pdf"]');
 
 -- Every 200th file is a second version of the one before it, which it hides.
 INSERT INTO knowledge_document_version (document_id, knowledge_file_id, version_no, is_primary)

@@ -1,0 +1,171 @@
+// BiSheng's three lists, with words for their numbers and a few columns out of many.
+
+import { count, el, span } from "./dom.js";
+import { currentPlace, linkTo } from "./place.js";
+
+/** @import { Column, Field, List } from "./catalog.js" */
+
+/** @type {Record<string, [label: string, tone: string]>} */
+const FILE_STATUSES = {
+  1: ["Processing", "busy"],
+  2: ["Ready", "good"],
+  3: ["Failed", "bad"],
+  4: ["Rebuilding", "busy"],
+  5: ["Waiting", "busy"],
+  6: ["Timed out", "bad"],
+  7: ["Blocked", "bad"],
+};
+const KNOWLEDGE_TYPES = { 0: "Documents", 1: "Q&A", 2: "Personal", 3: "Spaces" };
+/** @type {Record<string, string>} */
+const APP_TYPES = { 5: "Assistant", 10: "Workflow" };
+/** @type {Record<string, string>} */
+const APP_STATUSES = { 1: "Offline", 2: "Online" };
+
+/** @param {any} row */
+const keyOf = (row) => row.id;
+
+/** @param {any} file */
+const isFolder = (file) => file.file_type === 0;
+
+/** @param {number | null} bytes */
+function size(bytes) {
+  if (bytes === null) return "";
+  const power = bytes < 1000 ? 0 : Math.min(Math.floor(Math.log10(bytes) / 3), 4);
+  const number = bytes / 1000 ** power;
+  return `${number.toFixed(power && number < 100 ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+/**
+ * @param {string} name
+ * @param {string} label
+ * @param {Record<string, string>} labels
+ * @returns {Field}
+ */
+const choice = (name, label, labels) => ({ name, label, choices: Object.entries(labels) });
+
+/** @type {typeof choice} */
+const filter = (name, label, labels) => ({
+  name,
+  label,
+  choices: [["", "Any"], ...Object.entries(labels)],
+});
+
+/** @param {any} row */
+const tags = (row) => row.tags.map((/** @type {any} */ tag) => span("tag", tag.name ?? ""));
+
+/** @param {any} file */
+function fileName(file) {
+  if (isFolder(file)) {
+    const folders = [...currentPlace().folders, { id: file.id, name: file.file_name }];
+    return el(
+      "a",
+      { className: "name", href: linkTo({ folders }) },
+      span("folder"),
+      file.file_name,
+    );
+  }
+  const extension = /\.(\w{1,4})$/.exec(file.file_name)?.[1].toLowerCase() ?? "";
+  const icon = el("span", { className: "file", ariaHidden: "true" });
+  icon.dataset.extension = extension;
+  return span("name", icon, span("clipped", file.file_name), ...tags(file));
+}
+
+/** @param {any} file */
+function fileStatus(file) {
+  if (isFolder(file)) return span("faint", `${count(file.success_file_num)} ready`);
+  const [label, tone] = FILE_STATUSES[file.status] ?? ["Unknown", ""];
+  return span(`status ${tone}`, label);
+}
+
+/** @type {Field} */
+const SEARCH = { name: "name", label: "Search", isSearch: true };
+/** @type {Column} */
+const OWNER = { label: "Owner", className: "owner extra", draw: (row) => `${row.user_name ?? ""}` };
+/** @type {Column} */
+const UPDATED = {
+  label: "Updated",
+  className: "time extra",
+  draw: (row) => row.update_time?.slice(0, 16).replace("T", " ") ?? "",
+};
+
+/** @type {List[]} */
+export const BISHENG_LISTS = [
+  {
+    path: "/space/{space_id}/children",
+    title: "Files",
+    keyOf,
+    folderParam: "parent_id",
+    fields: [
+      { name: "space_id", label: "Space", initial: "1", required: true },
+      choice("order_field", "Sort", {
+        file_type: "Type",
+        file_name: "Name",
+        file_size: "Size",
+        update_time: "Updated",
+      }),
+      choice("order_sort", "Order", { asc: "Ascending", desc: "Descending" }),
+      filter("file_type", "Kind", { 0: "Folders", 1: "Files" }),
+      filter(
+        "file_status",
+        "Status",
+        Object.fromEntries(Object.entries(FILE_STATUSES).map(([code, [label]]) => [code, label])),
+      ),
+    ],
+    columns: [
+      { label: "Name", className: "main", draw: fileName },
+      { label: "Status", className: "state", draw: fileStatus },
+      { label: "Size", className: "number size extra", draw: (file) => size(file.file_size) },
+      OWNER,
+      UPDATED,
+    ],
+    inProgress: (file) =>
+      isFolder(file) ? file.processing_file_num > 0 : FILE_STATUSES[file.status]?.[1] === "busy",
+  },
+  {
+    path: "/knowledge",
+    title: "Knowledge",
+    keyOf,
+    fields: [
+      SEARCH,
+      choice("sort_by", "Sort", { update_time: "Updated", create_time: "Created", name: "Name" }),
+      choice("type", "Type", KNOWLEDGE_TYPES),
+    ],
+    columns: [
+      { label: "Name", className: "main", draw: (row) => span("name", span("clipped", row.name)) },
+      { label: "Description", className: "main extra", draw: (row) => row.description ?? "" },
+      {
+        label: "Access",
+        className: "state",
+        draw: (row) => (row.copiable ? "Can edit" : "Can use"),
+      },
+      OWNER,
+      UPDATED,
+    ],
+  },
+  {
+    path: "/workflow/list",
+    title: "Apps",
+    keyOf,
+    fields: [
+      SEARCH,
+      filter("flow_type", "Kind", APP_TYPES),
+      filter("status", "Status", APP_STATUSES),
+    ],
+    columns: [
+      {
+        label: "Name",
+        className: "main",
+        draw: (app) => span("name", span("clipped", app.name), ...tags(app)),
+      },
+      { label: "Kind", className: "state extra", draw: (app) => APP_TYPES[app.flow_type] },
+      {
+        label: "Status",
+        className: "state",
+        draw: (app) =>
+          span(app.status === 2 ? "status good" : "status", APP_STATUSES[app.status] ?? ""),
+      },
+      OWNER,
+      UPDATED,
+    ],
+  },
+];

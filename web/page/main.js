@@ -1,0 +1,130 @@
+// The page at /: one pager at a time, for the place that the address names.
+
+import { Pager } from "../src/index.js";
+import { listsOf } from "./catalog.js";
+import { Controls, requestOf } from "./controls.js";
+import { byId, el, span } from "./dom.js";
+import { clearMeter, meteredSource } from "./meter.js";
+import { currentPlace, linkTo } from "./place.js";
+import { clearTable, showNotice, showRows } from "./table.js";
+
+/** @import { List } from "./catalog.js" */
+/** @import { Place } from "./place.js" */
+/** @typedef {{ name: string, sees: string, token: string }} User */
+
+/** @type {List[]} */
+let lists = [];
+/** @type {User[]} The demo's. The first needs no token. */
+let users = [];
+/** Outside the demo, the visitor's own. It is stored nowhere. */
+let token = "";
+let stopPager = () => {};
+
+const controls = new Controls((values) => {
+  history.replaceState(null, "", linkTo({ values }));
+  show();
+});
+
+/** @param {User | undefined} user */
+function loginOf(user) {
+  if (user) return user === users[0] ? {} : { token: user.token, shown: user.token };
+  return token ? { token, shown: "$TOKEN" } : {};
+}
+
+/**
+ * @param {List} shown
+ * @param {Place} place
+ * @param {User | undefined} user
+ */
+function showHeader(shown, { folders }, user) {
+  byId("lists")
+    .querySelectorAll("a")
+    .forEach((link, i) => {
+      link.href = linkTo({ list: lists[i].path, values: {}, folders: [] });
+      link.ariaCurrent = lists[i] === shown ? "page" : null;
+    });
+  for (const radio of byId("users").querySelectorAll("input"))
+    radio.checked = radio.value === user?.name;
+
+  const names = [shown.title, ...folders.map(({ name }) => name)];
+  const trail = names.map((name, depth) =>
+    depth === folders.length
+      ? span("", name)
+      : el("a", { href: linkTo({ folders: folders.slice(0, depth) }) }, name),
+  );
+  byId("title").replaceChildren(...trail);
+  if (user) byId("title").append(el("small", {}, `${user.name} sees ${user.sees}`));
+  document.title = `${names.at(-1)} · keysetd`;
+}
+
+function show() {
+  const place = currentPlace();
+  const list = lists.find(({ path }) => path === place.list) ?? lists[0];
+  const user = users.find(({ name }) => name === place.user) ?? users.at(0);
+  const { url, params, missing } = requestOf(list, place);
+  // A folder's link is about to go, and the focus must not go with it.
+  if (document.activeElement?.matches("#list a")) byId("scroller").focus();
+
+  stopPager();
+  clearMeter();
+  showHeader(list, place, user);
+  controls.show(list, place);
+  if (missing.length) {
+    clearTable(list.columns);
+    const names = missing.map(({ label }) => label).join(", ");
+    return showNotice("", "This list needs more", `Fill in: ${names}.`);
+  }
+
+  const { keyOf: key, inProgress } = list;
+  const pager = new Pager(meteredSource(url, loginOf(user)), { params, key, inProgress });
+  const stopDrawing = showRows(pager, list);
+  stopPager = () => {
+    stopDrawing();
+    pager.stop();
+  };
+  byId("scroller").scrollTop = 0;
+  pager.reload();
+}
+
+/** @param {User} user */
+function userSwitch({ name, sees }) {
+  const onchange = () => location.assign(linkTo({ user: name }));
+  const radio = el("input", { type: "radio", name: "user", value: name, onchange });
+  return el("label", { title: `Sees ${sees}` }, radio, name);
+}
+
+/** @param {string} path */
+async function fetchJson(path) {
+  const response = await fetch(path);
+  if (!response.ok) throw new Error(`${path} answered with status ${response.status}.`);
+  return response.json();
+}
+
+async function start() {
+  clearMeter();
+  let openapi;
+  try {
+    // Under a name that is not loopback, the demo keeps its users' tokens to itself.
+    const demoUsers = fetchJson("web/users.json").catch(() => []);
+    [openapi, users] = await Promise.all([fetchJson("openapi.json"), demoUsers]);
+  } catch (error) {
+    const { message } = /** @type {Error} */ (error);
+    return showNotice("bad", "The lists did not load", message, () => location.reload());
+  }
+  lists = listsOf(openapi);
+
+  byId("lists").append(...lists.map(({ title }) => el("a", {}, title)));
+  byId("users").append(...users.map(userSwitch));
+  byId("users").hidden = users.length === 0;
+  byId("login").hidden = users.length > 0 || !openapi.components.securitySchemes.bearer;
+  byId("login").onsubmit = (event) => {
+    event.preventDefault();
+    const { value } = /** @type {HTMLInputElement} */ (byId("token"));
+    token = value.trim().replace(/^Bearer\s+/i, "");
+    show();
+  };
+  addEventListener("hashchange", show);
+  show();
+}
+
+start();

@@ -1,0 +1,145 @@
+// What each page cost, and the curl command that asks for it.
+
+import { listSource, pageUrl } from "../src/index.js";
+import { byId, count, el, span } from "./dom.js";
+
+/** @import { Source } from "../src/index.js" */
+
+/**
+ * @typedef {object} Login
+ * @property {string} [token]
+ * @property {string} [shown] What stands for the token in a command.
+ */
+
+/**
+ * @typedef {object} Reading
+ * @property {number} time Milliseconds: in the server for the demo, or else the round trip.
+ * @property {number | null} read Only the demo tells this, and its exact time.
+ * @property {number} shown
+ * @property {string} command
+ */
+
+/** @type {Reading[]} */
+let readings = [];
+
+/** @param {number} time */
+const milliseconds = (time) => time.toFixed(time < 10 ? 2 : time < 100 ? 1 : 0);
+
+/** @param {Reading} reading */
+const timeLabel = ({ read }) => (read === null ? "Round trip" : "Server time");
+
+/**
+ * @param {string} label
+ * @param {string} value
+ */
+const figure = (label, value, unit = "") =>
+  el("div", {}, el("dt", {}, label), el("dd", {}, value, span("unit", unit)));
+
+/**
+ * @param {string} title
+ * @param {string} command
+ */
+function showCommand(title, command) {
+  byId("request-title").textContent = title;
+  byId("curl").textContent = command;
+  byId("copy").textContent = "Copy";
+  byId("copy").hidden = !command || !navigator.clipboard;
+}
+
+byId("copy").onclick = async () => {
+  await navigator.clipboard.writeText(byId("curl").textContent ?? "");
+  byId("copy").textContent = "Copied";
+};
+
+/** @param {Reading} reading */
+function select(reading) {
+  const { time, read, shown, command } = reading;
+  const number = readings.indexOf(reading) + 1;
+  byId("meter-title").textContent = `Page ${count(number)}`;
+  byId("figures").replaceChildren(
+    figure(timeLabel(reading), milliseconds(time), " ms"),
+    read === null ? el("div") : figure("Rows read", count(read)),
+    figure("Rows shown", count(shown)),
+  );
+  showCommand(`Request for page ${count(number)}`, command);
+}
+
+/** @param {Reading} reading */
+function record(reading) {
+  const { time, read, shown } = reading;
+  readings.push(reading);
+  const labels = ["Page", timeLabel(reading), read === null ? "Rows" : "Read → shown"];
+  byId("legend").replaceChildren(...labels.map((label) => span("", label)));
+
+  const bar = span("bar");
+  bar.style.setProperty("--time", String(time));
+  const slowest = readings.reduce((most, other) => Math.max(most, other.time), 0.001);
+  byId("pages").style.setProperty("--slowest", String(slowest));
+  byId("pages").prepend(
+    el(
+      "label",
+      {},
+      el("input", { type: "radio", name: "page", checked: true, onchange: () => select(reading) }),
+      span("faint", count(readings.length)),
+      bar,
+      span("", `${milliseconds(time)} ms`),
+      span("faint", read === null ? count(shown) : `${count(read)} → ${count(shown)}`),
+    ),
+  );
+  select(reading);
+}
+
+export function clearMeter() {
+  readings = [];
+  byId("meter-title").textContent = "Pages";
+  byId("figures").replaceChildren(figure("Time", "–"), el("div"), figure("Rows shown", "–"));
+  byId("legend").replaceChildren();
+  byId("pages").replaceChildren();
+  showCommand("Request", "");
+}
+
+/**
+ * @param {string} address
+ * @param {Login} login
+ */
+function commandFor(address, { shown }) {
+  const header = shown ? ` \\\n  -H "Authorization: Bearer ${shown}"` : "";
+  return `curl '${address.replaceAll("'", "%27")}'${header}`;
+}
+
+/**
+ * A source that puts each page it fetches on the meter.
+ * @param {string} url
+ * @param {Login} login
+ * @returns {Source<any>}
+ */
+export function meteredSource(url, login) {
+  /** @type {HeadersInit} */
+  const headers = login.token ? { Authorization: `Bearer ${login.token}` } : {};
+  return async (params, options) => {
+    if (options?.isPoll) return listSource(url, { headers })(params, options);
+
+    const command = commandFor(pageUrl(url, params), login);
+    if (!params.cursor) clearMeter();
+    showCommand(`Request for page ${count(readings.length + 1)}`, command);
+
+    let answered = new Headers();
+    /** @type {typeof fetch} */
+    const noteHeaders = async (...request) => {
+      const response = await fetch(...request);
+      answered = response.headers;
+      return response;
+    };
+    const start = performance.now();
+    const page = await listSource(url, { headers, fetch: noteHeaders })(params, options);
+    const read = answered.get("X-Rows-Read");
+    const inServer = /total;dur=([\d.]+)/.exec(answered.get("Server-Timing") ?? "")?.[1];
+    record({
+      time: read === null ? performance.now() - start : Number(inServer),
+      read: read === null ? null : Number(read),
+      shown: page.data.length,
+      command,
+    });
+    return page;
+  };
+}
