@@ -13,7 +13,7 @@ enum {
     TAG_SIZE = crypto_aead_xchacha20poly1305_ietf_ABYTES,
     MAX_SEALED_SIZE = KS_MAX_CURSOR_LENGTH / 4 * 3,
     VALUE_HEAD_SIZE = 3,
-    BASE64 = sodium_base64_VARIANT_URLSAFE_NO_PADDING,
+    TEXT_SIZE = KS_MAX_CURSOR_LENGTH + 8,
 };
 
 enum { BACKWARD = 1, INCLUSIVE = 2, HIDDEN = 4, ABRIDGED = 8 };
@@ -148,6 +148,44 @@ static void encode(span *s, const ks_cursor *cursor, const ks_keyset *keyset)
         put_byte(s, 0);
 }
 
+static void swap_characters(char *text, char from, char to)
+{
+    while ((text = strchr(text, from)))
+        *text = to;
+}
+
+/* GLib's base64, since libsodium's takes constant time, which here is a fifth of a page's. */
+static size_t to_text(char text[TEXT_SIZE], const uint8_t *bytes, size_t size)
+{
+    int state = 0, saved = 0;
+    size_t length = g_base64_encode_step(bytes, size, FALSE, text, &state, &saved);
+    g_base64_encode_close(FALSE, text + length, &state, &saved);
+    length = (size * 4 + 2) / 3;
+    text[length] = '\0';
+    swap_characters(text, '+', '-');
+    swap_characters(text, '/', '_');
+    return length;
+}
+
+/* Returns 0 unless the token is exactly what to_text() would write. */
+static size_t from_text(uint8_t bytes[MAX_SEALED_SIZE + 3], const char *token)
+{
+    char text[TEXT_SIZE];
+    size_t length = g_strlcpy(text, token, sizeof text);
+    if (length > KS_MAX_CURSOR_LENGTH)
+        return 0;
+    swap_characters(text, '-', '+');
+    swap_characters(text, '_', '/');
+    while (length % 4)
+        text[length++] = '=';
+
+    int state = 0;
+    guint saved = 0;
+    size_t size = g_base64_decode_step(text, length, bytes, &state, &saved);
+    to_text(text, bytes, size);
+    return g_str_equal(text, token) ? size : 0;
+}
+
 bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_keyring *keyring,
                     GString *out, GError **error)
 {
@@ -165,9 +203,8 @@ bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_k
     randombytes_buf(nonce, NONCE_SIZE);
     crypto_aead_xchacha20poly1305_ietf_encrypt(content, NULL, content, s.at - content, sealed, 1,
                                                NULL, nonce, keyring->keys[0]);
-    char token[KS_MAX_CURSOR_LENGTH + 1];
-    sodium_bin2base64(token, sizeof token, sealed, s.at + TAG_SIZE - sealed, BASE64);
-    ks_json_raw(out, token);
+    char token[TEXT_SIZE];
+    ks_json_raw_len(out, token, to_text(token, sealed, s.at + TAG_SIZE - sealed));
     return true;
 }
 
@@ -202,11 +239,9 @@ static bool decode(span *s, ks_cursor *cursor)
 
 bool ks_cursor_open(ks_cursor *cursor, const char *token, const ks_keyring *keyring, GError **error)
 {
-    uint8_t sealed[MAX_SEALED_SIZE], content[MAX_SEALED_SIZE];
-    size_t size;
-    if (sodium_base642bin(sealed, sizeof sealed, token, strlen(token), NULL, &size, NULL, BASE64) !=
-            0 ||
-        size < HEAD_SIZE + TAG_SIZE || sealed[0] != MARK)
+    uint8_t sealed[MAX_SEALED_SIZE + 3], content[MAX_SEALED_SIZE];
+    size_t size = from_text(sealed, token);
+    if (size < HEAD_SIZE + TAG_SIZE || sealed[0] != MARK)
         return ks_api_fail(error, KS_API_BAD_CURSOR, "The cursor is malformed.");
 
     for (size_t i = 0; i < keyring->count; i++) {

@@ -101,10 +101,10 @@ void ks_query_by_key(ks_query *query, ks_source *source, const char *condition)
     source->by_key = true;
 }
 
-void ks_query_shortlist(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
+size_t ks_query_set_ids(ks_query *query, const char *name, ks_type type, const GPtrArray *ids)
 {
-    ks_params_begin(&query->params, "ks_shortlist");
     size_t count = 0;
+    ks_params_begin(&query->params, name);
     for (guint i = 0; i < ids->len; i++) {
         /* A tuple may name anything; what the column cannot hold would fail the statement. */
         ks_value id = {ids->pdata[i], strlen(ids->pdata[i]), type};
@@ -113,10 +113,14 @@ void ks_query_shortlist(ks_query *query, const char *column, ks_type type, const
             count++;
         }
     }
+    return count;
+}
 
-    const char *condition = ks_query_keep(query, g_strconcat(column, " IN (:ks_shortlist)", NULL));
-    if (count == 0)
+void ks_query_shortlist(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
+{
+    if (ks_query_set_ids(query, "ks_shortlist", type, ids) == 0)
         query->keyset.n_sources = 0;
+    const char *condition = ks_query_keep(query, g_strconcat(column, " IN (:ks_shortlist)", NULL));
     for (size_t i = 0; i < query->keyset.n_sources; i++)
         ks_query_by_key(query, &query->keyset.sources[i], condition);
     query->is_shortlisted = true;

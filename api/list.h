@@ -23,8 +23,8 @@ typedef struct {
                   GError **error);
 
     /*
-     * Optional. If all that check() could pass can be named by at most `cap` values, it calls
-     * ks_query_shortlist(); otherwise it does nothing.
+     * Optional. If all that check() could pass can be named by at most `cap` values, it narrows
+     * the sources to that and sets `is_shortlisted`, as ks_query_shortlist() does.
      */
     bool (*shortlist)(ks_query *query, size_t cap, GError **error);
 
@@ -73,6 +73,7 @@ struct ks_query {
     GString *context;
     GArray *owned;
     bool is_shortlisted;
+    bool passes_over_many; /* rows, in the database, so it should stay within the index */
 };
 
 void ks_query_init(ks_query *query, const ks_list *list, const ks_request *request, ks_db *db);
@@ -100,6 +101,9 @@ ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error);
 
 /* Limits a source to the rows that `condition`, a list of keys, finds. */
 void ks_query_by_key(ks_query *query, ks_source *source, const char *condition);
+
+/* Sets a parameter to those of `ids` that are texts of the given type, and counts them. */
+size_t ks_query_set_ids(ks_query *query, const char *name, ks_type type, const GPtrArray *ids);
 
 /* Limits the whole query to the rows whose `column` is one of `ids`, texts of the given type. */
 void ks_query_shortlist(ks_query *query, const char *column, ks_type type, const GPtrArray *ids);

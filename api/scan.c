@@ -100,7 +100,9 @@ static bool try_shortlist(scanner *s, size_t expected, GError **error)
 
     /* Lists are padded to at most twice their length, and a fetch binds its own keys too. */
     size_t room = dialect_of(query)->max_values / query->keyset.n_sources / 4;
-    if (!hooks->shortlist(query, MIN(expected / ROWS_PER_LOOKUP, room), error))
+    size_t scanned =
+        expected * MIN(query->keyset.n_sources, 2); /* a union reads more than it gives */
+    if (!hooks->shortlist(query, MIN(scanned / ROWS_PER_LOOKUP, room), error))
         return false;
     if (query->is_shortlisted) {
         ks_pace_remember(&s->pace);
@@ -129,8 +131,9 @@ static bool should_narrow(const scanner *s, size_t limit)
 {
     const ks_keyset *keyset = &s->query->keyset;
     bool is_union = keyset->n_sources > 1 || keyset->sources[0].by_key;
-    return s->may_narrow && ((is_union && dialect_of(s->query)->unions_spill) ||
-                             limit > NARROW_FROM * (s->query->page_size + 1));
+    return s->may_narrow &&
+           (s->query->passes_over_many || (is_union && dialect_of(s->query)->unions_spill) ||
+            limit > NARROW_FROM * (s->query->page_size + 1));
 }
 
 static bool find_rows(scanner *s, const ks_position *from, GError **error)

@@ -11,6 +11,8 @@ CREATE INDEX keysetd_file_name_desc ON knowledgefile
 -- add or drop its other columns instantly.
 ALTER TABLE knowledgefile ADD COLUMN keysetd_ext_rank SMALLINT AS {ext_rank} VIRTUAL INVISIBLE;
 CREATE INDEX keysetd_file_type_asc ON knowledgefile
-    (knowledge_id, file_level_path, file_type, keysetd_ext_rank, update_time DESC, id DESC);
+    (knowledge_id, file_level_path, file_type, keysetd_ext_rank, update_time DESC, id DESC,
+     user_id, status, tenant_id);
 CREATE INDEX keysetd_file_type_desc ON knowledgefile
-    (knowledge_id, file_level_path, file_type, keysetd_ext_rank, update_time, id);
+    (knowledge_id, file_level_path, file_type, keysetd_ext_rank, update_time, id,
+     user_id, status, tenant_id);

@@ -52,11 +52,31 @@ void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out)
 bool ks_app_shortlist(ks_query *query, size_t cap, GError **error)
 {
     ks_access *access = ks_call_of(query)->access;
-    g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    return !ks_access_candidates(access, KS_WORKFLOW, true, cap, ids) ||
-           !ks_access_candidates(access, KS_ASSISTANT, true, cap, ids) ||
-           ks_call_shortlist(query, ids,
-                             "SELECT id FROM flow WHERE user_id = :me"
-                             " UNION ALL SELECT id FROM assistant WHERE user_id = :me",
-                             KS_TEXT, cap, error);
+    g_autoptr(GPtrArray) workflows = g_ptr_array_new(), assistants = g_ptr_array_new();
+    if (!ks_access_candidates(access, KS_WORKFLOW, true, cap, workflows) ||
+        !ks_access_candidates(access, KS_ASSISTANT, true, cap - workflows->len, assistants))
+        return true;
+    const ks_rows *own =
+        ks_call_select_few(query,
+                           "SELECT id, flow_type FROM flow WHERE user_id = :me"
+                           " UNION ALL SELECT id, 5 FROM assistant WHERE user_id = :me",
+                           cap, error);
+    if (!own || own->count > cap)
+        return own != NULL;
+    for (size_t i = 0; i < own->count; i++) {
+        ks_row row = ks_rows_at(own, i);
+        g_ptr_array_add(ks_value_int(&row[1]) == KS_WORKFLOW_TYPE ? workflows : assistants,
+                        (void *)row->text);
+    }
+
+    ks_query_set_ids(query, "workflows", KS_TEXT, workflows);
+    ks_query_set_ids(query, "assistants", KS_TEXT, assistants);
+    for (size_t i = 0; i < query->keyset.n_sources; i++) {
+        ks_source *source = &query->keyset.sources[i];
+        ks_query_by_key(query, source,
+                        source->rank == KS_WORKFLOW_RANK ? "id IN (:workflows)"
+                                                         : "id IN (:assistants)");
+    }
+    query->is_shortlisted = true;
+    return true;
 }

@@ -7,6 +7,12 @@
 /* Their first columns, which are the narrow ones. */
 enum { KS_APP_ID, KS_APP_USER_ID, KS_APP_TENANT_ID, KS_APP_N_NARROW };
 
+/* The values of flow_type. */
+enum { KS_ASSISTANT_TYPE = 5, KS_WORKFLOW_TYPE = 10 };
+
+/* A source of workflows has this rank; any other holds assistants. */
+enum { KS_WORKFLOW_RANK = 2 };
+
 ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row);
 /* For a caller who is not an admin. */
 bool ks_app_allows(const ks_call *call, const ks_item *item, ks_rights right);

@@ -123,20 +123,17 @@ void ks_call_write_link(ks_query *query, const ks_value *object, GString *out)
     ks_json_raw(out, "\"");
 }
 
-bool ks_call_shortlist(ks_query *query, GPtrArray *ids, const char *own_ids, ks_type type,
-                       size_t cap, GError **error)
+const ks_rows *ks_call_select_few(ks_query *query, const char *fragment, size_t cap, GError **error)
 {
-    if (ids->len > cap)
-        return true;
-    g_autofree char *fragment =
-        g_strdup_printf("%s LIMIT %zu", own_ids, ks_sql_list_length(cap + 1));
-    g_autoptr(ks_rows) own = ks_query_select(query, fragment, error);
-    if (!own)
-        return false;
-    if (own->count > cap)
-        return true;
-    for (size_t i = 0; i < own->count; i++)
-        g_ptr_array_add(ids, (void *)ks_rows_at(own, i)->text);
-    ks_query_shortlist(query, "id", type, ids);
-    return true;
+    g_autofree char *limited =
+        g_strdup_printf("%s LIMIT %zu", fragment, ks_sql_list_length(cap + 1));
+    return ks_query_own(query, ks_query_select(query, limited, error),
+                        (GDestroyNotify)ks_rows_free);
+}
+
+void ks_call_shortlist(ks_query *query, GPtrArray *ids, const ks_rows *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        g_ptr_array_add(ids, (void *)ks_rows_at(more, i)->text);
+    ks_query_shortlist(query, "id", KS_INT, ids);
 }

@@ -73,6 +73,9 @@ void ks_call_add_per_tenant(ks_query *query, ks_source source);
 /* Appends a logo's or a thumbnail's link. */
 void ks_call_write_link(ks_query *query, const ks_value *object, GString *out);
 
-/* The shortlist hook's last step: `ids` and those that the SQL `own_ids` selects, if they fit. */
-bool ks_call_shortlist(ks_query *query, GPtrArray *ids, const char *own_ids, ks_type type,
-                       size_t cap, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* For shortlists: all of a SELECT's rows, or else more than `cap` of them. The query keeps them. */
+const ks_rows *ks_call_select_few(ks_query *query, const char *fragment, size_t cap,
+                                  GError **error);
+
+/* Limits the query to the integer `ids` and those in the first column of `more`. */
+void ks_call_shortlist(ks_query *query, GPtrArray *ids, const ks_rows *more);

@@ -45,6 +45,16 @@ static const char IN_SPACE_SQL[] = "knowledge_id = :space_id AND " KS_OPAQUE(
     "tenant_id IN (:tenants)") " AND (SELECT COALESCE(MAX(1), 0) FROM knowledge_document_version v"
                                " WHERE v.knowledge_file_id = t.id AND v.is_primary = '0') <> 1";
 
+static const char OWN_FILES_AND_FOLDERS_SQL[] =
+    "SELECT id FROM knowledgefile WHERE user_id = :me AND " KS_OPAQUE(
+        "knowledge_id = :space_id") " UNION ALL SELECT id FROM knowledgefile"
+                                    " WHERE knowledge_id = :space_id AND file_level_path = :prefix AND file_type = 0"
+                                    " UNION ALL SELECT id FROM knowledgefile"
+                                    " WHERE knowledge_id = :space_id AND file_level_path IS NULL AND file_type = 0";
+
+/* How many rows the database passes over in the time that the scan reads one. */
+enum { OWN_FILES_COST = 4 };
+
 enum { FILE_ID, VERSION_NO, VERSION_COUNT };
 
 static const char VERSIONS_SQL[] =
@@ -215,14 +225,27 @@ static bool shortlist(ks_query *query, size_t cap, GError **error)
         return true;
     /* Step 3 applies to a file with nothing above it, or with a tuple that names the caller. */
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    return !ks_access_candidates(call->access, KS_FILE, !inherited.rights && !inherited.is_final,
-                                 cap, ids) ||
-           ks_call_shortlist(
-               query, ids,
-               "SELECT id FROM knowledgefile WHERE user_id = :me AND " KS_OPAQUE(
-                   "knowledge_id = :space_id") " UNION ALL SELECT id FROM knowledgefile WHERE knowledge_id = :space_id AND file_type = 0"
-                                               " AND (file_level_path = :prefix OR file_level_path IS NULL)",
-               KS_INT, cap, error);
+    bool by_model = !inherited.rights && !inherited.is_final;
+    if (!ks_access_candidates(call->access, KS_FILE, by_model, cap, ids))
+        return true;
+    const ks_rows *own =
+        ks_call_select_few(query, OWN_FILES_AND_FOLDERS_SQL, cap / OWN_FILES_COST, error);
+    if (!own)
+        return false;
+    if (own->count <= cap / OWN_FILES_COST) {
+        ks_call_shortlist(query, ids, own);
+        return true;
+    }
+
+    /* Too many to name, but the database can pass over the others much faster than the scan. */
+    ks_query_set_ids(query, "shared", KS_INT, ids);
+    for (size_t i = 0; i < query->keyset.n_sources; i++) {
+        ks_source *source = &query->keyset.sources[i];
+        source->where = ks_query_and(
+            query, KS_OPAQUE("user_id = :me OR file_type = 0 OR id IN (:shared)"), source->where);
+    }
+    query->is_shortlisted = query->passes_over_many = true;
+    return true;
 }
 
 static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **error)

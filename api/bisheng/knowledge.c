@@ -152,10 +152,14 @@ static bool shortlist(ks_query *query, size_t cap, GError **error)
 {
     ks_access *access = ks_call_of(query)->access;
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    return !ks_access_candidates(access, KS_LIBRARY, true, cap, ids) ||
-           !ks_access_candidates(access, KS_SPACE, true, cap, ids) ||
-           ks_call_shortlist(query, ids, "SELECT id FROM knowledge WHERE user_id = :me", KS_INT,
-                             cap, error);
+    if (!ks_access_candidates(access, KS_LIBRARY, true, cap, ids) ||
+        !ks_access_candidates(access, KS_SPACE, true, cap, ids))
+        return true;
+    const ks_rows *own =
+        ks_call_select_few(query, "SELECT id FROM knowledge WHERE user_id = :me", cap, error);
+    if (own && own->count <= cap)
+        ks_call_shortlist(query, ids, own);
+    return own != NULL;
 }
 
 static void write_rights(const ks_query *query, ks_row row, GString *out)

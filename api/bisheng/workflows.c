@@ -4,7 +4,6 @@
 #include "api/bisheng/columns.h"
 #include "api/json.h"
 
-enum { ASSISTANT = 5, WORKFLOW = 10 };
 enum { FLOW_TYPE = KS_APP_N_NARROW, N_NARROW, LOGO = N_NARROW, USER_NAME };
 
 #define APP_COLUMNS(flow_type, description)                                                        \
@@ -24,11 +23,13 @@ static const struct {
     ks_addition index;
     ks_source source;
 } parts[] = {
-    {WORKFLOW, KS_FLOW_UPDATED, {.from = "flow t", .where = "flow_type = 10", .rank = 0}},
-    {ASSISTANT, KS_FLOW_UPDATED, {.from = "flow t", .where = "flow_type = 5", .rank = 1}},
-    {ASSISTANT,
+    {KS_WORKFLOW_TYPE,
+     KS_FLOW_UPDATED,
+     {.from = "flow t", .where = "flow_type = 10", .rank = KS_WORKFLOW_RANK}},
+    {KS_ASSISTANT_TYPE, KS_FLOW_UPDATED, {.from = "flow t", .where = "flow_type = 5", .rank = 1}},
+    {KS_ASSISTANT_TYPE,
      KS_ASSISTANT_UPDATED,
-     {.from = "assistant t", .where = "is_delete = 0", .columns = assistant_columns, .rank = 2}},
+     {.from = "assistant t", .where = "is_delete = 0", .columns = assistant_columns, .rank = 0}},
 };
 
 typedef struct {
@@ -77,8 +78,8 @@ static bool prepare(ks_query *query, GError **error)
 
 static ks_item item_of(const ks_call *call, ks_row row)
 {
-    return ks_app_item(call, ks_value_int(&row[FLOW_TYPE]) == WORKFLOW ? KS_WORKFLOW : KS_ASSISTANT,
-                       row);
+    return ks_app_item(
+        call, ks_value_int(&row[FLOW_TYPE]) == KS_WORKFLOW_TYPE ? KS_WORKFLOW : KS_ASSISTANT, row);
 }
 
 static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t count, bool *visible,
