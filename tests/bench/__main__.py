@@ -1,0 +1,45 @@
+"""Measures keysetd against its peers and its targets, and prints Markdown."""
+
+import argparse
+import resource
+
+from bench import bisheng_lists, declared
+from bench.load import EFFORT
+from bench.stage import Stage
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        declared.public,
+        declared.permissions,
+        declared.depth,
+        declared.connections,
+        declared.memory,
+        bisheng_lists.bisheng,
+        bisheng_lists.bisheng_databases,
+        bisheng_lists.growth,
+        bisheng_lists.wide,
+    )
+}
+
+parser = argparse.ArgumentParser(
+    description=__doc__,
+    epilog="\n".join(f"{name}: {part.__doc__}" for name, part in PARTS.items()),
+    formatter_class=argparse.RawTextHelpFormatter,
+)
+parser.add_argument("parts", nargs="*", metavar="PART", help="all of them if none is named")
+parser.add_argument("--rows", type=int, default=1_000_000)
+parser.add_argument("--seconds", type=int, default=EFFORT.seconds, help="of each run")
+parser.add_argument("--rounds", type=int, default=EFFORT.rounds)
+parser.add_argument("--databases", default=",".join(EFFORT.kinds), help="for parts that try each")
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"there is no part {unknown.pop()}")
+
+EFFORT.seconds, EFFORT.rounds = arguments.seconds, arguments.rounds
+EFFORT.kinds = arguments.databases.split(",")
+most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+for name in arguments.parts or PARTS:
+    with Stage(arguments.rows) as stage:
+        PARTS[name](stage)
