@@ -58,7 +58,10 @@ static void answer_list(ks_exchange *x)
     }
     x->request.arguments = x->target.arguments;
     x->request.path_arguments = x->target.path_arguments;
-    ks_login_identify(x->site->login, x->connection, x->list->prefers_cookie, &x->request);
+    if (!ks_login_identify(x->site->login, x->connection, x->list->prefers_cookie, &x->request)) {
+        fail(x, KS_API_UNAVAILABLE, x->request.login_fault);
+        return;
+    }
     x->request.errand = &x->peer->errand;
     x->request.errand->caller = caller_of(&x->request);
     atomic_store_explicit(&x->request.errand->is_called_off, false, memory_order_relaxed);

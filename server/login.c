@@ -109,6 +109,15 @@ static enum MHD_Result find_header(void *data, G_GNUC_UNUSED enum MHD_ValueKind 
     return MHD_YES;
 }
 
+/* libmicrohttpd leaves the blanks that HTTP allows after a value. */
+static size_t trimmed_length(const char *value)
+{
+    size_t length = strlen(value);
+    while (length > 0 && (value[length - 1] == ' ' || value[length - 1] == '\t'))
+        length--;
+    return length;
+}
+
 /* A proxy that adds its header, where it should replace the client's, would send two. */
 static void identify_by_header(const ks_login *login, struct MHD_Connection *connection,
                                ks_request *request)
@@ -116,12 +125,12 @@ static void identify_by_header(const ks_login *login, struct MHD_Connection *con
     search s = {.name = login->config->header};
     MHD_get_connection_values(connection, MHD_HEADER_KIND, find_header, &s);
     if (s.count == 1 && s.value[0] && is_from_proxy(login, connection))
-        request->claims = json_pack("{ss}", "sub", s.value);
+        request->claims = json_pack("{ss%}", "sub", s.value, trimmed_length(s.value));
     if (!request->claims)
         request->login_fault = "The request must come through the login proxy, naming one user.";
 }
 
-static void identify_by_token(const ks_login *login, struct MHD_Connection *connection,
+static bool identify_by_token(const ks_login *login, struct MHD_Connection *connection,
                               bool prefers_cookie, ks_request *request)
 {
     const char *name = login->config->jwt->cookie;
@@ -137,15 +146,24 @@ static void identify_by_token(const ks_login *login, struct MHD_Connection *conn
     request->from_cookie = cookie && cookie[0] && (prefers_cookie || !bearer);
     const char *token = request->from_cookie ? cookie : bearer;
     request->login_fault = "The request has no token.";
-    if (token)
-        request->claims = ks_verifier_check(login->verifier, token, &request->login_fault);
+    if (!token)
+        return true;
+    size_t length = trimmed_length(token);
+    g_autofree char *trimmed = token[length] ? g_strndup(token, length) : NULL;
+    return ks_verifier_check(login->verifier, trimmed ? trimmed : token, request);
 }
 
-void ks_login_identify(const ks_login *login, struct MHD_Connection *connection,
+bool ks_login_identify(const ks_login *login, struct MHD_Connection *connection,
                        bool prefers_cookie, ks_request *request)
 {
     if (login->config->jwt)
-        identify_by_token(login, connection, prefers_cookie, request);
-    else if (login->config->header)
+        return identify_by_token(login, connection, prefers_cookie, request);
+    if (login->config->header)
         identify_by_header(login, connection, request);
+    return true;
+}
+
+bool ks_login_is_ready(const ks_login *login)
+{
+    return !login->verifier || ks_verifier_has_keys(login->verifier);
 }

@@ -13,6 +13,12 @@ ks_login *ks_login_new(const ks_auth_config *config, const char *default_token, 
 void ks_login_free(ks_login *login);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_login, ks_login_free)
 
-/* Sets the request's `claims`, which the caller releases, or its `login_fault`. Thread-safe. */
-void ks_login_identify(const ks_login *login, struct MHD_Connection *connection,
+/*
+ * Sets the request's `claims`, which the caller releases, or its `login_fault`. Returns false if
+ * that fault is not the client's: the signing keys cannot be known by the deadline. Thread-safe.
+ */
+bool ks_login_identify(const ks_login *login, struct MHD_Connection *connection,
                        bool prefers_cookie, ks_request *request);
+
+/* Whether there is a key to verify tokens with, if one is needed. */
+bool ks_login_is_ready(const ks_login *login);

@@ -35,5 +35,7 @@ void ks_site_close(ks_site *site)
 
 bool ks_site_is_ready(const ks_site *site, GError **error)
 {
+    if (!ks_login_is_ready(site->login))
+        return ks_api_fail(error, KS_API_UNAVAILABLE, "No key is known to verify tokens with.");
     return ks_service_is_ready(site->service, error);
 }

@@ -1,8 +1,14 @@
-/* Verifies JWTs, and remembers those that passed until they expire. Thread-safe. */
+/*
+ * Verifies JWTs. The configuration alone chooses the algorithm and the key; a token's header can
+ * only agree with it. A token that has passed is remembered until the keys change, so that its
+ * next request costs a hash lookup and a look at the clock. Thread-safe.
+ *
+ * libjwt 1.10 is not used for this: it refuses RFC 9068's access tokens (typ: at+jwt), and parses
+ * the public key again for each token, which takes ten times as long as checking the signature.
+ */
 #pragma once
 
-#include <jansson.h>
-
+#include "api/request.h"
 #include "config/config.h"
 
 typedef struct ks_verifier ks_verifier;
@@ -10,5 +16,7 @@ typedef struct ks_verifier ks_verifier;
 ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error);
 void ks_verifier_free(ks_verifier *verifier);
 
-/* A reference to the claims, which must not be changed; or NULL, with `fault` set to why. */
-json_t *ks_verifier_check(ks_verifier *verifier, const char *token, const char **fault);
+/* As ks_login_identify(). The claims are shared, and must not be changed. */
+bool ks_verifier_check(ks_verifier *verifier, const char *token, ks_request *request);
+
+bool ks_verifier_has_keys(const ks_verifier *verifier);

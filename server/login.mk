@@ -1,0 +1,2 @@
+# OpenSSL checks the signatures of tokens.
+PACKAGES += libcrypto

@@ -1,0 +1,239 @@
+"""Logging in with a JWT that a secret or one public key verifies."""
+
+import base64
+import hmac
+import json
+import random
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives import serialization
+
+from support.keysetd import JWT_SECRET, Keysetd, bearer, mint, run
+from support.programs import wait_for
+from support.provider import key
+
+pytestmark = pytest.mark.xdist_group("tokens")
+
+ORIGIN = {"iss": "https://id.example/", "aud": "notes"}
+
+
+def encode(part) -> str:
+    data = part if isinstance(part, bytes) else json.dumps(part).encode()
+    return base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+
+class Site:
+    """A server for one algorithm, and the means to sign anything for it."""
+
+    def __init__(self, algorithm: str, server: Keysetd):
+        self.algorithm, self.server = algorithm, server
+
+    def sign(self, header, payload, signer="right") -> str:
+        text = f"{encode(header)}.{encode(payload)}"
+        if self.algorithm == "HS256":
+            secret = JWT_SECRET.encode() if signer == "right" else signer.encode() * 8
+        else:
+            secret = key(signer, self.algorithm).private
+        signature = jwt.get_algorithm_by_name(self.algorithm).sign(text.encode(), secret)
+        return f"{text}.{encode(signature)}"
+
+    def token(self, header=(), signer="right", **claims) -> str:
+        payload = {k: v for k, v in ({"sub": "ann"} | ORIGIN | claims).items() if v is not None}
+        return self.sign({"alg": self.algorithm, **dict(header)}, payload, signer)
+
+    def accepts(self, token: str) -> bool:
+        return self.server.get("/notes", bearer(token)).status == 200
+
+    def refusal(self, token: str) -> str:
+        answer = self.server.get("/notes", bearer(token))
+        assert (answer.status, answer.json["code"]) == (401, "unauthorized"), token
+        assert answer.headers["WWW-Authenticate"] == "Bearer"
+        return answer.json["detail"]
+
+
+@pytest.fixture(scope="module", params=["HS256", "RS256", "ES256"])
+def site(request, notes):
+    algorithm = request.param
+    settings = {"algorithm": algorithm, "issuer": ORIGIN["iss"], "audience": "notes", "cookie": "s"}
+    if algorithm == "HS256":
+        settings["secret"] = JWT_SECRET
+    else:
+        settings["public_key"] = key("right", algorithm).pem
+    with Keysetd(notes({"jwt": settings})) as server:
+        yield Site(algorithm, server)
+
+
+def test_each_token_is_its_own_caller(site, caller):
+    names = ["ann", "bob", "zoë"]
+    tokens = {name: site.token(sub=name) for name in names}
+    assert [caller(site.server, bearer(tokens[name])) for name in names * 2] == names * 2
+
+
+@pytest.mark.parametrize("kind", ["JWT", "at+jwt", "application/at+jwt"])
+def test_access_tokens_of_any_typ_pass(site, kind):
+    assert site.accepts(site.token({"typ": kind, "kid": "any"}))
+
+
+def test_a_wrong_signature_is_refused(site):
+    assert "signature" in site.refusal(site.token(signer="wrong"))
+    header, _, signature = site.token().split(".")
+    payload = site.token(sub="bob").split(".")[1]
+    assert "signature" in site.refusal(f"{header}.{payload}.{signature}")
+    for blank in (b"", bytes(32), bytes(64), bytes(256), b"\xff" * 64):
+        assert "signature" in site.refusal(f"{header}.{payload}.{encode(blank)}")
+
+
+def test_the_token_cannot_choose_the_algorithm(site):
+    claims = {"sub": "ann"} | ORIGIN
+    names = {"none", "None", "HS256", "HS512", "RS256", "PS256", "ES256"} - {site.algorithm}
+    for name in [*sorted(names), site.algorithm.lower(), None, 1, [site.algorithm]]:
+        assert "algorithm" in site.refusal(site.sign({"alg": name}, claims))
+        assert "algorithm" in site.refusal(f"{encode({'alg': name})}.{encode(claims)}.")
+
+
+def test_a_public_key_is_no_secret(site):
+    pem = key("right", "ES256" if site.algorithm == "ES256" else "RS256").pem
+    for name in ("HS256", site.algorithm):
+        for secret in (pem, pem.strip(), ""):
+            text = f"{encode({'alg': name})}.{encode({'sub': 'ann'} | ORIGIN)}"
+            site.refusal(f"{text}.{encode(hmac.digest(secret.encode(), text.encode(), 'sha256'))}")
+
+
+def test_a_key_in_the_header_is_not_used(site):
+    offered = key("wrong", "ES256" if site.algorithm == "ES256" else "RS256").jwk()
+    assert "signature" in site.refusal(site.token({"jwk": offered}, signer="wrong"))
+
+
+def test_issuer_and_audience_must_match(site):
+    for issuer in (None, "https://id.example", [ORIGIN["iss"]], 1):
+        assert "issuer" in site.refusal(site.token(iss=issuer))
+    for audience in (None, "note", "notes2", [], ["other"], {"notes": 1}, [["notes"]]):
+        assert "audience" in site.refusal(site.token(aud=audience))
+    assert site.accepts(site.token(aud=["other", "notes"]))
+
+
+def test_times_are_checked(site):
+    now = time.time()
+    assert site.accepts(site.token(exp=now + 600.5, nbf=int(now) - 1))
+    for past in (int(now) - 1, 0, -1):
+        assert "expired" in site.refusal(site.token(exp=past))
+    assert "not valid yet" in site.refusal(site.token(nbf=now + 600))
+    for odd in ({"exp": str(int(now) + 600)}, {"exp": True}, {"nbf": "0"}, {"nbf": []}):
+        assert "numbers" in site.refusal(site.token(**odd))
+
+
+def test_odd_tokens_are_refused(site):
+    good, header = site.token(), {"alg": site.algorithm}
+    assert site.accepts(good)
+    odd = [".", "..", "...", "a.b.c", good + ".", good + "=", good + ".x", "." + good, good[:-1]]
+    odd += [f"{good[:-5]}!{good[-5:]}", f"{good[:-5]} {good[-5:]}", good.rpartition(".")[0], "é"]
+    odd += [site.sign(header, body) for body in ([], "x", None, b"", b"{", b"[" * 5000, b"\xff")]
+    odd += [site.sign(head, {"sub": "ann"} | ORIGIN) for head in ([], b"", b"[" * 5000)]
+    odd += [site.token(sub="ann\0bob"), site.token({"crit": ["b64"], "b64": False})]
+    for token in odd:
+        site.refusal(token)
+
+
+def test_no_changed_character_goes_unnoticed(site):
+    good = site.token()
+    assert site.accepts(good)
+    chance = random.Random(4)
+    for at in [*chance.sample(range(len(good)), 60), *[len(good) - 1] * 20]:
+        other = chance.choice("ABCDQRSTghijwxyz0123-_+/=.".replace(good[at], ""))
+        site.refusal(good[:at] + other + good[at + 1 :])
+
+
+def test_the_header_wins_over_the_cookie(site, caller):
+    ann, bob = site.token(), site.token(sub="bob")
+    for headers, expected in [
+        ({"Cookie": f"a=1; s={bob}; z=2"}, "bob"),
+        ({"Cookie": f's="{bob}"'}, "bob"),
+        ({"Cookie": f"s={bob}"} | bearer(ann), "ann"),
+        ({"Cookie": f"s={bob}"} | bearer("stale"), 401),
+        ({"Cookie": f"s={bob}", "Authorization": "Basic YTpi"}, "bob"),
+        ({"authorization": f"bearer   {ann}"}, "ann"),
+        ({"Authorization": f"Bearer {ann} "}, "ann"),
+        ({"Cookie": f"ss={bob}"}, 401),
+        ({"Cookie": "s="}, 401),
+        ({"Authorization": ann}, 401),
+        ({"Authorization": "Bearer"}, 401),
+        ({}, 401),
+    ]:
+        assert caller(site.server, headers) == expected, headers
+    assert ann not in site.server.output and bob not in site.server.output
+
+
+def test_threads_do_not_mix_callers_up(site, caller):
+    names = ["ann", "bob"] * 40
+    tokens = [site.token(sub=name, jti=i) for i, name in enumerate(names)]
+    with ThreadPoolExecutor(8) as pool:
+        found = pool.map(lambda token: caller(site.server, bearer(token)), tokens * 3)
+        assert list(found) == names * 3
+
+
+def test_a_remembered_token_still_expires(serve, notes, caller):
+    server = serve(notes({"jwt": {"secret": JWT_SECRET, "leeway": "60s"}}))
+    assert caller(server, bearer(mint("ann", nbf=time.time() + 30))) == "ann"
+    assert caller(server, bearer(mint("ann", nbf=time.time() + 90))) == 401
+    last_legs = bearer(mint("ann", exp=time.time() - 58))
+    assert caller(server, last_legs) == "ann"
+    wait_for(lambda: caller(server, last_legs) == 401, "the token to expire", 10)
+
+
+def test_what_is_not_configured_is_not_trusted(serve, notes, caller):
+    server = serve(notes({"jwt": {"secret": JWT_SECRET}}))
+    assert caller(server, bearer(mint("ann", iss="anyone"))) == "ann"
+    assert caller(server, {"Cookie": f"s={mint('ann')}"}) == 401
+    for_another = server.get("/notes", bearer(mint("ann", aud="billing")))
+    assert for_another.status == 401 and "auth.jwt.audience" in for_another.json["detail"]
+
+
+def test_remembered_tokens_take_bounded_memory(serve, notes, caller):
+    """Each of these tokens of 4 KB is a tree of 200 KB."""
+    no_quarantine = {"ASAN_OPTIONS": "quarantine_size_mb=0:malloc_context_size=0"}
+    server = serve(notes({"jwt": {"secret": JWT_SECRET}}), no_quarantine)
+
+    def resident_megabytes(serials: range) -> float:
+        for serial in serials:
+            assert caller(server, bearer(mint("ann", jti=serial, more=[{}] * 1000))) == "ann"
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024
+
+    before = resident_megabytes(range(1))
+    assert resident_megabytes(range(1, 300)) - before < 20
+
+
+def test_a_key_file_may_have_windows_line_ends(serve, notes, caller, tmp_path):
+    signer = key("right", "RS256")
+    (tmp_path / "key.pem").write_bytes(signer.pem.replace("\n", "\r\n").encode("utf-8-sig"))
+    server = serve(notes({"jwt": {"public_key": "${KEY}"}}), {"KEY_FILE": tmp_path / "key.pem"})
+    assert caller(server, bearer(signer.sign())) == "ann"
+
+
+def private_pem(encryption) -> str:
+    form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    return key("right", "RS256").private.private_bytes(*form, encryption).decode()
+
+
+def test_a_bad_key_stops_the_start(notes):
+    good = key("right", "RS256").pem
+    for settings, cause in [
+        ({"public_key": "keys/public.pem"}, "NAME_FILE"),
+        ({"public_key": good[:200] + good[300:]}, "PEM text"),
+        ({"public_key": good.replace("\n", " ")}, "line breaks"),
+        ({"public_key": private_pem(serialization.NoEncryption())}, "BEGIN PUBLIC KEY"),
+        ({"public_key": private_pem(serialization.BestAvailableEncryption(b"x"))}, "PUBLIC KEY"),
+        ({"public_key": key("short", "RS256", 1024).pem}, "2048 bits"),
+        ({"public_key": key("wide", "ES384").pem, "algorithm": "ES256"}, "P-256"),
+        ({"public_key": key("right", "ES256").pem}, "algorithm: ES256"),
+        ({"public_key": good, "algorithm": "HS256"}, "HS256 with a secret"),
+        ({"secret": good}, "give it as public_key"),
+        ({"secret": JWT_SECRET, "algorithm": "none"}, "HS256 with a secret"),
+        ({"secret": "short"}, "32 characters"),
+    ]:
+        assert cause in run("serve", config=notes({"jwt": settings}), status=2).stderr, settings
