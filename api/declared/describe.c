@@ -92,7 +92,7 @@ static json_t *row_schema(const ks_plan *plan)
     return ks_openapi_object(properties);
 }
 
-static json_t *value_schema(const ks_input *input)
+static json_t *value_schema(const ks_plan *plan, const ks_input *input)
 {
     if (input->labels) {
         json_t *labels = json_array();
@@ -100,6 +100,9 @@ static json_t *value_schema(const ks_input *input)
             json_array_append_new(labels, json_string(*label));
         return json_pack("{ss so}", "type", "string", "enum", labels);
     }
+    if (input->type == KS_INT && plan->dialect->id == KS_MYSQL) /* which may be unsigned */
+        return json_pack("{ss sI sf}", "type", "integer", "minimum", (json_int_t)INT64_MIN,
+                         "exclusiveMaximum", 0x1p64);
     json_t *schema = json_loads(schemas[input->type].input, 0, NULL);
     /* An empty segment is another path, and an empty search is none. */
     if ((input->type == KS_TEXT || input->type == KS_NULL) &&
@@ -108,9 +111,9 @@ static json_t *value_schema(const ks_input *input)
     return schema;
 }
 
-static json_t *input_parameter(const ks_input *input)
+static json_t *input_parameter(const ks_plan *plan, const ks_input *input)
 {
-    json_t *schema = value_schema(input);
+    json_t *schema = value_schema(plan, input);
     if (input->filter && input->is_list)
         schema = json_pack("{ss so si si}", "type", "array", "items", schema, "minItems", 1,
                            "maxItems", KS_MAX_FILTER_VALUES);
@@ -129,6 +132,22 @@ static json_t *sort_parameter(const ks_plan *plan)
                      "string", "enum", names, "default", json_array_get(names, 0));
 }
 
+/* The members that tell rows apart; NULL if the rows do not show their whole key. */
+static json_t *key_members(const ks_plan *plan)
+{
+    json_auto_t *names = json_array();
+    ks_phrase *const *fields = plan->config->fields;
+    for (ks_phrase *const *key = plan->config->key; *key; key++) {
+        size_t i = 0;
+        while (fields[i] && !g_str_equal(fields[i]->text, (*key)->text))
+            i++;
+        if (!fields[i])
+            return NULL;
+        json_array_append_new(names, json_string(g_array_index(plan->members, ks_member, i).name));
+    }
+    return plan->n_sources == 1 ? json_incref(names) : NULL;
+}
+
 void ks_declared_describe(const ks_list *list, const ks_plan *plan, json_t *document)
 {
     const ks_list_config *config = plan->config;
@@ -136,7 +155,7 @@ void ks_declared_describe(const ks_list *list, const ks_plan *plan, json_t *docu
     for (guint i = 0; i < plan->inputs->len; i++) {
         const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
         if (input->origin != KS_FROM_CLAIM)
-            json_array_append_new(parameters, input_parameter(input));
+            json_array_append_new(parameters, input_parameter(plan, input));
     }
     json_array_append_new(parameters, sort_parameter(plan));
     ks_openapi_add_paging(parameters, config->page_size, config->max_page_size);
@@ -145,6 +164,9 @@ void ks_declared_describe(const ks_list *list, const ks_plan *plan, json_t *docu
     json_t *row = ks_openapi_name(document, row_name, row_schema(plan));
     json_t *operation =
         ks_openapi_add(document, list, list->name, parameters, ks_openapi_page(list, row));
+    json_t *key = key_members(plan);
+    if (key)
+        json_object_set_new(operation, "x-key", key);
     if (config->description)
         json_object_set_new(operation, "description", json_string(config->description));
 }
