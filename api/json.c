@@ -13,32 +13,55 @@ static void add_escape(GString *out, char c)
         g_string_append_printf(out, "\\u%04x", c);
 }
 
-/* A stretch that needs no escapes. `bits` is all its bytes, ORed. */
-static void add_run(GString *out, const char *text, size_t length, unsigned bits)
+enum { NEEDS_ESCAPE = 1, NOT_ASCII = 2 };
+
+static const guchar byte_classes[256] = {
+    [0x00 ... 0x1f] = NEEDS_ESCAPE,
+    ['"'] = NEEDS_ESCAPE,
+    ['\\'] = NEEDS_ESCAPE,
+    [0x80 ... 0xff] = NOT_ASCII,
+};
+
+static void add_valid(GString *out, const char *text, size_t length)
 {
-    if (bits < 0x80 || g_utf8_validate_len(text, length, NULL)) {
-        ks_json_raw_len(out, text, length);
-    } else {
-        g_autofree char *valid = g_utf8_make_valid(text, (gssize)length);
-        ks_json_raw(out, valid);
+    g_autofree char *valid =
+        g_utf8_validate_len(text, length, NULL) ? NULL : g_utf8_make_valid(text, (gssize)length);
+    ks_json_raw_len(out, valid ? valid : text, valid ? strlen(valid) : length);
+}
+
+__attribute__((cold)) static void add_escaped(GString *out, const char *text, size_t length)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (byte_classes[(guchar)text[i]] == NEEDS_ESCAPE) {
+            add_valid(out, text + start, i - start);
+            add_escape(out, text[i]);
+            start = i + 1;
+        }
     }
+    add_valid(out, text + start, length - start);
 }
 
 void ks_json_string_len(GString *out, const char *text, size_t length)
 {
-    ks_json_raw(out, "\"");
-    size_t start = 0;
-    unsigned bits = 0;
+    size_t start = out->len;
+    if (G_UNLIKELY(start + length + 2 >= out->allocated_len))
+        g_string_set_size(out, start + length + 2);
+
+    /* Nearly all text can stand as it is, so it is copied while it is looked at. */
+    char *copy = out->str + start + 1;
+    unsigned classes = 0;
     for (size_t i = 0; i < length; i++) {
         guchar c = text[i];
-        bits |= c;
-        if (G_UNLIKELY(c < ' ' || c == '"' || c == '\\')) {
-            add_run(out, text + start, i - start, bits);
-            add_escape(out, (char)c);
-            start = i + 1;
-        }
+        classes |= byte_classes[c];
+        copy[i] = (char)c;
     }
-    add_run(out, text + start, length - start, bits);
+    copy[-1] = '"';
+    out->len = start + 1;
+    if (classes == 0 || (classes == NOT_ASCII && g_utf8_validate_len(text, length, NULL)))
+        out->len += length;
+    else
+        add_escaped(out, text, length);
     ks_json_raw(out, "\"");
 }
 

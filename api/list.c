@@ -79,10 +79,12 @@ const char *ks_query_contains(ks_query *query, const char *const *columns, const
     g_string_append_c(pattern, '%');
     ks_params_set_text(&query->params, parameter, pattern->str);
 
+    const ks_dialect *dialect = ks_db_dialect(query->session.db);
+    const char *fold = dialect->like_heeds_case ? "LOWER" : "";
     GString *test = g_string_new(NULL);
     for (size_t i = 0; columns[i]; i++)
-        g_string_append_printf(test, "%s%s %s :%s ESCAPE '!'", i ? " OR " : "", columns[i],
-                               ks_db_dialect(query->session.db)->like, parameter);
+        g_string_append_printf(test, "%s%s(%s) %s %s(:%s) ESCAPE '!'", i ? " OR " : "", fold,
+                               columns[i], dialect->like, fold, parameter);
     return ks_query_keep(query, g_string_free(test, FALSE));
 }
 

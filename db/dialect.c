@@ -50,6 +50,7 @@ const ks_dialect ks_dialects[KS_DIALECT_COUNT] = {
             .quote = '"',
             .max_values = 2000,
             .like = "LIKE",
+            .like_heeds_case = true,
             .null_order = KS_NULLS_LEAD,
             .nulls_keyword = true,
             .nulls_keyword_always = true,

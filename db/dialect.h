@@ -13,11 +13,12 @@ typedef struct {
     ks_dialect_id id;
     const char *name;
 
-    char quote;              /* around a name */
-    bool numbered_values;    /* $1 rather than ? */
-    bool backslash_escapes;  /* in every string literal */
-    size_t max_values;       /* bound to one statement */
-    const char *like;        /* the operator that ignores case */
+    char quote;             /* around a name */
+    bool numbered_values;   /* $1 rather than ? */
+    bool backslash_escapes; /* in every string literal */
+    size_t max_values;      /* bound to one statement */
+    const char *like;       /* the operator that ignores case, if one does */
+    bool like_heeds_case;
     const char *force_index; /* follows a table, before the index's name; NULL if there is none */
     const char *force_index_end;
 

@@ -4,7 +4,7 @@
 -- One text serves every database. The runner requotes the `reserved` names and spells out the
 -- words in braces:
 --
---   serial    an integer primary key that numbers itself and accepts explicit values
+--   serial    an integer primary key that accepts explicit values, and numbers itself except on DM8
 --   time      a timestamp in whole seconds, without a zone
 --   touched   "set on every UPDATE", where the database has such a clause
 --   json      a JSON document
@@ -157,10 +157,11 @@ CREATE TABLE usergroup (
 CREATE TABLE config (
     id {serial},
     `key` VARCHAR(255) NOT NULL,
-    value {text},
     `comment` VARCHAR(255),
     create_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP,
     update_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    -- Last, or SQLite would page through megabytes of it to reach update_time.
+    value {text},
     UNIQUE (`key`)
 ){options};
 

@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import select
 import subprocess
 import tempfile
 import threading
@@ -130,6 +131,8 @@ class Keysetd:
             )
             self._cleanup.callback(self._local.connection.close)
         connection = self._local.connection
+        if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+            connection.close()  # The server has closed it for being idle.
         try:
             connection.request(method, target, headers=headers or {})
             answer = connection.getresponse()
