@@ -139,4 +139,6 @@ def compare(a: Contender, b: Contender, target: str = "", figure: str = "rate") 
     ratios = [x[figure] / y[figure] for x, y in zip(a.runs, b.runs, strict=True)]
     what = "" if figure == "rate" else f" ({figure})"
     spread = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-    print(f"- {a.name} / {b.name}{what}: {spread}" + f"; target {target}" * bool(target), flush=True)
+    print(
+        f"- {a.name} / {b.name}{what}: {spread}" + f"; target {target}" * bool(target), flush=True
+    )

@@ -54,7 +54,9 @@ def postgraphile(stage: Stage, database: Database, ours: Contender, places: list
     script = SOURCES / "postgraphile.cjs"
     env = {"NODE_ENV": "production", "GRAPHILE_ENV": "production"}
     env["NODE_PATH"] = str(PEERS / "node_modules")
-    url, pid = stage.peer(lambda port: [PEERS / "node", script, port, database.url, JWT_SECRET], env)
+    url, pid = stage.peer(
+        lambda port: [PEERS / "node", script, port, database.url, JWT_SECRET], env
+    )
 
     def ask(headers, cursor):
         body = json.dumps({"query": GRAPHQL, "variables": {"after": cursor}})

@@ -30,7 +30,8 @@ static char *from_postgres(char *out, const char *time, const char *id)
     static _Thread_local PGconn *conn;
     if (!conn) {
         conn = PQconnectdb(source[1]);
-        PQclear(PQprepare(conn, "page", SELECT " WHERE (updated_at, id) < ($1, $2)" ORDER, 0, NULL));
+        PQclear(
+            PQprepare(conn, "page", SELECT " WHERE (updated_at, id) < ($1, $2)" ORDER, 0, NULL));
     }
     PGresult *rows = PQexecPrepared(conn, "page", 2, (const char *[]){time, id}, NULL, NULL, 0);
     for (int i = 0; i < PQntuples(rows) && i < 20; i++)
@@ -72,18 +73,25 @@ static char *from_mysql(char *out, const char *time, const char *id)
     if (!page) {
         MYSQL *db = mysql_init(NULL);
         mysql_options(db, MYSQL_SET_CHARSET_NAME, "utf8mb4");
-        mysql_real_connect(db, "127.0.0.1", source[2], source[3], source[4], strtol(source[1], NULL, 10), NULL, 0);
+        mysql_real_connect(db, "127.0.0.1", source[2], source[3], source[4],
+                           strtol(source[1], NULL, 10), NULL, 0);
         page = mysql_stmt_init(db);
         mysql_stmt_prepare(page, sql, sizeof sql - 1);
     }
     long long key = strtoll(id, NULL, 10);
     char title[256];
     MYSQL_TIME t;
-    MYSQL_BIND when = {.buffer_type = MYSQL_TYPE_STRING, .buffer = (char *)time, .buffer_length = strlen(time)};
+    MYSQL_BIND when = {
+        .buffer_type = MYSQL_TYPE_STRING, .buffer = (char *)time, .buffer_length = strlen(time)};
     MYSQL_BIND number = {.buffer_type = MYSQL_TYPE_LONGLONG, .buffer = &key};
     mysql_stmt_bind_param(page, (MYSQL_BIND[]){when, when, number});
     mysql_stmt_execute(page);
-    mysql_stmt_bind_result(page, (MYSQL_BIND[]){number, {.buffer_type = MYSQL_TYPE_STRING, .buffer = title, .buffer_length = sizeof title}, {.buffer_type = MYSQL_TYPE_DATETIME, .buffer = &t}});
+    mysql_stmt_bind_result(
+        page,
+        (MYSQL_BIND[]){
+            number,
+            {.buffer_type = MYSQL_TYPE_STRING, .buffer = title, .buffer_length = sizeof title},
+            {.buffer_type = MYSQL_TYPE_DATETIME, .buffer = &t}});
     for (int i = 0; mysql_stmt_fetch(page) == 0; i++) {
         char key_text[24] = "", stamp[] = "0000-00-00 00:00:00";
         unsigned fields[] = {t.year, t.month, t.day, t.hour, t.minute, t.second};
@@ -107,10 +115,13 @@ static enum MHD_Result answer(void *data, struct MHD_Connection *connection, con
     const char *time = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "time");
     const char *id = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "id");
     char *body = malloc(8192), *end = stpcpy(body, "{\"data\":[");
-    end = (source[0][0] == 'p' ? from_postgres : source[0][0] == 's' ? from_sqlite : from_mysql)(end, time, id);
+    end = (source[0][0] == 'p'   ? from_postgres
+           : source[0][0] == 's' ? from_sqlite
+                                 : from_mysql)(end, time, id);
     end = stpcpy(end - 1, "]}");
 
-    struct MHD_Response *response = MHD_create_response_from_buffer(end - body, body, MHD_RESPMEM_MUST_FREE);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(end - body, body, MHD_RESPMEM_MUST_FREE);
     enum MHD_Result result = MHD_queue_response(connection, 200, response);
     MHD_destroy_response(response);
     return result;
@@ -123,8 +134,12 @@ int main(int argc, char **argv)
     source = argv + 3;
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     mysql_library_init(0, NULL, NULL);
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(strtol(argv[1], NULL, 10)), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    if (!MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, NULL, NULL, answer, NULL, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_THREAD_POOL_SIZE, (unsigned)strtol(argv[2], NULL, 10), MHD_OPTION_END))
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons(strtol(argv[1], NULL, 10)),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    if (!MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, NULL, NULL, answer, NULL,
+                          MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_THREAD_POOL_SIZE,
+                          (unsigned)strtol(argv[2], NULL, 10), MHD_OPTION_END))
         return 1;
     return pause();
 }
