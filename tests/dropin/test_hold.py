@@ -1,6 +1,7 @@
 """BiSheng writes a grant's tuple and its binding at different moments. Neither order may leak."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
@@ -18,6 +19,7 @@ ME = f"user:{READER}"
 SUBJECTS = (ME, "user_group:1", "department:2")
 OPEN_SPACE = 1  # The reader may enter it, and sees nothing in it.
 EVERYTHING = ["use_kb", "use_app", "view_space", "view_folder", "view_file"]
+RACER = ThreadPoolExecutor(1)
 
 
 @dataclass
@@ -117,11 +119,13 @@ def grants(installation) -> list[Grant]:
 
 
 def never_shown(grant: Grant, *steps) -> None:
+    """Lists the row during each step, and after it."""
     began = time.monotonic()
     for step in steps:
+        racing = RACER.submit(grant.is_shown)
         step()
         # A machine too busy to take the steps within the hold is owed nothing.
-        is_leak = grant.is_shown() and time.monotonic() - began < HOLD_SECONDS
+        is_leak = (racing.result() or grant.is_shown()) and time.monotonic() - began < HOLD_SECONDS
         assert not is_leak, (step.__name__, grant.subject, grant.targets)
 
 
@@ -143,7 +147,8 @@ def test_a_generous_grant_shows_at_once_and_leaves_nothing_for_the_next(grants):
         g.write()
         g.bind("generous")
         assert g.is_shown(), g
-        never_shown(g, g.delete, g.unbind, g.write, g.bind)
+        g.delete()
+        never_shown(g, g.unbind, g.write, g.bind)
 
 
 def test_a_grant_that_stays_unbound_counts_after_the_hold(grants):

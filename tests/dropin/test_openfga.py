@@ -36,13 +36,15 @@ def calls_per_page(server, proxy) -> list[Counter]:
 
 @only_on("sqlite")
 @pytest.mark.parametrize(
-    "settings, call", [({"overlap": "0s"}, "changes"), (NO_INDEX, "batch-check")]
+    "settings, call", [({"overlap": "0.3s"}, "changes"), (NO_INDEX, "batch-check")]
 )
 def test_page_500_takes_as_many_calls_as_page_1(database, serve, openfga, proxy, settings, call):
     store = openfga.store(MODEL, map(viewer, range(1100)))
     server = serve(documents(database, 1100, store, url=proxy.url, **settings))
     await_ready(server)
     wait_for(lambda: "holds" in server.output or "max_tuples" in server.output, "the load to end")
+    time.sleep(0.5)  # until the burst of writes has left the overlap
+    server.get(PATH, ANN)
     counts = calls_per_page(server, proxy)
     assert len(counts) == 550, "more than 1,000 objects"
     # A catch-up that an idle second has started can overlap one page, but not the next too.

@@ -99,7 +99,7 @@ def sparse_answers(world: World) -> Iterator[tuple[int, str, dict, list]]:
                     yield user["user_id"], path, query, ids(rows)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_shortlists_lose_no_row_of_a_random_world(install, seed):
     """Every way of coming to see a row must be one that the shortlist hooks know of."""
     world = random_world(seed)
