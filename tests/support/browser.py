@@ -1,11 +1,13 @@
-"""Steps that the tests of the page and of the React hook share."""
+"""Steps that the tests of the browser client and of the page share."""
 
+import subprocess
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import Page
 
-from support.keysetd import Keysetd
+from support.keysetd import TIMEOUT_SECONDS, Keysetd, environment
 
 # One worker runs them all, and so generates the demo's data once.
 in_one_worker = pytest.mark.xdist_group("web")
@@ -14,6 +16,16 @@ _SCROLL = """([rows, count]) => {
     if (document.querySelectorAll(rows).length >= count) return true;
     document.querySelector("#scroller")?.scrollBy(0, 1e9);
 }"""
+
+
+def run(folder: Path, *command, **env) -> str:
+    """What a program prints, on either stream. It must succeed."""
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    result = subprocess.run(
+        command, cwd=folder, env=environment(env), timeout=TIMEOUT_SECONDS, **streams
+    )
+    assert result.returncode == 0, result.stdout
+    return result.stdout
 
 
 def scroll_to(tab: Page, rows: str, count: int) -> list[str]:

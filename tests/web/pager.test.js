@@ -191,6 +191,13 @@ test("cursors that go round in a circle end in an error", async (t) => {
   assert.deepEqual([pager.state.error.code, list.loads], ["repeated_cursor", [null, "a", "b"]]);
 });
 
+test("a source that drops the cursor ends in an error, though each cursor is new", async (t) => {
+  const list = listOf(0);
+  list.meddle = () => page([{ id: 1 }, { id: 2 }], `cursor ${list.loads.length}`);
+  const pager = await loaded(t, list, 9);
+  assert.deepEqual([pager.state.error.code, list.loads.length], ["repeated_page", 3]);
+});
+
 for (const answer of [{}, "<html>", { data: [] }, { data: [], has_more: true }])
   test(`${JSON.stringify(answer)} is not taken for the end`, async (t) => {
     const list = listOf(0);

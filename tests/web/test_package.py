@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 import threading
 import time
 from functools import partial
@@ -12,8 +11,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import cursors, in_one_worker, restart_with_new_key, scroll_to, settle
-from support.keysetd import TIMEOUT_SECONDS, environment, mint
+from support.browser import cursors, in_one_worker, restart_with_new_key, run, scroll_to, settle
+from support.keysetd import mint
 from support.programs import ROOT, require
 
 pytestmark = in_one_worker
@@ -27,19 +26,6 @@ HTML = """<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">
 <style>li { height: 30px } #app { overflow-y: auto; min-width: fit-content }</style>
 <div id="scroller" style="height: 300px; overflow: auto"><div id="app"></div></div>
 <script src="bundle.js"></script>"""
-
-
-def run(folder: Path, *command) -> str:
-    result = subprocess.run(
-        command,
-        cwd=folder,
-        env=environment(),
-        capture_output=True,
-        text=True,
-        timeout=TIMEOUT_SECONDS,
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 @pytest.fixture(scope="module")

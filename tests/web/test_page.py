@@ -3,15 +3,15 @@
 import json
 import re
 import sqlite3
-import subprocess
 from contextlib import closing
 from itertools import islice
 
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import cursors, in_one_worker, restart_with_new_key, scroll_to, settle
+from support.browser import cursors, in_one_worker, restart_with_new_key, run, scroll_to, settle
 from support.keysetd import bearer, mint
+from support.programs import ROOT
 
 pytestmark = in_one_worker
 
@@ -33,7 +33,7 @@ def expect_names(tab, wanted):
 
 def run_command(tab, prefix=""):
     command = prefix + tab.locator("#curl").text_content()
-    return json.loads(subprocess.run(["sh", "-c", command], capture_output=True, check=True).stdout)
+    return json.loads(run(ROOT, "sh", "-c", f"{command} --silent"))
 
 
 def test_fifty_scrolled_pages_are_the_apis_own_walk(tab, demo):
@@ -129,7 +129,7 @@ def test_empty_and_failed_lists_say_so_on_a_narrow_screen(tab, demo):
     tab.set_viewport_size({"width": 340, "height": 640})
     tab.goto(f"{demo.url}/#list=/knowledge&.name=nothing+is+called+this")
     expect(tab.locator(".notice")).to_contain_text("No rows")
-    tab.goto(f"{demo.url}/#.space_id=9")
+    tab.goto(f"{demo.url}/#.space_id=9&in=7-Elsewhere")
     expect(tab.locator(".notice")).to_contain_text("Knowledge Space does not exist")
     tab.get_by_label("Space").fill("1")
     expect_names(tab, names(demo, FILES, 3))

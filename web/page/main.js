@@ -20,14 +20,21 @@ let users = [];
 let token = "";
 let stopPager = () => {};
 
+/** @param {Place} place */
+const listAt = (place) => lists.find(({ path }) => path === place.list) ?? lists[0];
+
 const controls = new Controls((values) => {
-  history.replaceState(null, "", linkTo({ values }));
+  const place = currentPlace();
+  const list = listAt(place);
+  // The open folders belong to the space that the URL names.
+  const isElsewhere = requestOf(list, place).url !== requestOf(list, { ...place, values }).url;
+  history.replaceState(null, "", linkTo({ values, folders: isElsewhere ? [] : place.folders }));
   show();
 });
 
 /** @param {User | undefined} user */
 function loginOf(user) {
-  if (user) return user === users[0] ? {} : { token: user.token, shown: user.token };
+  if (user) return { token: user.token, shown: user === users[0] ? undefined : user.token };
   return token ? { token, shown: "$TOKEN" } : {};
 }
 
@@ -59,7 +66,7 @@ function showHeader(shown, { folders }, user) {
 
 function show() {
   const place = currentPlace();
-  const list = lists.find(({ path }) => path === place.list) ?? lists[0];
+  const list = listAt(place);
   const user = users.find(({ name }) => name === place.user) ?? users.at(0);
   const { url, params, missing } = requestOf(list, place);
   // A folder's link is about to go, and the focus must not go with it.

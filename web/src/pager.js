@@ -53,6 +53,8 @@ export class Pager {
   #settled = new Set();
   /** @type {Walk<Row> | null} Null if only a new start can bring more. */
   #walk = null;
+  /** The last page's keys, and how many times in a row they have come. */
+  #last = { keys: /** @type {unknown[]} */ ([]), times: 0 };
   /** The depth at which a cursor was last refused. Only a walk that gets further may restart. */
   #refusedAt = 0;
   /** Aborts all that the current walk and its polls are doing. */
@@ -216,6 +218,14 @@ export class Pager {
     const walk = this.#walk;
     this.#walk = null;
     const keys = rows.map(this.#keyOf);
+    // Every cursor that keysetd seals is new, so one that gets lost on its way shows only here.
+    const isSame =
+      !isFirst && keys.length > 0 && keys.every((key, i) => key === this.#last.keys[i]);
+    this.#last = { keys, times: isSame ? this.#last.times + 1 : 1 };
+    if (this.#last.times === 3)
+      throw new PageError("The same page keeps coming: is the cursor sent?", {
+        code: "repeated_page",
+      });
     if (isFirst) {
       this.#rows = new Map();
       this.#settled = new Set();
