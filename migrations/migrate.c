@@ -180,11 +180,13 @@ bool ks_migrate(ks_session *session, ks_migrate_action action, const ks_migrate_
     m.target.file_name_collation =
         collation->count ? ks_rows_at(collation, 0)->text : "utf8mb4_unicode_ci";
 
-    g_autoptr(GPtrArray) steps = m.steps = ks_migration_steps(&m.target);
-    g_autoptr(GHashTable) new_tables = m.new_tables = g_hash_table_new(g_str_hash, g_str_equal);
+    m.steps = ks_migration_steps(&m.target);
+    m.new_tables = g_hash_table_new(g_str_hash, g_str_equal);
     if (action == KS_MIGRATE_STATUS)
         show_status(&m);
     bool done = action == KS_MIGRATE_STATUS || apply(&m, action, error);
     g_clear_pointer(&m.catalog, g_hash_table_unref);
+    g_hash_table_unref(m.new_tables);
+    g_ptr_array_unref(m.steps);
     return done;
 }
