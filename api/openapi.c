@@ -146,3 +146,17 @@ json_t *ks_openapi_object(json_t *properties)
     return json_pack("{ss so so}", "type", "object", "required", required, "properties",
                      properties);
 }
+
+/* jansson's integers are signed, so this maximum is filled in once the document is text. */
+json_t *ks_openapi_wide_integer(void)
+{
+    return json_pack("{ss sI ss}", "type", "integer", "minimum", (json_int_t)INT64_MIN, "maximum",
+                     "UINT64_MAX");
+}
+
+void ks_openapi_write(const json_t *document, GString *out)
+{
+    g_autofree char *text = json_dumps(document, JSON_COMPACT);
+    g_string_assign(out, text);
+    g_string_replace(out, "\"maximum\":\"UINT64_MAX\"", "\"maximum\":18446744073709551615", 0);
+}

@@ -33,3 +33,8 @@ json_t *ks_openapi_object(json_t *properties);
 
 /* A response with a JSON body. Takes `schema`. */
 json_t *ks_openapi_response(const char *description, json_t *schema);
+
+/* The schema of an integer from -2^63 to 2^64 - 1. */
+json_t *ks_openapi_wide_integer(void);
+
+void ks_openapi_write(const json_t *document, GString *out);

@@ -31,10 +31,9 @@ static void answer_document(ks_exchange *x)
         ks_problem_write(&problem, &x->response);
         return;
     }
-    g_autofree char *text = json_dumps(document, JSON_COMPACT);
     x->response.status = 200;
     x->response.content_type = "application/json";
-    g_string_assign(x->response.body, text);
+    ks_openapi_write(document, x->response.body);
 }
 
 const ks_fixed_route ks_openapi_routes[] = {

@@ -4,7 +4,7 @@
  * next request costs a hash lookup and a look at the clock. Thread-safe.
  *
  * libjwt 1.10 is not used for this: it refuses RFC 9068's access tokens (typ: at+jwt), and parses
- * the public key again for each token, which takes ten times as long as checking the signature.
+ * the public key again for each token.
  */
 #pragma once
 

@@ -101,8 +101,7 @@ static json_t *value_schema(const ks_plan *plan, const ks_input *input)
         return json_pack("{ss so}", "type", "string", "enum", labels);
     }
     if (input->type == KS_INT && plan->dialect->id == KS_MYSQL) /* which may be unsigned */
-        return json_pack("{ss sI sf}", "type", "integer", "minimum", (json_int_t)INT64_MIN,
-                         "exclusiveMaximum", 0x1p64);
+        return ks_openapi_wide_integer();
     json_t *schema = json_loads(schemas[input->type].input, 0, NULL);
     /* An empty segment is another path, and an empty search is none. */
     if ((input->type == KS_TEXT || input->type == KS_NULL) &&
