@@ -52,8 +52,8 @@ static const char OWN_FILES_AND_FOLDERS_SQL[] =
                                     " UNION ALL SELECT id FROM knowledgefile"
                                     " WHERE knowledge_id = :space_id AND file_level_path IS NULL AND file_type = 0";
 
-/* How many rows the database passes over in the time that the scan reads one. */
-enum { OWN_FILES_COST = 4 };
+/* In the time that the scan reads one row: rows that the database passes over, and tuples read. */
+enum { OWN_FILES_COST = 4, TUPLES_PER_ROW = 8 };
 
 enum { FILE_ID, VERSION_NO, VERSION_COUNT };
 
@@ -226,8 +226,14 @@ static bool shortlist(ks_query *query, size_t cap, GError **error)
     /* Step 3 applies to a file with nothing above it, or with a tuple that names the caller. */
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
     bool by_model = !inherited.rights && !inherited.is_final;
-    if (!ks_access_candidates(call->access, KS_FILE, by_model, cap, ids))
+    if (!ks_access_candidates(call->access, KS_FILE, by_model, cap * TUPLES_PER_ROW, ids))
         return true;
+    for (guint i = ids->len; i-- > 0;)
+        if (ks_access_boundness(call->access, KS_FILE, ids->pdata[i]) == KS_UNBOUND)
+            g_ptr_array_remove_index_fast(ids, i);
+    if (ids->len > cap)
+        return true;
+
     const ks_rows *own =
         ks_call_select_few(query, OWN_FILES_AND_FOLDERS_SQL, cap / OWN_FILES_COST, error);
     if (!own)
