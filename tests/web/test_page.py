@@ -178,3 +178,25 @@ def test_declared_lists_get_controls_and_take_a_token(tab, serve, documents):
     expect(tab.locator(".notice")).to_contain_text("Fill in: Team")
     tab.get_by_label("Team").fill("a/b")
     assert set(scroll_to(tab, FIRST_CELLS, 60)) == {"false"}
+
+
+def test_a_declared_row_that_moves_down_is_shown_once(tab, serve, documents):
+    documents.config["lists"][0]["sorts"] = {"name": ["name asc"]}
+    server = serve(documents.config | {"page": True})
+    tab.goto(server.url)
+    first = scroll_to(tab, FIRST_CELLS, 20)[0]
+    documents.execute("UPDATE document SET name = 'blue 1150!' WHERE id = ?", [int(first)])
+    shown = scroll_to(tab, FIRST_CELLS, 140)
+    assert len(set(shown)) == len(shown)
+    expect(tab.locator("td:nth-child(2)").first).to_have_text("blue 1150!")
+
+
+def test_the_page_works_under_a_path_prefix(tab, serve, documents):
+    server = serve(documents.config | {"page": True})
+    tab.route(
+        "**/prefix/**", lambda route: route.continue_(url=route.request.url.replace("/prefix", ""))
+    )
+    tab.goto(f"{server.url}/prefix/")
+    scroll_to(tab, FIRST_CELLS, 60)
+    assert all(url.startswith(f"{server.url}/prefix/") for url in tab.urls)
+    expect(tab.locator("#curl")).to_contain_text("/prefix/documents?")
