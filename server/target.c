@@ -21,6 +21,10 @@ void ks_target_parse(ks_target_parts *target, const char *text)
     target->path_arguments = g_array_new(FALSE, FALSE, sizeof(ks_argument));
     char *query = g_string_chunk_insert(target->text, text);
     target->path = strsep(&query, "?");
+    /* A proxy may send the whole URL. */
+    char *host = target->path[0] == '/' ? NULL : strstr(target->path, "://");
+    if (host)
+        target->path = strchrnul(host + 3, '/');
 
     for (char *plus = query; plus && (plus = strchr(plus, '+'));)
         *plus = ' ';

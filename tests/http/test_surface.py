@@ -216,7 +216,7 @@ def test_escapes_are_decoded_once(server, target, expected):
         assert {row["topic"] for row in answer.page["data"]} == {expected} - {None}
 
 
-@pytest.mark.parametrize("target", ["/topics/é", "/everyone?topic=é"])
+@pytest.mark.parametrize("target", ["/topics/é", "/everyone?topic=é", "http://test/topics/%C3%A9"])
 def test_other_forms_of_a_target_are_understood(server, target):
     request = f"GET {target} HTTP/1.1\r\nAuthorization: {ANN['Authorization']}"
     assert raw(server, request.encode()).count('"topic":"é"'.encode()) == 10
