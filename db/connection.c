@@ -3,6 +3,8 @@
 /* MySQL limits prepared statements across all its clients, to 16,382 by default. */
 enum { MAX_STATEMENTS = 96 };
 
+enum { QUICK_FAILURE = G_USEC_PER_SEC };
+
 typedef struct {
     GString *text;
     ks_statement *handle;
@@ -43,10 +45,13 @@ static void forget(ks_connection *connection, prepared *statement, bool is_last)
     g_free(statement);
 }
 
-static void disconnect(ks_connection *connection)
+static void disconnect(ks_connection *connection, bool was_interrupted)
 {
     while (connection->recent.head)
         forget(connection, connection->recent.head->data, true);
+    if (was_interrupted && connection->target->driver->finish_off)
+        connection->dial =
+            ks_dial_start(connection->target, g_steal_pointer(&connection->link), NULL);
     g_clear_pointer(&connection->link, connection->target->driver->disconnect);
 }
 
@@ -54,7 +59,7 @@ void ks_connection_clear(ks_connection *connection)
 {
     if (connection->dial)
         connection->link = ks_dial_finish(connection->dial, NULL);
-    disconnect(connection);
+    disconnect(connection, false);
     g_hash_table_unref(connection->statements);
     pthread_mutex_destroy(&connection->lock);
 }
@@ -143,28 +148,20 @@ static ks_rows *give_up(const ks_session *session, GError **error)
 
 static bool make_link(ks_connection *connection, int64_t deadline, GError **error)
 {
-    /* The failure of an attempt that began earlier says nothing of the database as it is now. */
-    bool is_own = !connection->dial;
-    if (is_own && !(connection->dial = ks_dial_start(connection->target, error)))
+    if (!connection->dial && !(connection->dial = ks_dial_start(connection->target, NULL, error)))
         return false;
     if (!ks_dial_wait(connection->dial, deadline)) {
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_DOWN,
                     "the database did not accept a connection in time");
         return false;
     }
-    connection->link = ks_dial_finish(g_steal_pointer(&connection->dial), is_own ? error : NULL);
-    return connection->link || (!is_own && make_link(connection, deadline, error));
+    connection->link = ks_dial_finish(g_steal_pointer(&connection->dial), error);
+    return connection->link != NULL;
 }
 
-ks_rows *ks_connection_query(ks_connection *connection, const ks_session *session,
-                             const ks_sql *sql, GArray *columns, GError **error)
+static ks_rows *attempt(ks_connection *connection, const ks_session *session, const ks_sql *sql,
+                        GArray *columns, GError **error)
 {
-    if (must_stop(session, g_get_monotonic_time()))
-        return give_up(session, error);
-
-    /* A link may have died while it lay idle, and a read is safe to repeat on a new one. */
-    bool may_retry =
-        (connection->link || connection->dial) && !connection->target->options.writable;
     if (!connection->link && !make_link(connection, session->deadline, error))
         return NULL;
 
@@ -176,14 +173,39 @@ ks_rows *ks_connection_query(ks_connection *connection, const ks_session *sessio
 
     /* An interrupt that came too late for this statement must not hit the next. */
     if (interrupted || lost)
-        disconnect(connection);
+        disconnect(connection, interrupted);
     if (rows)
         return rows;
     if (interrupted)
         return give_up(session, error);
-    if (lost && may_retry)
-        return ks_connection_query(connection, session, sql, columns, error);
     failure->code = lost ? KS_DB_ERROR_DOWN : failure->code;
     g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
+}
+
+/*
+ * A link may have died while it lay idle, and a new one may have reached a server just as that went
+ * down, when the next would reach its standby. A read is safe to repeat.
+ */
+ks_rows *ks_connection_query(ks_connection *connection, const ks_session *session,
+                             const ks_sql *sql, GArray *columns, GError **error)
+{
+    int64_t began = g_get_monotonic_time();
+    if (must_stop(session, began))
+        return give_up(session, error);
+
+    for (unsigned new_links = 0;;) {
+        new_links += !connection->link && !connection->dial;
+        g_autoptr(GError) failure = NULL;
+        ks_rows *rows = attempt(connection, session, sql, columns, &failure);
+        if (rows)
+            return rows;
+        int64_t now = g_get_monotonic_time();
+        bool has_hope = new_links == 0 || (new_links == 1 && now - began < QUICK_FAILURE);
+        if (failure->code != KS_DB_ERROR_DOWN || connection->target->options.writable ||
+            must_stop(session, now) || !has_hope) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
+        }
+    }
 }

@@ -4,6 +4,7 @@
 
 struct ks_dial {
     const ks_target *target;
+    ks_link *abandoned;
     pthread_t thread;
     GError *failure;
     pthread_mutex_t lock;
@@ -16,6 +17,10 @@ static void *run(void *data)
     ks_dial *dial = data;
     const ks_target *target = dial->target;
     ks_link *link = target->driver->connect(&target->url, &target->options, &dial->failure);
+    if (link && dial->abandoned)
+        target->driver->finish_off(link, dial->abandoned);
+    g_clear_pointer(&dial->abandoned, target->driver->disconnect);
+
     pthread_mutex_lock(&dial->lock);
     dial->has_ended = true;
     pthread_cond_signal(&dial->ended);
@@ -23,13 +28,15 @@ static void *run(void *data)
     return link;
 }
 
-ks_dial *ks_dial_start(const ks_target *target, GError **error)
+ks_dial *ks_dial_start(const ks_target *target, ks_link *abandoned, GError **error)
 {
     g_autofree ks_dial *dial = g_new(ks_dial, 1);
-    *dial = (ks_dial){target, .lock = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER};
+    *dial = (ks_dial){target, abandoned, .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .ended = PTHREAD_COND_INITIALIZER};
     int status = pthread_create(&dial->thread, NULL, run, dial);
     if (status == 0)
         return g_steal_pointer(&dial);
+    g_clear_pointer(&abandoned, target->driver->disconnect);
     g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY, "no thread can be started: %s",
                 g_strerror(status));
     return NULL;

@@ -14,8 +14,8 @@ typedef struct {
 
 typedef struct ks_dial ks_dial;
 
-/* `target` must outlive it. */
-ks_dial *ks_dial_start(const ks_target *target, GError **error);
+/* `target` must outlive it. It takes `abandoned`, a link to be finished off, or NULL. */
+ks_dial *ks_dial_start(const ks_target *target, ks_link *abandoned, GError **error);
 
 /* Whether it has come to an end, good or bad, by `deadline`. */
 bool ks_dial_wait(ks_dial *dial, int64_t deadline);

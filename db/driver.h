@@ -29,6 +29,9 @@ typedef struct {
      * until the call ends, with `attempt` counting from 0.
      */
     void (*interrupt)(ks_link *link, unsigned attempt);
+
+    /* Only if interrupt() merely hangs up: ends, from a new link, what `abandoned` left running. */
+    void (*finish_off)(ks_link *link, const ks_link *abandoned);
 } ks_driver;
 
 extern const ks_driver ks_postgres_driver, ks_mysql_driver, ks_sqlite_driver, ks_odbc_driver;

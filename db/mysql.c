@@ -34,6 +34,7 @@ struct ks_link {
     MYSQL *mysql;
     int socket;
     GArray *slots;
+    char *identity; /* a condition that finds its row in the process list, or NULL */
 };
 
 static MYSQL_STMT *handle_of(ks_statement *statement)
@@ -73,8 +74,10 @@ static ks_db_error classify(unsigned number)
 
 static bool fail(MYSQL_STMT *handle, GError **error)
 {
-    g_set_error(error, KS_DB_ERROR, classify(mysql_stmt_errno(handle)), "mysql: %s",
-                mysql_stmt_error(handle));
+    /* An error that arrives in place of a row is noted only on the connection. */
+    unsigned own = mysql_stmt_errno(handle);
+    g_set_error(error, KS_DB_ERROR, classify(own ? own : mysql_errno(handle->mysql)), "mysql: %s",
+                own ? mysql_stmt_error(handle) : mysql_error(handle->mysql));
     return false;
 }
 
@@ -84,6 +87,7 @@ static void mysql_disconnect(ks_link *link)
     if (link->socket >= 0)
         close(link->socket);
     g_array_unref(link->slots);
+    g_free(link->identity);
     g_free(link);
 }
 
@@ -178,19 +182,34 @@ static bool log_in(MYSQL *mysql, const ks_url *url, const ks_db_options *setting
     return false;
 }
 
+/* The first value of the answer, or NULL. */
+static char *ask(MYSQL *mysql, const char *question)
+{
+    MYSQL_RES *result = mysql_query(mysql, question) == 0 ? mysql_store_result(mysql) : NULL;
+    MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
+    char *answer = g_strdup(row ? row[0] : NULL);
+    mysql_free_result(result);
+    return answer;
+}
+
 static ks_link *mysql_connect(const ks_url *url, const ks_db_options *options, GError **error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
 
     ks_link *link = g_new(ks_link, 1);
-    *link = (ks_link){mysql_init(NULL), -1, g_array_new(FALSE, FALSE, sizeof(slot))};
+    *link = (ks_link){mysql_init(NULL), -1, g_array_new(FALSE, FALSE, sizeof(slot)), NULL};
     if (!log_in(link->mysql, url, options, error)) {
         mysql_disconnect(link);
         return NULL;
     }
     /* A copy, because the library closes its own when the server hangs up. */
     link->socket = dup(mysql_get_socket(link->mysql));
+    /* After a restart, or on another member of a cluster, the id alone would be a stranger's. */
+    link->identity =
+        ask(link->mysql,
+            "SELECT CONCAT('id = ', id, ' AND user = ', QUOTE(user), ' AND host = ', QUOTE(host))"
+            " FROM information_schema.processlist WHERE id = CONNECTION_ID()");
     return link;
 }
 
@@ -267,10 +286,8 @@ static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
         g_strdup_printf("SELECT column_type FROM information_schema.columns"
                         " WHERE table_schema = '%s' AND table_name = '%s' AND column_name = '%s'",
                         schema, table, name);
-    MYSQL_RES *result = mysql_query(mysql, question) == 0 ? mysql_store_result(mysql) : NULL;
-    MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
-    g_auto(GStrv) parts = g_regex_split_simple("'((?:[^']|'')*)'", row ? row[0] : "", 0, 0);
-    mysql_free_result(result);
+    g_autofree char *type = ask(mysql, question);
+    g_auto(GStrv) parts = g_regex_split_simple("'((?:[^']|'')*)'", type ? type : "", 0, 0);
 
     g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
     for (guint i = 1; i < g_strv_length(parts); i += 2) {
@@ -279,7 +296,7 @@ static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
         g_string_replace(label, "\\\\", "\\", 0);
         g_strv_builder_add(labels, label->str);
     }
-    return row ? g_strv_builder_end(labels) : NULL;
+    return type ? g_strv_builder_end(labels) : NULL;
 }
 
 static ks_column describe(MYSQL *mysql, const MYSQL_FIELD *field)
@@ -458,10 +475,19 @@ static bool mysql_execute(ks_link *link, ks_statement *statement, const ks_sql *
     return true;
 }
 
-/* The server ends the statement itself, at the time limit that the session set. */
 static void mysql_interrupt(ks_link *link, G_GNUC_UNUSED unsigned attempt)
 {
     shutdown(link->socket, SHUT_RDWR);
+}
+
+static void mysql_finish_off(ks_link *link, const ks_link *abandoned)
+{
+    g_autofree char *question =
+        g_strconcat("SELECT CONCAT('KILL ', id) FROM information_schema.processlist WHERE ",
+                    abandoned->identity ? abandoned->identity : "FALSE", NULL);
+    g_autofree char *command = ask(link->mysql, question);
+    if (command)
+        mysql_query(link->mysql, command);
 }
 
 const ks_driver ks_mysql_driver = {
@@ -471,4 +497,5 @@ const ks_driver ks_mysql_driver = {
     .release = mysql_release,
     .execute = mysql_execute,
     .interrupt = mysql_interrupt,
+    .finish_off = mysql_finish_off,
 };

@@ -1,5 +1,8 @@
 /* Postgres through libpq. Its text format is already that of ks_value, bar booleans and bytes. */
 #include <libpq-fe.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +13,8 @@
 
 /* A server that has ignored a cancel request for this many interrupts is hung. */
 enum { CANCEL_PATIENCE = 5 };
+
+enum { UNMEASURED_READS = 3, POLL_MILLISECONDS = 20 };
 
 struct ks_link {
     PGconn *conn;
@@ -99,17 +104,14 @@ static ks_link *postgres_connect(const ks_url *url, const ks_db_options *options
     g_autofree char *location = g_strconcat("postgres://", url->location, NULL);
     char seconds[KS_SCALAR_SIZE];
     ks_format_int(seconds, KS_CONNECT_SECONDS);
+    /* libpq's own default would go on without TLS if the certificate were wrong. */
+    const char *tls = strstr(url->location, "sslrootcert=") ? "verify-full" : NULL;
     /* The URL overrides what comes before it. */
-    const char *names[] = {"connect_timeout",
-                           "tcp_user_timeout",
-                           "application_name",
-                           "dbname",
-                           "user",
-                           "password",
-                           "client_encoding",
-                           NULL};
-    const char *values[] = {seconds,   "10000",       "keysetd", location,
-                            url->user, url->password, "UTF8"};
+    const char *names[] = {"connect_timeout", "tcp_user_timeout", "application_name",
+                           "sslmode",         "dbname",           "user",
+                           "password",        "client_encoding",  NULL};
+    const char *values[] = {seconds,  "10000",   "keysetd",     tls,
+                            location, url->user, url->password, "UTF8"};
 
     ks_link *link = g_new0(ks_link, 1);
     link->socket = -1;
@@ -205,7 +207,41 @@ static void read_cell(const PGresult *result, int row, int column, ks_rows *rows
     }
 }
 
-static PGresult *run(ks_link *link, const ks_statement *statement, const ks_sql *sql)
+static uint64_t bytes_received(const ks_link *link)
+{
+    struct tcp_info info = {0};
+    getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_bytes_received;
+}
+
+/* libpq would keep a result of any size, so one that takes many reads is measured as it comes. */
+static bool await_result(ks_link *link, const ks_rows *rows, GError **error)
+{
+    uint64_t start = 0;
+    for (unsigned reads = 0; PQisBusy(link->conn); reads++) {
+        if (reads == UNMEASURED_READS)
+            start = bytes_received(link);
+        if (start && !ks_rows_have_room(rows, bytes_received(link) - start, error)) {
+            shutdown(link->socket, SHUT_RDWR);
+            return false;
+        }
+        /* Not for long, since poll() cannot see what TLS has already taken in. */
+        poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
+        if (!PQconsumeInput(link->conn))
+            break;
+    }
+    return true;
+}
+
+static PGresult *take_result(ks_link *link, GError **error)
+{
+    PGresult *result = PQgetResult(link->conn);
+    for (PGresult *rest; (rest = PQgetResult(link->conn));)
+        PQclear(rest);
+    return checked(link, result, error);
+}
+
+static void send_statement(ks_link *link, const ks_statement *statement, const ks_sql *sql)
 {
     int count = (int)sql->values->len;
     g_autofree const char **texts = g_new(const char *, count);
@@ -218,8 +254,9 @@ static PGresult *run(ks_link *link, const ks_statement *statement, const ks_sql 
         is_binary[i] = value->type == KS_BYTES;
     }
     if (link->is_pooled)
-        return PQexecParams(link->conn, sql->text->str, count, NULL, texts, lengths, is_binary, 0);
-    return PQexecPrepared(link->conn, statement->name, count, texts, lengths, is_binary, 0);
+        PQsendQueryParams(link->conn, sql->text->str, count, NULL, texts, lengths, is_binary, 0);
+    else
+        PQsendQueryPrepared(link->conn, statement->name, count, texts, lengths, is_binary, 0);
 }
 
 static bool describe_column(ks_link *link, const PGresult *result, int index, GArray *columns,
@@ -252,7 +289,8 @@ static bool describe_column(ks_link *link, const PGresult *result, int index, GA
 static bool postgres_execute(ks_link *link, ks_statement *statement, const ks_sql *sql,
                              ks_rows *rows, GArray *columns, GError **error)
 {
-    g_autoptr(PGresult) result = checked(link, run(link, statement, sql), error);
+    send_statement(link, statement, sql);
+    g_autoptr(PGresult) result = await_result(link, rows, error) ? take_result(link, error) : NULL;
     if (!result || !ks_rows_have_room(rows, PQresultMemorySize(result), error))
         return false;
 

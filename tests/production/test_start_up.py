@@ -31,9 +31,8 @@ def test_it_listens_on_loopback_unless_told_otherwise(sqlite, serve):
 )
 def test_weak_or_missing_secrets(sqlite, settings, cause):
     env = {"ENDLESS_FILE": "/dev/zero"}
-    errors = keysetd.run(
-        "serve", config=configuration(sqlite, **settings), env=env, status=2
-    ).stderr
+    config = configuration(sqlite, **settings)
+    errors = keysetd.run("serve", config=config, env=env, status=2).stderr
     assert cause in errors and "hunter2" not in errors
 
 
