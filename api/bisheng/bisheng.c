@@ -58,6 +58,7 @@ ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_authority *author
         .config = config,
         .authority = authority,
         .rules = ks_rules_cache_new(),
+        .paths = ks_path_memory_new(),
         .scopes = scopes,
         .routes = g_ptr_array_new_with_free_func(g_free),
     };
@@ -72,6 +73,7 @@ ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_authority *author
 void ks_bisheng_free(ks_bisheng *bisheng)
 {
     g_ptr_array_unref(bisheng->routes);
+    ks_path_memory_free(bisheng->paths);
     g_clear_pointer(&bisheng->scopes, ks_scopes_free);
     ks_rules_cache_unref(bisheng->rules);
     g_free(bisheng);

@@ -30,7 +30,7 @@ ks_call *ks_call_begin(ks_query *query, size_t state_size, GError **error)
         ks_api_fail(error, KS_API_UNAUTHORIZED, "%s", query->request->login_fault);
         return NULL;
     }
-    if (!ks_caller_log_in(&call->caller, query, error))
+    if (!ks_caller_log_in(&call->caller, query, route->bisheng->paths, error))
         return NULL;
     /* BiSheng checks the account behind a Bearer token, and then wants the cookie all the same. */
     if (route->is_api && !query->request->from_cookie) {
@@ -93,11 +93,8 @@ bool ks_call_admit(ks_query *query, GError **error)
     if (!choose_tenants(query, call, error))
         return false;
     query->is_filtered = call->access != NULL;
-    if (!call->access)
-        return true;
-    if (call->rules->includes_children && !ks_caller_find_ancestors(&call->caller, query, error))
-        return false;
-    ks_access_start(call->access);
+    if (call->access)
+        ks_access_start(call->access);
     return true;
 }
 

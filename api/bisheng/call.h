@@ -16,6 +16,7 @@ typedef struct ks_bisheng {
     const ks_bisheng_config *config;
     ks_authority *authority;
     ks_rules_cache *rules;
+    ks_path_memory *paths;
     ks_scopes *scopes; /* NULL without Redis */
     ks_schema schema;
     GPtrArray *routes;

@@ -26,6 +26,7 @@ typedef struct {
     bool is_admin;         /* has the admin role */
     GArray *groups;        /* of ks_group, in any tenant */
     GArray *departments;   /* of ks_department, directly in */
+    GArray *ancestors;     /* of ks_department: those at or above their own */
     ks_rule_stamps stamps;
 
     /* Known only after the login. */
@@ -33,22 +34,27 @@ typedef struct {
     int64_t scope;      /* a super admin's chosen tenant, or 0 */
     int64_t tenants[2]; /* whose rows they read */
     size_t n_tenants;
-    GArray *ancestors; /* of ks_department: those at or above their own; may be NULL */
 
-    ks_rows *login_rows, *ancestor_rows; /* hold the texts above */
+    ks_rows *rows; /* holds the texts above */
 } ks_caller;
 
-/* One statement. `caller` starts zeroed. It sets the query's parameter :me. */
-bool ks_caller_log_in(ks_caller *caller, ks_query *query, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/*
+ * The departments above a caller's own can be looked up only by paths that the login itself finds.
+ * So it asks with the paths that they had last time, and asks again if those have changed.
+ */
+typedef struct ks_path_memory ks_path_memory;
+
+ks_path_memory *ks_path_memory_new(void);
+void ks_path_memory_free(ks_path_memory *memory);
+
+/* One statement, as a rule. `caller` starts zeroed. It sets the query's parameter :me. */
+bool ks_caller_log_in(ks_caller *caller, ks_query *query, ks_path_memory *memory,
+                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void ks_caller_clear(ks_caller *caller);
 
 /* Once `is_super` and `scope` are set. */
 void ks_caller_choose_tenants(ks_caller *caller);
 bool ks_caller_reads_tenant(const ks_caller *caller, int64_t tenant);
-
-/* One more statement, unless they are in no department. It needs the parameter :tenants. */
-bool ks_caller_find_ancestors(ks_caller *caller, ks_query *query,
-                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Whether a row's user_id is theirs. */
 bool ks_caller_is(const ks_caller *caller, const ks_value *user_id);

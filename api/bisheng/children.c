@@ -6,7 +6,19 @@
 #include "api/json.h"
 #include "migrations/ext_rank.h"
 
-enum { ID, USER_ID, FILE_TYPE, STATUS, N_NARROW, THUMBNAILS = N_NARROW, SIMILAR_STATUS };
+enum {
+    ID,
+    USER_ID,
+    FILE_TYPE,
+    STATUS,
+    N_NARROW,
+    THUMBNAILS = N_NARROW,
+    SIMILAR_STATUS,
+    VERSION_NO,
+    VERSION_COUNT
+};
+
+#define OF_PRIMARY_VERSION " WHERE v.knowledge_file_id = t.id AND v.is_primary = '1')"
 
 static const ks_field columns[] = {
     [ID] = KS_COLUMN(id),
@@ -15,6 +27,11 @@ static const ks_field columns[] = {
     [STATUS] = KS_COLUMN(status),
     [THUMBNAILS] = KS_HIDDEN("thumbnails"),
     [SIMILAR_STATUS] = KS_COLUMN(similar_status),
+    [VERSION_NO] =
+        KS_HIDDEN("(SELECT MAX(v.version_no) FROM knowledge_document_version v" OF_PRIMARY_VERSION),
+    [VERSION_COUNT] = KS_HIDDEN(
+        "(SELECT COUNT(*) FROM knowledge_document_version v"
+        " JOIN knowledge_document_version w ON w.document_id = v.document_id" OF_PRIMARY_VERSION),
     KS_COLUMN(user_name),
     KS_COLUMN(knowledge_id),
     KS_COLUMN(file_name),
@@ -55,19 +72,12 @@ static const char OWN_FILES_AND_FOLDERS_SQL[] =
 /* In the time that the scan reads one row: rows that the database passes over, and tuples read. */
 enum { OWN_FILES_COST = 4, TUPLES_PER_ROW = 8 };
 
-enum { FILE_ID, VERSION_NO, VERSION_COUNT };
-
-static const char VERSIONS_SQL[] =
-    "SELECT v.knowledge_file_id, v.version_no,"
-    " (SELECT COUNT(*) FROM knowledge_document_version w WHERE w.document_id = v.document_id)"
-    " FROM knowledge_document_version v WHERE v.knowledge_file_id IN (:owners) AND v.is_primary = '1'";
-
 typedef enum { BY_TYPE, BY_NAME, BY_SIZE, BY_TIME } order;
 
 typedef struct {
     ks_folder folder;
     ks_tallies tallies;
-    ks_details *tags, *versions;
+    ks_details *tags;
 } state;
 
 static const char *column_or(const ks_query *query, ks_addition column, const char *expression)
@@ -228,19 +238,23 @@ static bool shortlist(ks_query *query, size_t cap, GError **error)
     bool by_model = !inherited.rights && !inherited.is_final;
     if (!ks_access_candidates(call->access, KS_FILE, by_model, cap * TUPLES_PER_ROW, ids))
         return true;
+    /* Most are tuples that make the caller the owner of an upload. */
+    bool owns_many = ids->len > cap / OWN_FILES_COST;
     for (guint i = ids->len; i-- > 0;)
         if (ks_access_boundness(call->access, KS_FILE, ids->pdata[i]) == KS_UNBOUND)
             g_ptr_array_remove_index_fast(ids, i);
     if (ids->len > cap)
         return true;
 
-    const ks_rows *own =
-        ks_call_select_few(query, OWN_FILES_AND_FOLDERS_SQL, cap / OWN_FILES_COST, error);
-    if (!own)
-        return false;
-    if (own->count <= cap / OWN_FILES_COST) {
-        ks_call_shortlist(query, ids, own);
-        return true;
+    if (!owns_many) {
+        const ks_rows *own =
+            ks_call_select_few(query, OWN_FILES_AND_FOLDERS_SQL, cap / OWN_FILES_COST, error);
+        if (!own)
+            return false;
+        if (own->count <= cap / OWN_FILES_COST) {
+            ks_call_shortlist(query, ids, own);
+            return true;
+        }
     }
 
     /* Too many to name, but the database can pass over the others much faster than the scan. */
@@ -266,10 +280,8 @@ static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **e
     if (folders->len == count)
         return true;
 
-    ks_details_name_owners(query, rows, count, ID, false);
-    own->versions = ks_details_read(query, VERSIONS_SQL, error);
     ks_details_name_owners(query, rows, count, ID, true);
-    own->tags = own->versions ? ks_tags_read(query, "8", error) : NULL;
+    own->tags = ks_tags_read(query, "8", error);
     return own->tags != NULL;
 }
 
@@ -287,13 +299,13 @@ static void write_folder(const state *own, ks_row row, GString *out)
 
 static void write_file(ks_query *query, const state *own, ks_row row, GString *out)
 {
-    ks_row version = ks_details_first(own->versions, &row[ID]);
+
     ks_call_write_link(query, &row[THUMBNAILS], out);
     ks_tags_write(own->tags, &row[ID], NULL, out);
     ks_json_key(out, "version_no");
-    ks_json_value(out, version ? &version[VERSION_NO] : &KS_NULL_VALUE, KS_NULL);
+    ks_json_value(out, &row[VERSION_NO], KS_NULL);
     ks_json_key(out, "is_multi_version");
-    ks_json_bool(out, version && ks_value_int(&version[VERSION_COUNT]) > 1);
+    ks_json_bool(out, ks_value_int(&row[VERSION_COUNT]) > 1);
     ks_json_key(out, "has_similar");
     ks_json_bool(out, ks_value_int(&row[SIMILAR_STATUS]) == 1);
 }

@@ -48,7 +48,7 @@ void ks_rules_unref(ks_rules *rules)
 }
 
 /* Puts a copy at the front of its resource's chain. */
-static ks_binding *prepend(ks_rules *rules, ks_bindings *bindings, const ks_binding *binding)
+static ks_binding *prepend(ks_bindings *bindings, const ks_binding *binding)
 {
     size_t id_size = strlen(binding->resource_id) + 1;
     ks_binding *copy = g_malloc(sizeof *copy + id_size);
@@ -58,7 +58,6 @@ static ks_binding *prepend(ks_rules *rules, ks_bindings *bindings, const ks_bind
     json_incref(copy->other_ids);
     g_hash_table_insert(bindings->by_id[copy->resource], (void *)copy->resource_id, copy);
     g_ptr_array_add(bindings->all, copy);
-    rules->includes_children |= copy->includes_children;
     return copy;
 }
 
@@ -120,7 +119,7 @@ static void add_binding(ks_rules *rules, const json_t *entry, unsigned order, GH
     const json_t *model = model_id ? g_hash_table_lookup(models, model_id) : NULL;
     if (model)
         apply_model(&binding, model);
-    prepend(rules, &rules->current, &binding);
+    prepend(&rules->current, &binding);
 }
 
 static json_t *parse_array(const char *text, const char *what, GError **error)
@@ -186,7 +185,7 @@ static void find_lost(ks_rules *rules, const ks_rules *earlier)
             const ks_binding *heir = g_hash_table_lookup(grants, old);
             int64_t lost_at = old->lost_at ? old->lost_at : now;
             if ((!heir || (old->has_model && !heir->has_model)) && now - lost_at < LOST_KEPT_FOR)
-                prepend(rules, &rules->lost, old)->lost_at = lost_at;
+                prepend(&rules->lost, old)->lost_at = lost_at;
         }
     }
 }

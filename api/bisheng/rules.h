@@ -40,7 +40,6 @@ typedef struct {
     ks_bindings current;
     /* Bindings that went, or lost their model, so lately that their tuples may be yet to follow. */
     ks_bindings lost;
-    bool includes_children; /* any of either */
 } ks_rules;
 
 /*

@@ -9,7 +9,7 @@ ks_details *ks_tags_read(ks_query *query, const char *link_types, GError **error
     g_autofree char *sql = g_strdup_printf(
         "SELECT l.resource_id, g.id, g.name FROM taglink l JOIN tag g ON g.id = l.tag_id"
         " WHERE l.resource_id IN (:owners) AND " KS_OPAQUE(
-            "l.tenant_id IN (:tenants) AND g.tenant_id IN (:tenants) AND l.resource_type IN (%s)") " ORDER BY l.resource_id, l.resource_type, l.tag_id",
+            "l.tenant_id IN (:tenants) AND g.tenant_id IN (:tenants) AND l.resource_type IN (%s)") " ORDER BY l.tag_id + 0",
         link_types ? link_types : "l.resource_type");
     return ks_details_read(query, sql, error);
 }

@@ -108,7 +108,7 @@ static const ks_field version_fields[] = {
 static const char VERSIONS_SQL[] =
     "SELECT flow_id, id, name, description, is_current, create_time, update_time FROM flowversion"
     " WHERE flow_id IN (:owners) AND " KS_OPAQUE(
-        "is_delete = 0 AND tenant_id IN (:tenants)") " ORDER BY flow_id DESC, id DESC";
+        "is_delete = 0 AND tenant_id IN (:tenants)") " ORDER BY -id";
 
 static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **error)
 {
