@@ -70,6 +70,8 @@ static bool expand(ks_reader *reader, yaml_node_t *node, const char **text)
         g_autofree char *reference = g_strndup(start + 2, end - start - 2);
         if (!add_variable(reader, node, reference, out))
             return false;
+        if (out->len / 64 >= reader->budget)
+            break;
     }
     g_string_append(out, rest);
     reader->budget -= MIN(reader->budget, 1 + out->len / 64);
@@ -333,7 +335,7 @@ static bool fail_syntax(ks_reader *reader, const yaml_parser_t *parser)
                               parser->problem, parser->problem_offset);
     return ks_config_fail(
         reader->error, place_at(reader, parser->problem_mark),
-        "%s%s%s; indent with spaces, and quote text that holds {, [, \": \" or \" #\"",
+        "%s%s%s; indent with spaces, and quote text that holds a comma, {, [, \": \" or \" #\"",
         parser->problem, parser->context ? " " : "", parser->context ? parser->context : "");
 }
 

@@ -85,6 +85,7 @@ typedef struct {
     bool is_set;       /* MySQL's SET, or an ENUM of unknown labels: it sorts by number */
     GStrv labels;      /* of an enum, in its order; else NULL */
     size_t max_length; /* of MySQL's text or bytes, in characters */
+    unsigned scale;    /* of MySQL's decimals */
 } ks_column;
 
 /* The ks_column of each result column, without reading a row. */

@@ -16,6 +16,7 @@ typedef struct {
     ks_sql *sql;
     const ks_keyset *keyset;
     const ks_layout *layout;
+    bool backward;
 } builder;
 
 static const ks_field *columns_of(const ks_keyset *keyset, const ks_source *source)
@@ -93,13 +94,17 @@ static void add_column_name(const builder *b, size_t column, bool aliased)
     add(b, column + 1 < b->layout->width ? ", " : " FROM ");
 }
 
+/* An index gives the order only if its table is read first, and joined a row at a time. */
+static bool pins_joins(const builder *b, const ks_source *source)
+{
+    return source->index && source->joins && b->sql->dialect->id == KS_MYSQL;
+}
+
 /* SELECT ... FROM ..., through `index` unless that is NULL. */
 static void add_select(const builder *b, const ks_source *source, const char *index, bool aliased)
 {
     const ks_keyset *keyset = b->keyset;
-    /* The index gives the order only if its table is read first. */
-    bool pins_joins = index && source->joins && b->sql->dialect->id == KS_MYSQL;
-    add(b, pins_joins ? "SELECT STRAIGHT_JOIN " : "SELECT ");
+    add(b, index && pins_joins(b, source) ? "SELECT /*+ NO_BNL() */ STRAIGHT_JOIN " : "SELECT ");
     for (size_t i = 0; i < b->layout->n_columns; i++) {
         expand(b, columns_of(keyset, source)[i].sql);
         add_column_name(b, i, aliased);
@@ -127,8 +132,10 @@ static void add_select(const builder *b, const ks_source *source, const char *in
 static void add_later_labels(const builder *b, const ks_step *step, bool inclusive)
 {
     add_term(b, step->term);
-    add(b, " IN (NULL");
-    bool passed = false;
+    /* Outside strict mode, a wrong label is stored as '', which comes before all others. */
+    bool has_blank = !g_strv_contains(step->term->labels, "");
+    bool passed = has_blank && step->value->length == 0;
+    add(b, has_blank && (passed ? inclusive : step->descending) ? " IN (''" : " IN (NULL");
     for (const char *const *label = step->term->labels; *label; label++) {
         bool is_current = strcmp(*label, step->value->text) == 0;
         if (is_current ? inclusive : passed != step->descending) {
@@ -175,6 +182,10 @@ static void add_rung(const builder *b, const ks_ladder *ladder, const ks_rung *r
             add_comparison(b, step, " >= ");
             add(b, " AND ");
             add_comparison(b, step, " <= ");
+        } else if (b->sql->dialect->id == KS_SQLITE && step->term->nullable) {
+            /* With `=` the value replaces the column in `column IS NULL`, which no index then has.
+             */
+            add_comparison(b, step, " IS ");
         } else {
             add_comparison(b, step, " = ");
         }
@@ -272,7 +283,9 @@ static void add_limit(const builder *b, size_t limit)
 static void add_arm(const builder *b, const arm *a, bool aliased, size_t limit)
 {
     const ks_dialect *dialect = b->sql->dialect;
-    add_select(b, a->source, a->source->index, aliased);
+    const ks_source *source = a->source;
+    bool turns = b->backward && source->index && source->index_back;
+    add_select(b, source, turns ? source->index_back : source->index, aliased);
     add_where(b, a);
     if (a->source->by_key) {
         /* An ORDER BY would tempt the planner to walk its index; the LIMIT keeps one out. */
@@ -317,10 +330,10 @@ static size_t split_into_arms(const ks_dialect *dialect, const ks_source *source
     return count;
 }
 
-static void add_outer_order(const builder *b, bool backward)
+static void add_outer_order(const builder *b)
 {
     for (size_t i = 0; i < b->keyset->n_terms; i++) {
-        ks_step step = ks_step_of(b->sql->dialect, &b->keyset->terms[i], backward);
+        ks_step step = ks_step_of(b->sql->dialect, &b->keyset->terms[i], b->backward);
         add(b, i ? ", " : " ORDER BY ");
         add_sort(b, &step, &b->layout->term_at[i], step.is_native);
     }
@@ -329,16 +342,19 @@ static void add_outer_order(const builder *b, bool backward)
 void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                     const ks_position *from, size_t limit)
 {
-    const builder b = {sql, keyset, layout};
+    const builder b = {sql, keyset, layout, from->backward};
     ks_ladder ladders[KS_MAX_SOURCES];
     arm arms[KS_MAX_SOURCES * G_N_ELEMENTS(ladders->rungs)];
     size_t n_arms = 0;
+    bool has_pinned_joins = false;
     for (size_t i = 0; i < keyset->n_sources; i++) {
         ks_ladder_build(&ladders[i], sql->dialect, keyset, &keyset->sources[i], from);
         n_arms += split_into_arms(sql->dialect, &keyset->sources[i], &ladders[i], arms + n_arms);
+        has_pinned_joins |= pins_joins(&b, &keyset->sources[i]);
     }
     if (n_arms == 0)
         return;
+    add(&b, has_pinned_joins ? "/*M! SET STATEMENT join_cache_level = 0 FOR */ " : NULL);
     if (n_arms == 1 && !arms->source->by_key) {
         add_arm(&b, arms, false, limit);
         return;
@@ -355,7 +371,7 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
     }
     if (needs_sort) {
         add(&b, ") ks_arms");
-        add_outer_order(&b, from->backward);
+        add_outer_order(&b);
     }
     add_limit(&b, limit);
 }
@@ -383,7 +399,10 @@ static void add_keys(const builder *b, const GPtrArray *rows, size_t length)
     }
     for (size_t i = 0; i < length; i++) {
         const ks_position *row = rows->pdata[MIN(i, rows->len - 1)];
-        add(b, i == 0 ? "(" : n_keys == 1 ? "," : " OR ");
+        if (n_keys == 1)
+            add(b, i ? "," : "(");
+        else /* SQLite takes a chain of at most 1,000 */
+            add(b, i == 0 ? "((" : i % 32 ? " OR " : ") OR (");
         for (size_t k = 0; k < n_keys; k++) {
             ks_step step = {.term = &keyset->terms[keys[k]], .value = &row->values[keys[k]]};
             add(b, k ? " AND " : NULL);
@@ -393,13 +412,13 @@ static void add_keys(const builder *b, const GPtrArray *rows, size_t length)
                 add_comparison(b, &step, " = ");
         }
     }
-    add(b, ")");
+    add(b, n_keys == 1 ? ")" : "))");
 }
 
 void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                      const ks_position *positions, size_t count)
 {
-    const builder b = {sql, keyset, layout};
+    const builder b = {sql, keyset, layout, false};
     g_autoptr(GPtrArray) rows = g_ptr_array_sized_new(count);
     for (const ks_source *source = keyset->sources; source < keyset->sources + keyset->n_sources;
          source++) {

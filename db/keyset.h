@@ -47,6 +47,7 @@ typedef struct {
     const char *joins;       /* that follow `from` and its index; may be NULL */
     const char *where;       /* may be NULL */
     const char *index;       /* to insist on, where the dialect can; may be NULL */
+    const char *index_back;  /* in its place when going backward; may be NULL */
     const ks_field *columns; /* in place of the keyset's; may be NULL */
     const char *null_column; /* a column of the index that `where` fixes with IS NULL */
     int rank;

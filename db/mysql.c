@@ -306,6 +306,7 @@ static ks_column describe(MYSQL *mysql, const MYSQL_FIELD *field)
         .type = type_of(field),
         .not_null = field->flags & NOT_NULL_FLAG,
         .is_set = field->flags & SET_FLAG,
+        .scale = field->decimals,
         .max_length = field->length / (field->charsetnr == BINARY_CHARSET ? 1 : 4),
     };
     if (field->flags & ENUM_FLAG) {

@@ -151,6 +151,18 @@ static ks_type declared_type(const char *declared)
     return KS_NULL;
 }
 
+/* An INTEGER PRIMARY KEY, which is never NULL whatever it declares. */
+static bool is_row_id(sqlite3 *database, const char *table, const char *column)
+{
+    char *question = sqlite3_mprintf("SELECT rowid FROM \"%w\"", table);
+    sqlite3_stmt *handle;
+    bool is_it = sqlite3_prepare_v2(database, question, -1, &handle, NULL) == SQLITE_OK &&
+                 g_strcmp0(sqlite3_column_origin_name(handle, 0), column) == 0;
+    sqlite3_finalize(handle);
+    sqlite3_free(question);
+    return is_it;
+}
+
 /* A view hides its outer joins, so only a table that the statement itself names is believed. */
 static bool is_not_null(sqlite3_stmt *handle, int column)
 {
@@ -159,11 +171,12 @@ static bool is_not_null(sqlite3_stmt *handle, int column)
         return false;
     g_autofree char *name = g_regex_escape_string(table, -1);
     g_autofree char *pattern = g_strdup_printf("\\b(FROM|JOIN)\\s+\\W?%s\\b", name);
+    sqlite3 *database = sqlite3_db_handle(handle);
+    const char *origin = sqlite3_column_origin_name(handle, column);
     int not_null = false;
-    sqlite3_table_column_metadata(sqlite3_db_handle(handle), NULL, table,
-                                  sqlite3_column_origin_name(handle, column), NULL, NULL, &not_null,
-                                  NULL, NULL);
-    return not_null && g_regex_match_simple(pattern, sqlite3_sql(handle), G_REGEX_CASELESS, 0);
+    sqlite3_table_column_metadata(database, NULL, table, origin, NULL, NULL, &not_null, NULL, NULL);
+    return (not_null || is_row_id(database, table, origin)) &&
+           g_regex_match_simple(pattern, sqlite3_sql(handle), G_REGEX_CASELESS, 0);
 }
 
 static bool step_through(sqlite3_stmt *handle, ks_rows *rows, GError **error)
@@ -183,6 +196,10 @@ static bool sqlite_execute(ks_link *link, ks_statement *statement, const ks_sql 
                            GArray *columns, GError **error)
 {
     sqlite3_stmt *handle = (sqlite3_stmt *)statement;
+    if ((guint)sqlite3_bind_parameter_count(handle) != sql->values->len) {
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_QUERY, "sqlite: write :name in place of ?");
+        return false;
+    }
     for (size_t i = 0; i < sql->values->len; i++)
         if (bind_value(handle, (int)i + 1, &g_array_index(sql->values, ks_value, i)) != SQLITE_OK)
             return fail(database_of(link), error);

@@ -40,7 +40,7 @@ static bool add_value(ks_query *query, const ks_plan *plan, const ks_input *inpu
 {
     ks_query_bind(query, input->name, text);
     return text && (!input->labels || g_strv_contains(input->labels, text)) &&
-           ks_parse_value(&query->params, plan->dialect, input->type, text);
+           ks_parse_value(&query->params, plan->dialect, input, text);
 }
 
 static bool fail_value(const ks_input *input, GError **error)
@@ -210,7 +210,11 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
             ks_demand_spread(&demand, plan, input);
     }
     for (size_t i = 0; plan->dialect->force_index && i < plan->n_sources; i++) {
-        const ks_route *route = ks_route_choose(plan, sort, i, &demand);
+        const ks_route *route = ks_route_choose(plan, sort, i, &demand, KS_FORWARD);
+        const ks_route *back = route && route->ways != KS_BOTH_WAYS
+                                   ? ks_route_choose(plan, sort, i, &demand, KS_BACKWARD)
+                                   : NULL;
+        query->keyset.sources[i].index_back = back ? back->index : NULL;
         query->keyset.sources[i].index = route ? route->index : NULL;
     }
     return true;

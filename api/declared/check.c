@@ -51,15 +51,6 @@ static GPtrArray *identity_of(const ks_plan *plan)
     return identity;
 }
 
-static bool lies_within(const ks_base *base, const ks_index *index, const GPtrArray *identity)
-{
-    size_t found = 0;
-    for (size_t at = 0; at < index->n_declared && found == at; at++)
-        for (guint i = 0; i < identity->len && found == at; i++)
-            found += ks_part_holds(base, ks_index_at(index, at), identity->pdata[i]);
-    return found == index->n_declared;
-}
-
 /* Looks among the rows that any request could list. `tail` follows the WHERE clause. */
 static bool search(const examiner *e, const char *tail, bool *is_found)
 {
@@ -83,16 +74,12 @@ static bool check_unique(const examiner *e)
 {
     const ks_base *base = base_of(e);
     g_autoptr(GPtrArray) identity = identity_of(e->plan);
-    bool is_declared = false, is_partly = false;
-    for (guint i = 0; is_one_table(e) && i < base->table->indexes->len; i++) {
-        const ks_index *index = ks_table_index(base->table, i);
-        *(index->is_partial ? &is_partly : &is_declared) |=
-            index->is_unique && lies_within(base, index, identity);
-    }
-    if (is_declared)
+    g_ptr_array_add(identity, NULL);
+    const ks_index *index =
+        is_one_table(e) ? ks_base_unique(base, (const char *const *)identity->pdata) : NULL;
+    if (index && !index->is_partial)
         return true;
 
-    g_ptr_array_add(identity, NULL);
     g_autofree char *columns = g_strjoinv(", ", (char **)identity->pdata);
     g_autofree char *tail = g_strdup_printf("GROUP BY %s HAVING COUNT(*) > 1", columns);
     bool is_shared;
@@ -101,7 +88,7 @@ static bool check_unique(const examiner *e)
     if (is_shared)
         report(e, true, "the key is not unique: rows share (%s), and a walk can skip them",
                columns);
-    else if (is_one_table(e) && !is_partly)
+    else if (is_one_table(e) && !index)
         report(e, true, "the key is not unique by any constraint: declare (%s) UNIQUE in %s",
                columns, base->name);
     return true;
@@ -143,11 +130,11 @@ static bool check_not_null(const examiner *e, const char *key)
 }
 
 /* An index that has the order alone makes a rare project's page read every other project's rows. */
-static bool judge(const examiner *e, const ks_sort *sort, bool *seeks)
+static bool judge(const examiner *e, const ks_sort *sort, ks_ways way, bool *seeks)
 {
     const ks_plan *plan = e->plan;
     ks_demand usual = ks_demand_usual(plan);
-    const ks_route *route = ks_route_choose(plan, sort, e->source, &usual);
+    const ks_route *route = ks_route_choose(plan, sort, e->source, &usual, way);
     ks_conditions scope = ks_remedy_scope(plan, e->source) & plan->with_inputs;
     *seeks = route && !(scope & ~route->serves);
     if (!*seeks && (route || is_one_table(e)))
@@ -163,30 +150,46 @@ static bool judge(const examiner *e, const ks_sort *sort, bool *seeks)
     return !*e->error;
 }
 
+/* Lists may want the same index, and sorts the same column. */
+static void prescribe(GString *script, const char *statement)
+{
+    g_autofree char *line = g_strconcat("\n", statement, "\n", NULL);
+    if (!strstr(script->str, line))
+        g_string_append(script, line + 1);
+}
+
 static bool check_sort(const examiner *e, const ks_sort *sort)
 {
     const ks_plan *plan = e->plan;
-    bool can_ask = plan->dialect->id != KS_DM8, seeks = false;
-    if (can_ask && !judge(e, sort, &seeks))
+    bool can_ask = plan->dialect->id != KS_DM8, seeks = false, seeks_back = false;
+    if (can_ask &&
+        (!judge(e, sort, KS_FORWARD, &seeks) || !judge(e, sort, KS_BACKWARD, &seeks_back)))
         return false;
     g_autofree char *title =
         plan->n_sources == 1
             ? g_strconcat("sort ", sort->name, NULL)
             : g_strconcat("sort ", sort->name, " of ", plan->sources[e->source].from, NULL);
-    if (seeks) {
+    if (seeks && seeks_back) {
         report(e, false, "%s seeks", title);
         return true;
     }
 
     g_auto(ks_remedy) remedy = {0};
-    if (!ks_remedy_find(&remedy, plan, sort, e->source, e->checkup->session, e->error))
+    ks_ways ways = (seeks ? 0 : KS_FORWARD) | (seeks_back ? 0 : KS_BACKWARD);
+    if (!ks_remedy_find(&remedy, plan, sort, e->source, ways, e->checkup->session, e->error))
         return false;
+    if (seeks) {
+        /* Many clients never page backward, and an index has its price. */
+        report(e, false, "%s seeks, but not with prev_cursor%s", title,
+               remedy.statements->len ? ", which needs:" : "");
+        for (guint i = 0; i < remedy.statements->len; i++)
+            report(e, false, "    %s", (char *)remedy.statements->pdata[i]);
+        return true;
+    }
     report(e, can_ask, "%s %s%s%s", title, can_ask ? "does not seek" : "cannot be checked on DM8",
            remedy.remark ? ": " : "", remedy.remark ? remedy.remark : "");
-    /* Lists may want the same index, and sorts the same column. */
     for (guint i = 0; i < remedy.statements->len; i++)
-        if (!strstr(e->checkup->script->str, remedy.statements->pdata[i]))
-            g_string_append_printf(e->checkup->script, "%s\n", (char *)remedy.statements->pdata[i]);
+        prescribe(e->checkup->script, remedy.statements->pdata[i]);
     return true;
 }
 

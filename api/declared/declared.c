@@ -33,6 +33,12 @@ static bool replan(const ks_list *list, ks_session *session, GError **error)
     g_autoptr(ks_plan) plan = ks_plan_new(self->config, session, error);
     if (!plan)
         return false;
+    for (guint i = 0; self->auth->is_none && i < plan->inputs->len; i++)
+        if (g_array_index(plan->inputs, ks_input, i).origin == KS_FROM_CLAIM)
+            return ks_config_fail(error, self->config->place,
+                                  "this list needs the caller's %s, but with `auth: none` nobody "
+                                  "logs in",
+                                  g_array_index(plan->inputs, ks_input, i).name);
     pthread_mutex_lock(&self->lock);
     ks_plan *old = self->plan;
     self->plan = plan;
@@ -164,16 +170,20 @@ static void refuse(const ks_query *query, const GError *error, ks_response *resp
     const GArray *inputs = own && g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_VALUE)
                                ? own->permit.plan->inputs
                                : NULL;
+    bool blames_login = false;
     for (guint i = 0; inputs && i < inputs->len; i++) {
         const ks_input *input = &g_array_index(inputs, ks_input, i);
+        blames_login |= input->is_placed && input->origin == KS_FROM_CLAIM;
         if (input->filter ? ks_argument_find(query->request->arguments, input->name) != NULL
-                          : input->is_placed)
+                          : input->is_placed && input->origin == KS_FROM_PATH)
             g_string_append_printf(detail, "%s%s",
                                    detail->len ? " or " : "The database cannot use the value of ",
                                    input->name);
     }
     if (detail->len)
         problem = (ks_problem){400, "invalid_parameter", g_string_append_c(detail, '.')->str, 0};
+    else if (blames_login)
+        problem = (ks_problem){403, "forbidden", "The database cannot use the login's claims.", 0};
     ks_problem_write(&problem, response);
 }
 

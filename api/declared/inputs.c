@@ -128,6 +128,24 @@ static bool probe_operand(ks_planner *planner, const fragment *in, const char *o
            (*column || ks_planner_probe(planner, operand, in->from, column));
 }
 
+/* SQLite compares times as the text or the numbers that an application chose to store. */
+static bool learn_spelling(ks_planner *planner, ks_input *input, const char *operand,
+                           const char *from)
+{
+    const char *sql = ks_planner_printf(
+        planner, "SELECT v FROM (SELECT %s AS v FROM %s\n LIMIT 10000) WHERE v <> '' LIMIT 1",
+        operand, from);
+    g_auto(ks_params) nulls;
+    ks_plan_nulls(planner->plan, &nulls);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(ks_rows) rows = ks_session_select(planner->session, sql, &nulls, &failure);
+    if (rows && rows->count && ks_rows_at(rows, 0)->type == KS_TEXT)
+        input->stored_like = ks_planner_printf(planner, "%s", ks_rows_at(rows, 0)->text);
+    else if (rows && rows->count)
+        input->type = KS_DOUBLE;
+    return ks_planner_survives(planner, &failure);
+}
+
 /* A value has the type of what it is compared with. Where that cannot be told, it is text. */
 static bool infer_type(ks_planner *planner, const fragment *in, const char *name,
                        const char *before, const char *after)
@@ -137,12 +155,14 @@ static bool infer_type(ks_planner *planner, const fragment *in, const char *name
     const ks_column *column = NULL;
     if (parts && !probe_operand(planner, in, parts[1], before, &column))
         return false;
-    if (column) {
-        ks_input *input = ks_plan_input(planner->plan, name);
-        input->type = column->type;
-        input->labels = (const char *const *)column->labels;
-    }
-    return true;
+    if (!column)
+        return true;
+    ks_input *input = ks_plan_input(planner->plan, name);
+    input->type = column->is_array ? KS_TEXT : column->type;
+    input->labels = (const char *const *)column->labels;
+    return planner->plan->dialect->id != KS_SQLITE || input->type != KS_TIMESTAMP ||
+           learn_spelling(planner, input, parts[1],
+                          in->from ? in->from : planner->config->from[0]->text);
 }
 
 static bool override_type(ks_planner *planner, const ks_phrase *entry)

@@ -6,6 +6,8 @@
 
 #define TIMESTAMP_PHRASE "a date or a time such as 2025-01-02T03:04:05Z (in a URL, + is %2B)"
 
+enum { DATE_LENGTH = sizeof "2025-01-02" - 1, SECONDS_LENGTH = sizeof "2025-01-02 03:04:05" - 1 };
+
 static const struct {
     const char *name;
     const char *phrase;
@@ -67,8 +69,31 @@ static bool has_form(ks_type type, const char *text)
     return g_regex_match(compiled[type], text, 0, NULL);
 }
 
+/* GLib does not pad a year. */
+static char *format_time(GDateTime *time, const char *after_year)
+{
+    g_autofree char *rest = g_date_time_format(time, after_year);
+    return g_strdup_printf("%04d-%s", g_date_time_get_year(time), rest);
+}
+
+/* With the separator, the digits and the zone of `model`, so that the two compare as text. */
+static char *spell_like(GDateTime *time, const char *model, GTimeZone *zone)
+{
+    g_autoptr(GDateTime) local = g_date_time_to_timezone(time, zone);
+    g_autofree char *full = local ? format_time(local, "%m-%d %T.%f000") : NULL;
+    if (!full)
+        return NULL;
+    full[DATE_LENGTH] = model[DATE_LENGTH];
+    size_t kept = SECONDS_LENGTH + strspn(model + SECONDS_LENGTH, ".0123456789");
+    const char *suffix = model + kept;
+    kept = MIN(kept, strlen(full));
+    /* Finer digits go last, where they still put it after the stored time that it passes. */
+    bool is_finer = strpbrk(full + kept, "123456789") != NULL;
+    return g_strdup_printf("%.*s%s%s", (int)kept, full, suffix, is_finer ? full + kept : "");
+}
+
 /* A time without a zone is taken as it stands; one with a zone is moved to UTC. */
-static char *parse_timestamp(const char *text, ks_type type)
+static char *parse_timestamp(const char *text, const ks_input *input)
 {
     g_autofree char *full = g_strconcat(text, has_form(KS_DATE, text) ? "T00:00:00" : "", NULL);
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
@@ -76,14 +101,18 @@ static char *parse_timestamp(const char *text, ks_type type)
     g_autoptr(GDateTime) time = given ? g_date_time_to_utc(given) : NULL;
     if (!time)
         return NULL;
-    if (type == KS_DATE)
+    if (input->type == KS_DATE)
         return g_strdup(text);
-    return g_date_time_format(time, g_date_time_get_microsecond(time) ? "%0Y-%m-%d %T.%f"
-                                                                      : "%0Y-%m-%d %T");
+    g_autoptr(GDateTime) stored =
+        input->stored_like ? g_date_time_new_from_iso8601(input->stored_like, utc) : NULL;
+    if (stored && strlen(input->stored_like) >= SECONDS_LENGTH)
+        return spell_like(time, input->stored_like, g_date_time_get_timezone(stored));
+    return format_time(time, g_date_time_get_microsecond(time) ? "%m-%d %T.%f" : "%m-%d %T");
 }
 
 /* Returns the text to bind if it is not the caller's own, and sets `is_valid`. */
-static char *normalise(const ks_dialect *dialect, ks_value *value, bool *is_valid)
+static char *normalise(const ks_dialect *dialect, const ks_input *input, ks_value *value,
+                       bool *is_valid)
 {
     const char *text = value->text;
     switch (value->type) {
@@ -109,7 +138,7 @@ static char *normalise(const ks_dialect *dialect, ks_value *value, bool *is_vali
     case KS_DATE:
     case KS_TIMESTAMP:
     case KS_TIMESTAMPTZ: {
-        char *time = parse_timestamp(text, value->type);
+        char *time = parse_timestamp(text, input);
         *is_valid = time != NULL;
         return time;
     }
@@ -118,8 +147,10 @@ static char *normalise(const ks_dialect *dialect, ks_value *value, bool *is_vali
     }
 }
 
-bool ks_parse_value(ks_params *params, const ks_dialect *dialect, ks_type type, const char *text)
+bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input *input,
+                    const char *text)
 {
+    ks_type type = input->type;
     ks_value value = {text, strlen(text), type};
     /* What SQLite computes has no type, and there the number 5 is not the text '5'. */
     if (type == KS_NULL)
@@ -127,7 +158,7 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, ks_type type, 
                      : has_form(KS_DOUBLE, text)                           ? KS_DOUBLE
                                                                            : KS_TEXT;
     bool is_valid = has_form(value.type, text);
-    g_autofree char *normal = is_valid ? normalise(dialect, &value, &is_valid) : NULL;
+    g_autofree char *normal = is_valid ? normalise(dialect, input, &value, &is_valid) : NULL;
     if (!is_valid)
         return false;
 

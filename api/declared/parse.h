@@ -1,10 +1,11 @@
 /* A caller's text becomes a value of the type that its place in the SQL has. */
 #pragma once
 
-#include "db/sql.h"
+#include "api/declared/plan.h"
 
 /* Adds the value to the parameter begun last, or returns false if the text is not of the type. */
-bool ks_parse_value(ks_params *params, const ks_dialect *dialect, ks_type type, const char *text);
+bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input *input,
+                    const char *text);
 
 /* "an integer", and so on. */
 const char *ks_type_phrase(ks_type type);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/declared/arguments.h"
+#include "api/permission/syntax.h"
 
 /* Each BatchCheck question costs OpenFGA far more than a row costs the database. */
 enum { REMOTE_SCAN_BUDGET = 2000 };
@@ -84,12 +85,12 @@ bool ks_permit_open(ks_permit *permit, ks_authority *authority, GError **error)
     ks_query *query = permit->query;
     const ks_plan *plan = permit->plan;
     const char *id = id_of(permit, &plan->user);
-    if (!id)
+    const char *user = ks_query_keep(query, g_strconcat(plan->user.type, ":", id, NULL));
+    if (!id || !ks_parse_user(user, &(ks_reference){0}, NULL))
         return ks_api_fail(error, KS_API_FORBIDDEN,
                            "The login does not name a user that OpenFGA can have.");
 
     ks_session_pause(&query->session);
-    const char *user = ks_query_keep(query, g_strconcat(plan->user.type, ":", id, NULL));
     permit->guard = ks_guard_new(authority, user, context_of(permit), query->request->arrived,
                                  query->request->deadline, error);
     if (!ks_query_own(query, permit->guard, (GDestroyNotify)ks_guard_free))

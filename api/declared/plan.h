@@ -20,6 +20,7 @@ typedef struct {
     const char **searched; /* a `contains` filter's expressions, as text */
     ks_type type;
     const char *const *labels; /* of an enum; may be NULL */
+    const char *stored_like;   /* a time as SQLite's column spells it; may be NULL */
     bool is_placed;            /* in the SQL; a filter that is not is switched on and off */
     bool is_list;              /* it stands in IN (...) */
 } ks_input;
@@ -49,12 +50,15 @@ typedef struct {
     ks_conditions foreign;                /* that need a joined table */
 } ks_base;
 
+typedef enum { KS_FORWARD = 1, KS_BACKWARD = 2, KS_BOTH_WAYS = 3 } ks_ways;
+
 /* An index that holds a sort's order. */
 typedef struct {
     size_t source;
     const char *index;    /* quoted; NULL if it has no name */
     ks_conditions needs;  /* to fix its leading columns */
     ks_conditions serves; /* those, and ranges on the next column */
+    ks_ways ways;         /* in which pages can be read from it */
     bool nulls_indexed;   /* as for ks_term */
 } ks_route;
 
@@ -96,6 +100,7 @@ typedef struct {
 typedef struct {
     const ks_list_config *config;
     const ks_dialect *dialect;
+    bool is_mariadb;
     ks_source sources[KS_MAX_SOURCES];
     ks_base bases[KS_MAX_SOURCES];
     size_t n_sources;
@@ -130,7 +135,8 @@ static inline const ks_condition *ks_plan_condition(const ks_plan *plan, size_t 
 /* Some conditions, joined by AND. Free it. */
 char *ks_plan_where(const ks_plan *plan, ks_conditions conditions);
 
-/* Initialises `params` with a made-up value for each input. */
+/* These initialise `params` with each input: as NULL, or with a made-up value. */
+void ks_plan_nulls(const ks_plan *plan, ks_params *params);
 void ks_plan_samples(const ks_plan *plan, ks_params *params);
 
 /* Asks about one expression. The result holds its ks_column. */

@@ -59,6 +59,7 @@ static ks_column *describe_in(ks_planner *planner, const char *expression, const
         g_regex_match_simple("\\b(LEFT|RIGHT|FULL|UNION|ROLLUP|CUBE|SETS)\\b", from,
                              G_REGEX_CASELESS, 0))
         column->not_null = false;
+    column->not_null &= !ks_matches("\\bSELECT\\b", expression);
     return column;
 }
 
@@ -74,6 +75,13 @@ const ks_column *ks_planner_describe(ks_planner *planner, const char *expression
             return NULL;
         first = first ? first : column;
         first->not_null &= column->not_null;
+        first->max_length = MAX(first->max_length, column->max_length);
+        if (first->type != column->type && planner->plan->dialect->id != KS_SQLITE) {
+            ks_config_fail(planner->error, place,
+                           "%s has another type in %s than in %s; CAST it to one type", expression,
+                           (*table)->text, planner->config->from[0]->text);
+            return NULL;
+        }
     }
     return first;
 }

@@ -38,6 +38,12 @@ bool ks_planner_find_inputs(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
 /* The input of that name. One for a claim is added if need be; otherwise it may be NULL. */
 ks_input *ks_planner_input(ks_planner *planner, const char *name);
 
+/* forms.c. The columns that it adds are the narrow ones. */
+bool ks_planner_read_permission(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
+
+/* fields.c */
+bool ks_planner_add_fields(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
+
 /* sorts.c */
 bool ks_planner_add_sorts(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -4,7 +4,6 @@
 
 #include "api/declared/routes.h"
 #include "api/declared/syntax.h"
-#include "db/catalog.h"
 #include "db/ladder.h"
 
 /* InnoDB's limit, and the most that a character or a value of a fixed size takes of it. */
@@ -17,7 +16,6 @@ typedef struct {
     const char *from; /* without its joins */
     ks_session *session;
     GError **error;
-    bool is_mariadb;
     GPtrArray *held; /* the SQL of the parts so far */
     GString *parts;
     GString *predicate;
@@ -42,6 +40,11 @@ ks_conditions ks_remedy_scope(const ks_plan *plan, size_t source)
             scope |= KS_CONDITION(i);
     }
     return scope & ks_demand_usual(plan).active & ~plan->bases[source].foreign;
+}
+
+static bool is_table(const draft *d)
+{
+    return d->base->table && (d->base->table->is_known || d->plan->dialect->id == KS_DM8);
 }
 
 static void give_up(draft *d, const char *sql, const char *reason)
@@ -93,7 +96,10 @@ static char *stand_in_type(const draft *d, const char *sql, const ks_column *col
                 : NULL;
 }
 
-/* Replaces `*part` by the name of a hidden column, which plans look for. */
+/*
+ * Replaces `*part` by the name of a hidden column, which plans look for. MySQL could index the
+ * expression itself, but would not find its NULLs there.
+ */
 static bool add_stand_in(draft *d, const char *sql, const ks_column *column, char **part)
 {
     g_autofree char *type = stand_in_type(d, sql, column);
@@ -104,7 +110,7 @@ static bool add_stand_in(draft *d, const char *sql, const ks_column *column, cha
     g_ptr_array_add(d->remedy->statements,
                     g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s AS %s VIRTUAL INVISIBLE;",
                                     table, *part, type, expression));
-    if (!d->remedy->remark)
+    if (d->plan->is_mariadb && !d->remedy->remark)
         d->remedy->remark = g_strdup("MariaDB indexes an expression only as a virtual column, "
                                      "which rules out some online changes to its table");
     return true;
@@ -135,7 +141,8 @@ static bool add_part(draft *d, const char *sql, const ks_step *step)
         give_up(d, sql, "is too long for an index, which holds about 760 characters in all");
 
     g_autofree char *part = spell(d, sql);
-    if (d->is_mariadb && !ks_is_column(sql) && !add_stand_in(d, sql, column, &part))
+    if (d->plan->dialect->id == KS_MYSQL && is_table(d) && !ks_is_column(sql) &&
+        !add_stand_in(d, sql, column, &part))
         return false;
     g_string_append_printf(d->parts, "%s%s%s", d->parts->len ? ", " : "", part,
                            step && step->descending ? " DESC" : "");
@@ -174,40 +181,50 @@ static void add_index(const draft *d)
                                                            stem, g_str_hash(body), body));
 }
 
-bool ks_remedy_find(ks_remedy *remedy, const ks_plan *plan, const ks_sort *sort, size_t source,
-                    ks_session *session, GError **error)
+/* `d` has only its surroundings set. */
+static bool draw(draft d, const ks_sort *sort, size_t source, bool backward)
 {
-    remedy->statements = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) held = g_ptr_array_new();
-    g_autoptr(GString) parts = g_string_new(NULL), predicate = g_string_new(NULL);
-    draft d = {.remedy = remedy,
-               .plan = plan,
-               .base = &plan->bases[source],
-               .from = plan->sources[source].from,
-               .session = session,
-               .error = error,
-               .held = held,
-               .parts = parts,
-               .predicate = predicate};
-    bool is_table = d.base->table && (d.base->table->is_known || plan->dialect->id == KS_DM8);
-    if (is_table && !ks_catalog_is_mariadb(session, &d.is_mariadb, error))
-        return false;
-
-    for (guint i = 0; i < plan->conditions->len; i++)
+    g_autoptr(GPtrArray) held = d.held = g_ptr_array_new();
+    g_autoptr(GString) parts = d.parts = g_string_new(NULL);
+    g_autoptr(GString) predicate = d.predicate = g_string_new(NULL);
+    for (guint i = 0; i < d.plan->conditions->len; i++)
         if (!add_condition(&d, i, source))
             return false;
     for (const ks_term *term = sort->terms; term < sort->terms + sort->n_terms; term++) {
-        ks_step step = ks_step_of(plan->dialect, term, false);
+        ks_step step = ks_step_of(d.plan->dialect, term, backward);
         if (term->sql && !add_part(&d, term->sql, &step))
             return false;
     }
 
     if (d.is_hopeless)
-        g_ptr_array_set_size(remedy->statements, 0);
-    else if (is_table)
+        g_ptr_array_set_size(d.remedy->statements, 0);
+    else if (is_table(&d))
         add_index(&d);
-    else
-        remedy->remark = g_strdup_printf("`from` is not a table; index the one behind it on (%s)%s",
-                                         parts->str, predicate->str);
+    else if (!d.remedy->remark)
+        d.remedy->remark = g_strdup_printf(
+            "`from` is not a table; index the one behind it on (%s)%s", parts->str, predicate->str);
     return true;
+}
+
+bool ks_remedy_find(ks_remedy *remedy, const ks_plan *plan, const ks_sort *sort, size_t source,
+                    ks_ways ways, ks_session *session, GError **error)
+{
+    remedy->statements = g_ptr_array_new_with_free_func(g_free);
+    draft d = {.remedy = remedy,
+               .plan = plan,
+               .base = &plan->bases[source],
+               .from = plan->sources[source].from,
+               .session = session,
+               .error = error};
+    if (plan->dialect->id != KS_MYSQL || plan->is_mariadb)
+        return draw(d, sort, source, false);
+
+    /* MySQL reads an index both ways only if all of it ascends. */
+    bool is_mixed = false;
+    for (size_t i = 1; i < sort->n_terms; i++)
+        is_mixed |= sort->terms[i].sql && sort->terms[i].descending != sort->terms[0].descending;
+    if (!is_mixed)
+        return draw(d, sort, source, sort->terms[0].descending);
+    return (!(ways & KS_FORWARD) || draw(d, sort, source, false)) &&
+           (!(ways & KS_BACKWARD) || draw(d, sort, source, true));
 }

@@ -16,4 +16,4 @@ ks_conditions ks_remedy_scope(const ks_plan *plan, size_t source);
 
 /* `remedy` starts zeroed. */
 bool ks_remedy_find(ks_remedy *remedy, const ks_plan *plan, const ks_sort *sort, size_t source,
-                    ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+                    ks_ways ways, ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;

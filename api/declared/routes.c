@@ -5,6 +5,7 @@
 #include "api/declared/parse.h"
 #include "api/declared/planner.h"
 #include "api/declared/syntax.h"
+#include "db/catalog.h"
 #include "db/ladder.h"
 
 #define JOINS "(?:,|(?:JOIN|INNER|LEFT|CROSS|NATURAL|STRAIGHT_JOIN)\\b)"
@@ -45,12 +46,13 @@ static int merit(const ks_plan *plan, ks_conditions served)
 }
 
 const ks_route *ks_route_choose(const ks_plan *plan, const ks_sort *sort, size_t source,
-                                const ks_demand *demand)
+                                const ks_demand *demand, ks_ways way)
 {
     const ks_route *best = NULL;
     for (guint i = 0; i < sort->routes->len; i++) {
         const ks_route *route = &g_array_index(sort->routes, ks_route, i);
-        if (route->source == source && !(route->needs & ~(demand->active & ~demand->spread)) &&
+        if (route->source == source && route->ways & way &&
+            !(route->needs & ~(demand->active & ~demand->spread)) &&
             (!best || merit(plan, route->serves & demand->active) >
                           merit(plan, best->serves & demand->active)))
             best = route;
@@ -148,6 +150,7 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
     ks_conditions fixed = route->needs | ks_demand_usual(plan).active;
     size_t first = at;
     bool backward = false;
+    route->ways = KS_BOTH_WAYS;
     for (const ks_term *term = sort->terms; term < sort->terms + sort->n_terms; term++) {
         if (!term->sql || is_fixed(plan, fixed, term->sql))
             continue;
@@ -163,6 +166,9 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
         bool is_moved = !ks_step_of(plan->dialect, term, false).is_native;
         if (at++ == first)
             backward = part->descending != term->descending;
+        /* MySQL does not look for an expression's NULLs in its index. */
+        if (plan->dialect->id == KS_MYSQL && !part->column && term->nullable)
+            route->ways &= term->descending ? KS_BACKWARD : KS_FORWARD;
         if (term == sort->terms)
             route->nulls_indexed = is_moved && part->nulls_moved;
         if (!ks_part_holds(base, part, term->sql) || part->is_prefix ||
@@ -170,6 +176,11 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
             part->nulls_moved != (term == sort->terms ? route->nulls_indexed : is_moved))
             return false;
     }
+
+    /* MySQL cannot read a range in reverse from an index that has a descending part. */
+    for (size_t i = 0; i < at && plan->dialect->id == KS_MYSQL && !plan->is_mariadb; i++)
+        if (ks_index_at(index, i)->descending)
+            route->ways &= backward ? KS_BACKWARD : KS_FORWARD;
     return true;
 }
 
@@ -236,7 +247,7 @@ static bool add_sort_routes(ks_planner *planner, ks_sort *sort)
             if (!add_routes(planner, sort, index, 0, route))
                 return false;
         }
-        const ks_route *chosen = ks_route_choose(plan, sort, source, &usual);
+        const ks_route *chosen = ks_route_choose(plan, sort, source, &usual, KS_FORWARD);
         nulls_indexed &= chosen && chosen->nulls_indexed;
     }
     sort->terms[0].nulls_indexed = nulls_indexed;
@@ -284,32 +295,39 @@ static bool read_base(ks_planner *planner, ks_source *source, ks_base *base)
     return true;
 }
 
-static bool is_unique_alone(const ks_base *base, const char *sql)
+const ks_index *ks_base_unique(const ks_base *base, const char *const *columns)
 {
+    const ks_index *best = NULL;
     for (guint i = 0; base->table && i < base->table->indexes->len; i++) {
         const ks_index *index = ks_table_index(base->table, i);
-        if (index->is_unique && !index->is_partial && index->n_declared == 1 &&
-            ks_index_at(index, 0)->column && ks_part_holds(base, ks_index_at(index, 0), sql))
-            return true;
+        size_t held = 0;
+        for (size_t at = 0; at < index->n_declared && held == at; at++)
+            for (const char *const *sql = columns; *sql && held == at; sql++)
+                held += ks_part_holds(base, ks_index_at(index, at), *sql);
+        if (index->is_unique && held == index->n_declared && (!best || best->is_partial))
+            best = index;
     }
-    return false;
+    return best;
 }
 
 bool ks_planner_add_routes(ks_planner *planner)
 {
     ks_plan *plan = planner->plan;
+    if (!ks_catalog_is_mariadb(planner->session, &plan->is_mariadb, planner->error))
+        return false;
     ks_planner_add_conditions(planner);
     for (guint i = 0; i < plan->conditions->len; i++)
         plan->with_inputs |= ks_plan_condition(plan, i)->has_input ? KS_CONDITION(i) : 0;
 
+    const char *key[KS_MAX_TERMS] = {0};
+    for (size_t i = 0; i < KS_MAX_TERMS - 1 && planner->config->key[i]; i++)
+        key[i] = planner->config->key[i]->text;
     plan->key_indexed = true;
     for (size_t i = 0; i < plan->n_sources; i++) {
         if (!read_base(planner, &plan->sources[i], &plan->bases[i]))
             return false;
-        bool finds_row = false;
-        for (ks_phrase *const *key = planner->config->key; *key; key++)
-            finds_row |= is_unique_alone(&plan->bases[i], (*key)->text);
-        plan->key_indexed &= finds_row;
+        const ks_index *index = ks_base_unique(&plan->bases[i], key);
+        plan->key_indexed &= index && !index->is_partial;
     }
     for (guint i = 0; i < plan->sorts->len; i++)
         if (!add_sort_routes(planner, &g_array_index(plan->sorts, ks_sort, i)))

@@ -25,7 +25,7 @@ void ks_demand_spread(ks_demand *demand, const ks_plan *plan, const ks_input *in
 
 /* NULL if no index holds the order, or if another might serve a condition better. */
 const ks_route *ks_route_choose(const ks_plan *plan, const ks_sort *sort, size_t source,
-                                const ks_demand *demand);
+                                const ks_demand *demand, ks_ways way);
 
 /* Explains one source under some conditions, with made-up inputs. `route` may be NULL. */
 bool ks_route_explain(const ks_plan *plan, const ks_sort *sort, size_t source,
@@ -34,3 +34,7 @@ bool ks_route_explain(const ks_plan *plan, const ks_sort *sort, size_t source,
 
 /* Whether `sql` could be what a part of one of the table's indexes holds. */
 bool ks_part_holds(const ks_base *base, const ks_index_part *part, const char *sql);
+
+/* A unique index on some of `columns`, which end with NULL: one that is not partial, if possible.
+ */
+const ks_index *ks_base_unique(const ks_base *base, const char *const *columns);

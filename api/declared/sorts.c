@@ -1,4 +1,6 @@
 /* A declared sort becomes keyset terms. */
+#include <string.h>
+
 #include "api/declared/planner.h"
 #include "api/declared/syntax.h"
 #include "db/ladder.h"
@@ -17,6 +19,9 @@ static bool adapt_to_mysql(ks_planner *planner, ks_term *term, const ks_column *
     const char *plain = term->sql;
     if ((*column)->is_set)
         term->sql = ks_planner_printf(planner, "(%s + 0)", plain);
+    else if ((*column)->type == KS_DECIMAL &&
+             strchr(plain, '/')) /* compared to more digits than shown */
+        term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", plain, (*column)->scale);
     else if ((*column)->max_length > SORTED_CHARACTERS && !term->is_key)
         term->sql = ks_planner_printf(planner, "(LEFT(%s, %d))", plain, SORTED_CHARACTERS);
     if (term->sql != plain && !(*column = ks_planner_describe(planner, term->sql, NULL, place)))
@@ -34,8 +39,14 @@ static bool adapt_to_mysql(ks_planner *planner, ks_term *term, const ks_column *
 static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const char *place)
 {
     const ks_dialect *dialect = planner->plan->dialect;
+    if (ks_is_list(term.sql))
+        return ks_config_fail(planner->error, place, "write %s as a list, in square brackets",
+                              term.sql);
     const ks_column *column = ks_planner_describe(planner, term.sql, NULL, place);
-    if (!column)
+    /* Some types have no order. */
+    const char *comparison = ks_planner_printf(planner, "%s < %s", term.sql, term.sql);
+    if (!column ||
+        (dialect->id == KS_POSTGRES && !ks_planner_describe(planner, comparison, NULL, place)))
         return false;
     term.nullable = !column->not_null && !term.is_key;
 

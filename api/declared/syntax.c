@@ -36,6 +36,13 @@ bool ks_is_column(const char *sql)
     return ks_matches("^(?!\\d)" KS_NAME "(\\." KS_NAME ")*$", sql);
 }
 
+bool ks_is_list(const char *sql)
+{
+    return ks_matches("^\\((?!\\s*SELECT\\b)(?:[^(),'\"[]++|'[^']*'|\"[^\"]*\"|\\[[^]]*]"
+                      "|(\\((?:[^()']++|'[^']*'|(?1))*\\)))*+,",
+                      sql);
+}
+
 char *ks_unquote(const char *name)
 {
     bool is_quoted = name[0] == '"' || name[0] == '`';

@@ -19,6 +19,9 @@ bool ks_has_placeholder(const ks_dialect *dialect, const char *sql);
 /* Whether it is only a name, perhaps a qualified one. */
 bool ks_is_column(const char *sql);
 
+/* Whether it is several expressions, with commas between them and brackets around. */
+bool ks_is_list(const char *sql);
+
 /* A name without its quotes. Free it. */
 char *ks_unquote(const char *name);
 

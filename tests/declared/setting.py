@@ -7,6 +7,7 @@ from pathlib import Path
 from support.keysetd import JWT_SECRET, bearer, mint
 from support.openfga import tuple_key
 
+JWT = {"jwt": {"secret": JWT_SECRET}}
 RELATIONS = ("viewer", "editor", "owner")
 
 
@@ -38,9 +39,11 @@ def configuration(database, lists: dict[str, dict], **settings) -> dict:
     """A list is at /NAME, public, and keyed by `id`, its only field, unless it says otherwise."""
     defaults = {"key": "id", "fields": ["id"], "permission": "public"}
     return {
-        "database": database.url,
+        # Left alone, the driver that stands in for DM8's reports booleans as text.
+        "database": database.url + "&BoolsAsChar=0" * (database.kind == "dm8"),
         "pool_size": 2,
-        "auth": {"jwt": {"secret": JWT_SECRET}},
+        "cursor_keys": [JWT_SECRET],
+        "auth": JWT if "openfga" in settings else "none",
         "lists": [{"name": name, "from": name, **defaults, **own} for name, own in lists.items()],
         **settings,
     }

@@ -13,12 +13,25 @@ from dataclasses import dataclass
 import pytest
 
 from declared.columns import COLUMNS, ENUM
-from declared.setting import configuration, login, permission_files
+from declared.setting import configuration, ids, login, permission_files
+from support.bulk import fill
 
 SEED = int(os.environ.get("KEYSETD_TEST_SEED", 1))
 ROWS = 400
 SHARES = {"all": 1, "half": 0.5, "some": 0.12, "few": 0.02, "none": 0}
-EXPRESSIONS = ["lower(word_n)", "small + n % 3", "coalesce(big_n, 0)", "small_n IS NULL", "n % 2"]
+EXPRESSIONS = [
+    "lower(word_n)",
+    "small + n % 3",
+    "coalesce(big_n, 0)",
+    "small_n IS NULL",
+    "small / 7.0",
+    "small / (slot + 3)",
+    "exact / 3",
+    "wide / 7",
+    "sqrt(slot)",
+    "CASE WHEN flag THEN word ELSE 'k' END",
+    "(SELECT w.small FROM whole w WHERE w.n = 3 * known.slot AND w.flag)",
+]
 
 # Unique within one table, while the two tables share many values.
 KEYS = [["id"], ["uuid"], ["code"], ["shelf", "slot"]]
@@ -51,7 +64,7 @@ class Case:
 
     def settings(self) -> dict:
         return {
-            "from": [f"part{part}" for part in range(self.parts)],
+            "from": [f"part{part} known" for part in range(self.parts)],
             "where": self.where,
             "key": self.key,
             "fields": ["n", "prose"],
@@ -69,7 +82,7 @@ class World:
         self.types = COLUMNS[database.kind]
         self.rows = [self._identity(n) for n in range(ROWS)]
         self._create()
-        self.cases = [self._case(name) for name in self.types for _ in range(2)]
+        self.cases = [self._case(name) for name in [*self.types, *self.types, *EXPRESSIONS]]
         self._index()
         self.live = set()
         self.toggle(self.random.sample(range(ROWS), ROWS * 3 // 4))
@@ -95,7 +108,7 @@ class World:
         """Of all the rows that the user could ever see."""
         terms = ", ".join(term.expected(self.database.kind) for term in case.full_order())
         rows = self.database.query(
-            f"SELECT n FROM whole WHERE n % 2 < {case.parts} AND {case.where or '1 = 1'}"
+            f"SELECT n FROM whole known WHERE n % 2 < {case.parts} AND {case.where or '1 = 1'}"
             f" ORDER BY {terms}, n % 2"
         )
         return [n for (n,) in rows if case.object.format(**self.rows[n]) in self.grants[user]]
@@ -134,15 +147,17 @@ class World:
 
     def _case(self, featured: str) -> Case:
         pick = self.random.choice
-        others = [*self.types, *(f"{name}_n" for name in self.types), *EXPRESSIONS * 3]
-        names = {pick([featured, f"{featured}_n"]), *self.random.sample(others, pick([0, 0, 1, 2]))}
+        others = [*self.types, *(f"{name}_n" for name in self.types), *EXPRESSIONS]
+        is_column = featured in self.types
+        names = {pick([featured, f"{featured}_n"]) if is_column else featured}
+        names.update(self.random.sample(others, pick([0, 0, 1, 2])))
         terms = [
             Term(name, pick(["asc", "desc"]), pick(["", "", "first", "last"]))
             for name in self.random.sample(sorted(names), len(names))
         ]
-        key = pick([*KEYS, [featured, "id"], ["uuid", featured]])
+        key = pick(KEYS + [[featured, "id"], ["uuid", featured]] * is_column)
         where = pick([None, None, "shelf <> 2", "small = 7"])
-        name = f"{featured}{self.random.getrandbits(24)}"
+        name = f"list{self.random.getrandbits(40)}"
         return Case(name, terms, key, pick([1, 1, 2]), pick(OBJECTS), where)
 
     def _index(self):
@@ -216,15 +231,30 @@ def test_a_scan_budget_shortens_pages_and_loses_nothing(world, start):
         user = world.random.choice(["half", "some", "few"])
         expected = [n for n in world.order(case, user) if n in world.live]
         size, seen, page = world.random.choice([4, 20, 1000]), [], {"next_cursor": ""}
+        turns = iter(range(2 * ROWS, -1, -1))
         while page["next_cursor"] is not None:
             rows, page = fetch(server, case, user, size, page["next_cursor"])
             short_pages += page["has_more"] and len(rows) < size
             seen += rows
+            assert seen == expected[: len(seen)] and next(turns), (case, user)
         assert seen == expected, (case, user)
 
         seen = rows
         while page["prev_cursor"] is not None:
             rows, page = fetch(server, case, user, size, page["prev_cursor"])
             seen = rows + seen
+            assert next(turns), (case, user)
         assert seen == expected, (case, user)
     assert short_pages > len(world.cases)
+
+
+def test_the_largest_page_is_fetched_by_a_composite_key(database, serve, tmp_path):
+    database.execute("CREATE TABLE t (a INT, b INT, id INT, other INT, PRIMARY KEY (a, b))")
+    fill(database, "t", 12_000, a="n % 2", b="n", id="n", other=0)
+    visible = range(10, 12_001, 10)
+    openfga = permission_files(tmp_path, ["t"], [f"user:ann viewer t:{n}" for n in visible])
+    permission = {"object": "t:{id}", "relation": "viewer"}
+    t = {"key": ["b", "a"], "fields": ["id", "other"], "permission": permission}
+    server = serve(configuration(database, {"t": t}, openfga=openfga))
+    for _ in range(2):  # The second walk knows how few rows are visible.
+        assert ids(server.walk("/t", login("ann"), page_size=1000)) == list(visible)
