@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "db/clock.h"
+#include "server/public_key.h"
 
 enum {
     MAX_BYTES = 256 << 10,
@@ -20,7 +21,7 @@ enum {
 /* One answer of the provider. */
 typedef struct {
     json_t *published;
-    GHashTable *by_id; /* of EVP_PKEY; a key without an id is under "" */
+    GHashTable *by_id; /* of PEM text; a key without an id is under "" */
     int64_t refresh, grace;
 } key_set;
 
@@ -60,14 +61,13 @@ static key_set *key_set_new(json_t *published, const char *algorithm)
 {
     key_set *keys = g_new0(key_set, 1);
     keys->published = json_incref(published);
-    keys->by_id =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)EVP_PKEY_free);
+    keys->by_id = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     size_t i;
     json_t *jwk;
     json_array_foreach(published, i, jwk) {
-        g_autoptr(EVP_PKEY) key = ks_key_from_jwk(jwk);
+        g_autofree char *key = ks_pem_from_jwk(jwk);
         const char *id = json_string_value(json_object_get(jwk, "kid"));
-        if (key && g_strcmp0(ks_key_algorithm(key), algorithm) == 0 && allows(jwk, "use", "sig") &&
+        if (key && g_strcmp0(ks_pem_algorithm(key), algorithm) == 0 && allows(jwk, "use", "sig") &&
             allows(jwk, "alg", algorithm))
             g_hash_table_insert(keys->by_id, (void *)(id ? id : ""), g_steal_pointer(&key));
     }
@@ -242,7 +242,7 @@ void ks_jwks_free(ks_jwks *jwks)
     g_free(jwks);
 }
 
-static EVP_PKEY *look_up(const key_set *keys, const char *id)
+static const char *look_up(const key_set *keys, const char *id)
 {
     if (!keys)
         return NULL;
@@ -250,14 +250,14 @@ static EVP_PKEY *look_up(const key_set *keys, const char *id)
         g_autoptr(GList) only = g_hash_table_get_values(keys->by_id);
         return only->data;
     }
-    EVP_PKEY *named = id ? g_hash_table_lookup(keys->by_id, id) : NULL;
+    const char *named = id ? g_hash_table_lookup(keys->by_id, id) : NULL;
     return named ? named : g_hash_table_lookup(keys->by_id, "");
 }
 
-EVP_PKEY *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_certain)
+char *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_certain)
 {
     pthread_mutex_lock(&jwks->lock);
-    EVP_PKEY *key = look_up(jwks->keys, id);
+    const char *key = look_up(jwks->keys, id);
     int64_t now = g_get_monotonic_time();
     if (!key && jwks->finished >= jwks->awaited && now >= jwks->may_ask_at) {
         /* A fetch that is under way may have begun before the key was published. */
@@ -272,10 +272,9 @@ EVP_PKEY *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is
     }
 
     *is_certain = jwks->finished >= awaited && !jwks->has_failed;
-    if (key)
-        EVP_PKEY_up_ref(key);
+    char *copy = g_strdup(key);
     pthread_mutex_unlock(&jwks->lock);
-    return key;
+    return copy;
 }
 
 unsigned ks_jwks_generation(const ks_jwks *jwks)

@@ -7,7 +7,6 @@
 #pragma once
 
 #include "config/config.h"
-#include "server/signature.h"
 
 typedef struct ks_jwks ks_jwks;
 
@@ -16,10 +15,10 @@ ks_jwks *ks_jwks_new(const ks_jwt_config *config, GError **error);
 void ks_jwks_free(ks_jwks *jwks);
 
 /*
- * A reference to the key with this id, which may be NULL if the provider has only one. Otherwise
+ * A copy of the PEM key with this id, which may be NULL if the provider has only one. Otherwise
  * NULL, and `is_certain` says whether the provider has no such key or could not be asked.
  */
-EVP_PKEY *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_certain);
+char *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_certain);
 
 /* Changes whenever the keys do. It takes no lock. */
 unsigned ks_jwks_generation(const ks_jwks *jwks);

@@ -1,2 +1,2 @@
-# OpenSSL checks the signatures of tokens.
+# OpenSSL checks public keys, and turns JWKs into PEM for libjwt.
 PACKAGES += libcrypto

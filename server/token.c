@@ -1,9 +1,12 @@
 #include "server/token.h"
 
+#include <jwt.h>
+#include <openssl/err.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "server/jwks.h"
+#include "server/public_key.h"
 
 /* When it is full the memory is emptied, which costs each caller one more verification. */
 enum { MAX_REMEMBERED_BYTES = 4 << 20 };
@@ -12,8 +15,7 @@ static const char NO_KEYS[] = "The keys that verify tokens cannot be fetched now
 
 struct ks_verifier {
     const ks_jwt_config *config;
-    EVP_PKEY *key; /* one of these two, unless there is a secret */
-    ks_jwks *jwks;
+    ks_jwks *jwks; /* NULL if the key is in the configuration */
 
     pthread_mutex_t lock; /* guards the rest */
     GHashTable *verified; /* from a token to its claims */
@@ -21,21 +23,25 @@ struct ks_verifier {
     size_t bytes;
 };
 
-static EVP_PKEY *configured_key(const ks_jwt_config *config, GError **error)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(jwt_t, jwt_free)
+
+static bool check_key(const ks_jwt_config *config, GError **error)
 {
-    g_autoptr(EVP_PKEY) key = ks_key_from_pem(config->public_key);
-    const char *place = "auth.jwt.public_key", *algorithm = key ? ks_key_algorithm(key) : NULL;
-    if (!key)
-        ks_config_fail(error, place,
-                       "it must be PEM text with its line breaks, from -----BEGIN PUBLIC KEY----- "
-                       "on; to read a file, write ${NAME} and set NAME_FILE");
-    else if (!algorithm)
-        ks_config_fail(error, place, "it must be an RSA key of 2048 bits or more, or a P-256 key");
-    else if (!g_str_equal(algorithm, config->algorithm))
-        ks_config_fail(error, place, "this key needs `algorithm: %s`", algorithm);
-    else
-        return g_steal_pointer(&key);
-    return NULL;
+    if (config->secret)
+        return !strstr(config->secret, "-----BEGIN ") ||
+               ks_config_fail(error, "auth.jwt.secret", "this is a PEM key; give it as public_key");
+
+    const char *place = "auth.jwt.public_key", *algorithm = ks_pem_algorithm(config->public_key);
+    if (!ks_pem_is_public_key(config->public_key))
+        return ks_config_fail(
+            error, place,
+            "it must be PEM text with its line breaks, from -----BEGIN PUBLIC KEY----- "
+            "on; to read a file, write ${NAME} and set NAME_FILE");
+    if (!algorithm)
+        return ks_config_fail(error, place,
+                              "it must be an RSA key of 2048 bits or more, or a P-256 key");
+    return g_str_equal(algorithm, config->algorithm) ||
+           ks_config_fail(error, place, "this key needs `algorithm: %s`", algorithm);
 }
 
 static void release_claims(void *claims)
@@ -45,18 +51,12 @@ static void release_claims(void *claims)
 
 ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error)
 {
-    if (config->secret && strstr(config->secret, "-----BEGIN ")) {
-        ks_config_fail(error, "auth.jwt.secret", "this is a PEM key; give it as public_key");
-        return NULL;
-    }
     ks_jwks *jwks = config->jwks_url ? ks_jwks_new(config, error) : NULL;
-    EVP_PKEY *key = config->public_key ? configured_key(config, error) : NULL;
-    if (!jwks && !key && !config->secret)
+    if (config->jwks_url ? !jwks : !check_key(config, error))
         return NULL;
     ks_verifier *verifier = g_new(ks_verifier, 1);
     *verifier = (ks_verifier){
         .config = config,
-        .key = key,
         .jwks = jwks,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .verified = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, release_claims),
@@ -66,7 +66,6 @@ ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error)
 
 void ks_verifier_free(ks_verifier *verifier)
 {
-    EVP_PKEY_free(verifier->key);
     g_clear_pointer(&verifier->jwks, ks_jwks_free);
     g_hash_table_unref(verifier->verified);
     g_free(verifier);
@@ -77,12 +76,37 @@ bool ks_verifier_has_keys(const ks_verifier *verifier)
     return !verifier->jwks || ks_jwks_has_keys(verifier->jwks);
 }
 
-static json_t *decode_object(const char *start, const char *end)
+/* libjwt shows the header only once it has the key, and passes over junk in a signature. */
+static json_t *peek_at_header(const char *token)
 {
-    g_autoptr(GBytes) text = ks_base64url_decode(start, end - start);
-    json_auto_t *value =
-        text ? json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, NULL) : NULL;
-    return json_is_object(value) ? json_incref(value) : NULL;
+    const char *first = strchr(token, '.'), *second = first ? strchr(first + 1, '.') : NULL;
+    if (!second)
+        return NULL;
+    g_autoptr(GBytes) header = ks_base64url_decode(token, first - token);
+    g_autoptr(GBytes) signature = ks_base64url_decode(second + 1, strlen(second + 1));
+    return header && signature
+               ? json_loadb(g_bytes_get_data(header, NULL), g_bytes_get_size(header), 0, NULL)
+               : NULL;
+}
+
+static json_t *decode(const ks_jwt_config *config, const char *token, const char *key)
+{
+    g_autoptr(jwt_t) jwt = NULL;
+    int failure = jwt_decode(&jwt, token, (const unsigned char *)key, (int)strlen(key));
+    /* A database driver on this thread would take OpenSSL's complaints for its own. */
+    ERR_clear_error();
+    if (failure || jwt_get_alg(jwt) != jwt_str_alg(config->algorithm))
+        return NULL;
+    g_autofree char *claims = jwt_get_grants_json(jwt, NULL);
+    return claims ? json_loads(claims, 0, NULL) : NULL;
+}
+
+static const char *why_refused(const json_t *header)
+{
+    const char *type = json_string_value(json_object_get(header, "typ"));
+    return type && g_ascii_strcasecmp(type, "JWT") != 0
+               ? "The token's signature is wrong, or the server's libjwt takes no typ but JWT."
+               : "The token's signature is wrong, or its claims are malformed.";
 }
 
 static bool is_text(const json_t *value, const char *expected)
@@ -111,32 +135,26 @@ static const char *fault_of_origin(const ks_jwt_config *config, const json_t *cl
 static const char *verify(ks_verifier *verifier, const char *token, int64_t deadline,
                           json_t **claims)
 {
-    static const char malformed[] = "The token is not a signed JWT.";
-    const char *first = strchr(token, '.'), *second = first ? strchr(first + 1, '.') : NULL;
-    if (!second)
-        return malformed;
-    json_auto_t *header = decode_object(token, first);
-    g_autoptr(GBytes) signature = ks_base64url_decode(second + 1, strlen(second + 1));
-    if (!header || !signature)
-        return malformed;
-    if (!is_text(json_object_get(header, "alg"), verifier->config->algorithm))
+    const ks_jwt_config *config = verifier->config;
+    json_auto_t *header = peek_at_header(token);
+    if (!header)
+        return "The token is not a signed JWT.";
+    if (!is_text(json_object_get(header, "alg"), config->algorithm))
         return "The token's algorithm is not the one that the server takes.";
     if (json_object_get(header, "crit"))
         return "The token depends on an extension that the server does not know.";
 
     bool is_certain = true;
     const char *id = json_string_value(json_object_get(header, "kid"));
-    g_autoptr(EVP_PKEY) fetched =
+    g_autofree char *fetched =
         verifier->jwks ? ks_jwks_find(verifier->jwks, id, deadline, &is_certain) : NULL;
-    EVP_PKEY *key = fetched ? fetched : verifier->key;
-    if (verifier->jwks && !key)
+    const char *key = fetched ? fetched : config->secret ? config->secret : config->public_key;
+    if (!key)
         return is_certain ? "The token's key is not one of the provider's." : NO_KEYS;
-    if (key ? !ks_key_verifies(key, token, second - token, signature)
-            : !ks_secret_verifies(verifier->config->secret, token, second - token, signature))
-        return "The token's signature is wrong.";
 
-    json_auto_t *payload = decode_object(first + 1, second);
-    const char *fault = payload ? fault_of_origin(verifier->config, payload) : malformed;
+    json_auto_t *payload = decode(config, token, key);
+    const char *fault =
+        json_is_object(payload) ? fault_of_origin(config, payload) : why_refused(header);
     *claims = fault ? NULL : json_incref(payload);
     return fault;
 }

@@ -2,9 +2,6 @@
  * Verifies JWTs. The configuration alone chooses the algorithm and the key; a token's header can
  * only agree with it. A token that has passed is remembered until the keys change, so that its
  * next request costs a hash lookup and a look at the clock. Thread-safe.
- *
- * libjwt 1.10 is not used for this: it refuses RFC 9068's access tokens (typ: at+jwt), and parses
- * the public key again for each token.
  */
 #pragma once
 

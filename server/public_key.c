@@ -1,9 +1,7 @@
-#include "server/signature.h"
+#include "server/public_key.h"
 
 #include <openssl/core_names.h>
 #include <openssl/ec.h>
-#include <openssl/err.h>
-#include <openssl/hmac.h>
 #include <openssl/param_build.h>
 #include <openssl/pem.h>
 #include <sodium.h>
@@ -13,8 +11,7 @@ enum { MIN_RSA_BITS = 2048, P256_BYTES = 32 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIGNUM, BN_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ECDSA_SIG, ECDSA_SIG_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY_CTX, EVP_PKEY_CTX_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OSSL_PARAM, OSSL_PARAM_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OSSL_PARAM_BLD, OSSL_PARAM_BLD_free)
@@ -29,11 +26,27 @@ GBytes *ks_base64url_decode(const char *text, size_t length)
     return g_bytes_new_take(g_steal_pointer(&bytes), size);
 }
 
-EVP_PKEY *ks_key_from_pem(const char *text)
+static EVP_PKEY *read_pem(const char *pem)
 {
-    g_autoptr(BIO) input = BIO_new_mem_buf(text, -1);
+    g_autoptr(BIO) input = BIO_new_mem_buf(pem, -1);
     /* Given no password, OpenSSL might ask for one on the terminal. */
     return PEM_read_bio_PUBKEY(input, NULL, NULL, "");
+}
+
+bool ks_pem_is_public_key(const char *pem)
+{
+    g_autoptr(EVP_PKEY) key = read_pem(pem);
+    return key != NULL;
+}
+
+const char *ks_pem_algorithm(const char *pem)
+{
+    g_autoptr(EVP_PKEY) key = read_pem(pem);
+    if (key && EVP_PKEY_is_a(key, "RSA"))
+        return EVP_PKEY_get_bits(key) >= MIN_RSA_BITS ? "RS256" : NULL;
+    char curve[64];
+    bool has_curve = key && EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL);
+    return has_curve && g_str_equal(curve, SN_X9_62_prime256v1) ? "ES256" : NULL;
 }
 
 /* Some providers pad their numbers, against the standard. */
@@ -83,63 +96,15 @@ static EVP_PKEY *p256_key(const json_t *jwk)
     return build_key("EC", builder);
 }
 
-EVP_PKEY *ks_key_from_jwk(const json_t *jwk)
+char *ks_pem_from_jwk(const json_t *jwk)
 {
-    if (g_strcmp0(json_string_value(json_object_get(jwk, "kty")), "RSA") == 0)
-        return rsa_key(jwk);
-    return g_strcmp0(json_string_value(json_object_get(jwk, "crv")), "P-256") == 0 ? p256_key(jwk)
-                                                                                   : NULL;
-}
-
-const char *ks_key_algorithm(const EVP_PKEY *key)
-{
-    char curve[64];
-    switch (EVP_PKEY_get_base_id(key)) {
-    case EVP_PKEY_RSA:
-        return EVP_PKEY_get_bits(key) >= MIN_RSA_BITS ? "RS256" : NULL;
-    case EVP_PKEY_EC:
-        return EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL) &&
-                       g_str_equal(curve, SN_X9_62_prime256v1)
-                   ? "ES256"
-                   : NULL;
-    default:
+    bool is_rsa = g_strcmp0(json_string_value(json_object_get(jwk, "kty")), "RSA") == 0;
+    bool is_p256 = g_strcmp0(json_string_value(json_object_get(jwk, "crv")), "P-256") == 0;
+    g_autoptr(EVP_PKEY) key = is_rsa ? rsa_key(jwk) : is_p256 ? p256_key(jwk) : NULL;
+    g_autoptr(BIO) output = BIO_new(BIO_s_mem());
+    if (!key || !PEM_write_bio_PUBKEY(output, key))
         return NULL;
-    }
-}
-
-/* A token holds ECDSA's two numbers side by side, and OpenSSL wants them in DER. */
-static GBytes *as_der(GBytes *signature)
-{
-    size_t size;
-    const uint8_t *numbers = g_bytes_get_data(signature, &size);
-    if (size != 2 * P256_BYTES)
-        return NULL;
-    g_autoptr(ECDSA_SIG) pair = ECDSA_SIG_new();
-    ECDSA_SIG_set0(pair, BN_bin2bn(numbers, P256_BYTES, NULL),
-                   BN_bin2bn(numbers + P256_BYTES, P256_BYTES, NULL));
-    uint8_t der[3 * P256_BYTES], *end = der;
-    int length = i2d_ECDSA_SIG(pair, &end);
-    return length > 0 ? g_bytes_new(der, length) : NULL;
-}
-
-bool ks_key_verifies(EVP_PKEY *key, const char *text, size_t length, GBytes *signature)
-{
-    g_autoptr(GBytes) given =
-        EVP_PKEY_get_base_id(key) == EVP_PKEY_EC ? as_der(signature) : g_bytes_ref(signature);
-    g_autoptr(EVP_MD_CTX) context = EVP_MD_CTX_new();
-    bool is_valid = given && EVP_DigestVerifyInit(context, NULL, EVP_sha256(), NULL, key) == 1 &&
-                    EVP_DigestVerify(context, g_bytes_get_data(given, NULL),
-                                     g_bytes_get_size(given), (const uint8_t *)text, length) == 1;
-    /* A database driver on this thread would take the complaints for its own. */
-    ERR_clear_error();
-    return is_valid;
-}
-
-bool ks_secret_verifies(const char *secret, const char *text, size_t length, GBytes *signature)
-{
-    uint8_t expected[SHA256_DIGEST_LENGTH];
-    return g_bytes_get_size(signature) == sizeof expected &&
-           HMAC(EVP_sha256(), secret, (int)strlen(secret), (const uint8_t *)text, length, expected,
-                NULL) &&
-           CRYPTO_memcmp(g_bytes_get_data(signature, NULL), expected, sizeof expected) == 0;
+    char *pem;
+    long length = BIO_get_mem_data(output, &pem);
+    return g_strndup(pem, length);
 }
