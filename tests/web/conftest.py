@@ -39,17 +39,11 @@ def tab(browser):
     assert [fault for fault in faults if not fault.startswith("Failed to load resource")] == []
 
 
-class Demo(Keysetd):
-    def request(self, method, target, headers=None):
-        """Between tests, a kept connection might idle for longer than the server allows."""
-        return super().request(method, target, {"Connection": "close"} | (headers or {}))
-
-
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The demo, with the path of its `database`."""
     folder = tmp_path_factory.mktemp("demo")
-    with Demo(command=("demo", "--listen", "127.0.0.1:0"), env={"TMPDIR": folder}) as server:
+    with Keysetd(command=("demo", "--listen", "127.0.0.1:0"), env={"TMPDIR": folder}) as server:
         [server.database] = folder.glob("*/demo.db")
         yield server
 
