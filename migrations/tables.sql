@@ -114,7 +114,8 @@ CREATE TABLE department (
     create_user INTEGER,
     create_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP,
     update_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP {touched},
-    UNIQUE (dept_id)
+    UNIQUE (dept_id),
+    UNIQUE (path, id)
 ){options};
 
 CREATE TABLE user_department (
@@ -219,7 +220,8 @@ CREATE TABLE knowledgefile (
     tenant_id INTEGER NOT NULL DEFAULT 1,
     create_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP,
     update_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP {touched},
-    UNIQUE (knowledge_id, file_level_path, id)
+    UNIQUE (knowledge_id, file_level_path, id),
+    UNIQUE (user_id, id)
 ){options};
 
 CREATE TABLE knowledge_document (
