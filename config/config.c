@@ -243,6 +243,17 @@ static bool finish_lists(ks_reader *reader, const ks_config *config)
     return true;
 }
 
+/* A browser never sends an origin in any other form, so it would silently match nothing. */
+static bool finish_origins(ks_reader *reader, ks_phrase *const *origins)
+{
+    for (; origins && *origins; origins++)
+        if (!g_regex_match_simple("^(\\*|[a-z][a-z0-9+.-]*://[^/?#*\\s]+)$", (*origins)->text,
+                                  G_REGEX_CASELESS, 0))
+            return ks_config_fail(reader->error, (*origins)->place,
+                                  "an origin is SCHEME://HOST[:PORT], with no slash at the end");
+    return true;
+}
+
 static bool finish_config(ks_reader *reader, void *section, const char *place)
 {
     ks_config *config = section;
@@ -262,7 +273,7 @@ static bool finish_config(ks_reader *reader, void *section, const char *place)
         return ks_config_fail(reader->error, place, "%s", AUTH_FORMS);
     if (!config->lists && !config->bisheng)
         return ks_config_fail(reader->error, place, "there is nothing to serve: add lists");
-    return finish_lists(reader, config) &&
+    return finish_lists(reader, config) && finish_origins(reader, config->cors_origins) &&
            (!config->bisheng || finish_bisheng(reader, config, place));
 }
 

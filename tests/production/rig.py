@@ -1,7 +1,6 @@
 """Two lists, /items and /slow, and ways to load and to watch a server that serves them."""
 
 import itertools
-import json
 import signal
 import socket
 import threading
@@ -60,7 +59,8 @@ def configuration(database: Database, permission="public", **settings) -> dict:
         "items": {"fields": ["id", "title", "note"], "permission": permission},
         "slow": {"where": PAUSE[family]},
     }
-    return setting.configuration(database, lists) | {"listen": "127.0.0.1:0"} | settings
+    own = {"listen": "127.0.0.1:0", "auth": setting.JWT, "cursor_keys": None}
+    return setting.configuration(database, lists) | own | settings
 
 
 def slow_statements(database: Database) -> int:
@@ -114,6 +114,18 @@ def receive(connection: socket.socket) -> Response:
         return Response(answer.status, answer.headers, answer.read())
 
 
+def reload(server: Keysetd, until: str = "reloaded") -> str:
+    """Returns the first new message that starts with `until`."""
+    start = len(server.log)
+    server.process.send_signal(signal.SIGHUP)
+
+    def outcome():
+        messages = (line["message"] for line in server.log[start:])
+        return next((text for text in messages if text.startswith(until)), None)
+
+    return wait_for(outcome, f'"{until}" in the log')
+
+
 class Reloadable(Keysetd):
     """A server whose configuration file can be rewritten."""
 
@@ -126,17 +138,8 @@ class Reloadable(Keysetd):
         self._cleanup.close()
 
     def reload(self, text: str | None = None, until: str = "reloaded", **changes) -> str:
-        """Returns the first new message that starts with `until`."""
         self.file.write_text(text or yaml.safe_dump(self.settings | changes))
-        start = len(self.output)
-        self.process.send_signal(signal.SIGHUP)
-
-        def outcome():
-            lines = self.output[start:].split("\n")[:-1]
-            messages = (json.loads(line)["message"] for line in lines if line.startswith('{"'))
-            return next((text for text in messages if text.startswith(until)), None)
-
-        return wait_for(outcome, f'"{until}" in the log')
+        return reload(self, until)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """More than one machine: under load, no walk fails or goes wrong."""
 
+import signal
 import socket
 from contextlib import ExitStack, contextmanager
 
@@ -17,7 +18,7 @@ OLD_KEY, NEW_KEY = "o" * 32, "n" * 32
 
 
 @contextmanager
-def beside(server: Server, port: int, *command):
+def beside(server: Server, port: int, stop_signal: int, *command):
     """Run a program that listens on `port`, under the same account as a database server."""
     process = server._spawn(list(command))
 
@@ -30,7 +31,7 @@ def beside(server: Server, port: int, *command):
         wait_for(accepts, f"{command[0]} to start")
         yield
     finally:
-        process.send_signal(server.stop_signal)
+        process.send_signal(stop_signal)
         process.wait()
 
 
@@ -79,7 +80,7 @@ def test_behind_pgbouncer_in_transaction_mode(postgres, serve):
     settings = configuration(postgres, pool_size=6, timeout="3s") | {"database": url}
     settings["lists"][0]["sorts"] = {"time": ["note asc"]}
 
-    with beside(server, port, require("pgbouncer"), "pgbouncer.ini"):
+    with beside(server, port, signal.SIGKILL, require("pgbouncer"), "pgbouncer.ini"):
         keysetd = serve(settings)
         with under_load(lambda: assert_walks(keysetd), threads=4) as go_on:
             with psycopg.connect(url, autocommit=True, prepare_threshold=None) as neighbour:
@@ -104,7 +105,8 @@ def test_a_standby_takes_over_when_the_primary_stops(serve):
         options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", f"--pgdata={standby}"]
         primary._run(postgres.with_name("pg_basebackup"), f"--dbname={database.url}", *options)
         listening = [f"--port={port}", "--listen_addresses=127.0.0.1", "--unix_socket_directories="]
-        with beside(primary, port, postgres, f"-D{standby}", "--fsync=off", *listening):
+        command = [postgres, f"-D{standby}", "--fsync=off", *listening]
+        with beside(primary, port, primary.stop_signal, *command):
             wait_for(lambda: "accept read-only" in primary.log.read_text(), "the standby")
             url = database.url.replace(f":{primary.port}/", f":{primary.port},127.0.0.1:{port}/")
             server = serve(configuration(database) | {"database": url})

@@ -9,7 +9,7 @@ from declared.setting import model, permission_files
 from production import rig
 from production.rig import ANN, configuration, metrics
 from support.openfga import OpenFGA
-from support.programs import require, wait_for
+from support.programs import ROOT, require, wait_for
 
 VIEWER = {"type": "doc", "relation": "viewer"}
 EVEN = [f"user:ann viewer doc:{id}" for id in rig.IDS[1::2]]
@@ -84,6 +84,10 @@ def test_metrics_agree_with_the_log_and_pass_promtool(sqlite, serve):
     command = [require("promtool"), "check", "metrics"]
     checked = subprocess.run(command, input=text, capture_output=True)
     assert checked.returncode == 0, checked.stderr
+
+    manual = (ROOT / "docs/operations.md").read_text()
+    names = re.findall(r"# TYPE keysetd_(\w+)", text.decode())
+    assert names and [name for name in names if f"`{name}`" not in manual] == []
 
     lines = [line for line in server.log if line["message"] == "request"]
     for field in ("rows_read", "rows_returned", "statements"):

@@ -158,9 +158,30 @@ def test_a_binding_that_was_lost_before_a_reload_still_restricts(databases):
                 world.bindings.clear()
                 save_rules(site)
                 assert site.client(2).ids(KNOWLEDGE) == []
-                site.server.process.send_signal(signal.SIGHUP)
-                wait_for(lambda: '"reloaded"' in site.server.output, "the reload")
+                rig.reload(site.server)
                 assert site.client(2).ids(KNOWLEDGE) == []
             finally:
                 thawed.set()
             wait_for(lambda: site.client(2).ids(KNOWLEDGE) == [library], "the unbound grant")
+
+
+def test_bishengs_lists_answer_throughout_reloads_and_writes(databases):
+    world = World.minimal()
+    world.add_user("reader")
+    world.add_model("user", "viewer", ["use_kb"])
+    libraries = [world.add("knowledge")["id"] for _ in range(30)]
+    for id in libraries[::2]:
+        world.grant("user:2", "viewer", f"knowledge_library:{id}", "user")
+
+    def walk():
+        assert sorted(site.client(2).ids(KNOWLEDGE, page_size=4)) == libraries[::2]
+
+    with OpenFGA() as openfga:
+        store = store_of(world, openfga)
+        with installed(databases, world, **following(store)) as site, rig.under_load(walk) as go_on:
+            for n in range(1, 4):
+                store.write(f"user:99 viewer knowledge_library:{n}")
+                world.bind("user:99", "viewer", f"knowledge_library:{n}", "user")
+                save_rules(site)
+                rig.reload(site.server)
+                go_on()

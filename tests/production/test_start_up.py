@@ -27,9 +27,10 @@ def test_it_listens_on_loopback_unless_told_otherwise(sqlite, serve):
         ({"auth": "none"}, "cursor_keys is required"),
         ({"cursor_keys": ["${ABSENT}"]}, "ABSENT is not set"),
         ({"cursor_keys": ["${ENDLESS}"]}, "larger than 64 KiB"),
+        ({"cors_origins": ["https://app.example/"]}, "no slash at the end"),
     ],
 )
-def test_weak_or_missing_secrets(sqlite, settings, cause):
+def test_weak_secrets_and_other_mistakes(sqlite, settings, cause):
     env = {"ENDLESS_FILE": "/dev/zero"}
     config = configuration(sqlite, **settings)
     errors = keysetd.run("serve", config=config, env=env, status=2).stderr
