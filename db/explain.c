@@ -20,7 +20,9 @@ static void read_mysql(const ks_rows *plan, ks_explanation *explanation)
     explanation->is_ordered = !strstr(first[plan->width - 1].text, "Using filesort");
     /* The access type follows the table's name, and on MySQL its partitions too. */
     const char *access = first[plan->width > 10 ? 4 : 3].text;
-    explanation->is_bounded = !g_str_equal(access, "ALL") && !g_str_equal(access, "index");
+    /* It is empty if the made-up values are seen to match no row, which proves nothing. */
+    explanation->is_bounded =
+        access[0] && !g_str_equal(access, "ALL") && !g_str_equal(access, "index");
 }
 
 static void read_sqlite(const ks_rows *plan, ks_explanation *explanation)

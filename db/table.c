@@ -4,6 +4,7 @@
 
 #define POSTGRES_TABLE "to_regclass(concat_ws('.', quote_ident(:schema), quote_ident(:name)))"
 #define MYSQL_TABLE "table_schema = COALESCE(:schema, DATABASE()) AND table_name = :name"
+#define SQLITE_TABLE "FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
 
 enum { NAME, UNIQUE, PRIMARY, PARTIAL, COLUMN, DESCENDING, NULLS_MOVED, PREFIX };
 
@@ -26,11 +27,14 @@ static const struct {
          " collation = 'D', 0, sub_part IS NOT NULL FROM information_schema.statistics"
          " WHERE index_type = 'BTREE' AND " MYSQL_TABLE " ORDER BY 3 DESC, 1, seq_in_index"},
     [KS_SQLITE] =
-        {"SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE",
+        {"SELECT 1 " SQLITE_TABLE,
          "SELECT i.name, i.`unique`, origin = 'pk', partial, c.name, c.`desc`, 0, 0, seqno"
          " FROM pragma_index_list(:name) i, pragma_index_xinfo(i.name) c WHERE c.`key`"
-         " UNION ALL SELECT '', 1, 1, 0, name, 0, 0, 0, 0 FROM pragma_table_info(:name)"
-         " WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(:name) WHERE origin = 'pk')"
+         /* The row id, by the name of the column that stands for it if there is one. */
+         " UNION ALL SELECT '', 1, 1, 0, COALESCE((SELECT name FROM pragma_table_info(:name)"
+         "  WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(:name) WHERE origin = 'pk')),"
+         " 'rowid'), 0, 0, 0, 0 " SQLITE_TABLE
+         " AND NOT EXISTS (SELECT 1 FROM pragma_index_info(:name))"
          " ORDER BY 3 DESC, 1, 9"},
 };
 

@@ -30,10 +30,15 @@ static const ks_base *base_of(const examiner *e)
     return &e->plan->bases[e->source];
 }
 
+static bool is_table(const examiner *e)
+{
+    return base_of(e)->table && base_of(e)->table->is_known;
+}
+
 /* Whether the catalog alone describes the source's rows. */
 static bool is_one_table(const examiner *e)
 {
-    return base_of(e)->table && base_of(e)->table->is_known && !e->plan->sources[e->source].joins;
+    return is_table(e) && !e->plan->sources[e->source].joins;
 }
 
 /* The key, and what `where` holds fixed: together they must tell rows apart. */
@@ -97,10 +102,12 @@ static bool check_unique(const examiner *e)
 /* SQLite lets a primary key be NULL, yet few of its schemas say NOT NULL. */
 static bool is_in_primary_key(const ks_base *base, const char *sql)
 {
-    const ks_index *first = base->table->indexes->len ? ks_table_index(base->table, 0) : NULL;
-    for (size_t at = 0; first && first->is_primary && at < first->n_declared; at++)
-        if (ks_part_holds(base, ks_index_at(first, at), sql))
-            return true;
+    for (guint i = 0; i < base->table->indexes->len; i++) {
+        const ks_index *index = ks_table_index(base->table, i);
+        for (size_t at = 0; index->is_primary && at < index->n_declared; at++)
+            if (ks_part_holds(base, ks_index_at(index, at), sql))
+                return true;
+    }
     return false;
 }
 
@@ -137,7 +144,9 @@ static bool judge(const examiner *e, const ks_sort *sort, ks_ways way, bool *see
     const ks_route *route = ks_route_choose(plan, sort, e->source, &usual, way);
     ks_conditions scope = ks_remedy_scope(plan, e->source) & plan->with_inputs;
     *seeks = route && !(scope & ~route->serves);
-    if (!*seeks && (route || is_one_table(e)))
+    /* A joined table's index may give the order, but MySQL would have to be forced to it. */
+    bool needs_route = is_one_table(e) || (plan->dialect->id == KS_MYSQL && is_table(e));
+    if (!*seeks && (route || needs_route))
         return true;
 
     ks_explanation explanation;

@@ -74,7 +74,7 @@ static char *stand_in_type(const draft *d, const char *sql, const ks_column *col
 {
     static const char *const types[KS_TYPE_COUNT] = {
         [KS_INT] = "DECIMAL(20)",
-        [KS_DECIMAL] = "DECIMAL(65, 30)",
+
         [KS_FLOAT] = "DOUBLE",
         [KS_DOUBLE] = "DOUBLE",
         [KS_BOOL] = "TINYINT",
@@ -84,6 +84,8 @@ static char *stand_in_type(const draft *d, const char *sql, const ks_column *col
         [KS_TIMESTAMPTZ] = "DATETIME(6)",
         [KS_UUID] = "UUID",
     };
+    if (column->type == KS_DECIMAL)
+        return g_strdup_printf("DECIMAL(65, %u)", column->scale);
     if (types[column->type])
         return g_strdup(types[column->type]);
     if (column->type == KS_BYTES)
@@ -96,6 +98,23 @@ static char *stand_in_type(const draft *d, const char *sql, const ks_column *col
                 : NULL;
 }
 
+/* MariaDB refuses to index what a session could change by asking for a CHAR's padding. */
+static bool trim_padding(const draft *d, char **expression)
+{
+    g_autofree char *question =
+        g_strdup_printf("SHOW COLUMNS FROM %s WHERE Type LIKE 'char(%%'", d->base->name);
+    g_autoptr(ks_rows) columns = ks_session_select(d->session, question, NULL, d->error);
+    for (size_t i = 0; columns && i < columns->count; i++) {
+        g_autofree char *name = g_regex_escape_string(ks_rows_at(columns, i)->text, -1);
+        g_autofree char *pattern =
+            g_strdup_printf("'[^']*'(*SKIP)(*FAIL)|`%s`|(?<![\\w`])%s(?![\\w`(])", name, name);
+        g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
+        g_autofree char *padded = *expression;
+        *expression = g_regex_replace(regex, padded, -1, 0, "RTRIM(\\0)", 0, NULL);
+    }
+    return columns != NULL;
+}
+
 /*
  * Replaces `*part` by the name of a hidden column, which plans look for. MySQL could index the
  * expression itself, but would not find its NULLs there.
@@ -103,7 +122,7 @@ static char *stand_in_type(const draft *d, const char *sql, const ks_column *col
 static bool add_stand_in(draft *d, const char *sql, const ks_column *column, char **part)
 {
     g_autofree char *type = stand_in_type(d, sql, column);
-    if (!type)
+    if (!type || (d->plan->is_mariadb && !trim_padding(d, part)))
         return false;
     g_autofree char *expression = g_steal_pointer(part), *table = spell(d, d->base->name);
     *part = ks_stand_in_name(sql);

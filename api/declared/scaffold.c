@@ -91,11 +91,22 @@ static bool is_plain(const scaffold *s, const ks_index *index)
     return !index->is_partial && index->n_declared <= KS_MAX_TERMS / 2 - 1;
 }
 
-static bool can_be_key(const scaffold *s, const ks_index *index)
+/* SQLite lets a primary key hold NULLs unless it is told not to. */
+static bool is_never_null(scaffold *s, const ks_index *index, const char *column)
+{
+    bool is_declared = find_column(s, column)->not_null;
+    if (is_declared || !index->is_primary)
+        return is_declared;
+    const char *sql = print(s, "SELECT 1 FROM %s WHERE `%s` IS NULL LIMIT 1", s->from, column);
+    g_autoptr(ks_rows) nulls = ks_session_select(s->session, sql, NULL, NULL);
+    return nulls && nulls->count == 0;
+}
+
+static bool can_be_key(scaffold *s, const ks_index *index)
 {
     bool is_sound = index->is_unique && is_plain(s, index);
-    for (size_t at = 0; is_sound && !index->is_primary && at < index->n_declared; at++)
-        is_sound = find_column(s, ks_index_at(index, at)->column)->not_null;
+    for (size_t at = 0; is_sound && at < index->n_declared; at++)
+        is_sound = is_never_null(s, index, ks_index_at(index, at)->column);
     return is_sound;
 }
 
@@ -128,7 +139,7 @@ static bool write_key(scaffold *s, GError **error)
         }
     }
     const ks_column *id = find_column(s, "id");
-    if (!id && s->table->is_known && ks_db_dialect(s->session->db)->id == KS_SQLITE)
+    if (s->table->is_known && ks_db_dialect(s->session->db)->id == KS_SQLITE)
         g_string_append(s->out, "rowid\n");
     else if (id)
         g_string_append_printf(s->out, "%s  # a guess: it must be unique, and never NULL\n",

@@ -102,6 +102,7 @@ MYSQL = COMMON | {
     "clock": _quoted("TIME(6)", *TIMES, "-01:00:00", "-00:00:00.5", "838:59:59"),
     "moment": _quoted("DATETIME(6)", *MOMENTS),
     "instant": _quoted("TIMESTAMP(6)", *MOMENTS),
+    "rounded": _bare("FLOAT(4, 1)", "0 0.1 5.1 5.2 99.9"),
     "vintage": _bare("YEAR", "0 1901 2024"),
     "bits": _bare("BIT(9)", "0 1 48 256 511"),
     "raw": Column("VARBINARY(8)", [f"x'{value}'" for value in BYTES]),

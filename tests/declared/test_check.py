@@ -11,7 +11,7 @@ ROWS = 20_000
 FEW = 10 * 21
 
 DOCUMENT = """CREATE TABLE document (id INTEGER PRIMARY KEY, project_id INT NOT NULL,
-    author_id INT NOT NULL, title VARCHAR(80) NOT NULL, pinned BOOLEAN NOT NULL, score INT,
+    author_id INT NOT NULL, title CHAR(80) NOT NULL, pinned BOOLEAN NOT NULL, score INT,
     updated_at INT NOT NULL, deleted_at INT)"""
 SORTS = {
     "id": ["id desc"],
@@ -122,6 +122,7 @@ def test_an_index_that_ignores_the_scope_is_no_comfort(database):
         "whole": {"from": "document", **recent},
         "scoped": {"from": "document", **recent, **scoped},
         "live": recent,
+        "unmatched": LISTS["joined"] | {"where": "p.id = 99", "sorts": {"title": ["d.title"]}},
         "titles": {"from": "live", "sorts": {"title": ["title"]}},
         "names": LISTS["joined"] | {"sorts": {"name": ["p.name"]}},
     }
@@ -129,7 +130,8 @@ def test_an_index_that_ignores_the_scope_is_no_comfort(database):
     assert "whole: sort recent seeks" in script and "live: sort recent seeks" in script
     assert "titles: sort title does not seek: `from` is not a table" in script
     assert "names: sort name does not seek: p.name depends on another table" in script
-    [statement] = statements(script)
+    assert "unmatched: sort title does not seek" in script
+    statement = statements(script)[0]
     assert statement.replace(" DESC", "").endswith(" ON document (project_id, updated_at, id);")
 
 

@@ -52,3 +52,14 @@ def test_a_table_that_cannot_be_listed(database, table, message):
     database.execute("CREATE VIEW keyless AS SELECT 1 AS one")
     result = run("init", database.url, table, status=2)
     assert message in result.stderr and not result.stdout
+
+
+@only_on("sqlite")
+@pytest.mark.parametrize(
+    "definition",
+    ["(a TEXT, b INT)", "(a TEXT PRIMARY KEY, b INT)", "(a TEXT PRIMARY KEY, b INT) WITHOUT ROWID"],
+)
+def test_check_accepts_each_kind_of_sqlite_key(database, definition):
+    database.execute(f"CREATE TABLE t {definition}")
+    database.execute("INSERT OR IGNORE INTO t VALUES (NULL, 1), (NULL, 2)")
+    run("check", config=yaml.safe_load(run("init", database.url, "t").stdout))

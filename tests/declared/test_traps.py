@@ -67,6 +67,7 @@ def settings(database) -> dict:
     sorts = {"id": ["id"], "up": ["v"], "down": ["v desc", "id asc"]}
     lists = {name: {"sorts": sorts} for name in [*tables(database), "bigs", "uuids"]}
     lists["mixed"]["sorts"] = {"both": ["substr(v, 1, 1) desc", "substr(v, 2, 1) asc"]}
+    lists["giant"]["fields"] = ["id", "v"]
     lists["colours"]["filters"] = {"colour": "v = :colour"}
     return configuration(database, lists)
 
