@@ -45,7 +45,7 @@ static const ks_dialect *dialect_of(const ks_query *query)
 }
 
 /* Runs `sql` unless it is empty. The scan owns the result. */
-static const ks_rows *run(ks_scan *scan, ks_query *query, const ks_sql *sql, GError **error)
+static ks_rows *run(ks_scan *scan, ks_query *query, const ks_sql *sql, GError **error)
 {
     ks_rows *rows = sql->text->len ? ks_session_query(&query->session, sql, error) : ks_rows_new();
     if (rows)
@@ -150,13 +150,19 @@ static bool find_rows(scanner *s, const ks_position *from, GError **error)
 
         g_auto(ks_sql) sql;
         ks_sql_init(&sql, dialect_of(query));
-        ks_keyset_seek(&sql, &query->keyset, layout, &scan->end, limit);
-        const ks_rows *batch = run(scan, query, &sql, error);
-        if (!batch || !sift(s, batch, is_narrow, error))
+        /* Where the budget ends, one row more tells whether the list does too. */
+        size_t probe = scan->rows_read + limit == query->scan_budget;
+        ks_keyset_seek(&sql, &query->keyset, layout, &scan->end, limit + probe);
+        ks_rows *batch = run(scan, query, &sql, error);
+        if (!batch)
+            return false;
+        bool is_last = batch->count < limit + probe;
+        batch->count = MIN(batch->count, limit);
+        if (!sift(s, batch, is_narrow, error))
             return false;
         scan->rows_read += batch->count;
         scan->has_more = still_needed(s) == 0;
-        if (scan->has_more || batch->count < limit)
+        if (scan->has_more || is_last)
             return true;
 
         ks_position_at(&scan->end, &query->keyset, layout, ks_rows_at(batch, batch->count - 1));
