@@ -1,13 +1,10 @@
 """With the indexes, a page reads a few pages' worth of rows at any depth of 200,000."""
 
-import subprocess
-from pathlib import Path
-
 from bisheng.site import APPS, KNOWLEDGE, Site, children
 from bisheng.world import ADMIN, SPACE, World
 from support.bulk import concat, fill, moment, one_of
 from support.databases import only_on
-from support.programs import wait_for
+from support.meters import row_meter
 
 ROWS = 200_000
 PAGE_SIZE = 20
@@ -78,81 +75,6 @@ def fill_lists(database) -> None:
     fill_files(database, ROWS // 8, 2 * ROWS, concat(database, "'/'", "n"), "2 + n % 5000")
 
 
-def mysql_meter(site: Site):
-    """InnoDB's count, plus the index entries that a pushed-down condition turned away."""
-    database = site.database
-    database.execute("SET GLOBAL innodb_monitor_enable = 'icp_no_match'")
-    counter = "Rows_read" if database.kind == "mariadb" else "Innodb_rows_read"
-
-    def so_far():
-        rejected = "SELECT count FROM information_schema.innodb_metrics WHERE name = 'icp_no_match'"
-        read = database.query(f"SHOW GLOBAL STATUS LIKE '{counter}'")[0][1]
-        return int(read) + database.query(rejected)[0][0]
-
-    def once(request):
-        before = so_far()
-        request()
-        return so_far() - before
-
-    return lambda request: min(once(request), once(request))  # The server tends itself too.
-
-
-def postgres_meter(site: Site):
-    """Index entries that a scan skips are not counted as rows, so blocks are counted as well."""
-    database = site.database
-    ours = (
-        "FROM pg_stat_activity WHERE application_name = 'keysetd' AND datname = current_database()"
-    )
-    for table in TABLES:
-        database.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
-    repeats = 8  # enough for Postgres to change to a generic plan
-
-    def so_far():
-        database.execute("SELECT pg_stat_force_next_flush()")  # this connection's own inserts
-        ended = [pid for pid, _ in database.query(f"SELECT pid, pg_terminate_backend(pid) {ours}")]
-        wait_for(
-            lambda: not {p for (p,) in database.query(f"SELECT pid {ours}")} & {*ended}, "exit"
-        )
-        totals = [
-            f"(SELECT sum({column}) FROM pg_{view} WHERE relname IN {TABLES})"
-            for view, column in (
-                ("stat_user_tables", "seq_tup_read"),
-                ("stat_user_indexes", "idx_tup_read"),
-                ("statio_user_indexes", "idx_blks_read + idx_blks_hit"),
-            )
-        ]
-        scanned, found, blocks = database.query(f"SELECT {', '.join(totals)}")[0]
-        return scanned + found, blocks
-
-    def measure(request):
-        before = so_far()
-        for _ in range(repeats):
-            request()
-        rows, blocks = (now - then for now, then in zip(so_far(), before, strict=True))
-        return int(max(rows, blocks)) // repeats
-
-    return measure
-
-
-def sqlite_meter(site: Site, folder: Path):
-    library, ticks = folder / "count_rows.so", folder / "ticks"
-    flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "glib-2.0", "sqlite3"])
-    source = Path(__file__).with_name("count_rows.c")
-    subprocess.check_call(["cc", "-shared", "-fPIC", source, "-o", library, *flags.split()])
-    site.environment |= {
-        "LD_PRELOAD": library,
-        "ROW_COUNT_FILE": ticks,
-        "ASAN_OPTIONS": "verify_asan_link_order=0",
-    }
-
-    def measure(request):
-        ticks.write_bytes(b"")
-        request()
-        return ticks.stat().st_size
-
-    return measure
-
-
 @only_on("sqlite", "postgres", "mariadb", "mysql")
 def test_a_page_reads_few_rows_at_any_depth(database, tmp_path):
     site = Site(pivots(), database, tmp_path)
@@ -169,10 +91,7 @@ def test_a_page_reads_few_rows_at_any_depth(database, tmp_path):
         ]
     fill_lists(database)
     site.migrate("up", "--with-columns")
-    if database.kind == "sqlite":
-        meter = sqlite_meter(site, tmp_path)
-    else:
-        meter = mysql_meter(site) if database.is_mysql else postgres_meter(site)
+    meter = row_meter(database, TABLES, site.environment, tmp_path)
 
     def rows_read(path, query, cursor):
         def request():
