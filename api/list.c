@@ -95,10 +95,7 @@ ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error)
 
 void ks_query_by_key(ks_query *query, ks_source *source, const char *condition)
 {
-    if (source->where && query->keyset.key_indexed)
-        source->where =
-            ks_query_keep(query, g_strconcat(KS_OPAQUE_START, source->where, KS_OPAQUE_END, NULL));
-    source->where = ks_query_and(query, source->where, condition);
+    source->keys = ks_query_and(query, source->keys, condition);
     source->index = NULL;
     source->by_key = true;
 }

@@ -214,19 +214,33 @@ static void add_range(const builder *b, const arm *a)
     add(b, ")");
 }
 
+static void add_condition(const builder *b, const char *condition, bool is_opaque)
+{
+    add(b, is_opaque ? KS_OPAQUE_START : "(");
+    expand(b, condition);
+    add(b, is_opaque ? KS_OPAQUE_END : ")");
+}
+
 static void add_where(const builder *b, const arm *a)
 {
-    if (a->source->where) {
-        add(b, " WHERE (");
-        expand(b, a->source->where);
-        add(b, ")");
+    const ks_source *source = a->source;
+    const char *joint = " WHERE ";
+    if (source->keys) {
+        add(b, joint);
+        add_condition(b, source->keys, false);
+        joint = " AND ";
     }
-    if (a->rungs->test == KS_RUNG_ALL)
-        return;
-    add(b, a->source->where ? " AND " : " WHERE ");
-    add(b, a->source->by_key ? KS_OPAQUE_START : NULL);
-    add_range(b, a);
-    add(b, a->source->by_key ? KS_OPAQUE_END : NULL);
+    if (source->where) {
+        add(b, joint);
+        add_condition(b, source->where, source->by_key && b->keyset->key_indexed);
+        joint = " AND ";
+    }
+    if (a->rungs->test != KS_RUNG_ALL) {
+        add(b, joint);
+        add(b, source->by_key ? KS_OPAQUE_START : NULL);
+        add_range(b, a);
+        add(b, source->by_key ? KS_OPAQUE_END : NULL);
+    }
 }
 
 /* Writes the term itself, or the alias of result column `*column`. */
@@ -363,7 +377,11 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
     /* One source's arms are consecutive ranges, so running them in turn is enough. */
     bool needs_sort = !sql->dialect->unions_in_order || arms->source->by_key ||
                       arms[0].source != arms[n_arms - 1].source;
-    add(&b, needs_sort ? "SELECT * FROM (" : NULL);
+    /* MySQL pads each text that it sorts to the session's generous limit, which is slow. */
+    bool sorts_less = keyset->sorts_short_text && sql->dialect->id == KS_MYSQL;
+    add(&b, sorts_less   ? "SELECT /*+ SET_VAR(max_sort_length = 1024) */ * FROM ("
+            : needs_sort ? "SELECT * FROM ("
+                         : NULL);
     for (size_t i = 0; i < n_arms; i++) {
         add(&b, i ? " UNION ALL SELECT * FROM (" : "SELECT * FROM (");
         add_arm(&b, &arms[i], true, limit);
@@ -385,7 +403,7 @@ static bool belongs_to(const ks_keyset *keyset, const ks_source *source, const k
 }
 
 /* `key IN (...)` for one key column, and `(a = ? AND b = ?) OR ...` for several. */
-static void add_keys(const builder *b, const GPtrArray *rows, size_t length)
+static void add_keys(const builder *b, const GPtrArray *rows)
 {
     const ks_keyset *keyset = b->keyset;
     size_t keys[KS_MAX_TERMS] = {0}, n_keys = 0;
@@ -394,25 +412,25 @@ static void add_keys(const builder *b, const GPtrArray *rows, size_t length)
             keys[n_keys++] = i;
 
     if (n_keys == 1) {
-        add_term(b, &keyset->terms[keys[0]]);
-        add(b, " IN ");
+        g_autofree ks_value *values = g_new(ks_value, rows->len);
+        for (guint i = 0; i < rows->len; i++)
+            values[i] = ((const ks_position *)rows->pdata[i])->values[keys[0]];
+        expand(b, keyset->terms[keys[0]].sql);
+        add(b, " IN (");
+        ks_sql_bind_list(b->sql, values, rows->len);
+        add(b, ")");
+        return;
     }
-    for (size_t i = 0; i < length; i++) {
+    for (size_t i = 0; i < ks_sql_list_length(rows->len); i++) {
         const ks_position *row = rows->pdata[MIN(i, rows->len - 1)];
-        if (n_keys == 1)
-            add(b, i ? "," : "(");
-        else /* SQLite takes a chain of at most 1,000 */
-            add(b, i == 0 ? "((" : i % 32 ? " OR " : ") OR (");
+        add(b, i == 0 ? "((" : i % 32 ? " OR " : ") OR ("); /* SQLite takes no chain of 1,000 */
         for (size_t k = 0; k < n_keys; k++) {
             ks_step step = {.term = &keyset->terms[keys[k]], .value = &row->values[keys[k]]};
             add(b, k ? " AND " : NULL);
-            if (n_keys == 1)
-                add_value(b, step.term, step.value);
-            else
-                add_comparison(b, &step, " = ");
+            add_comparison(b, &step, " = ");
         }
     }
-    add(b, n_keys == 1 ? ")" : "))");
+    add(b, "))");
 }
 
 void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
@@ -432,12 +450,10 @@ void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layo
         add(&b, sql->text->len ? " UNION ALL " : NULL);
         add_select(&b, source, NULL, false);
         add(&b, " WHERE ");
-        add_keys(&b, rows, ks_sql_list_length(count));
+        add_keys(&b, rows);
         if (source->where) {
             add(&b, " AND ");
-            add(&b, keyset->key_indexed ? KS_OPAQUE_START : "(");
-            expand(&b, source->where);
-            add(&b, keyset->key_indexed ? KS_OPAQUE_END : ")");
+            add_condition(&b, source->where, keyset->key_indexed);
         }
     }
 }

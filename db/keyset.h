@@ -51,7 +51,8 @@ typedef struct {
     const ks_field *columns; /* in place of the keyset's; may be NULL */
     const char *null_column; /* a column of the index that `where` fixes with IS NULL */
     int rank;
-    bool by_key; /* `where` lists the keys, so there is nothing to seek: read and sort them */
+    const char *keys; /* a condition that only lists the keys worth reading; may be NULL */
+    bool by_key;      /* they are so few that there is nothing to seek: read and sort them */
 } ks_source;
 
 typedef struct {
@@ -61,8 +62,9 @@ typedef struct {
     size_t n_sources;
     const ks_field *columns;
     size_t n_columns;
-    size_t n_narrow;  /* the first columns, which a narrow read has too */
-    bool key_indexed; /* the key alone finds a row, so `where` must not distract the planner */
+    size_t n_narrow;       /* the first columns, which a narrow read has too */
+    bool key_indexed;      /* the key alone finds a row, so `where` must not distract the planner */
+    bool sorts_short_text; /* no term has more than 255 characters */
     const ks_params *params;
 } ks_keyset;
 

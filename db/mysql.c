@@ -138,10 +138,12 @@ static bool configure_session(MYSQL *mysql, const ks_db_options *options)
 {
     /*
      * UTC has no hour that happens twice. A sort compares only max_sort_length bytes of a value
-     * while `>` compares all, and rows between the two would be lost.
+     * while `>` compares all, and rows between the two would be lost. Estimating each value
+     * of a list from the index takes longer than reading its rows.
      */
     g_autoptr(GString) settings = g_string_new(
-        "SET time_zone = '+00:00', max_sort_length = 32768, sort_buffer_size = 2097152");
+        "SET time_zone = '+00:00', max_sort_length = 32768, sort_buffer_size = 2097152,"
+        " eq_range_index_dive_limit = 10");
     if (mariadb_connection(mysql))
         g_string_append_printf(settings, ", max_statement_time = %.3f", options->timeout / 1e6);
     else

@@ -73,6 +73,7 @@ static const entry *find_entry(const ks_params *params, const char *name, size_t
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect)
 {
     sql->dialect = dialect;
+    sql->arrays = NULL;
     sql->text = g_string_sized_new(1000);
     sql->values = g_array_sized_new(FALSE, FALSE, sizeof(ks_value), 16);
 }
@@ -82,6 +83,7 @@ void ks_sql_clear(ks_sql *sql)
     if (sql->text)
         g_string_free(g_steal_pointer(&sql->text), TRUE);
     g_clear_pointer(&sql->values, g_array_unref);
+    g_clear_slist(&sql->arrays, g_free);
 }
 
 void ks_sql_add_int(ks_sql *sql, int64_t number)
@@ -107,24 +109,87 @@ void ks_sql_bind(ks_sql *sql, const ks_value *value)
 
 size_t ks_sql_list_length(size_t count)
 {
-    return count <= 2 ? count : (size_t)1 << g_bit_storage(count - 1);
-}
-
-static void bind_entry(ks_sql *sql, const ks_params *params, const entry *param)
-{
-    if (param->count == 0)
-        ks_sql_add(sql, "NULL");
-    for (size_t i = 0, length = ks_sql_list_length(param->count); i < length; i++) {
-        if (i > 0)
-            g_string_append_c(sql->text, ',');
-        size_t index = param->first + MIN(i, param->count - 1);
-        ks_sql_bind(sql, &g_array_index(params->values, ks_value, index));
-    }
+    if (count <= 2)
+        return count;
+    size_t power = (size_t)1 << g_bit_storage(count - 1), step = power <= 16 ? power : power / 8;
+    return (count + step - 1) / step * step;
 }
 
 static bool is_name_char(char c)
 {
     return g_ascii_isalnum(c) || c == '_';
+}
+
+/* Where `word` starts if the text before `end` closes with it, spaces aside; else 0. */
+static size_t last_word(const char *text, size_t end, const char *word)
+{
+    size_t length = strlen(word);
+    while (end > 0 && g_ascii_isspace(text[end - 1]))
+        end--;
+    bool is_there = end > length && g_ascii_strncasecmp(text + end - length, word, length) == 0 &&
+                    !(is_name_char(word[0]) && is_name_char(text[end - length - 1]));
+    return is_there ? end - length : 0;
+}
+
+/* Turns the `[NOT] IN (` that the text ends with into a comparison with an array, if it does. */
+static bool open_array(GString *text)
+{
+    size_t in = last_word(text->str, last_word(text->str, text->len, "("), "IN");
+    size_t negation = last_word(text->str, in, "NOT");
+    if (in)
+        g_string_append(g_string_truncate(text, negation ? negation : in),
+                        negation ? " <> ALL(" : " = ANY(");
+    return in > 0;
+}
+
+static void add_element(GString *array, const ks_value *value)
+{
+    g_string_append(array, array->len ? ",\"" : "{\"");
+    g_string_append(array, value->type == KS_BYTES ? "\\\\x" : "");
+    for (const char *at = value->text; at < value->text + value->length; at++) {
+        if (value->type == KS_BYTES) {
+            g_string_append_printf(array, "%02x", (guchar)*at);
+            continue;
+        }
+        if (*at == '"' || *at == '\\')
+            g_string_append_c(array, '\\');
+        g_string_append_c(array, *at);
+    }
+    g_string_append_c(array, '"');
+}
+
+/* Postgres would plan a long IN list anew each time; one array keeps its plan at any length. */
+static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
+{
+    GString *array = g_string_sized_new(count * (values->length + 4));
+    for (size_t i = 0; i < count; i++)
+        add_element(array, &values[i]);
+    g_string_append_c(array, '}');
+    ks_sql_bind(sql, &(ks_value){array->str, array->len, KS_TEXT});
+    ks_sql_add(sql, values->type == KS_INT ? "::int8[]" : "");
+    sql->arrays = g_slist_prepend(sql->arrays, g_string_free(array, FALSE));
+}
+
+void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
+{
+    if (count > 2 && sql->dialect->id == KS_POSTGRES && open_array(sql->text)) {
+        bind_array(sql, values, count);
+        return;
+    }
+    if (count == 0)
+        ks_sql_add(sql, "NULL");
+    for (size_t i = 0, length = ks_sql_list_length(count); i < length; i++) {
+        if (i > 0)
+            g_string_append_c(sql->text, ',');
+        ks_sql_bind(sql, &values[MIN(i, count - 1)]);
+    }
+}
+
+static void bind_entry(ks_sql *sql, const ks_params *params, const entry *param)
+{
+    ks_sql_bind_list(sql,
+                     param->count ? &g_array_index(params->values, ks_value, param->first) : NULL,
+                     param->count);
 }
 
 static size_t name_length(const char *at)

@@ -40,6 +40,7 @@ typedef struct {
     const ks_dialect *dialect;
     GString *text;
     GArray *values; /* of ks_value, whose texts are borrowed */
+    GSList *arrays; /* but for these */
 } ks_sql;
 
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect);
@@ -53,6 +54,9 @@ static inline void ks_sql_add(ks_sql *sql, const char *text)
 
 void ks_sql_add_int(ks_sql *sql, int64_t number);
 void ks_sql_bind(ks_sql *sql, const ks_value *value);
+
+/* All that stands between the brackets of an IN. None of the values is NULL. */
+void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count);
 
 /* `params` must hold every name in the fragment, and outlive the statement. */
 void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params);

@@ -43,6 +43,7 @@ static bool prepare(ks_query *query, GError **error)
             ks_query_contains(query, (const char *[]){"name", "`desc`", NULL}, "pattern", name));
 
     query->sort = "update_time";
+    query->keyset.sorts_short_text = true;
     ks_keyset_select(&query->keyset, columns, G_N_ELEMENTS(columns), KS_APP_N_NARROW);
     ks_keyset_add_term(&query->keyset, (ks_term)KS_NEWEST_FIRST);
     ks_keyset_add_term(&query->keyset, (ks_term)KS_LAST_ID_FIRST);

@@ -123,7 +123,7 @@ void ks_call_write_link(ks_query *query, const ks_value *object, GString *out)
 const ks_rows *ks_call_select_few(ks_query *query, const char *fragment, size_t cap, GError **error)
 {
     g_autofree char *limited =
-        g_strdup_printf("%s LIMIT %zu", fragment, ks_sql_list_length(cap + 1));
+        g_strdup_printf("%s LIMIT %zu", fragment, (size_t)1 << g_bit_storage(cap));
     return ks_query_own(query, ks_query_select(query, limited, error),
                         (GDestroyNotify)ks_rows_free);
 }

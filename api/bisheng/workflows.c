@@ -62,6 +62,7 @@ static bool prepare(ks_query *query, GError **error)
 
     ks_keyset *keyset = &query->keyset;
     query->sort = "update_time";
+    keyset->sorts_short_text = true;
     ks_keyset_select(keyset, flow_columns, G_N_ELEMENTS(flow_columns), N_NARROW);
     ks_keyset_add_term(keyset, (ks_term)KS_NEWEST_FIRST);
     ks_keyset_add_term(keyset, (ks_term)KS_LAST_ID_FIRST);

@@ -176,9 +176,7 @@ void ks_permit_shortlist(const ks_permit *permit, size_t cap)
     const ks_field *column =
         &g_array_index(plan->columns, ks_field, object->columns[object->shortlist_name]);
     ks_keyset *keyset = &permit->query->keyset;
-    keyset->key_indexed &= object->shortlist_is_key;
     ks_query_shortlist(permit->query, column->sql, object->shortlist_type, values);
-    keyset->key_indexed = plan->key_indexed;
     for (size_t i = 0; i < keyset->n_sources; i++)
         keyset->sources[i].by_key = object->shortlist_is_key;
 }
