@@ -3,7 +3,7 @@
 import argparse
 import resource
 
-from bench import bisheng_lists, declared
+from bench import bisheng_lists, chart, commands, declared
 from bench.load import EFFORT
 from bench.stage import Stage
 
@@ -13,12 +13,15 @@ PARTS = {
         declared.public,
         declared.permissions,
         declared.depth,
+        chart.chart,
+        declared.shapes,
         declared.connections,
         declared.memory,
         bisheng_lists.bisheng,
         bisheng_lists.bisheng_databases,
         bisheng_lists.growth,
         bisheng_lists.wide,
+        commands.commands,
     )
 }
 

@@ -167,6 +167,28 @@ def depth(stage: Stage) -> None:
             compare(first, last, "at most 1.2")
 
 
+def shapes(stage: Stage) -> None:
+    """Small and large pages, backward paging and filters, one request at a time."""
+    filters = {"since": "updated_at >= :since", "ids": "id IN (:ids)", "q": {"contains": ["title"]}}
+    for kind in EFFORT.kinds:
+        database = stage.documents(kind)
+        server = stage.declared(database, [DOCUMENTS | {"filters": filters}])
+        me = caller("a")
+        *_, (deep, _) = positions(server, PATH, me, 20, 1000)
+        queries = {
+            "20 rows": {},
+            "1 row": {"page_size": 1},
+            "1,000 rows": {"page_size": 1000},
+            "backward": {"cursor": deep.send(server.url)["prev_cursor"]},
+            "a range": {"since": "2025-01-02"},
+            "one of 100 ids": {"ids": list(range(1, 100_000, 1000))},
+            "contains, 1 in 1,000": {"q": "7777"},
+        }
+        requests = {name: [Request.get(PATH, me, **query)] for name, query in queries.items()}
+        each = [contender(name, server, r, database, connections=1) for name, r in requests.items()]
+        race(f"One connection on {kind}", each)
+
+
 def connections(stage: Stage) -> None:
     """A thousand connections."""
     ours, _ = public_list(stage, stage.documents("postgres"))
