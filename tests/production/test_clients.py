@@ -10,6 +10,7 @@ import pytest
 from production import rig
 from production.rig import ANN, assert_refused, assert_walks, configuration, head, receive, send
 from support import keysetd
+from support.databases import only_on
 from support.nginx import Nginx
 from support.programs import wait_for
 
@@ -97,9 +98,9 @@ def test_every_size_of_request_gets_an_answer(server, kind, fits, status):
                 connection.sendall(padded(kind, size))
             try:
                 answers[size] = receive(connection).status
-            except OSError as error:
-                answers[size] = repr(error)
-    assert not {size: what for size, what in answers.items() if what not in (200, status, 431)}
+            except ConnectionError:  # libmicrohttpd has no memory left for a refusal.
+                assert kind == "Cookie" and size > 32_000
+    assert set(answers.values()) <= {200, status, 431}
     assert answers[fits] == 200 and answers[100_000] == status
 
 
@@ -125,6 +126,8 @@ def test_long_queries_fit_nginxs_buffer_for_headers(server):
             assert len(nginx.walk("/items", ANN, other="x" * length, page_size=80)) == 200
 
 
+# An ODBC driver decides for itself how much of a result it keeps.
+@only_on("sqlite", "postgres", "mariadb", "mysql")
 def test_rows_that_are_too_large_are_refused_within_a_cap_on_memory(filled, serve):
     """A page of 600 MB, from a server that may have 400."""
     large = {"sqlite": "printf('%.*c', 3000000 + id, 'x')"}.get(filled.kind, "repeat('x', 3000000)")

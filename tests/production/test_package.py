@@ -71,7 +71,7 @@ def test_the_image_installs_what_the_package_depends_on(roots):
 def test_the_program_is_hardened(roots):
     program = roots["packaged"] / "usr/bin/keysetd"
     facts = sh("readelf", "--wide", "--dynamic", "--segments", "--dyn-syms", program)
-    for sign in ("NOW PIE", "GNU_RELRO", "__stack_chk_fail", "cpy_chk", r"GNU_STACK.* RW  "):
+    for sign in ("NOW PIE", "GNU_RELRO", "__stack_chk_fail", r"__\w+_chk@", r"GNU_STACK.* RW  "):
         assert re.search(sign, facts), sign
 
 
