@@ -44,9 +44,12 @@ static bool check_key(const ks_jwt_config *config, GError **error)
            ks_config_fail(error, place, "this key needs `algorithm: %s`", algorithm);
 }
 
-static void release_claims(void *claims)
+/* json_decref() alone does not order the freeing after what other threads have read. */
+void ks_claims_release(void *claims)
 {
-    json_decref(claims);
+    json_t *shared = claims;
+    if (shared && __atomic_sub_fetch(&shared->refcount, 1, __ATOMIC_ACQ_REL) == 0)
+        json_delete(shared);
 }
 
 ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error)
@@ -59,7 +62,7 @@ ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error)
         .config = config,
         .jwks = jwks,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .verified = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, release_claims),
+        .verified = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ks_claims_release),
     };
     return verifier;
 }
@@ -212,7 +215,7 @@ bool ks_verifier_check(ks_verifier *verifier, const char *token, ks_request *req
 {
     /* Read before the key is, so that a token is never remembered under newer keys than its own. */
     unsigned generation = verifier->jwks ? ks_jwks_generation(verifier->jwks) : 0;
-    json_auto_t *claims = recall(verifier, token, generation);
+    json_t *claims = recall(verifier, token, generation);
     if (!claims) {
         request->login_fault = verify(verifier, token, request->deadline, &claims);
         if (request->login_fault)
@@ -220,6 +223,9 @@ bool ks_verifier_check(ks_verifier *verifier, const char *token, ks_request *req
         remember(verifier, token, claims, generation);
     }
     request->login_fault = fault_of_time(verifier->config, claims);
-    request->claims = request->login_fault ? NULL : json_incref(claims);
+    if (request->login_fault)
+        ks_claims_release(claims);
+    else
+        request->claims = claims;
     return true;
 }

@@ -15,5 +15,6 @@ void ks_verifier_free(ks_verifier *verifier);
 
 /* As ks_login_identify(). The claims are shared, and must not be changed. */
 bool ks_verifier_check(ks_verifier *verifier, const char *token, ks_request *request);
+void ks_claims_release(void *claims);
 
 bool ks_verifier_has_keys(const ks_verifier *verifier);
