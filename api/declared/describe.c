@@ -39,6 +39,12 @@ static const struct {
     [KS_UUID] = {TEXT(FORMAT("uuid")), TEXT(FORMAT("uuid"))},
 };
 
+/* Postgres refuses a number that its `real` would round to zero or to infinity. */
+static const char SINGLE_PRECISION[] =
+    "{\"type\":\"number\",\"minimum\":-3.4028235677973366e38,\"maximum\":3.4028235677973366e38,"
+    "\"anyOf\":[{\"const\":0},{\"exclusiveMinimum\":7.006492321624085e-46},"
+    "{\"exclusiveMaximum\":-7.006492321624085e-46}]}";
+
 /* Lets the schema take one more type, unless it takes any. */
 static void widen(json_t *schema, const char *added)
 {
@@ -102,6 +108,8 @@ static json_t *value_schema(const ks_plan *plan, const ks_input *input)
     }
     if (input->type == KS_INT && plan->dialect->id == KS_MYSQL) /* which may be unsigned */
         return ks_openapi_wide_integer();
+    if (input->type == KS_FLOAT && plan->dialect->id == KS_POSTGRES)
+        return json_loads(SINGLE_PRECISION, 0, NULL);
     json_t *schema = json_loads(schemas[input->type].input, 0, NULL);
     /* An empty segment is another path, and an empty search is none. */
     if ((input->type == KS_TEXT || input->type == KS_NULL) &&
