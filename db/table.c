@@ -123,3 +123,11 @@ void ks_table_free(ks_table *table)
     ks_rows_free(table->rows);
     g_free(table);
 }
+
+ks_rows *ks_views_read(ks_session *session, GError **error)
+{
+    return ks_session_select(session,
+                             "SELECT table_name, view_definition FROM information_schema.views"
+                             " WHERE table_schema NOT IN ('sys', 'mysql')",
+                             NULL, error);
+}

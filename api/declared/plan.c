@@ -17,7 +17,7 @@ static bool check_condition(ks_planner *planner, const char *condition, const ch
         g_autoptr(ks_rows) none = ks_session_select(planner->session, sql, &samples, &failure);
         if (!ks_planner_survives(planner, &failure))
             return false;
-        if (failure && failure->code != KS_DB_ERROR_VALUE)
+        if (!none && failure->code != KS_DB_ERROR_VALUE)
             return ks_config_fail(planner->error, place, "in \"%s\": %s", condition,
                                   failure->message);
     }

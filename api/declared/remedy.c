@@ -203,7 +203,8 @@ static void add_index(const draft *d)
 /* `d` has only its surroundings set. */
 static bool draw(draft d, const ks_sort *sort, size_t source, bool backward)
 {
-    g_autoptr(GPtrArray) held = d.held = g_ptr_array_new();
+    g_autoptr(GPtrArray) held = g_ptr_array_new();
+    d.held = held;
     g_autoptr(GString) parts = d.parts = g_string_new(NULL);
     g_autoptr(GString) predicate = d.predicate = g_string_new(NULL);
     for (guint i = 0; i < d.plan->conditions->len; i++)

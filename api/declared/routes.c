@@ -100,13 +100,6 @@ bool ks_part_holds(const ks_base *base, const ks_index_part *part, const char *s
            (!qualifier[0] || g_ascii_strcasecmp(qualifier, alias) == 0);
 }
 
-static bool mentions(const char *sql, const char *column)
-{
-    g_autofree char *name = g_regex_escape_string(column, -1);
-    g_autofree char *pattern = g_strdup_printf("(?<![\\w:])%s(?!\\w)", name);
-    return ks_matches(pattern, sql);
-}
-
 /* Those of the conditions `among` that fix what the part holds. */
 static ks_conditions fixing(const ks_plan *plan, const ks_base *base, const ks_index_part *part,
                             ks_conditions among)
@@ -128,7 +121,7 @@ static ks_conditions bounding(const ks_plan *plan, const ks_base *base, const ks
 {
     ks_conditions found = fixing(plan, base, part, ~(ks_conditions)0);
     for (guint i = 0; part->column && i < plan->conditions->len; i++)
-        if (mentions(ks_plan_condition(plan, i)->sql, part->column))
+        if (ks_mentions(ks_plan_condition(plan, i)->sql, part->column))
             found |= KS_CONDITION(i);
     return found;
 }

@@ -8,6 +8,32 @@
 /* How much of a long text MySQL sorts by. It must fit the max_sort_length of db/mysql.c. */
 enum { SORTED_CHARACTERS = 4096 };
 
+/* `seen` has a flag for each view. */
+static bool may_divide(const char *sql, const ks_rows *views, bool *seen)
+{
+    bool divides = !sql[0] || strchr(sql, '/');
+    for (size_t i = 0; i < views->count && !divides; i++) {
+        if (!seen[i] && ks_mentions(sql, ks_rows_at(views, i)[0].text)) {
+            seen[i] = true;
+            divides = may_divide(ks_rows_at(views, i)[1].text, views, seen);
+        }
+    }
+    return divides;
+}
+
+/* MySQL compares a quotient to more digits than it sorts or sends, even through a view. */
+static bool may_be_quotient(ks_planner *planner, const char *sql, bool *answer)
+{
+    g_autoptr(ks_rows) views = ks_views_read(planner->session, planner->error);
+    if (!views)
+        return false;
+    g_autofree bool *seen = g_new0(bool, views->count);
+    *answer = may_divide(sql, views, seen);
+    for (ks_phrase *const *from = planner->config->from; *from; from++)
+        *answer |= may_divide((*from)->text, views, seen);
+    return true;
+}
+
 /* MySQL's ORDER BY and its `>` would disagree on some types, and it indexes few expressions. */
 static bool adapt_to_mysql(ks_planner *planner, ks_term *term, const ks_column **column,
                            const char *place)
@@ -17,10 +43,12 @@ static bool adapt_to_mysql(ks_planner *planner, ks_term *term, const ks_column *
                               "%s is JSON, which cannot be sorted; extract a value", term->sql);
     term->labels = (const char *const *)(*column)->labels;
     const char *plain = term->sql;
+    bool is_quotient = false;
+    if ((*column)->type == KS_DECIMAL && !may_be_quotient(planner, plain, &is_quotient))
+        return false;
     if ((*column)->is_set)
         term->sql = ks_planner_printf(planner, "(%s + 0)", plain);
-    else if ((*column)->type == KS_DECIMAL &&
-             strchr(plain, '/')) /* compared to more digits than shown */
+    else if (is_quotient)
         term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", plain, (*column)->scale);
     else if ((*column)->max_length > SORTED_CHARACTERS && !term->is_key)
         term->sql = ks_planner_printf(planner, "(LEFT(%s, %d))", plain, SORTED_CHARACTERS);
@@ -94,7 +122,7 @@ static bool add_sort(ks_planner *planner, const ks_sort_config *config)
     ks_sort sort = {.name = config->name};
     bool descending = false;
     /* Once the whole key has been passed, no later term can matter. */
-    for (size_t i = 0; i < ks_count(config->terms) && keys->len; i++) {
+    for (size_t i = 0; config->terms && config->terms[i] && keys->len; i++) {
         ks_term term = parse_term(planner, config->terms[i]->text);
         guint key;
         term.is_key = g_ptr_array_find_with_equal_func(keys, term.sql, g_str_equal, &key);
@@ -106,7 +134,7 @@ static bool add_sort(ks_planner *planner, const ks_sort_config *config)
     }
     for (guint i = 0; i < keys->len; i++) {
         ks_term term = {.sql = keys->pdata[i], .descending = descending, .is_key = true};
-        if (!add_term(planner, &sort, term, planner->config->key[0]->place))
+        if (!add_term(planner, &sort, term, planner->config->place))
             return false;
     }
     /* Two tables may use the same key. */
@@ -114,7 +142,7 @@ static bool add_sort(ks_planner *planner, const ks_sort_config *config)
         sort.terms[sort.n_terms++] = (ks_term){.sql = NULL, .is_key = true};
 
     g_autoptr(GString) definition = g_string_new(NULL);
-    for (size_t i = 0; i < ks_count(config->terms); i++)
+    for (size_t i = 0; config->terms && config->terms[i]; i++)
         g_string_append_printf(definition, "%s,", config->terms[i]->text);
     for (ks_phrase *const *key = planner->config->key; *key; key++)
         g_string_append_printf(definition, ";%s", (*key)->text);

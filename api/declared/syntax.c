@@ -43,6 +43,13 @@ bool ks_is_list(const char *sql)
                       sql);
 }
 
+bool ks_mentions(const char *sql, const char *name)
+{
+    g_autofree char *escaped = g_regex_escape_string(name, -1);
+    g_autofree char *pattern = g_strdup_printf("(?<![\\w:])%s(?!\\w)", escaped);
+    return ks_matches(pattern, sql);
+}
+
 char *ks_unquote(const char *name)
 {
     bool is_quoted = name[0] == '"' || name[0] == '`';

@@ -22,6 +22,8 @@ bool ks_is_column(const char *sql);
 /* Whether it is several expressions, with commas between them and brackets around. */
 bool ks_is_list(const char *sql);
 
+bool ks_mentions(const char *sql, const char *name);
+
 /* A name without its quotes. Free it. */
 char *ks_unquote(const char *name);
 

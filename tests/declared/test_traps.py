@@ -1,5 +1,6 @@
 """Small inputs of the kinds that break cursor pagination, each with its right pages."""
 
+from itertools import islice
 from urllib.parse import urljoin, urlsplit
 
 import pytest
@@ -202,3 +203,21 @@ def test_values_from_before_strict_mode(database, serve):
     for name, [term] in sorts.items():
         expected = database.query(f"SELECT id FROM old ORDER BY {term}, id {term.split()[1]}")
         assert pages(server, "old", sort=name, page_size=1) == [list(row) for row in expected]
+
+
+@only_on("mariadb", "mysql")
+def test_a_quotient_that_a_view_hides(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT)")
+    database.execute("INSERT INTO t VALUES (1, 1, 3), (2, 2, 6), (3, 2, 3), (4, 4, 6), (5, 1, 1)")
+    database.execute("CREATE VIEW shares AS SELECT id, a / b AS share FROM t")
+    database.execute("CREATE VIEW outer_view AS SELECT * FROM shares")
+    sources = {
+        "v": "shares",
+        "nested": "outer_view",
+        "derived": "(SELECT id, a / b share FROM t) d",
+    }
+    lists = {name: {"from": sql, "sorts": {"up": ["share"]}} for name, sql in sources.items()}
+    server = serve(configuration(database, lists))
+    for name in lists:
+        walk = server.pages(f"/{name}", page_size=1)
+        assert [page["data"][0]["id"] for page in islice(walk, 6)] == [1, 2, 3, 4, 5], name
