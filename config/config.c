@@ -231,7 +231,7 @@ static bool finish_bisheng(ks_reader *reader, ks_config *config, const char *pla
 static bool finish_lists(ks_reader *reader, const ks_config *config)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < ks_count(config->lists); i++) {
+    for (size_t i = 0; config->lists && config->lists[i]; i++) {
         const ks_list_config *list = config->lists[i];
         if (!g_hash_table_add(names, (void *)list->name))
             return ks_config_fail(reader->error, list->place, "a second list is named %s",

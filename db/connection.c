@@ -178,7 +178,8 @@ static ks_rows *attempt(ks_connection *connection, const ks_session *session, co
         return rows;
     if (interrupted)
         return give_up(session, error);
-    failure->code = lost ? KS_DB_ERROR_DOWN : failure->code;
+    if (lost)
+        failure->code = KS_DB_ERROR_DOWN;
     g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
 }

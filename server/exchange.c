@@ -1,11 +1,13 @@
 #include "server/exchange.h"
 
+#include <endian.h>
 #include <sodium.h>
 #include <stdatomic.h>
 
 #include "api/json.h"
 #include "server/log.h"
 #include "server/routes.h"
+#include "server/token.h"
 
 enum {
     MAX_LINK_LENGTH = 3000, /* nginx answers 502 if all headers together are above 4 KiB */
@@ -30,7 +32,7 @@ static void choose_id(ks_exchange *x)
         memcpy(x->id, given, length + 1);
         return;
     }
-    uint64_t parts[] = {GUINT64_TO_BE(g_get_real_time()), GUINT64_TO_BE(counter++)};
+    uint64_t parts[] = {htobe64(g_get_real_time()), htobe64(counter++)};
     sodium_bin2hex(x->id, sizeof x->id, (const uint8_t *)parts, sizeof parts);
 }
 
@@ -246,7 +248,7 @@ enum MHD_Result ks_exchange_answer(ks_exchange *x, const char *method, const cha
 
     if (x->list)
         record(x);
-    json_decref(x->request.claims);
+    ks_claims_release(x->request.claims);
     g_free(x->response.link);
     g_free(x->response.fault);
     ks_target_clear(&x->target);

@@ -7,8 +7,9 @@ static ks_keyring *ring;
 
 int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {
-    ring = ks_keyring_new((ks_phrase *[]){&(ks_phrase){.text = "a key"}, NULL});
-    return 0;
+    ring = g_malloc0(sizeof *ring + sizeof *ring->keys);
+    ring->count = 1;
+    return sodium_init();
 }
 
 static void assert_survives_a_round_trip(const ks_cursor *cursor)
@@ -37,6 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                                NULL, sealed + 1, ring->keys[0]);
     to_text(token, sealed, HEAD_SIZE + size + TAG_SIZE);
     if (ks_cursor_open(&cursor, token, ring, NULL)) {
+        g_assert(cursor.name);
         g_autoptr(GString) shown = g_string_new(NULL);
         ks_cursor_show(&cursor, shown);
         assert_survives_a_round_trip(&cursor);

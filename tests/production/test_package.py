@@ -68,11 +68,14 @@ def test_the_image_installs_what_the_package_depends_on(roots):
         assert names <= set((ROOT / "Dockerfile").read_text().split())
 
 
-def test_the_program_is_hardened(roots):
+def test_the_program_is_hardened(roots, tmp_path):
     program = roots["packaged"] / "usr/bin/keysetd"
     facts = sh("readelf", "--wide", "--dynamic", "--segments", "--dyn-syms", program)
-    for sign in ("NOW PIE", "GNU_RELRO", "__stack_chk_fail", r"__\w+_chk@", r"GNU_STACK.* RW  "):
+    for sign in ("NOW PIE", "GNU_RELRO", "__stack_chk_fail", r"GNU_STACK.* RW  "):
         assert re.search(sign, facts), sign
+    # FORTIFY leaves no trace where the compiler has proved every copy safe.
+    sh("make", "-C", ROOT, f"BUILD={tmp_path}", "CFLAGS=-O2 -E -dM", f"{tmp_path}/server/log.o")
+    assert "#define __USE_FORTIFY_LEVEL 2" in (tmp_path / "server/log.o").read_text()
 
 
 def test_the_manual_has_every_command(roots):
