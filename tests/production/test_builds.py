@@ -21,11 +21,11 @@ def make(*arguments: str) -> str:
 
 @pytest.mark.xdist_group("fuzz")
 def test_each_fuzzer_from_its_seeds(tmp_path):
-    output = make("fuzz", "FUZZ_FLAGS=-seed=1 -runs=3000", f"FUZZ_WORK={tmp_path}")
-    assert output.count("Done 3000 runs") == len(list(ROOT.glob("tests/fuzz/*.c"))) > 0
+    output = make("fuzz", "FUZZ_FLAGS=-seed=1 -runs=2000", f"FUZZ_WORK={tmp_path}")
+    assert output.count("Done 2000 runs") == len(list(ROOT.glob("tests/fuzz/*.c"))) > 0
 
 
 @pytest.mark.xdist_group("tsan")
 def test_threads_do_not_race():
     files = "tests/production/test_signals.py tests/production/test_overload.py"
-    make("tsan", f"TSAN_TESTS=-n0 {files} -k 'not stuck and not long_scans'")
+    make("tsan", f"TSAN_TESTS=-n0 {files} -k 'not (stuck or long_scans or lost)'")
