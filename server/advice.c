@@ -87,10 +87,7 @@ static char *database_setting(const char *text)
         g_autofree char *path = g_canonicalize_filename(url.location, NULL);
         return g_strconcat("sqlite:", path, NULL);
     }
-    if (!url.password && !strchr(text, '?'))
-        return g_strdup(text);
-    g_printerr("keysetd: set DATABASE_URL to this URL when you run check or serve\n");
-    return g_strdup("${DATABASE_URL}");
+    return g_strdup(url.password || strchr(text, '?') ? "${DATABASE_URL}" : text);
 }
 
 static int run_init(const ks_invocation *invocation, GError **error)
@@ -104,6 +101,8 @@ static int run_init(const ks_invocation *invocation, GError **error)
     g_autofree char *yaml = ks_scaffold(&session, database, invocation->arguments[1], error);
     if (yaml)
         g_print("%s", yaml);
+    if (yaml && database[0] == '$')
+        g_printerr("keysetd: set DATABASE_URL to this URL when you run check or serve\n");
     return yaml ? KS_EXIT_OK : KS_EXIT_ERROR;
 }
 
