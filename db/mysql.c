@@ -10,6 +10,8 @@
 
 #include "db/driver.h"
 
+#define SORT_BUFFER "sort_buffer_size = 2097152"
+
 enum {
     BINARY_CHARSET = 63,
     NO_SUCH_INDEX = 1176,       /* whose name differs between versions of the headers */
@@ -142,8 +144,7 @@ static bool configure_session(MYSQL *mysql, const ks_db_options *options)
      * of a list from the index takes longer than reading its rows.
      */
     g_autoptr(GString) settings = g_string_new(
-        "SET time_zone = '+00:00', max_sort_length = 32768, sort_buffer_size = 2097152,"
-        " eq_range_index_dive_limit = 10");
+        "SET time_zone = '+00:00', max_sort_length = 32768, eq_range_index_dive_limit = 10, " SORT_BUFFER);
     if (mariadb_connection(mysql))
         g_string_append_printf(settings, ", max_statement_time = %.3f", options->timeout / 1e6);
     else
@@ -452,6 +453,26 @@ static bool read_rows(ks_link *link, MYSQL_STMT *handle, ks_rows *rows, GError *
     return true;
 }
 
+static bool run(ks_link *link, MYSQL_STMT *handle, ks_rows *rows, GError **error)
+{
+    if (mysql_stmt_execute(handle) != 0)
+        return fail(handle, error);
+    rows->width = mysql_stmt_field_count(handle);
+    return !rows->width || read_rows(link, handle, rows, error);
+}
+
+/* MySQL sorts JSON values along with their rows, and gives up if one outgrows its buffer. */
+static bool rerun_with_room(ks_link *link, MYSQL_STMT *handle, ks_rows *rows, GError **error)
+{
+    if (mysql_errno(link->mysql) != ER_OUT_OF_SORTMEMORY || rows->count ||
+        mysql_query(link->mysql, "SET sort_buffer_size = 268435456") != 0)
+        return false;
+    g_clear_error(error);
+    bool done = run(link, handle, rows, error);
+    mysql_query(link->mysql, "SET " SORT_BUFFER);
+    return done;
+}
+
 static bool mysql_execute(ks_link *link, ks_statement *statement, const ks_sql *sql, ks_rows *rows,
                           GArray *columns, GError **error)
 {
@@ -465,11 +486,9 @@ static bool mysql_execute(ks_link *link, ks_statement *statement, const ks_sql *
     g_autofree number *numbers = g_new(number, count);
     for (size_t i = 0; i < count; i++)
         binds[i] = bind_value(&g_array_index(sql->values, ks_value, i), &numbers[i]);
-    if ((count && mysql_stmt_bind_param(handle, binds)) || mysql_stmt_execute(handle) != 0)
+    if (count && mysql_stmt_bind_param(handle, binds))
         return fail(handle, error);
-
-    rows->width = mysql_stmt_field_count(handle);
-    if (rows->width && !read_rows(link, handle, rows, error))
+    if (!run(link, handle, rows, error) && !rerun_with_room(link, handle, rows, error))
         return false;
     for (size_t i = 0; columns && i < rows->width; i++) {
         ks_column column = describe(link->mysql, &mariadb_stmt_fetch_fields(handle)[i]);

@@ -221,3 +221,12 @@ def test_a_quotient_that_a_view_hides(database, serve):
     for name in lists:
         walk = server.pages(f"/{name}", page_size=1)
         assert [page["data"][0]["id"] for page in islice(walk, 6)] == [1, 2, 3, 4, 5], name
+
+
+@only_on("mariadb", "mysql")
+def test_a_huge_field_beside_an_unindexed_sort(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, v INT, j JSON)")
+    rows = [{"id": n, "v": -n, "j": ["x" * 3_000_000 * (n == 2)]} for n in (3, 2, 1)]
+    database.insert("t", rows)
+    t = {"fields": ["id", "v", "j"], "sorts": {"v": ["v"]}}
+    assert serve(configuration(database, {"t": t})).walk("/t", page_size=2) == rows
