@@ -64,6 +64,9 @@ static ks_link *sqlite_connect(const ks_url *url, const ks_db_options *options, 
     int64_t lock_wait =
         options->writable ? KS_LOCK_WAIT_SECONDS * G_USEC_PER_SEC : options->timeout;
     sqlite3_busy_timeout(database, (int)(lock_wait / 1000));
+    /* Each connection has a cache of its own, and behind them all is the kernel's. */
+    if (!options->writable)
+        sqlite3_exec(database, "PRAGMA cache_size = -512", NULL, NULL, NULL);
     sqlite3_create_function(database, "gbk", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, gbk, NULL,
                             NULL);
     return (ks_link *)database;
