@@ -23,6 +23,7 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 C_FILES := $(SOURCES) $(wildcard tests/*/*.c)
 HEADERS := $(wildcard */*.h */*/*.h)
 VENV := build/venv
+llvm = $(shell command -v $(1)-14 || echo $(1))
 
 .PHONY: all run test programs sanitized lint format clean
 .SECONDARY:
@@ -72,18 +73,18 @@ $(VENV)/installed: tests/requirements.txt
 	@touch $@
 
 lint: $(C_FILES:%.c=build/tidy/%.ok) $(VENV)/installed
-	@clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
+	@$(call llvm,clang-format) --dry-run --Werror $(C_FILES) $(HEADERS)
 	$(VENV)/bin/ruff format --check --quiet
 	$(VENV)/bin/ruff check --quiet
 
 build/tidy/%.ok: %.c $(HEADERS) .clang-tidy
 	@mkdir -p $(@D)
 	@echo "  TIDY  $<"
-	@clang-tidy --quiet $< -- $(KS_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics
+	@$(call llvm,clang-tidy) --quiet $< -- $(KS_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics
 	@touch $@
 
 format: $(VENV)/installed
-	@clang-format -i $(C_FILES) $(HEADERS)
+	@$(call llvm,clang-format) -i $(C_FILES) $(HEADERS)
 	$(VENV)/bin/ruff format --quiet
 
 clean:

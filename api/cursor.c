@@ -1,6 +1,5 @@
 #include "api/cursor.h"
 
-#include <pthread.h>
 #include <sodium.h>
 
 #include "api/json.h"
@@ -41,20 +40,12 @@ ks_digest ks_digest_of_position(const ks_position *position)
     return ks_digest_of((const char *)parts, position->count * sizeof *parts);
 }
 
-/* Nonces come from a generator for each thread, seeded by the kernel, to spare two system calls. */
-static void start_sodium(void)
-{
-    randombytes_set_implementation(&randombytes_internal_implementation);
-    if (sodium_init() < 0)
-        g_error("libsodium cannot start");
-}
-
 ks_keyring *ks_keyring_new(ks_phrase *const *secrets)
 {
     /* The purpose keeps a key apart from the JWT secret that it may come from. */
     static const uint8_t purpose[] = "keysetd cursor key";
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_sodium);
+    if (sodium_init() < 0)
+        g_error("libsodium cannot start");
 
     size_t count = ks_count(secrets);
     ks_keyring *keyring = g_malloc(sizeof *keyring + count * sizeof *keyring->keys);

@@ -42,17 +42,18 @@ static bool tend(ks_service *service, GError **error)
     g_auto(ks_session) session =
         session_for(service, MAX(service->config->timeout, 10 * G_USEC_PER_SEC));
     session.errand = &service->tending;
-    if (service->bisheng && !ks_bisheng_tend(service->bisheng, &session, error)) {
-        if (g_error_matches(*error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA))
-            g_prefix_error(
-                error,
-                "BiSheng's tables are not in this database (without BiSheng, run `keysetd migrate up --create-tables`): ");
-        return false;
+    bool is_sound = !service->bisheng || ks_bisheng_tend(service->bisheng, &session, error);
+    if (g_error_matches(*error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA))
+        g_prefix_error(error, "BiSheng's tables are not in this database "
+                              "(without BiSheng, run `keysetd migrate up --create-tables`): ");
+    /* One broken list must not leave the others with an old plan. */
+    for (guint i = 0; i < service->declared->len; i++) {
+        if (g_error_matches(*error, KS_DB_ERROR, KS_DB_ERROR_DOWN))
+            break;
+        is_sound &=
+            ks_declared_tend(service->declared->pdata[i], &session, is_sound ? error : NULL);
     }
-    for (guint i = 0; i < service->declared->len; i++)
-        if (!ks_declared_tend(service->declared->pdata[i], &session, error))
-            return false;
-    return true;
+    return is_sound;
 }
 
 /* Takes `fault`, which may be NULL, and logs when things change. */

@@ -277,6 +277,15 @@ static bool finish_config(ks_reader *reader, void *section, const char *place)
            (!config->bisheng || finish_bisheng(reader, config, place));
 }
 
+static KS_READER(read_address)
+{
+    return ks_read_text(reader, setting, node, field) &&
+           (g_regex_match_simple("^([^\\s:/]+|\\[\\S+\\]):[0-9]{1,5}$", *(const char **)field, 0,
+                                 0) ||
+            ks_config_fail(reader->error, ks_reader_place(reader, node),
+                           "listen is not HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080"));
+}
+
 enum { FOR_SERVING = 1 << 7 };
 
 #define SERVING(member, reader) KS_SETTING(ks_config, member, reader), .needed_for = FOR_SERVING
@@ -285,7 +294,7 @@ static const ks_section config_section = {
     .size = sizeof(ks_config),
     .settings =
         (const ks_setting[]){
-            {SERVING(listen, ks_read_text), .fallback = "127.0.0.1:8080"},
+            {SERVING(listen, read_address), .fallback = "127.0.0.1:8080"},
             {KS_SETTING(ks_config, database, ks_read_text), .required = true,
              .needed_for = KS_NEED_DATABASE},
             {SERVING(pool_size, ks_read_number), .fallback = "16", .min = 1, .max = 1000},

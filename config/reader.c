@@ -45,9 +45,12 @@ static bool add_variable(ks_reader *reader, yaml_node_t *node, char *reference, 
     g_autofree char *content = NULL;
     g_autoptr(GError) failure = NULL;
     if (!(value && value[0]) && path && path[0]) {
-        if (!ks_config_read_file(path, MAX_VARIABLE_BYTES, &content, NULL, &failure))
-            return FAIL(reader, node, "%s: %s", file_variable, failure->message);
-        value = g_strchomp(content);
+        if (!g_hash_table_contains(reader->files, path)) {
+            if (!ks_config_read_file(path, MAX_VARIABLE_BYTES, &content, NULL, &failure))
+                return FAIL(reader, node, "%s: %s", file_variable, failure->message);
+            g_hash_table_insert(reader->files, g_strdup(path), g_strdup(g_strchomp(content)));
+        }
+        value = g_hash_table_lookup(reader->files, path);
     }
     if (!(value && value[0]) && !fallback)
         return FAIL(reader, node, "the environment variable %s is not set", reference);
@@ -379,11 +382,13 @@ void *ks_read_document(ks_reader *reader, const char *text, size_t length,
     }
 
     reader->budget = MAX_NODES;
+    reader->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     const ks_setting whole = {.name = "the file", .section = section};
     yaml_node_t *root = yaml_document_get_root_node(&reader->document);
     void *object = root ? read_object(reader, &whole, &(entry){NULL, root}) : NULL;
     if (!root)
         ks_config_fail(reader->error, reader->file, "the file is empty");
     yaml_document_delete(&reader->document);
+    g_hash_table_unref(reader->files);
     return object;
 }

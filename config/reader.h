@@ -14,6 +14,7 @@ typedef struct {
     const char *file;
     yaml_document_t document;
     GPtrArray *memory; /* all that is read is kept here */
+    GHashTable *files; /* by path, since a pipe can be read only once */
     unsigned needs;
     size_t budget; /* of nodes, since aliases can multiply them */
     GError **error;
@@ -50,7 +51,8 @@ struct ks_section {
 #define KS_SETTING(type, member, reader)                                                           \
     .name = #member, .offset = offsetof(type, member), .read = reader
 
-/* Reads the one document in `text` as `section`. The caller has set all but `document`. */
+/* Reads the one document in `text` as `section`. The caller has set `file`, `memory`, `needs` and
+ * `error`. */
 void *ks_read_document(ks_reader *reader, const char *text, size_t length,
                        const ks_section *section);
 

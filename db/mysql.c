@@ -93,19 +93,13 @@ static void mysql_disconnect(ks_link *link)
     g_free(link);
 }
 
-static bool is_loopback(const char *host)
-{
-    return g_str_equal(host, "localhost") || g_str_equal(host, "::1") ||
-           (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127."));
-}
-
 /* The modes are libpq's, so that one page of the manual serves both. */
 static bool configure_tls(MYSQL *mysql, const char *host, GHashTable *options, GError **error)
 {
     const char *authority = g_hash_table_lookup(options, "sslrootcert");
     const char *mode = g_hash_table_lookup(options, "sslmode");
     if (!mode)
-        mode = authority ? "verify-full" : is_loopback(host) ? "disable" : "prefer";
+        mode = authority ? "verify-full" : ks_host_is_loopback(host) ? "disable" : "prefer";
     if (!g_strv_contains((const char *[]){"disable", "prefer", "verify-full", NULL}, mode)) {
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_URL,
                     "mysql: sslmode must be disable, prefer or verify-full");

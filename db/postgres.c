@@ -36,6 +36,7 @@ static ks_db_error classify(const ks_link *link, const PGresult *result)
         const char *state;
         ks_db_error code;
     } states[] = {
+        {"22012", KS_DB_ERROR_QUERY}, /* division by zero, which is the rows' doing */
         {"08", KS_DB_ERROR_DOWN},       {"57P0", KS_DB_ERROR_DOWN},
         {"57014", KS_DB_ERROR_TIMEOUT}, {"55P03", KS_DB_ERROR_LOCKED},
         {"40", KS_DB_ERROR_LOCKED},     {"22", KS_DB_ERROR_VALUE},
@@ -79,10 +80,15 @@ static void ignore_notice(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *me
 static bool configure(ks_link *link, const ks_db_options *options, GError **error)
 {
     /* PgBouncer carries these two from one server connection to the next. */
-    g_autoptr(PGresult) backend = checked(
-        link,
-        PQexec(link->conn, "SET TimeZone = UTC; SET DateStyle = ISO; SELECT pg_backend_pid()"),
-        error);
+    PQsendQuery(link->conn, "SET TimeZone = UTC; SET DateStyle = ISO; SELECT pg_backend_pid()");
+    /* A paused pooler lets a client in, and then keeps it waiting. */
+    struct pollfd answer = {.fd = PQsocket(link->conn), .events = POLLIN};
+    if (poll(&answer, 1, KS_CONNECT_SECONDS * 1000) == 0)
+        shutdown(answer.fd, SHUT_RDWR);
+    PGresult *last = NULL;
+    for (PGresult *next; (next = PQgetResult(link->conn)); last = next)
+        PQclear(last);
+    g_autoptr(PGresult) backend = checked(link, last, error);
     if (!backend)
         return false;
     /* A pooler makes up the process id that it announces. Any other SET would reach strangers. */

@@ -131,11 +131,20 @@ static size_t last_word(const char *text, size_t end, const char *word)
     return is_there ? end - length : 0;
 }
 
+static size_t in_before(const GString *text)
+{
+    return last_word(text->str, last_word(text->str, text->len, "("), "IN");
+}
+
+static size_t negation_before(const GString *text)
+{
+    return last_word(text->str, in_before(text), "NOT");
+}
+
 /* Turns the `[NOT] IN (` that the text ends with into a comparison with an array, if it does. */
 static bool open_array(GString *text)
 {
-    size_t in = last_word(text->str, last_word(text->str, text->len, "("), "IN");
-    size_t negation = last_word(text->str, in, "NOT");
+    size_t in = in_before(text), negation = negation_before(text);
     if (in)
         g_string_append(g_string_truncate(text, negation ? negation : in),
                         negation ? " <> ALL(" : " = ANY(");
@@ -176,8 +185,15 @@ void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
         bind_array(sql, values, count);
         return;
     }
-    if (count == 0)
+    /* NOT IN (NULL) would hold for no row, where it should hold for all. */
+    if (count == 0 && negation_before(sql->text)) {
+        bool is_array = sql->dialect->id == KS_POSTGRES && open_array(sql->text);
+        ks_sql_add(sql, is_array                        ? "'{}'"
+                        : sql->dialect->id == KS_SQLITE ? ""
+                                                        : "SELECT NULL FROM DUAL WHERE 1 = 0");
+    } else if (count == 0) {
         ks_sql_add(sql, "NULL");
+    }
     for (size_t i = 0, length = ks_sql_list_length(count); i < length; i++) {
         if (i > 0)
             g_string_append_c(sql->text, ',');
@@ -185,8 +201,13 @@ void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
     }
 }
 
-static void bind_entry(ks_sql *sql, const ks_params *params, const entry *param)
+static void bind_entry(ks_sql *sql, const ks_params *params, const entry *param, const char *after)
 {
+    /* One of several, as in IN (:a, :b), is no list. */
+    if (param->count == 0 && after[strspn(after, " \t\r\n")] != ')') {
+        ks_sql_add(sql, "NULL");
+        return;
+    }
     ks_sql_bind_list(sql,
                      param->count ? &g_array_index(params->values, ks_value, param->first) : NULL,
                      param->count);
@@ -272,7 +293,7 @@ void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params)
             g_string_append_c(sql->text, ' ');
             break;
         case KS_TOKEN_PLACEHOLDER:
-            bind_entry(sql, params, find_entry(params, at + 1, length - 1));
+            bind_entry(sql, params, find_entry(params, at + 1, length - 1), at + length);
             break;
         }
     }

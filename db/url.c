@@ -77,3 +77,10 @@ GUri *ks_url_address(const ks_url *url, GHashTable **options, GError **error)
     }
     return g_steal_pointer(&uri);
 }
+
+bool ks_host_is_loopback(const char *host)
+{
+    return g_ascii_strcasecmp(host, "localhost") == 0 || g_str_equal(host, "::1") ||
+           g_str_equal(host, "[::1]") ||
+           (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127."));
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 #include "db/dialect.h"
 
@@ -22,3 +23,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_url, ks_url_clear)
 
 /* The location as one host, port, path and query; `options` receives the query's pairs. */
 GUri *ks_url_address(const ks_url *url, GHashTable **options, GError **error);
+
+/* By its spelling alone: a stranger's name can be made to resolve to loopback. */
+bool ks_host_is_loopback(const char *host);

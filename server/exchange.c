@@ -104,14 +104,15 @@ static void add_cors_headers(const ks_exchange *x, struct MHD_Response *reply)
     const char *origin = allowed ? header(x, "Origin") : NULL;
     if (allowed)
         MHD_add_response_header(reply, "Vary", "Origin");
-    while (origin && *allowed && g_ascii_strcasecmp((*allowed)->text, origin) != 0 &&
-           !g_str_equal((*allowed)->text, "*"))
-        allowed++;
-    if (!origin || !*allowed)
+    bool is_named = false, admits_all = false;
+    for (; origin && *allowed; allowed++) {
+        admits_all |= g_str_equal((*allowed)->text, "*");
+        is_named |= g_ascii_strcasecmp((*allowed)->text, origin) == 0 && !g_str_equal(origin, "*");
+    }
+    if (!is_named && !admits_all)
         return;
 
     /* Cookies go only with an origin that is named. */
-    bool is_named = !g_str_equal((*allowed)->text, "*");
     MHD_add_response_header(reply, "Access-Control-Allow-Origin", is_named ? origin : "*");
     if (is_named)
         MHD_add_response_header(reply, "Access-Control-Allow-Credentials", "true");

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "db/clock.h"
+#include "db/url.h"
 #include "server/public_key.h"
 
 enum {
@@ -202,8 +203,7 @@ static bool check_settings(const ks_jwt_config *config, bool *is_local, GError *
         curl_url_get(url, CURLUPART_SCHEME, &scheme, 0);
         curl_url_get(url, CURLUPART_HOST, &host, 0);
     }
-    *is_local = host && (g_str_equal(host, "localhost") || g_str_equal(host, "[::1]") ||
-                         (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host)));
+    *is_local = host && ks_host_is_loopback(host);
     if (g_strcmp0(scheme, "https") != 0 && !(*is_local && g_strcmp0(scheme, "http") == 0))
         return ks_config_fail(error, "auth.jwt.jwks_url",
                               "it must start with https://, or with http:// for a loopback host");

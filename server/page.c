@@ -1,7 +1,7 @@
 /* The page at /. Its files are built in, and served under the paths that they have in web/. */
-#include <arpa/inet.h>
 #include <string.h>
 
+#include "db/url.h"
 #include "migrations/embed.h"
 #include "server/routes.h"
 
@@ -56,15 +56,11 @@ static void send_text(ks_exchange *x, const char *type, const char *text)
     }
 FILES(HANDLER)
 
-/* By its spelling alone: a stranger's name can be made to resolve to loopback. */
 static bool names_loopback(const char *host_header)
 {
     g_autofree char *url = g_strconcat("http://", host_header, NULL);
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
-    const char *host = uri ? g_uri_get_host(uri) : "";
-    uint8_t address[4];
-    return g_ascii_strcasecmp(host, "localhost") == 0 || g_str_equal(host, "::1") ||
-           (inet_pton(AF_INET, host, address) == 1 && address[0] == 127);
+    return uri && ks_host_is_loopback(g_uri_get_host(uri));
 }
 
 /* The users that the page may switch between. Only the demo has any. */

@@ -115,8 +115,11 @@ static bool check_not_null(const examiner *e, const char *key)
 {
     const ks_plan *plan = e->plan;
     g_autofree char *exclusion = g_strconcat(key, " IS NOT NULL", NULL);
-    if (plan->config->where && strcasestr(plan->config->where, exclusion))
-        return true;
+    for (guint i = 0; i < plan->conditions->len; i++) {
+        const ks_condition *condition = &g_array_index(plan->conditions, ks_condition, i);
+        if (!condition->filter && g_ascii_strcasecmp(condition->sql, exclusion) == 0)
+            return true;
+    }
     if (is_one_table(e) && ks_is_column(key) && !is_in_primary_key(base_of(e), key)) {
         g_autoptr(GArray) columns = ks_plan_describe(plan, e->checkup->session, key,
                                                      plan->sources[e->source].from, e->error);

@@ -184,6 +184,8 @@ static void refuse(const ks_query *query, const GError *error, ks_response *resp
         problem = (ks_problem){400, "invalid_parameter", g_string_append_c(detail, '.')->str, 0};
     else if (blames_login)
         problem = (ks_problem){403, "forbidden", "The database cannot use the login's claims.", 0};
+    if (problem.status < 500 && inputs) /* The stored rows may be to blame after all. */
+        response->fault = g_strdup(error->message);
     ks_problem_write(&problem, response);
 }
 

@@ -139,7 +139,10 @@ static bool learn_spelling(ks_planner *planner, ks_input *input, const char *ope
     ks_plan_nulls(planner->plan, &nulls);
     g_autoptr(GError) failure = NULL;
     g_autoptr(ks_rows) rows = ks_session_select(planner->session, sql, &nulls, &failure);
-    if (rows && rows->count && ks_rows_at(rows, 0)->type == KS_TEXT)
+    bool is_text = rows && rows->count && ks_rows_at(rows, 0)->type == KS_TEXT;
+    if (input->type == KS_NULL)
+        input->type = is_text ? KS_TEXT : KS_NULL;
+    else if (is_text)
         input->stored_like = ks_planner_printf(planner, "%s", ks_rows_at(rows, 0)->text);
     else if (rows && rows->count)
         input->type = KS_DOUBLE;
@@ -160,7 +163,8 @@ static bool infer_type(ks_planner *planner, const fragment *in, const char *name
     ks_input *input = ks_plan_input(planner->plan, name);
     input->type = column->is_array ? KS_TEXT : column->type;
     input->labels = (const char *const *)column->labels;
-    return planner->plan->dialect->id != KS_SQLITE || input->type != KS_TIMESTAMP ||
+    return planner->plan->dialect->id != KS_SQLITE ||
+           (input->type != KS_TIMESTAMP && input->type != KS_NULL) ||
            learn_spelling(planner, input, parts[1],
                           in->from ? in->from : planner->config->from[0]->text);
 }

@@ -107,7 +107,16 @@ static char *parse_timestamp(const char *text, const ks_input *input)
         input->stored_like ? g_date_time_new_from_iso8601(input->stored_like, utc) : NULL;
     if (stored && strlen(input->stored_like) >= SECONDS_LENGTH)
         return spell_like(time, input->stored_like, g_date_time_get_timezone(stored));
-    return format_time(time, g_date_time_get_microsecond(time) ? "%m-%d %T.%f" : "%m-%d %T");
+    char *spelt = format_time(time, g_date_time_get_microsecond(time) ? "%m-%d %T.%f" : "%m-%d %T");
+
+    /* Stored times may stop at the day or the minute, and as text they precede their own 00:00. */
+    size_t kept = input->stored_like ? strlen(input->stored_like) : 0;
+    if (kept >= DATE_LENGTH && kept < SECONDS_LENGTH) {
+        spelt[DATE_LENGTH] = kept > DATE_LENGTH ? input->stored_like[DATE_LENGTH] : ' ';
+        if (!spelt[kept + strspn(spelt + kept, " :0")])
+            spelt[kept] = '\0';
+    }
+    return spelt;
 }
 
 /* Returns the text to bind if it is not the caller's own, and sets `is_valid`. */
