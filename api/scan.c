@@ -4,6 +4,8 @@
 
 enum {
     MAX_BATCH = 16384,
+    MAX_WIDE_BATCH = 1024,
+    NARROW_ROUNDS = 2,
     LONG_SCAN = 8192,    /* rows, from which a scan waits its turn for half of the pool */
     NARROW_FROM = 4,     /* rows read per row kept, from which a second statement is cheaper */
     ROWS_PER_LOOKUP = 4, /* how many rows a scan reads in the time that one key is looked up */
@@ -23,6 +25,7 @@ typedef struct {
     bool may_narrow;
     ks_pace pace;
     GArray *finds;
+    size_t failed_cap; /* of the last shortlist that did not fit */
 } scanner;
 
 void ks_scan_init(ks_scan *scan)
@@ -98,12 +101,17 @@ static bool try_shortlist(scanner *s, size_t expected, GError **error)
         expected < 2 * ROWS_PER_LOOKUP * still_needed(s))
         return true;
 
-    /* Lists are padded to at most twice their length, and a fetch binds its own keys too. */
-    size_t room = dialect_of(query)->max_values / query->keyset.n_sources / 4;
-    size_t scanned =
-        expected * MIN(query->keyset.n_sources, 2); /* a union reads more than it gives */
-    if (!hooks->shortlist(query, MIN(scanned / ROWS_PER_LOOKUP, room), error))
+    /* Each source binds the other values again, a hook may name twice its cap, and lists are
+     * padded. */
+    size_t room = dialect_of(query)->max_values / query->keyset.n_sources;
+    room = (room - MIN(room, 2 * (size_t)query->params.values->len)) / 3;
+    /* A union reads more rows than it gives. */
+    size_t cap = MIN(expected * MIN(query->keyset.n_sources, 2) / ROWS_PER_LOOKUP, room);
+    if (cap <= 2 * s->failed_cap)
+        return true;
+    if (!hooks->shortlist(query, cap, error))
         return false;
+    s->failed_cap = cap;
     if (query->is_shortlisted) {
         ks_pace_remember(&s->pace);
         s->pace = ks_pace_start(NULL);
@@ -122,9 +130,12 @@ static bool choose_limit(scanner *s, size_t *limit, GError **error)
 
     size_t expected = ks_pace_expect(&s->pace, still_needed(s));
     if (expected > query->page_size + 1 || s->scan->rows_read > 0)
-        *limit = ks_pace_round(MIN(expected, MAX_BATCH));
+        *limit = ks_pace_round(MIN(
+            expected, s->may_narrow || s->narrow.width == s->scan->layout.width ? MAX_BATCH
+                                                                                : MAX_WIDE_BATCH));
     *limit = MIN(*limit, query->scan_budget - s->scan->rows_read);
-    return s->scan->rows_read + *limit < LONG_SCAN || ks_session_go_long(&query->session, error);
+    bool is_long = query->passes_over_many || s->scan->rows_read + *limit >= LONG_SCAN;
+    return !is_long || ks_session_go_long(&query->session, error);
 }
 
 static bool should_narrow(const scanner *s, size_t limit)
@@ -136,12 +147,36 @@ static bool should_narrow(const scanner *s, size_t limit)
             limit > NARROW_FROM * (s->query->page_size + 1));
 }
 
+static void copy_row(ks_rows *to, ks_row row)
+{
+    ks_value *cells = ks_rows_add(to);
+    for (size_t i = 0; i < to->width; i++)
+        ks_rows_set(to, &cells[i], row[i].type, row[i].text, row[i].length);
+}
+
+/* Frees a batch, keeping copies of the finds from `first` on and of its last row, which it returns.
+ */
+static ks_row condense(scanner *s, ks_rows *batch, size_t first)
+{
+    ks_rows *kept = ks_rows_new();
+    kept->width = batch->width;
+    find *finds = &g_array_index(s->finds, find, first);
+    size_t count = s->finds->len - first;
+    for (size_t i = 0; i <= count; i++)
+        copy_row(kept, i < count ? finds[i].row : ks_rows_at(batch, batch->count - 1));
+    for (size_t i = 0; i < count; i++)
+        finds[i].row = ks_rows_at(kept, i);
+    g_ptr_array_remove_fast(s->scan->results, batch);
+    g_ptr_array_add(s->scan->results, kept);
+    return ks_rows_at(kept, count);
+}
+
 static bool find_rows(scanner *s, const ks_position *from, GError **error)
 {
     ks_scan *scan = s->scan;
     ks_query *query = s->query;
     scan->end = *from;
-    for (const ks_rows *spent = NULL;;) {
+    for (;;) {
         size_t limit, found = s->finds->len;
         if (!choose_limit(s, &limit, error))
             return false;
@@ -165,10 +200,7 @@ static bool find_rows(scanner *s, const ks_position *from, GError **error)
         if (scan->has_more || is_last)
             return true;
 
-        ks_position_at(&scan->end, &query->keyset, layout, ks_rows_at(batch, batch->count - 1));
-        /* A batch that gave no row was kept only for the position after it. */
-        g_ptr_array_remove_fast(scan->results, (void *)spent);
-        spent = s->finds->len == found ? batch : NULL;
+        ks_position_at(&scan->end, &query->keyset, layout, condense(s, batch, found));
         if (scan->rows_read >= query->scan_budget) {
             scan->has_more = scan->stopped_early = true;
             return true;
@@ -236,14 +268,17 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
     const ks_keyset *keyset = &query->keyset;
     scan->layout = ks_keyset_layout(keyset, false);
     g_autoptr(GArray) finds = g_array_sized_new(FALSE, FALSE, sizeof(find), query->page_size + 1);
-    scanner s = {scan, query, ks_keyset_layout(keyset, true), false, ks_pace_start(walk), finds};
+    scanner s = {scan, query, ks_keyset_layout(keyset, true), false, ks_pace_start(walk), finds, 0};
 
     size_t keys_bound = ks_sql_list_length(query->page_size) * keyset->n_sources * keyset->n_terms;
     s.may_narrow =
         s.narrow.width < scan->layout.width && keys_bound <= dialect_of(query)->max_values;
 
-    /* If rows change between the scan and the fetch, the second round reads them in one step. */
-    for (bool is_whole = false; !is_whole; s.may_narrow = false) {
+    /* If rows keep changing between the scan and the fetch, the last round reads them in one step.
+     */
+    bool is_whole = false;
+    for (int round = 0; !is_whole; round++) {
+        s.may_narrow &= round < NARROW_ROUNDS;
         g_array_set_size(finds, 0);
         g_ptr_array_set_size(scan->rows, 0);
         scan->rows_read = 0;

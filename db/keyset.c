@@ -119,10 +119,9 @@ static void add_select(const builder *b, const ks_source *source, const char *in
         add_column_name(b, b->layout->term_at[i], aliased);
     }
     expand(b, source->from);
-    if (index && b->sql->dialect->force_index) {
-        add(b, b->sql->dialect->force_index);
-        expand(b, index);
-        add(b, b->sql->dialect->force_index_end);
+    if (index) {
+        g_autofree char *hint = ks_dialect_force_index(b->sql->dialect, index);
+        expand(b, hint);
     }
     if (source->joins)
         expand(b, source->joins);

@@ -262,7 +262,7 @@ static bool read_result(ks_link *link, SQLHSTMT handle, ks_rows *rows, GArray *d
         return false;
     rows->width = width;
 
-    g_autofree ks_column *columns = g_new(ks_column, width);
+    g_autofree ks_column *columns = g_new0(ks_column, width);
     for (SQLSMALLINT i = 0; i < width; i++) {
         SQLSMALLINT type, nullable;
         SQLCHAR name[256];

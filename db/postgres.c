@@ -93,8 +93,12 @@ static bool configure(ks_link *link, const ks_db_options *options, GError **erro
         return false;
     /* A pooler makes up the process id that it announces. Any other SET would reach strangers. */
     link->is_pooled = strtol(PQgetvalue(backend, 0, 0), NULL, 10) != PQbackendPID(link->conn);
+    if (link->is_pooled && options->writable)
+        g_set_error(
+            error, KS_DB_ERROR, KS_DB_ERROR_URL,
+            "postgres: a pooler keeps no limit on lock waits, so connect to the database directly");
     if (link->is_pooled)
-        return true;
+        return !options->writable;
 
     g_autofree char *settings = g_strdup_printf(
         "SET jit = off; SET extra_float_digits = 1; SET default_transaction_read_only = %s;"

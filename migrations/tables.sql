@@ -265,7 +265,7 @@ CREATE TABLE space_channel_member (
     is_pinned {flag} NOT NULL DEFAULT 0,
     create_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP,
     update_time {time} DEFAULT CURRENT_TIMESTAMP {touched},
-    UNIQUE (business_id, user_id, id)
+    UNIQUE (business_id, id)
 ){options};
 
 CREATE TABLE department_knowledge_space (
@@ -338,8 +338,7 @@ CREATE TABLE assistant (
     is_shared {flag} NOT NULL DEFAULT 0,
     knowledge_auth {flag} NOT NULL DEFAULT 0,
     create_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    update_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP {touched},
-    UNIQUE (user_id, id)
+    update_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP {touched}
 ){options};
 
 -- Tags, of apps and of files.

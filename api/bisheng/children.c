@@ -63,14 +63,17 @@ static const char IN_SPACE_SQL[] = "knowledge_id = :space_id AND " KS_OPAQUE(
                                " WHERE v.knowledge_file_id = t.id AND v.is_primary = '0') <> 1";
 
 static const char OWN_FILES_AND_FOLDERS_SQL[] =
-    "SELECT id FROM knowledgefile WHERE user_id = :me AND " KS_OPAQUE(
-        "knowledge_id = :space_id") " UNION ALL SELECT id FROM knowledgefile"
-                                    " WHERE knowledge_id = :space_id AND file_level_path = :prefix AND file_type = 0"
-                                    " UNION ALL SELECT id FROM knowledgefile"
-                                    " WHERE knowledge_id = :space_id AND file_level_path IS NULL AND file_type = 0";
+    "SELECT id FROM knowledgefile WHERE user_id = :me"
+    " UNION ALL SELECT id FROM knowledgefile"
+    " WHERE knowledge_id = :space_id AND file_level_path = :prefix AND file_type = 0"
+    " UNION ALL SELECT id FROM knowledgefile"
+    " WHERE knowledge_id = :space_id AND file_level_path IS NULL AND file_type = 0";
 
 /* In the time that the scan reads one row: rows that the database passes over, and tuples read. */
 enum { OWN_FILES_COST = 4, TUPLES_PER_ROW = 8 };
+
+/* They are bound once for each range of the order. */
+enum { MAX_SHARED = 2000 };
 
 typedef enum { BY_TYPE, BY_NAME, BY_SIZE, BY_TIME } order;
 
@@ -243,7 +246,7 @@ static bool shortlist(ks_query *query, size_t cap, GError **error)
     for (guint i = ids->len; i-- > 0;)
         if (ks_access_boundness(call->access, KS_FILE, ids->pdata[i]) == KS_UNBOUND)
             g_ptr_array_remove_index_fast(ids, i);
-    if (ids->len > cap)
+    if (ids->len > MIN(cap, MAX_SHARED))
         return true;
 
     if (!owns_many) {

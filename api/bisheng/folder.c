@@ -15,17 +15,20 @@ enum {
 };
 
 /* Only the first membership row counts, whatever its status. */
+/* clang-format off */
 static const char ENTRY_SQL[] =
     "SELECT k.user_id, k.tenant_id,"
     " CASE WHEN k.is_released = '1' AND UPPER(k.auth_type) = 'PUBLIC' THEN 1 ELSE 0 END,"
     " (SELECT n.parent_tenant_id FROM tenant n WHERE n.id = k.tenant_id),"
     " (SELECT MIN(d.department_id) FROM department_knowledge_space d WHERE d.space_id = k.id),"
     " (SELECT CASE WHEN m.status = 'ACTIVE' THEN m.user_role END FROM space_channel_member m"
-    "  WHERE m.business_id = :space_text AND " KS_OPAQUE(
-        "m.business_type = 'SPACE' AND m.user_id = :me") "  ORDER BY m.business_id, m.id LIMIT 1),"
-                                                         " p.id, p.file_level_path, %s"
-                                                         " FROM knowledge k LEFT JOIN knowledgefile p ON p.id = :parent AND " KS_OPAQUE(
-                                                             "p.knowledge_id = k.id AND p.file_type = 0 AND p.tenant_id IN (:tenants)") " WHERE k.id = :space_id AND " KS_OPAQUE("k.type = 3 AND k.tenant_id IN (:tenants)");
+    "  WHERE m.business_id = :member_of AND m.user_id = :me"
+    "  AND " KS_OPAQUE("m.business_type = 'SPACE'") " ORDER BY m.id + 0 LIMIT 1),"
+    " p.id, p.file_level_path, %s"
+    " FROM knowledge k LEFT JOIN knowledgefile p ON p.id = :parent"
+    "  AND " KS_OPAQUE("p.knowledge_id = k.id AND p.file_type = 0 AND p.tenant_id IN (:tenants)")
+    " WHERE k.id = :space_id AND " KS_OPAQUE("k.type = 3 AND k.tenant_id IN (:tenants)");
+/* clang-format on */
 
 /* Asking first spares nearly every page of a root its second source. It is quick by this index. */
 static char *null_path_sql(const ks_query *query)
@@ -102,7 +105,7 @@ bool ks_folder_enter(ks_folder *folder, ks_query *query, int64_t space, int64_t 
     const ks_call *call = ks_call_of(query);
     char id[KS_SCALAR_SIZE];
     ks_format_int(id, space);
-    ks_params_set_text(&query->params, "space_text", id);
+    ks_params_set_text(&query->params, "member_of", call->access ? id : "");
     ks_params_set_int(&query->params, "parent", parent);
     g_autofree char *null_path = parent ? g_strdup("0") : null_path_sql(query);
     g_autofree char *sql = g_strdup_printf(ENTRY_SQL, null_path);

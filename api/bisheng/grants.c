@@ -126,27 +126,55 @@ static ks_rights rights_of(const ks_grants *grants, const ks_binding *binding, k
     return rights;
 }
 
+typedef struct {
+    const ks_grants *grants;
+    bool is_found;
+} search;
+
+static bool find_arrival(const ks_tuple *tuple, void *data)
+{
+    search *s = data;
+    int64_t arrival = ks_graph_arrival(s->grants->graph, tuple);
+    s->is_found |= arrival && s->grants->caller->stamps.read_at < arrival + KS_ARRIVAL_HOLD;
+    return !s->is_found;
+}
+
+/* One grant may be thousands of tuples, written over seconds, and its binding follows the last. */
 static bool is_new(const ks_grants *grants, const ks_tuple *tuple)
 {
-    int64_t arrival = ks_graph_arrival(grants->graph, tuple);
-    return arrival && grants->caller->stamps.read_at < arrival + KS_ARRIVAL_HOLD;
+    search s = {grants, false};
+    if (ks_graph_arrival(grants->graph, tuple) && find_arrival(tuple, &s))
+        ks_graph_tuples_with(grants->graph, tuple->object, tuple->relation, find_arrival, &s);
+    return s.is_found;
+}
+
+/* Whether a model restricts the subject on the object in any role, or did a moment ago. */
+static bool is_restricted(const ks_grants *grants, const ks_object *object,
+                          const ks_subject *subject)
+{
+    const ks_bindings *sets[] = {&grants->rules->current, &grants->rules->lost};
+    for (size_t i = 0; i < G_N_ELEMENTS(sets); i++) {
+        for (ks_role role = KS_VIEWER; role < KS_ROLE_COUNT; role++) {
+            const ks_binding *binding = find_binding(grants, sets[i], object, role, subject);
+            if (binding && binding->names_model)
+                return true;
+        }
+    }
+    return false;
 }
 
 typedef struct {
     const ks_grants *grants;
     const ks_object *object;
     ks_granted granted;
+    size_t patience;
 } visit;
 
-static bool add_tuple(const ks_tuple *tuple, void *data)
+enum { TUPLES_PER_PROBE = 8 }; /* read in a row, in the time that one is looked up */
+
+static void add_tuple(visit *v, const ks_tuple *tuple, const ks_subject *subject)
 {
-    visit *v = data;
     const ks_grants *grants = v->grants;
-    const ks_subject *subject =
-        bsearch(&(ks_subject){.node = tuple->user, .relation = tuple->user_relation},
-                grants->subjects->data, grants->subjects->len, sizeof *subject, compare_subjects);
-    if (!subject)
-        return true;
 
     ks_resource resource = v->object->resource;
     ks_role role = role_of(grants, tuple->relation);
@@ -154,8 +182,13 @@ static bool add_tuple(const ks_tuple *tuple, void *data)
         find_binding(grants, &grants->rules->current, v->object, role, subject);
     const ks_binding *lost = find_binding(grants, &grants->rules->lost, v->object, role, subject);
     bool awaits_binding = !binding && is_new(grants, tuple);
-    if (awaits_binding && !lost)
-        return true;
+    if (awaits_binding && !lost) {
+        /* It may replace a restricted grant, which kept the levels above from counting. */
+        bool restricts = is_restricted(grants, v->object, subject);
+        v->granted.is_hit |= restricts;
+        v->granted.is_final |= restricts;
+        return;
+    }
 
     bool names_model = binding && binding->names_model, named_model = lost && lost->names_model;
     /* Once, subscribing to a space wrote such a tuple; the membership row now decides. */
@@ -170,31 +203,57 @@ static bool add_tuple(const ks_tuple *tuple, void *data)
     v->granted.rights |= is_mirror ? 0 : rights;
     v->granted.is_hit |= !is_mirror || named_model;
     v->granted.is_final |= is_mirror || names_model || named_model;
-    return true;
+}
+
+static bool add_if_mine(const ks_tuple *tuple, void *data)
+{
+    visit *v = data;
+    const GArray *subjects = v->grants->subjects;
+    ks_subject wanted = {.node = tuple->user, .relation = tuple->user_relation};
+    const ks_subject *subject =
+        bsearch(&wanted, subjects->data, subjects->len, sizeof wanted, compare_subjects);
+    if (subject)
+        add_tuple(v, tuple, subject);
+    return --v->patience > 0;
+}
+
+/* Most objects have a few tuples. On one with thousands, the caller's are looked up instead. */
+static void add_tuples_on(visit *v, ks_node node)
+{
+    const ks_grants *grants = v->grants;
+    v->patience = TUPLES_PER_PROBE * KS_ROLE_COUNT * grants->subjects->len;
+    ks_graph_tuples_on(grants->graph, node, add_if_mine, v);
+    for (guint i = 0; v->patience == 0 && i < grants->subjects->len; i++) {
+        const ks_subject *subject = &g_array_index(grants->subjects, ks_subject, i);
+        for (ks_role role = KS_VIEWER; role < KS_ROLE_COUNT; role++) {
+            ks_tuple tuple = {node, subject->node, grants->roles[role], subject->relation};
+            if (ks_graph_has(grants->graph, &tuple))
+                add_tuple(v, &tuple, subject);
+        }
+    }
 }
 
 ks_granted ks_grants_on(const ks_grants *grants, const ks_object *object)
 {
     visit v = {.grants = grants, .object = object};
-    ks_graph_tuples_on(grants->graph, object->node, add_tuple, &v);
-    ks_graph_tuples_on(grants->graph, object->alias, add_tuple, &v);
+    add_tuples_on(&v, object->node);
+    add_tuples_on(&v, object->alias);
     return v.granted;
 }
 
-static bool find_other_owner(const ks_tuple *tuple, void *data)
+static bool find_stranger(const ks_tuple *tuple, void *data)
 {
-    visit *v = data;
-    v->granted.is_hit |=
-        tuple->relation == v->grants->roles[KS_OWNER] && tuple->user != v->grants->me;
-    return !v->granted.is_hit;
+    search *s = data;
+    s->is_found |= tuple->user != s->grants->me;
+    return !s->is_found;
 }
 
 bool ks_grants_other_owner(const ks_grants *grants, const ks_object *object)
 {
-    visit v = {.grants = grants};
-    ks_graph_tuples_on(grants->graph, object->node, find_other_owner, &v);
-    ks_graph_tuples_on(grants->graph, object->alias, find_other_owner, &v);
-    return v.granted.is_hit;
+    search s = {grants, false};
+    ks_graph_tuples_with(grants->graph, object->node, grants->roles[KS_OWNER], find_stranger, &s);
+    ks_graph_tuples_with(grants->graph, object->alias, grants->roles[KS_OWNER], find_stranger, &s);
+    return s.is_found;
 }
 
 bool ks_grants_binding_gives(const ks_grants *grants, const ks_binding *binding, ks_rights right)

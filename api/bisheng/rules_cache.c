@@ -128,11 +128,23 @@ static bool catch_up(ks_rules_cache *cache, ks_session *session, const ks_rule_s
            reread(cache, session, error);
 }
 
+/* Its holder may be waiting for a database that hangs. */
+static bool lock_in_time(ks_rules_cache *cache, const ks_session *session, GError **error)
+{
+    int64_t end = session->deadline - g_get_monotonic_time() + g_get_real_time();
+    struct timespec until = {end / G_USEC_PER_SEC, end % G_USEC_PER_SEC * 1000};
+    if (pthread_mutex_timedlock(&cache->lock, &until) == 0)
+        return true;
+    g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT, "the bindings were not read in time");
+    return false;
+}
+
 ks_rules *ks_rules_cache_get(ks_rules_cache *cache, ks_session *session,
                              const ks_rule_stamps *stamps, GError **error)
 {
     ks_rules *rules = NULL;
-    pthread_mutex_lock(&cache->lock);
+    if (!lock_in_time(cache, session, error))
+        return NULL;
     if (catch_up(cache, session, stamps, error)) {
         if (cache->fault)
             g_propagate_error(error, g_error_copy(cache->fault));
@@ -153,7 +165,8 @@ bool ks_rules_cache_tend(ks_rules_cache *cache, ks_session *session, GError **er
     for (size_t i = 0; i < rows->count; i++)
         ks_rule_stamps_set(&stamps, ks_rows_at(rows, i)[KEY].text, ks_rows_at(rows, i)[TIME].text);
 
-    pthread_mutex_lock(&cache->lock);
+    if (!lock_in_time(cache, session, error))
+        return false;
     bool done = catch_up(cache, session, &stamps, error);
     pthread_mutex_unlock(&cache->lock);
     return done;

@@ -100,8 +100,7 @@ bool ks_graph_find_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tu
         .relation = ks_graph_name(graph, text->relation),
         .user_relation = ks_graph_find_name(graph, user.relation),
     };
-    return (tuple->user_relation || !user.relation.length) &&
-           ks_tree_has(ks_edges_of(&graph->forward, tuple->object), ks_forward_edge(tuple));
+    return (tuple->user_relation || !user.relation.length) && ks_graph_has(graph, tuple);
 }
 
 static char *spell_node(const ks_graph *graph, ks_node node, ks_name relation)
@@ -109,6 +108,11 @@ static char *spell_node(const ks_graph *graph, ks_node node, ks_name relation)
     return g_strconcat(ks_graph_name_text(graph, ks_graph_node_type(graph, node)), ":",
                        ks_graph_node_id(graph, node), relation ? "#" : "",
                        ks_graph_name_text(graph, relation), NULL);
+}
+
+bool ks_graph_has(const ks_graph *graph, const ks_tuple *tuple)
+{
+    return ks_tree_has(ks_edges_of(&graph->forward, tuple->object), ks_forward_edge(tuple));
 }
 
 ks_tuple_text *ks_graph_spell(const ks_graph *graph, const ks_tuple *tuple)
@@ -119,11 +123,12 @@ ks_tuple_text *ks_graph_spell(const ks_graph *graph, const ks_tuple *tuple)
         .user = user, .relation = ks_graph_name_text(graph, tuple->relation), .object = object});
 }
 
-static bool visit_object(const ks_graph *graph, ks_node object, ks_tuple_visitor visit, void *data)
+static bool visit_relations(const ks_graph *graph, ks_node object, ks_name first, ks_name last,
+                            ks_tuple_visitor visit, void *data)
 {
     ks_range range;
-    ks_range_start(&range, ks_edges_of(&graph->forward, object), ks_edge(object, 0, 0, 0),
-                   ks_last_edge(object, KS_LAST_NAME));
+    ks_range_start(&range, ks_edges_of(&graph->forward, object), ks_edge(object, first, 0, 0),
+                   ks_last_edge(object, last));
     for (uint64_t edge; ks_range_next(&range, &edge);) {
         ks_tuple tuple = ks_forward_tuple(object, edge);
         if (!visit(&tuple, data))
@@ -134,13 +139,19 @@ static bool visit_object(const ks_graph *graph, ks_node object, ks_tuple_visitor
 
 void ks_graph_tuples_on(const ks_graph *graph, ks_node object, ks_tuple_visitor visit, void *data)
 {
-    visit_object(graph, object, visit, data);
+    visit_relations(graph, object, 0, KS_LAST_NAME, visit, data);
+}
+
+void ks_graph_tuples_with(const ks_graph *graph, ks_node object, ks_name relation,
+                          ks_tuple_visitor visit, void *data)
+{
+    visit_relations(graph, object, relation, relation, visit, data);
 }
 
 void ks_graph_each_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *data)
 {
     for (ks_node node = 1; node <= graph->last_node; node++)
-        if (!visit_object(graph, node, visit, data))
+        if (!visit_relations(graph, node, 0, KS_LAST_NAME, visit, data))
             return;
 }
 

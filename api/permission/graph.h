@@ -51,6 +51,12 @@ bool ks_graph_defines(const ks_graph *graph, const char *type, const char *relat
 typedef bool (*ks_tuple_visitor)(const ks_tuple *tuple, void *data);
 void ks_graph_tuples_on(const ks_graph *graph, ks_node object, ks_tuple_visitor visit, void *data);
 
+/* Likewise, only those of one relation. */
+void ks_graph_tuples_with(const ks_graph *graph, ks_node object, ks_name relation,
+                          ks_tuple_visitor visit, void *data);
+
+bool ks_graph_has(const ks_graph *graph, const ks_tuple *tuple);
+
 /* Likewise, the stored tuples whose user is exactly `user`, or `user#user_relation`. */
 void ks_graph_tuples_of(const ks_graph *graph, ks_node user, ks_name user_relation,
                         ks_tuple_visitor visit, void *data);

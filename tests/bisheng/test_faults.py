@@ -2,8 +2,9 @@
 
 import pytest
 
-from bisheng.site import APPS, KNOWLEDGE, children
+from bisheng.site import APPS, KNOWLEDGE, children, running
 from bisheng.world import ADMIN, FOLDER, SPACE, World
+from support.databases import only_on
 
 TWINS, SIZES, ACCENTS, NESTED = range(1, 5)  # spaces
 QA, PERSONAL = 1, 2  # types of knowledge
@@ -142,3 +143,18 @@ def test_a_folder_counts_only_its_own_descendants(admin):
     assert (folders[1]["success_file_num"], folders[1]["has_failed_files"]) == (1, False)
     assert (folders[10]["success_file_num"], folders[10]["has_failed_files"]) == (0, True)
     assert admin.ids(children(NESTED), file_status=[3]) == [10]
+
+
+@only_on("sqlite")
+def test_a_grant_is_found_among_thousands_on_one_object(database):
+    world = World.plain(2)
+    reader = world.add_user("reader")
+    world.add_model("nothing", "viewer", [])
+    for library in (2, 3):
+        for other in range(100, 2100):
+            world.grant(f"user:{other}", "manager", f"knowledge_library:{library}")
+            world.grant(f"user:{other}", "viewer", f"knowledge_library:{library}")
+    world.grant(f"user:{reader}", "viewer", "knowledge_library:2", "nothing")
+    world.grant(f"user:{reader}", "editor", "knowledge_library:3")
+    with running(world, database) as site:
+        assert site.client(reader).ids(KNOWLEDGE) == [3]

@@ -23,4 +23,4 @@ def test_a_page_whose_rows_change_under_it_is_read_again(database, serve, tmp_pa
     rows = server.walk("/note", login("a"), page_size=20)
     assert ids(rows) == visible and all(row["body"] == "text" for row in rows)
     statements = [line["statements"] for line in server.log if line["message"] == "request"]
-    assert min(statements[1:]) >= 3  # keys, rows, and both at once
+    assert min(statements[1:]) >= 5  # keys and rows, twice, and then both at once

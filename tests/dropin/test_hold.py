@@ -3,13 +3,14 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 
 from bisheng.site import APPS, KNOWLEDGE, Site, children
 from bisheng.world import FOLDER, SPACE, World, tuple_user
 from dropin.live import HOLD_SECONDS, await_hold, following, installed, save_rules, store_of
-from support.openfga import Proxy, Store
+from support.openfga import Proxy, Store, tuple_key
 from support.programs import wait_for
 
 pytestmark = pytest.mark.xdist_group("mysql")
@@ -33,9 +34,10 @@ class Grant:
     path: str
     row_id: int | str
     binding: dict | None = None
+    parent: int | None = None
 
     def is_shown(self) -> bool:
-        body = self.site.client(READER).get(self.path, page_size=1000).json
+        body = self.site.client(READER).get(self.path, page_size=1000, parent_id=self.parent).json
         assert body["status_code"] in (200, 18040), body
         return any(row["id"] == self.row_id for row in body["data"].get("data", []))
 
@@ -76,13 +78,16 @@ def make_world() -> World:
     return world
 
 
+def add_row(site: Site, table: str, **columns):
+    row = site.world.add(table, **columns)
+    site.database.insert(table, [row])
+    return row["id"]
+
+
 def new_grant(site: Site, store: Store, what: str, subject: str) -> Grant:
     """On a row that is added for it."""
 
-    def add(table: str, **columns):
-        row = site.world.add(table, **columns)
-        site.database.insert(table, [row])
-        return row["id"]
+    add = partial(add_row, site)
 
     if what in ("knowledge_library", "alias"):
         row, path = add("knowledge"), KNOWLEDGE
@@ -188,3 +193,39 @@ def test_a_lost_binding_is_held_for_as_long_as_the_tuples_are_stale(install, ope
         never_shown(g, g.delete, g.unbind)
         await_hold()
         assert witness.is_shown() and not g.is_shown()
+
+
+def test_a_restricted_grant_that_changes_its_relation_stays_restricted(installation):
+    """Without the old tuple, the member's rights in the space would reach the folder's files."""
+    site, store = installation
+    space = add_row(site, "knowledge", type=SPACE)
+    member = {"business_id": str(space), "user_id": READER, "user_role": "MEMBER"}
+    add_row(site, "space_channel_member", **member)
+    folder = add_row(site, "knowledgefile", knowledge_id=space, file_type=FOLDER)
+    file = add_row(site, "knowledgefile", knowledge_id=space, file_level_path=f"/{folder}")
+    g = Grant(site, store, ME, [f"folder:{folder}"], children(space), file, parent=folder)
+    assert g.is_shown()
+
+    old = f"{ME} viewer folder:{folder}"
+    site.world.bind(ME, "viewer", g.targets[0], "restricted")
+    save_rules(site)
+    store.write(old)
+
+    def swap():
+        changes = {"deletes": [old], "writes": g.tuples()}
+        store.post("write", {k: {"tuple_keys": [*map(tuple_key, v)]} for k, v in changes.items()})
+
+    never_shown(g, swap, g.bind)
+
+
+def test_a_grant_of_many_tuples_is_held_until_after_its_last(installation):
+    site, store = installation
+    g = new_grant(site, store, "workflow", "department:2")
+    never_shown(g, g.write)
+    for other in range(100, 112):
+        began = time.monotonic()
+        time.sleep(HOLD_SECONDS / 8)
+        store.write(f"department:{other}#member editor {g.targets[0]}")
+        if time.monotonic() - began > HOLD_SECONDS / 2:
+            return  # The machine is too busy to keep the writes together.
+        never_shown(g, lambda: None)
