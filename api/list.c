@@ -100,6 +100,13 @@ void ks_query_by_key(ks_query *query, ks_source *source, const char *condition)
     source->by_key = true;
 }
 
+void ks_query_pass_over(ks_query *query, ks_source *source, const char *condition)
+{
+    char *opaque = g_strconcat(KS_OPAQUE_START, condition, KS_OPAQUE_END, NULL);
+    source->keys = ks_query_and(query, source->keys, ks_query_keep(query, opaque));
+    query->passes_over_many = true;
+}
+
 size_t ks_query_set_ids(ks_query *query, const char *name, ks_type type, const GPtrArray *ids)
 {
     size_t count = 0;

@@ -102,6 +102,12 @@ ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error);
 /* Limits a source to the rows that `condition`, a list of keys, finds. */
 void ks_query_by_key(ks_query *query, ks_source *source, const char *condition);
 
+/*
+ * Has the database pass over a source's rows that fail `condition`, within its index. That is
+ * quicker than looking each key up when those that meet it are many.
+ */
+void ks_query_pass_over(ks_query *query, ks_source *source, const char *condition);
+
 /* Sets a parameter to those of `ids` that are texts of the given type, and counts them. */
 size_t ks_query_set_ids(ks_query *query, const char *name, ks_type type, const GPtrArray *ids);
 

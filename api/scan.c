@@ -115,6 +115,7 @@ static bool try_shortlist(scanner *s, size_t expected, GError **error)
     if (query->is_shortlisted) {
         ks_pace_remember(&s->pace);
         s->pace = ks_pace_start(NULL);
+        s->pace.remembered = query->passes_over_many ? 1 : 0; /* each spare row is dear */
     }
     return true;
 }

@@ -51,7 +51,7 @@ typedef struct {
     const ks_field *columns; /* in place of the keyset's; may be NULL */
     const char *null_column; /* a column of the index that `where` fixes with IS NULL */
     int rank;
-    const char *keys; /* a condition that only lists the keys worth reading; may be NULL */
+    const char *keys; /* a condition that only spares rows not worth reading; may be NULL */
     bool by_key;      /* they are so few that there is nothing to seek: read and sort them */
 } ks_source;
 

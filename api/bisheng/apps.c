@@ -4,6 +4,8 @@
 #include "api/bisheng/columns.h"
 #include "api/json.h"
 
+enum { FEW_APPS = 64 };
+
 ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row)
 {
     return (ks_item){
@@ -73,9 +75,14 @@ bool ks_app_shortlist(ks_query *query, size_t cap, GError **error)
     ks_query_set_ids(query, "assistants", KS_TEXT, assistants);
     for (size_t i = 0; i < query->keyset.n_sources; i++) {
         ks_source *source = &query->keyset.sources[i];
-        ks_query_by_key(query, source,
-                        source->rank == KS_WORKFLOW_RANK ? "id IN (:workflows)"
-                                                         : "id IN (:assistants)");
+        bool of_workflows = source->rank == KS_WORKFLOW_RANK;
+        const char *condition = of_workflows ? "id IN (:workflows)" : "id IN (:assistants)";
+        /* Looking up a text key costs MySQL as much as passing over a dozen rows. */
+        bool is_many = (of_workflows ? workflows : assistants)->len > MAX(cap / 8, FEW_APPS);
+        if (is_many && source->index && ks_db_dialect(query->session.db)->force_index)
+            ks_query_pass_over(query, source, condition);
+        else
+            ks_query_by_key(query, source, condition);
     }
     query->is_shortlisted = true;
     return true;

@@ -262,12 +262,10 @@ static bool shortlist(ks_query *query, size_t cap, GError **error)
 
     /* Too many to name, but the database can pass over the others much faster than the scan. */
     ks_query_set_ids(query, "shared", KS_INT, ids);
-    for (size_t i = 0; i < query->keyset.n_sources; i++) {
-        ks_source *source = &query->keyset.sources[i];
-        source->where = ks_query_and(
-            query, KS_OPAQUE("user_id = :me OR file_type = 0 OR id IN (:shared)"), source->where);
-    }
-    query->is_shortlisted = query->passes_over_many = true;
+    for (size_t i = 0; i < query->keyset.n_sources; i++)
+        ks_query_pass_over(query, &query->keyset.sources[i],
+                           "user_id = :me OR file_type = 0 OR id IN (:shared)");
+    query->is_shortlisted = true;
     return true;
 }
 

@@ -30,21 +30,19 @@ static void clear_bindings(ks_bindings *bindings)
     g_ptr_array_unref(bindings->all);
 }
 
-static void clear_rules(void *data)
-{
-    clear_bindings(&((ks_rules *)data)->current);
-    clear_bindings(&((ks_rules *)data)->lost);
-}
-
 ks_rules *ks_rules_ref(ks_rules *rules)
 {
-    return g_atomic_rc_box_acquire(rules);
+    rules->references++;
+    return rules;
 }
 
 void ks_rules_unref(ks_rules *rules)
 {
-    if (rules)
-        g_atomic_rc_box_release_full(rules, clear_rules);
+    if (!rules || --rules->references > 0)
+        return;
+    clear_bindings(&rules->current);
+    clear_bindings(&rules->lost);
+    g_free(rules);
 }
 
 /* Puts a copy at the front of its resource's chain. */
@@ -198,7 +196,7 @@ ks_rules *ks_rules_parse(const char *models, const char *bindings, const ks_rule
     if (!entries)
         return NULL;
 
-    ks_rules *rules = g_atomic_rc_box_new0(ks_rules);
+    ks_rules *rules = ks_rules_ref(g_new0(ks_rules, 1));
     init_bindings(&rules->current);
     init_bindings(&rules->lost);
     g_autoptr(GHashTable) models_by_id = index_models(model_array);

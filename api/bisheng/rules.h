@@ -6,6 +6,7 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "api/bisheng/rights.h"
@@ -37,6 +38,7 @@ typedef struct {
 } ks_bindings;
 
 typedef struct {
+    atomic_uint references;
     ks_bindings current;
     /* Bindings that went, or lost their model, so lately that their tuples may be yet to follow. */
     ks_bindings lost;

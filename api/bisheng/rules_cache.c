@@ -131,7 +131,8 @@ static bool catch_up(ks_rules_cache *cache, ks_session *session, const ks_rule_s
 /* Its holder may be waiting for a database that hangs. */
 static bool lock_in_time(ks_rules_cache *cache, const ks_session *session, GError **error)
 {
-    int64_t end = session->deadline - g_get_monotonic_time() + g_get_real_time();
+    int64_t end =
+        g_get_real_time() + MIN(session->deadline - g_get_monotonic_time(), G_TIME_SPAN_DAY);
     struct timespec until = {end / G_USEC_PER_SEC, end % G_USEC_PER_SEC * 1000};
     if (pthread_mutex_timedlock(&cache->lock, &until) == 0)
         return true;

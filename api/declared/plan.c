@@ -54,9 +54,8 @@ static bool build(ks_planner *planner)
            ks_planner_add_routes(planner);
 }
 
-static void clear_plan(void *data)
+static void free_plan(ks_plan *plan)
 {
-    ks_plan *plan = data;
     for (guint i = 0; i < plan->details->len; i++)
         g_array_unref(g_array_index(plan->details, ks_detail, i).fields);
     for (guint i = 0; i < plan->inputs->len; i++)
@@ -77,12 +76,14 @@ static void clear_plan(void *data)
     g_ptr_array_unref(plan->context);
     g_ptr_array_unref(plan->descriptions);
     g_string_chunk_free(plan->text);
+    g_free(plan);
 }
 
 ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError **error)
 {
-    g_autoptr(ks_plan) plan = g_atomic_rc_box_new(ks_plan);
+    g_autoptr(ks_plan) plan = g_new(ks_plan, 1);
     *plan = (ks_plan){
+        .references = 1,
         .config = config,
         .dialect = ks_db_dialect(session->db),
         .columns = g_array_new(FALSE, FALSE, sizeof(ks_field)),
@@ -101,12 +102,14 @@ ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError *
 
 ks_plan *ks_plan_ref(ks_plan *plan)
 {
-    return g_atomic_rc_box_acquire(plan);
+    plan->references++;
+    return plan;
 }
 
 void ks_plan_unref(ks_plan *plan)
 {
-    g_atomic_rc_box_release_full(plan, clear_plan);
+    if (--plan->references == 0)
+        free_plan(plan);
 }
 
 ks_input *ks_plan_input(const ks_plan *plan, const char *name)

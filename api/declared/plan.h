@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "api/declared/template.h"
 #include "config/config.h"
 #include "db/db.h"
@@ -98,6 +100,7 @@ typedef struct {
 } ks_id_form;
 
 typedef struct {
+    atomic_uint references;
     const ks_list_config *config;
     const ks_dialect *dialect;
     bool is_mariadb;

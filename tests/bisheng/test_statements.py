@@ -68,6 +68,9 @@ def statements_per_page(database, size: int) -> list[int]:
     # The least of three leaves out what is done only once, or in the background.
     with running(world_of(size), database) as site:
         site.client(READER).get(KNOWLEDGE)
+        if database.is_postgres:  # When its table is full it forgets, and the sum falls.
+            statements_so_far(database)
+            database.execute("SELECT pg_stat_statements_reset()")
         time.sleep(1.1)  # For their first second, the bindings are reread on every request.
         return [
             min(cost(site.client(user), path, query) for _ in range(3))

@@ -20,7 +20,7 @@ from dropin.live import await_ready, store_of
 from support import keysetd
 from support.databases import only_on
 from support.keysetd import JWT_SECRET
-from support.programs import ROOT, free_port
+from support.programs import ROOT, require, free_port
 from support.redis import Redis
 
 SCRIPT = (ROOT / "config/bisheng-env.py").read_text()
@@ -107,8 +107,7 @@ def test_odd_characters_survive(run_script, odd):
 
 
 def test_compose_reads_the_fragment_and_the_file(run_script, tmp_path):
-    if not shutil.which("docker-compose"):
-        pytest.skip("docker-compose is not installed")
+    require("docker-compose")
     shutil.copy(FRAGMENT, tmp_path)
     for odd in ODD:
         (tmp_path / "keysetd.env").write_text(run_script(jwt_secret=odd).stdout)

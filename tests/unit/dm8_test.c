@@ -19,6 +19,7 @@ static void assert_seek(ks_term lead, ks_value value, const char *expected)
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, dm8);
     ks_keyset_seek(&sql, &keyset, &layout, &from, 21);
+    g_assert_cmpuint(g_string_replace(sql.text, "CAST(? AS BIGINT)", "?", 0), >, 0);
     g_assert_cmpstr(sql.text->str, ==, expected);
 }
 
