@@ -186,6 +186,18 @@ static size_t from_text(uint8_t bytes[MAX_SEALED_SIZE + 3], const char *token)
     return g_str_equal(text, token) ? size : 0;
 }
 
+/* The kernel is asked for several at a time. */
+static void make_nonce(uint8_t nonce[NONCE_SIZE])
+{
+    static _Thread_local uint8_t stock[10][NONCE_SIZE];
+    static _Thread_local size_t left;
+    if (left == 0) {
+        randombytes_buf(stock, sizeof stock);
+        left = G_N_ELEMENTS(stock);
+    }
+    memcpy(nonce, stock[--left], NONCE_SIZE);
+}
+
 bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_keyring *keyring,
                     GString *out, GError **error)
 {
@@ -200,7 +212,7 @@ bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_k
     }
 
     sealed[0] = MARK;
-    randombytes_buf(nonce, NONCE_SIZE);
+    make_nonce(nonce);
     crypto_aead_xchacha20poly1305_ietf_encrypt(content, NULL, content, s.at - content, sealed, 1,
                                                NULL, nonce, keyring->keys[0]);
     char token[TEXT_SIZE];

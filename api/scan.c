@@ -8,7 +8,8 @@ enum {
     NARROW_ROUNDS = 2,
     LONG_SCAN = 8192,    /* rows, from which a scan waits its turn for half of the pool */
     NARROW_FROM = 4,     /* rows read per row kept, from which a second statement is cheaper */
-    ROWS_PER_LOOKUP = 4, /* how many rows a scan reads in the time that one key is looked up */
+    ROWS_PER_LOOKUP = 2, /* how many rows a scan reads in the time that one key is looked up */
+    SHORTLIST_FROM = 8,  /* rows read per row kept */
     MIN_CHECK = 16,
 };
 
@@ -98,7 +99,7 @@ static bool try_shortlist(scanner *s, size_t expected, GError **error)
     ks_query *query = s->query;
     const ks_hooks *hooks = query->list->hooks;
     if (!hooks->shortlist || query->is_shortlisted || query->keyset.n_sources == 0 ||
-        expected < 2 * ROWS_PER_LOOKUP * still_needed(s))
+        expected < SHORTLIST_FROM * still_needed(s))
         return true;
 
     /* Each source binds the other values again, a hook may name twice its cap, and lists are

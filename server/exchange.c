@@ -232,6 +232,7 @@ static void record(ks_exchange *x)
 
 enum MHD_Result ks_exchange_answer(ks_exchange *x, const char *method, const char *target)
 {
+    ks_log_request_begins();
     x->response.body = g_string_sized_new(4000);
     x->request.arrived = g_get_monotonic_time();
     x->request.deadline = x->request.arrived + x->site->service->config->timeout;
@@ -249,6 +250,7 @@ enum MHD_Result ks_exchange_answer(ks_exchange *x, const char *method, const cha
 
     if (x->list)
         record(x);
+    ks_log_request_ends();
     ks_claims_release(x->request.claims);
     g_free(x->response.link);
     g_free(x->response.fault);

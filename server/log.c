@@ -1,5 +1,8 @@
 #include "server/log.h"
 
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,12 +38,55 @@ GString *ks_log_begin(const char *level, const char *message)
     return line;
 }
 
+/* A write of up to PIPE_BUF bytes stays whole. If it fails, there is nowhere left to say so. */
+static void write_out(const char *text, size_t length)
+{
+    G_GNUC_UNUSED ssize_t written = length ? write(STDERR_FILENO, text, length) : 0;
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static char waiting[PIPE_BUF];
+static size_t n_waiting;
+static atomic_uint n_requests;
+
+static void flush_locked(void)
+{
+    write_out(waiting, n_waiting);
+    n_waiting = 0;
+}
+
+void ks_log_flush(void)
+{
+    pthread_mutex_lock(&lock);
+    flush_locked();
+    pthread_mutex_unlock(&lock);
+}
+
 void ks_log_send(GString *line)
 {
-    /* One write keeps lines whole. If it fails, there is nowhere left to say so. */
     ks_json_raw(line, "}\n");
-    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, line->str, line->len);
+    pthread_mutex_lock(&lock);
+    if (n_waiting + line->len > sizeof waiting)
+        flush_locked();
+    if (line->len > sizeof waiting) {
+        write_out(line->str, line->len);
+    } else {
+        memcpy(waiting + n_waiting, line->str, line->len);
+        n_waiting += line->len;
+    }
+    pthread_mutex_unlock(&lock);
     g_string_free(line, TRUE);
+}
+
+void ks_log_request_begins(void)
+{
+    n_requests++;
+}
+
+void ks_log_request_ends(void)
+{
+    if (--n_requests == 0)
+        ks_log_flush();
 }
 
 static void log_message(G_GNUC_UNUSED const char *domain, GLogLevelFlags flags, const char *message,
@@ -50,6 +96,7 @@ static void log_message(G_GNUC_UNUSED const char *domain, GLogLevelFlags flags, 
         ks_log_send(ks_log_begin("error", message));
     else if (flags & (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE))
         ks_log_send(ks_log_begin(flags & G_LOG_LEVEL_WARNING ? "warning" : "info", message));
+    ks_log_flush();
 }
 
 void ks_log_install(void)

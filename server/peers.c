@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "db/ticker.h"
+#include "server/log.h"
 
 enum {
     SWEEP_INTERVAL = 100 * 1000,
@@ -91,6 +92,7 @@ static void sweep(void *data)
     for (GList *place = peers->all.head; place; place = place->next)
         inspect(peers, place->data, now);
     pthread_mutex_unlock(&peers->lock);
+    ks_log_flush(); /* of lines that a slow request is keeping waiting */
 }
 
 ks_peers *ks_peers_new(const ks_site *site, unsigned limit)

@@ -78,7 +78,7 @@ bool ks_app_shortlist(ks_query *query, size_t cap, GError **error)
         bool of_workflows = source->rank == KS_WORKFLOW_RANK;
         const char *condition = of_workflows ? "id IN (:workflows)" : "id IN (:assistants)";
         /* Looking up a text key costs MySQL as much as passing over a dozen rows. */
-        bool is_many = (of_workflows ? workflows : assistants)->len > MAX(cap / 8, FEW_APPS);
+        bool is_many = (of_workflows ? workflows : assistants)->len > MAX(cap / 16, FEW_APPS);
         if (is_many && source->index && ks_db_dialect(query->session.db)->force_index)
             ks_query_pass_over(query, source, condition);
         else

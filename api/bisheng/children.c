@@ -69,8 +69,8 @@ static const char OWN_FILES_AND_FOLDERS_SQL[] =
     " UNION ALL SELECT id FROM knowledgefile"
     " WHERE knowledge_id = :space_id AND file_level_path IS NULL AND file_type = 0";
 
-/* In the time that the scan reads one row: rows that the database passes over, and tuples read. */
-enum { OWN_FILES_COST = 4, TUPLES_PER_ROW = 8 };
+/* In the time that one key is looked up: rows that the database passes over, and tuples read. */
+enum { OWN_FILES_COST = 8, TUPLES_PER_ROW = 4 };
 
 /* They are bound once for each range of the order. */
 enum { MAX_SHARED = 2000 };

@@ -182,7 +182,7 @@ def shapes(stage: Stage) -> None:
             "backward": {"cursor": deep.send(server.url)["prev_cursor"]},
             "a range": {"since": "2025-01-02"},
             "one of 100 ids": {"ids": list(range(1, 100_000, 1000))},
-            "contains, 1 in 1,000": {"q": "7777"},
+            "contains, rare": {"q": "7777"},
         }
         requests = {name: [Request.get(PATH, me, **query)] for name, query in queries.items()}
         each = [contender(name, server, r, database, connections=1) for name, r in requests.items()]
