@@ -1,5 +1,6 @@
 #include "api/bisheng/rules_cache.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -92,6 +93,7 @@ static void parse_if_changed(ks_rules_cache *cache, const ks_value content[2])
     }
     ks_rules_unref(cache->rules);
     cache->rules = rules;
+    malloc_trim(0); /* Parsing took ten times the memory that the rules keep. */
 }
 
 static bool reread(ks_rules_cache *cache, ks_session *session, GError **error)

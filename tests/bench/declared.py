@@ -198,9 +198,10 @@ def connections(stage: Stage) -> None:
 
 
 def memory(stage: Stage) -> None:
-    """Resident memory over ten pages for every row."""
+    """Resident memory over ten pages for every row; pages of two, to be quick."""
     database = stage.documents("sqlite")
     ours, _ = public_list(stage, database)
+    ours.requests = [replace(r, target=r.target + "&page_size=2") for r in ours.requests]
     print("\n## Memory, on SQLite\n\n| pages | RSS MB |\n|--:|--:|")
     pages = 0
     while pages < 10 * stage.rows:
