@@ -37,6 +37,7 @@ $(BUILD)/%.o: %.c
 
 # Files that KS_EMBED builds in.
 $(BUILD)/migrations/steps.o: $(wildcard migrations/*.sql)
+$(BUILD)/api/bisheng/describe.o: api/bisheng/openapi.json
 $(BUILD)/api/bisheng/demo.o: $(wildcard api/bisheng/demo/*)
 
 $(BUILD)/libkeysetd.a: $(LIBRARY)

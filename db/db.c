@@ -138,6 +138,11 @@ bool ks_session_execute(ks_session *session, const char *fragment, GError **erro
     return rows != NULL;
 }
 
+bool ks_session_ping(ks_session *session, GError **error)
+{
+    return ks_session_execute(session, "SELECT 1", error);
+}
+
 static void clear_column(void *column)
 {
     g_free(((ks_column *)column)->name);

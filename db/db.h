@@ -69,6 +69,8 @@ void ks_session_pause(ks_session *session);
 /* Declares long work, and waits its turn: such sessions share half of the pool. */
 bool ks_session_go_long(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+bool ks_session_ping(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 ks_rows *ks_session_query(ks_session *session, const ks_sql *sql, GError **error);
 /* The same for one fragment; `params` may be NULL. */
 ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_params *params,

@@ -4,12 +4,12 @@
 #include "api/declared/check.h"
 #include "api/declared/declared.h"
 #include "api/declared/scaffold.h"
-#include "api/service.h"
 #include "db/url.h"
 #include "migrations/migrate.h"
 #include "server/commands.h"
 #include "server/log.h"
 #include "server/login.h"
+#include "server/service.h"
 
 /* Each statement is still held to the configured timeout, where the database can do that. */
 enum { LIST_TIMEOUT = 120 * G_USEC_PER_SEC };

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "api/service.h"
+#include "server/service.h"
 
 typedef enum {
     KS_REFUSED_FULL,

@@ -1,10 +1,10 @@
 /* A site is all that requests are answered from. A reload makes a new one. */
 #pragma once
 
-#include "api/service.h"
 #include "server/demo.h"
 #include "server/login.h"
 #include "server/metrics.h"
+#include "server/service.h"
 
 typedef struct {
     ks_service *service;

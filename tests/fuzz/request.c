@@ -1,6 +1,6 @@
 /* A request's target, on the demo's data. The answer must be JSON, and no fault of the server's. */
 #include "api/bisheng/demo.h"
-#include "api/service.h"
+#include "server/service.h"
 #include "server/target.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,4 +1,4 @@
-#include "api/service.h"
+#include "server/service.h"
 
 #include "api/declared/declared.h"
 
@@ -213,7 +213,7 @@ static bool is_proven(ks_service *service, GError **error)
 bool ks_service_is_ready(ks_service *service, GError **error)
 {
     g_auto(ks_session) session = session_for(service, READY_TIMEOUT);
-    return is_proven(service, error) && ks_session_execute(&session, "SELECT 1", error) &&
+    return is_proven(service, error) && ks_session_ping(&session, error) &&
            (!service->authority ||
             ks_authority_ready(service->authority, service->bisheng != NULL, error)) &&
            (!service->bisheng || ks_authority_settled(service->authority, error));

@@ -1,1 +1,0 @@
-$(BUILD)/api/bisheng/describe.o: api/bisheng/openapi.json
