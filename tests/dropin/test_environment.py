@@ -20,7 +20,7 @@ from dropin.live import await_ready, store_of
 from support import keysetd
 from support.databases import only_on
 from support.keysetd import JWT_SECRET
-from support.programs import ROOT, require, free_port
+from support.programs import ROOT, free_port, require
 from support.redis import Redis
 
 SCRIPT = (ROOT / "config/bisheng-env.py").read_text()
