@@ -202,7 +202,7 @@ ks_rows *ks_connection_query(ks_connection *connection, const ks_session *sessio
         if (rows)
             return rows;
         int64_t now = g_get_monotonic_time();
-        bool has_hope = new_links == 0 || (new_links == 1 && now - began < QUICK_FAILURE);
+        bool has_hope = new_links == 0 || (new_links <= 3 && now - began < QUICK_FAILURE);
         if (failure->code != KS_DB_ERROR_DOWN || connection->target->options.writable ||
             must_stop(session, now) || !has_hope) {
             g_propagate_error(error, g_steal_pointer(&failure));

@@ -11,7 +11,7 @@ void ks_log_send(GString *line);
 
 /*
  * Lines that are sent wait, to share one write, until no request is running, 4 KiB have gathered,
- * or they are flushed: by any message, and on a timer.
+ * or they are flushed: by any message or fault, and on a timer.
  */
 void ks_log_request_begins(void);
 void ks_log_request_ends(void);
