@@ -22,6 +22,11 @@ bool ks_app_allows(const ks_call *call, const ks_item *item, ks_rights right)
     return ks_access_rights(call->access, item, (ks_granted){0}, KS_NO_ROLE).rights & right;
 }
 
+bool ks_app_may_edit(const ks_call *call, const ks_item *item)
+{
+    return !call->access || ks_app_allows(call, item, ks_right_named("edit_app"));
+}
+
 const char *ks_app_read_permission(ks_query *query)
 {
     const char *id = ks_argument_find(query->request->arguments, "permission_id");

@@ -16,6 +16,8 @@ enum { KS_WORKFLOW_RANK = 2 };
 ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row);
 /* For a caller who is not an admin. */
 bool ks_app_allows(const ks_call *call, const ks_item *item, ks_rights right);
+/* For any caller. */
+bool ks_app_may_edit(const ks_call *call, const ks_item *item);
 
 /* Reads `permission_id`, which may be any text, even none. */
 const char *ks_app_read_permission(ks_query *query);

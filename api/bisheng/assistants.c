@@ -86,8 +86,7 @@ static bool write_row(ks_query *query, ks_row row, GString *out, GError **error)
 
     ks_item item = ks_app_item(call, KS_ASSISTANT, row);
     ks_json_key(out, "write");
-    ks_json_bool(out, item.is_mine || !call->access ||
-                          ks_app_allows(call, &item, ks_right_named("edit_app")));
+    ks_json_bool(out, item.is_mine || ks_app_may_edit(call, &item));
     ks_app_write_tags(((const state *)call->state)->tags, row, out);
     return ks_access_is_sound(call->access, error);
 }

@@ -133,8 +133,7 @@ static bool write_row(ks_query *query, ks_row row, GString *out, GError **error)
 
     ks_item item = item_of(call, row);
     ks_json_key(out, "write");
-    ks_json_bool(out, own->managed || !call->access ||
-                          ks_app_allows(call, &item, ks_right_named("edit_app")));
+    ks_json_bool(out, own->managed || ks_app_may_edit(call, &item));
 
     ks_json_key(out, "version_list");
     ks_details_write(own->versions, &row[KS_APP_ID], version_fields, G_N_ELEMENTS(version_fields),
