@@ -217,7 +217,7 @@ static void log_exchange(const ks_exchange *x)
     add_text(line, "cursor_hash", hash);
     add_text(line, "error", response->fault);
     ks_log_send(line);
-    if (x->response.fault)
+    if (response->fault)
         ks_log_flush();
 }
 
