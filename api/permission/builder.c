@@ -26,6 +26,12 @@ static ks_name intern_name(void *data, ks_span text)
     return builder->last_name;
 }
 
+static uint64_t *population_of(ks_builder *builder, ks_name type)
+{
+    ks_block **slot = ks_table_edit(&edit(builder)->populations, type);
+    return ks_block_edit(slot, KS_LEAF, sizeof(uint64_t));
+}
+
 static ks_node intern_node(ks_builder *builder, ks_name type, ks_span id)
 {
     ks_node node = ks_dictionary_find(&builder->draft->nodes, type, id.start, id.length);
@@ -39,6 +45,7 @@ static ks_node intern_node(ks_builder *builder, ks_name type, ks_span id)
         node = ++builder->draft->last_node;
     }
     ks_dictionary_add(&edit(builder)->nodes, node, type, id.start, id.length);
+    ++*population_of(builder, type);
     return node;
 }
 
@@ -48,6 +55,7 @@ static void release_if_unused(ks_builder *builder, ks_node node)
     if (ks_tree_has_between(ks_edges_of(&builder->draft->forward, node), first, last) ||
         ks_tree_has_between(ks_edges_of(&builder->draft->reverse, node), first, last))
         return;
+    --*population_of(builder, ks_graph_node_type(builder->draft, node));
     ks_dictionary_remove(&edit(builder)->nodes, node);
     g_array_append_val(builder->free_nodes, node);
 }

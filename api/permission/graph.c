@@ -6,7 +6,8 @@ static void each_table(ks_graph *graph, void (*visit)(ks_block *root))
 {
     const ks_table *tables[] = {
         &graph->names.pages, &graph->names.hashes, &graph->nodes.pages, &graph->nodes.hashes,
-        &graph->forward,     &graph->reverse,      &graph->arrivals,
+        &graph->names.tags,  &graph->nodes.tags,   &graph->forward,     &graph->reverse,
+        &graph->arrivals,    &graph->populations,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         visit(tables[i]->root);
@@ -75,6 +76,12 @@ ks_name ks_graph_node_type(const ks_graph *graph, ks_node node)
 const char *ks_graph_node_id(const ks_graph *graph, ks_node node)
 {
     return ks_dictionary_text(&graph->nodes, node);
+}
+
+size_t ks_graph_population(const ks_graph *graph, ks_name type)
+{
+    const ks_block *count = ks_table_get(&graph->populations, type);
+    return count ? count->data[0] : 0;
 }
 
 bool ks_graph_defines(const ks_graph *graph, const char *type, const char *relation, GError **error)

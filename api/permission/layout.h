@@ -33,7 +33,8 @@ struct ks_graph {
     ks_dictionary names;
     ks_dictionary nodes; /* tagged with their types */
     ks_table forward, reverse;
-    ks_table arrivals; /* arrays of ks_arrival, by ks_arrival_bucket() */
+    ks_table arrivals;    /* arrays of ks_arrival, by ks_arrival_bucket() */
+    ks_table populations; /* a count of nodes, by their type */
     size_t tuple_count, arrival_count;
     ks_node last_node; /* the highest so far; lower ones are reused */
 };

@@ -28,6 +28,7 @@ typedef struct {
     size_t choice, choices; /* the part of each intersection to follow; the most that one has */
     GPtrArray *relations;   /* the target, then all that lead to it */
     GArray *steps;
+    bool goes_past_target; /* as where a folder passes it on to those within */
     GArray *queue;
     GHashTable *seen;
     GArray *found;
@@ -78,10 +79,11 @@ static bool arrive(walk *w, ks_node node, ks_user_form form)
 {
     if (!g_hash_table_add(w->seen, ks_goal(node, form.relation)))
         return true;
-    g_array_append_vals(w->queue, &(position){node, form}, 1);
-
     const ks_relation *target = w->relations->pdata[0];
-    if (form.type != target->type || form.relation != target->name)
+    bool is_target = form.type == target->type && form.relation == target->name;
+    if (!is_target || w->goes_past_target)
+        g_array_append_vals(w->queue, &(position){node, form}, 1);
+    if (!is_target)
         return true;
     g_array_append_val(w->found, node);
     return w->room-- > 0;
@@ -105,11 +107,37 @@ static bool take(walk *w, const step *next, ks_node node)
     return true;
 }
 
+/* Where all that follows from a step is another relation on the same object, it goes straight on.
+ */
+static void straighten(walk *w, step *taken)
+{
+    const ks_relation *target = w->relations->pdata[0];
+    for (guint hops = 0; taken->to != target && hops < w->relations->len; hops++) {
+        ks_user_form form = {taken->to->type, taken->to->name, false};
+        const step *only = NULL;
+        for (guint i = 0; i < w->steps->len; i++) {
+            const step *next = &g_array_index(w->steps, step, i);
+            if (ks_same_form(next->from, form) && (only || next->relation))
+                return;
+            only = ks_same_form(next->from, form) ? next : only;
+        }
+        if (!only)
+            return;
+        taken->to = only->to;
+    }
+}
+
 static bool explore(walk *w, const ks_subject *subject)
 {
     for (guint i = 0; i < w->relations->len; i++) {
         const ks_relation *relation = w->relations->pdata[i];
         plan(w, relation, &relation->rule);
+    }
+    for (guint i = 0; i < w->steps->len; i++) {
+        straighten(w, &g_array_index(w->steps, step, i));
+        const ks_relation *target = w->relations->pdata[0];
+        w->goes_past_target |= ks_same_form(g_array_index(w->steps, step, i).from,
+                                            (ks_user_form){target->type, target->name, false});
     }
     if (subject->wildcard)
         arrive(w, subject->wildcard, (ks_user_form){subject->form.type, 0, true});

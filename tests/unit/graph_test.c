@@ -137,6 +137,8 @@ static void test_deleted_names_are_released(void)
     for (int i = 0; i < 1000; i++) {
         g_autofree char *object = g_strdup_printf("doc:%d", i);
         add(builder, "user:ann", object, 1);
+        const ks_graph *draft = ks_builder_draft(builder);
+        g_assert_cmpuint(ks_graph_population(draft, ks_graph_name(draft, "doc")), ==, 1);
         ks_builder_remove(builder, &(ks_tuple_text){"user:ann", "viewer", object, false});
     }
     const ks_graph *graph = ks_builder_draft(builder);
