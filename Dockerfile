@@ -13,7 +13,7 @@ FROM debian:12-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         ca-certificates libcurl4 libglib2.0-0 libhiredis0.14 libjansson4 libjwt0 libmariadb3 \
-        libmicrohttpd12 libodbc2 libpq5 libsodium23 libsqlite3-0 libssl3 libyaml-0-2 \
+        libmicrohttpd12 libodbc2 libpq5 libsodium23 libsqlite3-0 libssl3 libyaml-0-2 zlib1g \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /src/build/keysetd /usr/local/bin/
 COPY config/bisheng.yaml /etc/keysetd/

@@ -7,7 +7,7 @@ BUILD ?= build
 JOBS := $(shell nproc)
 
 PACKAGES := glib-2.0 jansson libcurl libjwt libmariadb libmicrohttpd libpq libsodium odbc \
-            sqlite3 yaml-0.1 hiredis
+            sqlite3 yaml-0.1 hiredis zlib
 
 CFLAGS ?= -O2 -g -fno-plt
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla

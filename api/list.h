@@ -24,7 +24,7 @@ typedef struct {
 
     /*
      * Optional. If all that check() could pass can be named by at most `cap` values, it narrows
-     * the sources to that and sets `is_shortlisted`, as ks_query_shortlist() does.
+     * the sources to that and sets `is_shortlisted`, by the means in shortlist.h.
      */
     bool (*shortlist)(ks_query *query, size_t cap, GError **error);
 
@@ -67,6 +67,7 @@ struct ks_query {
     size_t page_size;
     bool is_filtered;
     bool check_is_costly; /* so it is given whole batches */
+    const char *sieve;    /* a cheap condition that all visible rows meet; may be NULL */
     size_t scan_budget;   /* starts as the configured one */
     void *state;          /* the list's own */
 
@@ -98,18 +99,3 @@ const char *ks_query_contains(ks_query *query, const char *const *columns, const
 
 /* Runs a fragment with the query's parameters. */
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error);
-
-/* Limits a source to the rows that `condition`, a list of keys, finds. */
-void ks_query_by_key(ks_query *query, ks_source *source, const char *condition);
-
-/*
- * Has the database pass over a source's rows that fail `condition`, within its index. That is
- * quicker than looking each key up when those that meet it are many.
- */
-void ks_query_pass_over(ks_query *query, ks_source *source, const char *condition);
-
-/* Sets a parameter to those of `ids` that are texts of the given type, and counts them. */
-size_t ks_query_set_ids(ks_query *query, const char *name, ks_type type, const GPtrArray *ids);
-
-/* Limits the whole query to the rows whose `column` is one of `ids`, texts of the given type. */
-void ks_query_shortlist(ks_query *query, const char *column, ks_type type, const GPtrArray *ids);

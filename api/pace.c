@@ -1,24 +1,12 @@
 #include "api/pace.h"
 
 #include <math.h>
-#include <stdatomic.h>
-#include <string.h>
 
-enum { MEMORY_SLOTS = 1 << 14, FIXED_POINT = 256 };
+enum { FIXED_POINT = 256 };
 
-/* Each is the high half of a walk, then its pace in fixed point. A collision only loses a hint. */
-static _Atomic uint64_t memory[MEMORY_SLOTS];
-
-ks_pace ks_pace_start(const ks_digest *walk)
+ks_pace ks_pace_start(const ks_digest *walk, ks_hint kind)
 {
-    ks_pace pace = {0};
-    if (!walk)
-        return pace;
-    memcpy(&pace.walk, walk->bytes, sizeof pace.walk);
-    uint64_t slot = atomic_load_explicit(&memory[pace.walk % MEMORY_SLOTS], memory_order_relaxed);
-    if (slot >> 32 == pace.walk >> 32)
-        pace.remembered = (double)(uint32_t)slot / FIXED_POINT;
-    return pace;
+    return (ks_pace){walk, kind, (double)ks_hint_recall(walk, kind) / FIXED_POINT, 0, 0};
 }
 
 static double observed(const ks_pace *pace)
@@ -41,12 +29,11 @@ size_t ks_pace_round(size_t rows)
 
 void ks_pace_remember(const ks_pace *pace)
 {
-    if (!pace->walk || !pace->read)
+    if (!pace->read)
         return;
     double rows_each = observed(pace);
     /* One page is a small sample, unless it differs too much to be chance. */
     if (rows_each > 1 && rows_each < 3 * pace->remembered && pace->remembered < 3 * rows_each)
         rows_each = 0.25 * rows_each + 0.75 * pace->remembered;
-    uint64_t slot = pace->walk >> 32 << 32 | (uint32_t)MIN(rows_each * FIXED_POINT, UINT32_MAX);
-    atomic_store_explicit(&memory[pace->walk % MEMORY_SLOTS], slot, memory_order_relaxed);
+    ks_hint_keep(pace->walk, pace->kind, (uint32_t)MIN(rows_each * FIXED_POINT, UINT32_MAX));
 }

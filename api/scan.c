@@ -1,6 +1,8 @@
 #include "api/scan.h"
 
 #include "api/pace.h"
+#include "api/quota.h"
+#include "api/shortlist.h"
 
 enum {
     MAX_BATCH = 16384,
@@ -13,6 +15,8 @@ enum {
     MIN_CHECK = 16,
 };
 
+static const double SIEVE_FROM = 1.25; /* rows read per row kept */
+
 /* A visible row, from a batch that was narrow or not. */
 typedef struct {
     ks_row row;
@@ -22,8 +26,10 @@ typedef struct {
 typedef struct {
     ks_scan *scan;
     ks_query *query;
+    const ks_digest *walk;
     ks_layout narrow;
     bool may_narrow;
+    bool may_ration; /* until a quota has cut a batch short */
     ks_pace pace;
     GArray *finds;
     size_t failed_cap; /* of the last shortlist that did not fit */
@@ -94,6 +100,27 @@ static bool sift(scanner *s, const ks_rows *batch, bool is_narrow, GError **erro
     return true;
 }
 
+static void restart_pace(scanner *s, double least)
+{
+    ks_pace_remember(&s->pace);
+    s->pace = ks_pace_start(s->walk, KS_HINT_SHORTLISTED_PACE);
+    s->pace.remembered = MAX(s->pace.remembered, least);
+}
+
+/* A first page does without, so that each walk learns whether the caller sees too few for this. */
+static void try_sieve(scanner *s)
+{
+    ks_query *query = s->query;
+    if (!query->sieve || query->is_shortlisted || s->scan->end.count == 0 || s->scan->rows_read ||
+        s->pace.remembered < SIEVE_FROM || s->pace.remembered > NARROW_FROM)
+        return;
+    for (size_t i = 0; i < query->keyset.n_sources; i++)
+        ks_query_pass_over(query, &query->keyset.sources[i], query->sieve);
+    query->passes_over_many = false;
+    query->is_shortlisted = true;
+    restart_pace(s, 1);
+}
+
 static bool try_shortlist(scanner *s, size_t expected, GError **error)
 {
     ks_query *query = s->query;
@@ -108,16 +135,18 @@ static bool try_shortlist(scanner *s, size_t expected, GError **error)
     room = (room - MIN(room, 2 * (size_t)query->params.values->len)) / 3;
     /* A union reads more rows than it gives. */
     size_t cap = MIN(expected * MIN(query->keyset.n_sources, 2) / ROWS_PER_LOOKUP, room);
-    if (cap <= 2 * s->failed_cap)
+    /* The last page's failure counts only until a first batch has come up short. */
+    size_t failed_cap =
+        s->scan->rows_read ? s->failed_cap : ks_hint_recall(s->walk, KS_HINT_FAILED_SHORTLIST);
+    if (cap <= 2 * failed_cap)
         return true;
     if (!hooks->shortlist(query, cap, error))
         return false;
     s->failed_cap = cap;
-    if (query->is_shortlisted) {
-        ks_pace_remember(&s->pace);
-        s->pace = ks_pace_start(NULL);
-        s->pace.remembered = query->passes_over_many ? 1 : 0; /* each spare row is dear */
-    }
+    ks_hint_keep(s->walk, KS_HINT_FAILED_SHORTLIST, query->is_shortlisted ? 0 : cap);
+    /* Each spare row of a pass is dear, and so is a second round of lookups. */
+    if (query->is_shortlisted)
+        restart_pace(s, query->passes_over_many ? 1 : 2);
     return true;
 }
 
@@ -127,6 +156,7 @@ static bool choose_limit(scanner *s, size_t *limit, GError **error)
     *limit = still_needed(s);
     if (!query->is_filtered)
         return true;
+    try_sieve(s);
     if (!try_shortlist(s, ks_pace_expect(&s->pace, still_needed(s)), error))
         return false;
 
@@ -173,6 +203,29 @@ static ks_row condense(scanner *s, ks_rows *batch, size_t first)
     return ks_rows_at(kept, count);
 }
 
+/* Reads up to `limit` rows from where the scan has come to. */
+static ks_rows *read_batch(scanner *s, const ks_layout *layout, size_t limit, bool *is_last,
+                           GError **error)
+{
+    ks_query *query = s->query;
+    /* Where the budget ends, one row more tells whether the list does too. */
+    size_t probe = s->scan->rows_read + limit == query->scan_budget;
+    if (s->may_ration && !probe)
+        ks_quotas_assign(&query->keyset, s->walk, limit);
+
+    g_auto(ks_sql) sql;
+    ks_sql_init(&sql, dialect_of(query));
+    ks_keyset_seek(&sql, &query->keyset, layout, &s->scan->end, limit + probe);
+    ks_rows *batch = run(s->scan, query, &sql, error);
+    if (!batch)
+        return NULL;
+    size_t sure = ks_quotas_settle(&query->keyset, s->walk, layout, batch);
+    s->may_ration &= sure == SIZE_MAX;
+    *is_last = sure == SIZE_MAX && batch->count < limit + probe;
+    batch->count = MIN(batch->count, MIN(sure, limit));
+    return batch;
+}
+
 static bool find_rows(scanner *s, const ks_position *from, GError **error)
 {
     ks_scan *scan = s->scan;
@@ -184,18 +237,9 @@ static bool find_rows(scanner *s, const ks_position *from, GError **error)
             return false;
         bool is_narrow = should_narrow(s, limit);
         const ks_layout *layout = is_narrow ? &s->narrow : &scan->layout;
-
-        g_auto(ks_sql) sql;
-        ks_sql_init(&sql, dialect_of(query));
-        /* Where the budget ends, one row more tells whether the list does too. */
-        size_t probe = scan->rows_read + limit == query->scan_budget;
-        ks_keyset_seek(&sql, &query->keyset, layout, &scan->end, limit + probe);
-        ks_rows *batch = run(scan, query, &sql, error);
-        if (!batch)
-            return false;
-        bool is_last = batch->count < limit + probe;
-        batch->count = MIN(batch->count, limit);
-        if (!sift(s, batch, is_narrow, error))
+        bool is_last;
+        ks_rows *batch = read_batch(s, layout, limit, &is_last, error);
+        if (!batch || !sift(s, batch, is_narrow, error))
             return false;
         scan->rows_read += batch->count;
         scan->has_more = still_needed(s) == 0;
@@ -270,7 +314,15 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
     const ks_keyset *keyset = &query->keyset;
     scan->layout = ks_keyset_layout(keyset, false);
     g_autoptr(GArray) finds = g_array_sized_new(FALSE, FALSE, sizeof(find), query->page_size + 1);
-    scanner s = {scan, query, ks_keyset_layout(keyset, true), false, ks_pace_start(walk), finds, 0};
+    scanner s = {
+        .scan = scan,
+        .query = query,
+        .walk = walk,
+        .narrow = ks_keyset_layout(keyset, true),
+        .may_ration = query->is_filtered,
+        .pace = ks_pace_start(walk, KS_HINT_PACE),
+        .finds = finds,
+    };
 
     size_t keys_bound = ks_sql_list_length(query->page_size) * keyset->n_sources * keyset->n_terms;
     s.may_narrow =

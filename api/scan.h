@@ -23,7 +23,7 @@ void ks_scan_init(ks_scan *scan);
 void ks_scan_clear(ks_scan *scan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_scan, ks_scan_clear)
 
-/* `walk` is as for ks_pace_start(). */
+/* `walk` is as for ks_hint_recall(). */
 bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const ks_digest *walk,
                   GError **error) G_GNUC_WARN_UNUSED_RESULT;
 

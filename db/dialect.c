@@ -24,6 +24,7 @@ const ks_dialect ks_dialects[KS_DIALECT_COUNT] = {
             .backslash_escapes = true,
             .max_values = 32000,
             .like = "LIKE",
+            .has_crc32 = true,
             .force_index = " FORCE INDEX (",
             .force_index_end = ")",
             .null_order = KS_NULLS_LOW,

@@ -19,6 +19,7 @@ typedef struct {
     size_t max_values;      /* bound to one statement */
     const char *like;       /* the operator that ignores case, if one does */
     bool like_heeds_case;
+    bool has_crc32;
     const char *force_index; /* follows a table, before the index's name; NULL if there is none */
     const char *force_index_end;
 

@@ -378,13 +378,17 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
                       arms[0].source != arms[n_arms - 1].source;
     /* MySQL pads each text that it sorts to the session's generous limit, which is slow. */
     bool sorts_less = keyset->sorts_short_text && sql->dialect->id == KS_MYSQL;
-    add(&b, sorts_less   ? "SELECT /*+ SET_VAR(max_sort_length = 1024) */ * FROM ("
+    add(&b, sorts_less   ? "SELECT /*+ SET_VAR(max_sort_length = 512) */ * FROM ("
             : needs_sort ? "SELECT * FROM ("
                          : NULL);
     for (size_t i = 0; i < n_arms; i++) {
-        add(&b, i ? " UNION ALL SELECT * FROM (" : "SELECT * FROM (");
-        add_arm(&b, &arms[i], true, limit);
-        add(&b, ") ks_arm");
+        /* Where unions spill, each derived table would be one more copy of the rows. */
+        bool is_bare = n_arms == 1, is_derived = !sql->dialect->unions_spill;
+        size_t quota = arms[i].source->quota;
+        add(&b, i ? " UNION ALL " : NULL);
+        add(&b, is_bare ? NULL : is_derived ? "SELECT * FROM (" : "(");
+        add_arm(&b, &arms[i], true, quota ? quota : limit);
+        add(&b, is_bare ? NULL : is_derived ? ") ks_arm" : ")");
     }
     if (needs_sort) {
         add(&b, ") ks_arms");

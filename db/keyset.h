@@ -53,6 +53,7 @@ typedef struct {
     int rank;
     const char *keys; /* a condition that only spares rows not worth reading; may be NULL */
     bool by_key;      /* they are so few that there is nothing to seek: read and sort them */
+    size_t quota;     /* the most rows that it gives to a union, if not 0; see api/quota.h */
 } ks_source;
 
 typedef struct {
@@ -64,7 +65,7 @@ typedef struct {
     size_t n_columns;
     size_t n_narrow;       /* the first columns, which a narrow read has too */
     bool key_indexed;      /* the key alone finds a row, so `where` must not distract the planner */
-    bool sorts_short_text; /* no term has more than 255 characters */
+    bool sorts_short_text; /* its texts are ids, which differ within 128 characters */
     const ks_params *params;
 } ks_keyset;
 

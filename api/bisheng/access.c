@@ -232,6 +232,25 @@ ks_boundness ks_access_boundness(const ks_access *access, ks_resource resource, 
     return KS_UNBOUND;
 }
 
+size_t ks_access_population(const ks_access *access, ks_resource resource)
+{
+    return ks_graph_population(access->graph, access->grants.resources[resource]);
+}
+
+static void add_id(void *id, G_GNUC_UNUSED void *binding, void *ids)
+{
+    g_ptr_array_add(ids, id);
+}
+
+bool ks_access_bound(const ks_access *access, ks_resource resource, size_t cap, GPtrArray *ids)
+{
+    GHashTable *by_id = access->grants.rules->current.by_id[resource];
+    if (g_hash_table_size(by_id) > cap)
+        return false;
+    g_hash_table_foreach(by_id, add_id, ids);
+    return true;
+}
+
 typedef struct {
     const ks_graph *graph;
     ks_name type;

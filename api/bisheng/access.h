@@ -65,5 +65,11 @@ ks_boundness ks_access_boundness(const ks_access *access, ks_resource resource, 
 bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model, size_t cap,
                           GPtrArray *ids);
 
+/* About how many rows there are of a resource: as many as tuples mention. */
+size_t ks_access_population(const ks_access *access, ks_resource resource);
+
+/* Appends the id of every row that a binding names, unless there are more than `cap`. */
+bool ks_access_bound(const ks_access *access, ks_resource resource, size_t cap, GPtrArray *ids);
+
 /* Whether a verdict was unknown, so that no answer from this access can be trusted. */
 bool ks_access_is_sound(const ks_access *access, GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -2,9 +2,8 @@
 
 #include "api/bisheng/arguments.h"
 #include "api/bisheng/columns.h"
+#include "api/bisheng/reach.h"
 #include "api/json.h"
-
-enum { FEW_APPS = 64 };
 
 ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row)
 {
@@ -58,37 +57,13 @@ void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out)
 
 bool ks_app_shortlist(ks_query *query, size_t cap, GError **error)
 {
-    ks_access *access = ks_call_of(query)->access;
-    g_autoptr(GPtrArray) workflows = g_ptr_array_new(), assistants = g_ptr_array_new();
-    if (!ks_access_candidates(access, KS_WORKFLOW, true, cap, workflows) ||
-        !ks_access_candidates(access, KS_ASSISTANT, true, cap - workflows->len, assistants))
-        return true;
-    const ks_rows *own =
-        ks_call_select_few(query,
-                           "SELECT id, flow_type FROM flow WHERE user_id = :me"
-                           " UNION ALL SELECT id, 5 FROM assistant WHERE user_id = :me",
-                           cap, error);
-    if (!own || own->count > cap)
-        return own != NULL;
-    for (size_t i = 0; i < own->count; i++) {
-        ks_row row = ks_rows_at(own, i);
-        g_ptr_array_add(ks_value_int(&row[1]) == KS_WORKFLOW_TYPE ? workflows : assistants,
-                        (void *)row->text);
-    }
-
-    ks_query_set_ids(query, "workflows", KS_TEXT, workflows);
-    ks_query_set_ids(query, "assistants", KS_TEXT, assistants);
-    for (size_t i = 0; i < query->keyset.n_sources; i++) {
-        ks_source *source = &query->keyset.sources[i];
-        bool of_workflows = source->rank == KS_WORKFLOW_RANK;
-        const char *condition = of_workflows ? "id IN (:workflows)" : "id IN (:assistants)";
-        /* Looking up a text key costs MySQL as much as passing over a dozen rows. */
-        bool is_many = (of_workflows ? workflows : assistants)->len > MAX(cap / 16, FEW_APPS);
-        if (is_many && source->index && ks_db_dialect(query->session.db)->force_index)
-            ks_query_pass_over(query, source, condition);
-        else
-            ks_query_by_key(query, source, condition);
-    }
-    query->is_shortlisted = true;
-    return true;
+    static const ks_reach reaches[] = {
+        {1U << KS_WORKFLOW, 1U << KS_WORKFLOW_RANK},
+        {1U << KS_ASSISTANT, ~(1U << KS_WORKFLOW_RANK)},
+    };
+    return ks_reach_shortlist(
+        query, cap, reaches, G_N_ELEMENTS(reaches), KS_TEXT,
+        "SELECT id, CASE WHEN flow_type = 10 THEN 0 ELSE 1 END FROM flow WHERE user_id = :me"
+        " UNION ALL SELECT id, 1 FROM assistant WHERE user_id = :me",
+        error);
 }

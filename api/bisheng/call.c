@@ -127,10 +127,3 @@ const ks_rows *ks_call_select_few(ks_query *query, const char *fragment, size_t 
     return ks_query_own(query, ks_query_select(query, limited, error),
                         (GDestroyNotify)ks_rows_free);
 }
-
-void ks_call_shortlist(ks_query *query, GPtrArray *ids, const ks_rows *more)
-{
-    for (size_t i = 0; i < more->count; i++)
-        g_ptr_array_add(ids, (void *)ks_rows_at(more, i)->text);
-    ks_query_shortlist(query, "id", KS_INT, ids);
-}

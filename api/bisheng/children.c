@@ -4,6 +4,7 @@
 #include "api/bisheng/tags.h"
 #include "api/bisheng/tally.h"
 #include "api/json.h"
+#include "api/shortlist.h"
 #include "migrations/ext_rank.h"
 
 enum {
@@ -73,7 +74,7 @@ static const char OWN_FILES_AND_FOLDERS_SQL[] =
 enum { OWN_FILES_COST = 8, TUPLES_PER_ROW = 4 };
 
 /* They are bound once for each range of the order. */
-enum { MAX_SHARED = 2000 };
+enum { FEW_SHARED = 64, MAX_SHARED = 2000 };
 
 typedef enum { BY_TYPE, BY_NAME, BY_SIZE, BY_TIME } order;
 
@@ -141,6 +142,22 @@ static void add_sources(ks_query *query, const ks_folder *folder, ks_source sour
     }
 }
 
+/* Where the folder hides its files, the caller sees only their own and those shared with them. */
+static bool hides_files(const ks_call *call)
+{
+    const ks_folder *folder = &((const state *)call->state)->folder;
+    ks_granted inherited = folder->inherited;
+    ks_rights for_all =
+        folder->rights | inherited.rights | (inherited.is_hit ? 0 : folder->as_member);
+    return call->access && !(for_all & ks_right_named("view_file"));
+}
+
+static const char *own_or_shared(ks_query *query, const GPtrArray *shared)
+{
+    return ks_query_keep(query, g_strconcat("user_id = :me OR file_type = 0 OR ",
+                                            ks_query_sieve(query, "id", KS_INT, shared), NULL));
+}
+
 static bool prepare(ks_query *query, GError **error)
 {
     static const char *const orders[] = {"file_type", "file_name", "file_size", "update_time",
@@ -182,6 +199,10 @@ static bool prepare(ks_query *query, GError **error)
         query->is_filtered = query->check_is_costly = true;
     }
     add_sources(query, &own->folder, source, has_ids);
+
+    g_autoptr(GPtrArray) shared = g_ptr_array_new();
+    if (hides_files(call) && ks_access_bound(call->access, KS_FILE, FEW_SHARED, shared))
+        query->sieve = own_or_shared(query, shared);
     return true;
 }
 
@@ -226,45 +247,47 @@ static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t cou
     return ks_access_is_sound(call->access, error);
 }
 
-/* Where the folder hides its files, the caller sees only their own and those shared with them. */
 static bool shortlist(ks_query *query, size_t cap, GError **error)
 {
     const ks_call *call = ks_call_of(query);
-    const ks_folder *folder = &((const state *)call->state)->folder;
-    ks_granted inherited = folder->inherited;
-    ks_rights for_all =
-        folder->rights | inherited.rights | (inherited.is_hit ? 0 : folder->as_member);
-    if (!call->access || for_all & ks_right_named("view_file"))
+    if (!hides_files(call))
         return true;
+    ks_granted inherited = ((const state *)call->state)->folder.inherited;
     /* Step 3 applies to a file with nothing above it, or with a tuple that names the caller. */
-    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+    ks_access *access = call->access;
     bool by_model = !inherited.rights && !inherited.is_final;
-    if (!ks_access_candidates(call->access, KS_FILE, by_model, cap * TUPLES_PER_ROW, ids))
-        return true;
-    /* Most are tuples that make the caller the owner of an upload. */
-    bool owns_many = ids->len > cap / OWN_FILES_COST;
+    /* Most of a caller's tuples on files make them the owner of an upload. */
+    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+    bool owns_few = ks_access_candidates(access, KS_FILE, by_model, cap / OWN_FILES_COST, ids);
+    if (!owns_few) {
+        g_ptr_array_set_size(ids, 0);
+        if (!ks_access_bound(access, KS_FILE, MIN(cap, MAX_SHARED), ids) &&
+            !ks_access_candidates(access, KS_FILE, by_model, cap * TUPLES_PER_ROW, ids))
+            return true;
+    }
     for (guint i = ids->len; i-- > 0;)
-        if (ks_access_boundness(call->access, KS_FILE, ids->pdata[i]) == KS_UNBOUND)
+        if (ks_access_boundness(access, KS_FILE, ids->pdata[i]) == KS_UNBOUND)
             g_ptr_array_remove_index_fast(ids, i);
-    if (ids->len > MIN(cap, MAX_SHARED))
+    if (ids->len > ks_query_sieve_cap(query, MIN(cap, MAX_SHARED)))
         return true;
 
-    if (!owns_many) {
+    if (owns_few) {
         const ks_rows *own =
             ks_call_select_few(query, OWN_FILES_AND_FOLDERS_SQL, cap / OWN_FILES_COST, error);
         if (!own)
             return false;
         if (own->count <= cap / OWN_FILES_COST) {
-            ks_call_shortlist(query, ids, own);
+            for (size_t i = 0; i < own->count; i++)
+                g_ptr_array_add(ids, (void *)ks_rows_at(own, i)->text);
+            ks_query_shortlist(query, "id", KS_INT, ids);
             return true;
         }
     }
 
     /* Too many to name, but the database can pass over the others much faster than the scan. */
-    ks_query_set_ids(query, "shared", KS_INT, ids);
+    const char *condition = own_or_shared(query, ids);
     for (size_t i = 0; i < query->keyset.n_sources; i++)
-        ks_query_pass_over(query, &query->keyset.sources[i],
-                           "user_id = :me OR file_type = 0 OR id IN (:shared)");
+        ks_query_pass_over(query, &query->keyset.sources[i], condition);
     query->is_shortlisted = true;
     return true;
 }

@@ -2,7 +2,9 @@
 #include "api/bisheng/arguments.h"
 #include "api/bisheng/call.h"
 #include "api/bisheng/columns.h"
+#include "api/bisheng/reach.h"
 #include "api/json.h"
+#include "api/shortlist.h"
 
 enum { ID, USER_ID, TENANT_ID, N_NARROW, AUTH_TYPE = N_NARROW, USER_NAME };
 
@@ -150,16 +152,9 @@ static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t cou
 
 static bool shortlist(ks_query *query, size_t cap, GError **error)
 {
-    ks_access *access = ks_call_of(query)->access;
-    g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    if (!ks_access_candidates(access, KS_LIBRARY, true, cap, ids) ||
-        !ks_access_candidates(access, KS_SPACE, true, cap, ids))
-        return true;
-    const ks_rows *own =
-        ks_call_select_few(query, "SELECT id FROM knowledge WHERE user_id = :me", cap, error);
-    if (own && own->count <= cap)
-        ks_call_shortlist(query, ids, own);
-    return own != NULL;
+    static const ks_reach reach = {1U << KS_LIBRARY | 1U << KS_SPACE, ~0U};
+    return ks_reach_shortlist(query, cap, &reach, 1, KS_INT,
+                              "SELECT id, 0 FROM knowledge WHERE user_id = :me", error);
 }
 
 static void write_rights(const ks_query *query, ks_row row, GString *out)

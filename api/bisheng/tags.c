@@ -5,9 +5,9 @@
 
 ks_details *ks_tags_read(ks_query *query, const char *link_types, GError **error)
 {
-    /* Only the owners should choose the index: nearly all links have the same tenant. */
+    /* Only the owners should choose the index, and LEFT makes the links the first table read. */
     g_autofree char *sql = g_strdup_printf(
-        "SELECT l.resource_id, g.id, g.name FROM taglink l JOIN tag g ON g.id = l.tag_id"
+        "SELECT l.resource_id, g.id, g.name FROM taglink l LEFT JOIN tag g ON g.id = l.tag_id"
         " WHERE l.resource_id IN (:owners) AND " KS_OPAQUE(
             "l.tenant_id IN (:tenants) AND g.tenant_id IN (:tenants) AND l.resource_type IN (%s)") " ORDER BY l.tag_id + 0",
         link_types ? link_types : "l.resource_type");

@@ -5,6 +5,7 @@
 
 #include "api/declared/arguments.h"
 #include "api/permission/syntax.h"
+#include "api/shortlist.h"
 
 /* Each BatchCheck question costs OpenFGA far more than a row costs the database. */
 enum { REMOTE_SCAN_BUDGET = 2000 };

@@ -1,0 +1,89 @@
+"""However the scan spares itself rows, a walk is the same, the first time and with its hints."""
+
+import random
+import time
+
+import pytest
+
+from bisheng.site import APPS, KNOWLEDGE, children
+from bisheng.world import ADMIN, SPACE, World
+from support.programs import wait_for
+
+ROWS = 3000
+SHARES = {2: 0.5, 3: 0.08, 4: 0.03, 5: 0.004}  # by user
+OWNER = 6  # of a fifth of the rows, with no tuple to show for it
+LISTS = {
+    KNOWLEDGE: {},
+    APPS: {"permission_id": "view_app"},
+    children(1): {"order_field": "update_time", "order_sort": "desc"},
+}
+
+
+@pytest.fixture(scope="module")
+def world():
+    """Workflows and assistants come in runs, so that no quota suits for long."""
+    dice, world = random.Random(1), World.minimal()
+    world.add("knowledge", type=SPACE)
+    world.add_model("enter", "editor", ["view_space"])
+    world.add_model("nothing", "editor", [])
+    world.visible = {(user, path): [] for user in (*SHARES, OWNER) for path in LISTS}
+    for user in (*SHARES, OWNER):
+        world.add_user(f"user {user}")
+        world.grant(f"user:{user}", "editor", "knowledge_space:1", "enter")
+
+    for number in range(ROWS):
+        stamp = time.strftime("%F %T", time.gmtime(1.7e9 - number))
+        is_flow = dice.random() < (0.97, 0.5, 0.03)[number // 350 % 3]
+        common = {"update_time": stamp, "user_id": OWNER if dice.random() < 0.2 else ADMIN}
+        app_id = f"{dice.choice(('', 'é', '流'))}{dice.getrandbits(64):x}"
+        app = world.add("flow" if is_flow else "assistant", id=app_id, **common)
+        granted = {
+            KNOWLEDGE: ("knowledge_library", world.add("knowledge", **common)),
+            APPS: ("workflow" if is_flow else "assistant", app),
+        }
+        for path, (kind, row) in granted.items():
+            if row["user_id"] == OWNER:
+                world.visible[OWNER, path].append(row["id"])
+            for user in (user for user, share in SHARES.items() if dice.random() < share):
+                model = "nothing" if dice.random() < 0.1 else None
+                world.grant(f"user:{user}", "editor", f"{kind}:{row['id']}", model)
+                world.visible[user, path] += [] if model else [row["id"]]
+        add_file(world, dice, stamp)
+    return world
+
+
+def add_file(world: World, dice: random.Random, stamp: str) -> None:
+    """A file shows to whoever uploaded it, and a few are shared with one other."""
+    uploader = dice.choices([*SHARES, OWNER], [*SHARES.values(), 0.3])[0]
+    file = world.add("knowledgefile", knowledge_id=1, update_time=stamp, user_id=uploader)
+    world.grant(f"user:{uploader}", "owner", f"knowledge_file:{file['id']}")
+    viewers = {uploader}
+    if dice.random() < 0.012:
+        guest = dice.choice(list(SHARES))
+        world.grant(f"user:{guest}", "viewer", f"knowledge_file:{file['id']}", "unheard of")
+        viewers.add(guest)
+    for user in viewers:
+        world.visible[user, children(1)].append(file["id"])
+
+
+@pytest.mark.parametrize("path", LISTS)
+def test_every_share_is_walked_exactly(site, path):
+    for user in (*SHARES, OWNER):
+        for size in (20, 20, 7):
+            found = site.client(user).ids(path, page_size=size, **LISTS[path])
+            assert found == site.world.visible[user, path], (user, size)
+
+
+@pytest.mark.parametrize(("path", "user"), [(KNOWLEDGE, 4), (APPS, 4), (children(1), 2)])
+def test_the_database_keeps_most_hidden_rows_to_itself(site, path, user):
+    client = site.client(user)
+    pages = site.server.pages(client.route(path), client.headers, page_size=20, **LISTS[path])
+    next(pages)
+    headers = client.headers | {"X-Request-ID": f"second-{user}-{len(path)}"}
+    query = LISTS[path] | {"page_size": 20, "cursor": next(pages)["next_cursor"]}
+    assert len(site.server.get(client.route(path), headers, **query).page["data"]) == 20
+
+    def its_line():
+        return [line for line in site.server.log if line.get("request_id") in headers.values()]
+
+    assert wait_for(its_line, "the log")[0]["rows_read"] < (35 if user == 2 else 100)
