@@ -9,7 +9,7 @@ JOBS := $(shell nproc)
 PACKAGES := glib-2.0 jansson libcurl libjwt libmariadb libmicrohttpd libpq libsodium odbc \
             sqlite3 yaml-0.1 hiredis zlib
 
-CFLAGS ?= -O2 -g -fno-plt
+CFLAGS ?= -O2 -g -fno-plt -flto=auto
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 KS_CPPFLAGS = -std=c17 -I. -D_GNU_SOURCE -DKS_VERSION='"$(VERSION)"' \
               $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))

@@ -38,7 +38,7 @@ typedef struct {
 void ks_scan_init(ks_scan *scan)
 {
     *scan = (ks_scan){
-        .rows = g_ptr_array_new(),
+        .rows = g_ptr_array_sized_new(32),
         .results = g_ptr_array_new_with_free_func((GDestroyNotify)ks_rows_free),
     };
 }

@@ -20,6 +20,7 @@ struct ks_link {
     PGconn *conn;
     int socket;
     PGcancel *cancel;
+    bool is_plain;  /* not encrypted */
     bool is_pooled; /* behind PgBouncer or the like, where nothing outlives a statement */
     uint64_t prepared_count;
 };
@@ -133,6 +134,7 @@ static ks_link *postgres_connect(const ks_url *url, const ks_db_options *options
         /* A copy, because libpq closes its own when the server hangs up. */
         link->socket = dup(PQsocket(link->conn));
         link->cancel = PQgetCancel(link->conn);
+        link->is_plain = !PQsslInUse(link->conn) && !PQgssEncInUse(link->conn);
         return link;
     }
     postgres_disconnect(link);
@@ -235,8 +237,9 @@ static bool await_result(ks_link *link, const ks_rows *rows, GError **error)
             shutdown(link->socket, SHUT_RDWR);
             return false;
         }
-        /* Not for long, since poll() cannot see what TLS has already taken in. */
-        poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
+        /* With TLS not for long, since poll() cannot see what that has already taken in. */
+        poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1,
+             link->is_plain ? -1 : POLL_MILLISECONDS);
         if (!PQconsumeInput(link->conn))
             break;
     }
