@@ -101,11 +101,16 @@ static bool configure(ks_link *link, const ks_db_options *options, GError **erro
     if (link->is_pooled)
         return !options->writable;
 
-    g_autofree char *settings = g_strdup_printf(
-        "SET jit = off; SET extra_float_digits = 1; SET default_transaction_read_only = %s;"
-        "SET statement_timeout = %" G_GINT64_FORMAT "; SET lock_timeout = %d",
-        options->writable ? "off" : "on", options->timeout / 1000,
-        options->writable ? KS_LOCK_WAIT_SECONDS * 1000 : 0);
+    /*
+     * A prepared statement's plan serves all values. If scattered pages cost more, it would walk an
+     * index in the table's own order and filter, which for a rare value reads the whole table.
+     */
+    g_autofree char *settings =
+        g_strdup_printf("SET random_page_cost = 1; SET seq_page_cost = 1; SET jit = off;"
+                        "SET extra_float_digits = 1; SET default_transaction_read_only = %s;"
+                        "SET statement_timeout = %" G_GINT64_FORMAT "; SET lock_timeout = %d",
+                        options->writable ? "off" : "on", options->timeout / 1000,
+                        options->writable ? KS_LOCK_WAIT_SECONDS * 1000 : 0);
     g_autoptr(PGresult) done = checked(link, PQexec(link->conn, settings), error);
     return done != NULL;
 }

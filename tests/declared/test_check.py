@@ -1,5 +1,7 @@
 """`keysetd check`, and whether lists seek once its advice has been taken."""
 
+import pytest
+
 from declared.setting import configuration, ids, login, permission_files
 from support.bulk import concat, fill, one_of
 from support.databases import only_on
@@ -108,6 +110,26 @@ def test_the_advice_makes_every_page_cheap(database, serve, tmp_path):
     costs["rare author"] = [cost("/projects/1/documents", sort="recent", author=2)]
     print(*costs.items(), sep="\n")
     assert not {name: rows for name, rows in costs.items() if not all(0 < n <= FEW for n in rows)}
+
+
+@only_on(*EXPLAINED)
+@pytest.mark.parametrize("one_in", [500, 20_000])
+def test_a_rare_value_is_found_as_cheaply_as_a_common_one(database, serve, tmp_path, one_in):
+    """Rows lie in the order of the sort, which makes its index look cheap for any value."""
+    database.execute("CREATE TABLE job (id INT PRIMARY KEY, state INT NOT NULL, note CHAR(80))")
+    state = f"CASE WHEN r % {one_in} = 0 THEN 9 WHEN r % 9 = 0 THEN 2 ELSE 1 END"
+    fill(database, "job", 100_000, id="n", state=state, note="'note'")
+    database.execute("CREATE INDEX by_state ON job (state, id)")
+    database.analyze("job")
+    jobs = {"from": "job", "fields": ["id", "note"], "filters": {"state": "state = :state"}}
+    environment = {}
+    meter = row_meter(database, ["job"], environment, tmp_path)
+    server = serve(configuration(database, {"jobs": jobs}), environment)
+
+    def both():
+        return [server.get("/jobs", state=state).page for state in (1, 9)]
+
+    assert 21 < meter(both) <= FEW
 
 
 @only_on(*EXPLAINED)
