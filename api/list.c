@@ -78,6 +78,7 @@ const char *ks_query_contains(ks_query *query, const char *const *columns, const
     g_string_prepend_c(pattern, '%');
     g_string_append_c(pattern, '%');
     ks_params_set_text(&query->params, parameter, pattern->str);
+    query->is_search = true;
 
     const ks_dialect *dialect = ks_db_dialect(query->session.db);
     const char *fold = dialect->like_heeds_case ? "LOWER" : "";

@@ -73,6 +73,7 @@ struct ks_query {
 
     GString *context;
     GArray *owned;
+    bool is_search;
     bool is_shortlisted;
     bool passes_over_many; /* rows, in the database, so it should stay within the index */
 };

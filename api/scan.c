@@ -114,9 +114,10 @@ static void try_sieve(scanner *s)
     if (!query->sieve || query->is_shortlisted || s->scan->end.count == 0 || s->scan->rows_read ||
         s->pace.remembered < SIEVE_FROM || s->pace.remembered > NARROW_FROM)
         return;
+    bool passed_over_many = query->passes_over_many;
     for (size_t i = 0; i < query->keyset.n_sources; i++)
         ks_query_pass_over(query, &query->keyset.sources[i], query->sieve);
-    query->passes_over_many = false;
+    query->passes_over_many = passed_over_many;
     query->is_shortlisted = true;
     restart_pace(s, 1);
 }

@@ -4,6 +4,9 @@
 #include "api/bisheng/columns.h"
 #include "api/bisheng/reach.h"
 #include "api/json.h"
+#include "api/shortlist.h"
+
+enum { SMALL_TAG = 250 }; /* links */
 
 ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row)
 {
@@ -34,17 +37,43 @@ const char *ks_app_read_permission(ks_query *query)
     return id;
 }
 
-const char *ks_app_read_filters(ks_query *query, const char *link_types)
+bool ks_app_read_tag(ks_query *query)
 {
-    const char *where = NULL;
     int64_t tag = 0;
-    if (ks_read_int(query, "tag_id", &tag) && tag != 0)
-        where = ks_query_keep(
-            query, g_strconcat("id IN (SELECT l.resource_id FROM taglink l WHERE l.tag_id = :tag_id"
-                               " AND l.tenant_id IN (:tenants) AND l.resource_type IN (",
-                               link_types, "))", NULL));
-    return ks_read_int(query, "status", NULL) ? ks_query_and(query, where, "status = :status")
-                                              : where;
+    return ks_read_int(query, "tag_id", &tag) && tag != 0;
+}
+
+const char *ks_app_read_status(ks_query *query)
+{
+    return ks_read_int(query, "status", NULL) ? "status = :status" : NULL;
+}
+
+/* To find a small tag's apps in the order of an index, all the others would have to be read. */
+bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error)
+{
+    g_autofree char *links = g_strconcat(
+        "SELECT l.resource_id FROM taglink l WHERE l.tag_id = :tag_id AND ", KS_OPAQUE_START,
+        "l.tenant_id IN (:tenants) AND l.resource_type IN (", link_types, ")", KS_OPAQUE_END, NULL);
+    size_t room = ks_db_dialect(query->session.db)->max_values / KS_MAX_SOURCES / 2;
+    size_t cap = MIN(room, SMALL_TAG);
+    const ks_rows *found = ks_call_select_few(query, links, cap, error);
+    if (!found)
+        return false;
+
+    if (found->count <= cap) {
+        g_autoptr(GPtrArray) ids = g_ptr_array_new();
+        for (size_t i = 0; i < found->count; i++)
+            g_ptr_array_add(ids, (void *)ks_rows_at(found, i)->text);
+        ks_query_shortlist(query, "id", KS_TEXT, ids);
+        return true;
+    }
+    g_autofree char *is_linked =
+        g_strconcat(KS_OPAQUE_START, "id IN (", links, ")", KS_OPAQUE_END, NULL);
+    for (size_t i = 0; i < query->keyset.n_sources; i++) {
+        ks_source *source = &query->keyset.sources[i];
+        source->where = ks_query_and(query, source->where, is_linked);
+    }
+    return true;
 }
 
 void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out)

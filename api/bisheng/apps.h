@@ -22,9 +22,14 @@ bool ks_app_may_edit(const ks_call *call, const ks_item *item);
 /* Reads `permission_id`, which may be any text, even none. */
 const char *ks_app_read_permission(ks_query *query);
 
-/* The filters `status` and `tag_id` as a condition, or NULL; `link_types` is SQL for taglink's
- * types. */
-const char *ks_app_read_filters(ks_query *query, const char *link_types);
+/* Whether `tag_id` names a tag. */
+bool ks_app_read_tag(ks_query *query);
+/* The filter `status` as a condition, or NULL. */
+const char *ks_app_read_status(ks_query *query);
+
+/* Once the sources are added. `link_types` is SQL for the values of taglink.resource_type. */
+bool ks_app_limit_to_tag(ks_query *query, const char *link_types,
+                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out);
 

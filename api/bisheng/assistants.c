@@ -30,7 +30,8 @@ static bool prepare(ks_query *query, GError **error)
     if (!call)
         return false;
     const char *name = ks_read_string(query, "name");
-    const char *where = ks_query_and(query, ks_app_read_filters(query, "3"), "is_delete = 0");
+    bool has_tag = ks_app_read_tag(query);
+    const char *where = ks_query_and(query, ks_app_read_status(query), "is_delete = 0");
     const char *permission = ks_app_read_permission(query);
     ks_read_page_size(query);
     if (!ks_call_admit(query, error))
@@ -50,7 +51,7 @@ static bool prepare(ks_query *query, GError **error)
     const char *index = ks_schema_name(call->indexes, KS_ASSISTANT_UPDATED);
     ks_call_add_per_tenant(query,
                            (ks_source){.from = "assistant t", .where = where, .index = index});
-    return true;
+    return !has_tag || ks_app_limit_to_tag(query, "3", error);
 }
 
 static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t count, bool *visible,

@@ -58,10 +58,13 @@ static const ks_field columns[] = {
     KS_COLUMN_AS(update_time, KS_TIMESTAMP),
 };
 
+static const char IN_SPACE_SQL[] =
+    "knowledge_id = :space_id AND " KS_OPAQUE("tenant_id IN (:tenants)");
+
 /* As NOT EXISTS, a planner may choose to read every old version in the database first. */
-static const char IN_SPACE_SQL[] = "knowledge_id = :space_id AND " KS_OPAQUE(
-    "tenant_id IN (:tenants)") " AND (SELECT COALESCE(MAX(1), 0) FROM knowledge_document_version v"
-                               " WHERE v.knowledge_file_id = t.id AND v.is_primary = '0') <> 1";
+static const char IS_CURRENT_SQL[] =
+    "(SELECT COALESCE(MAX(1), 0) FROM knowledge_document_version v"
+    " WHERE v.knowledge_file_id = t.id AND v.is_primary = '0') <> 1";
 
 static const char OWN_FILES_AND_FOLDERS_SQL[] =
     "SELECT id FROM knowledgefile WHERE user_id = :me"
@@ -197,7 +200,10 @@ static bool prepare(ks_query *query, GError **error)
         source.where = ks_query_and(query, source.where,
                                     KS_OPAQUE("file_type = 0 OR status IN (:file_status)"));
         query->is_filtered = query->check_is_costly = true;
+        query->passes_over_many = !ks_ints_contain(own->tallies.wanted, KS_FILE_SUCCESS);
     }
+    /* Last, since MySQL tests in the order written. */
+    source.where = ks_query_and(query, source.where, IS_CURRENT_SQL);
     add_sources(query, &own->folder, source, has_ids);
 
     g_autoptr(GPtrArray) shared = g_ptr_array_new();

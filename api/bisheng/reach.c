@@ -25,12 +25,12 @@ static bool select_ids(ks_query *query, const ks_reach *reach, size_t room, sele
     return true;
 }
 
-/* The more of the rows are chosen, the sooner a pass over the index has met a page of them. */
+/* The more rows are chosen, the sooner a pass has met a page of them; but a search meets few. */
 static bool prefers_lookups(const ks_query *query, const selection *chosen, ks_type type)
 {
     const ks_keyset *keyset = &query->keyset;
     size_t count = chosen->ids->len, lookup = type == KS_INT ? INT_LOOKUP : TEXT_LOOKUP;
-    return !ks_db_dialect(query->session.db)->force_index ||
+    return query->is_search || !ks_db_dialect(query->session.db)->force_index ||
            !keyset->sources[keyset->n_sources - 1].index ||
            count * count * lookup <= (query->page_size + 1) * chosen->population;
 }

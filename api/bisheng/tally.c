@@ -4,7 +4,6 @@
 
 #include "api/bisheng/call.h"
 
-enum { PROCESSING = 1, SUCCESS, FAILED, REBUILDING, WAITING, TIMEOUT, VIOLATION };
 enum { PATH, STATUS, COUNT };
 
 /* SQLite limits the depth of an expression, and DM8 the values of a statement. */
@@ -58,10 +57,12 @@ static void add_files(const ks_tallies *tallies, ks_row row)
         return;
 
     int64_t status = ks_value_int(&row[STATUS]), count = ks_value_int(&row[COUNT]);
-    tally->succeeded += status == SUCCESS ? count : 0;
+    tally->succeeded += status == KS_FILE_SUCCESS ? count : 0;
     tally->processing +=
-        status == PROCESSING || status == REBUILDING || status == WAITING ? count : 0;
-    tally->has_failed |= status == FAILED || status == VIOLATION;
+        status == KS_FILE_PROCESSING || status == KS_FILE_REBUILDING || status == KS_FILE_WAITING
+            ? count
+            : 0;
+    tally->has_failed |= status == KS_FILE_FAILED || status == KS_FILE_VIOLATION;
     tally->has_wanted |= ks_ints_contain(tallies->wanted, status);
 }
 

@@ -3,6 +3,17 @@
 
 #include "api/bisheng/arguments.h"
 
+/* The values of knowledgefile.status. Nearly every file ends up a success. */
+enum {
+    KS_FILE_PROCESSING = 1,
+    KS_FILE_SUCCESS,
+    KS_FILE_FAILED,
+    KS_FILE_REBUILDING,
+    KS_FILE_WAITING,
+    KS_FILE_TIMEOUT,
+    KS_FILE_VIOLATION,
+};
+
 typedef struct {
     int64_t succeeded;
     int64_t processing;

@@ -45,7 +45,8 @@ static bool prepare(ks_query *query, GError **error)
         return false;
     state *own = call->state;
     const char *name = ks_read_string(query, "name");
-    const char *filters = ks_app_read_filters(query, "3, 5");
+    bool has_tag = ks_app_read_tag(query);
+    const char *filters = ks_app_read_status(query);
     int64_t flow_type = 0;
     bool has_type = ks_read_int(query, "flow_type", &flow_type);
     ks_read_page_size(query);
@@ -74,7 +75,7 @@ static bool prepare(ks_query *query, GError **error)
         if (!has_type || flow_type == parts[i].flow_type)
             ks_call_add_per_tenant(query, source);
     }
-    return true;
+    return !has_tag || ks_app_limit_to_tag(query, "3, 5", error);
 }
 
 static ks_item item_of(const ks_call *call, ks_row row)

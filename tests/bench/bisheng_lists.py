@@ -44,7 +44,8 @@ def installation(rows: int = 1, grants: int = 1) -> World:
     world.add("knowledge", type=SPACE)
     world.grant("department:1", "viewer", "knowledge_space:1")
     world.bind("department:1", "viewer", "knowledge_space:1", "browse", include_children=True)
-    world.add("tag", name="tag")
+    world.add("tag", name="large")
+    world.add("tag", name="small")
 
     def times():
         stamp = time.strftime("%F %T", time.gmtime(1.7e9 + chance.randrange(30_000_000)))
@@ -67,6 +68,8 @@ def installation(rows: int = 1, grants: int = 1) -> World:
             if table == "flow":
                 world.add("flowversion", flow_id=app["id"])
         world.add("taglink", tag_id=1, resource_id=app["id"], resource_type=3)
+        if number % 33 == 0:
+            world.add("taglink", tag_id=2, resource_id=app["id"], resource_type=3)
 
     folders = [world.add("knowledgefile", knowledge_id=1, file_type=FOLDER) for _ in range(21)]
     for number in range(55_000 * rows):
@@ -76,7 +79,7 @@ def installation(rows: int = 1, grants: int = 1) -> World:
         name = f"report {chance.randrange(10**6)}.{chance.choice(EXTENSIONS)}"
         file = {"file_name": name, "file_size": chance.randrange(10**7), "user_id": owner}
         row = world.add("knowledgefile", knowledge_id=1, file_level_path=prefix(folder), **file)
-        row |= times()
+        row |= times() | ({"status": 3} if number % 5000 == 1 else {})
         world.grant(f"user:{owner}", "owner", f"knowledge_file:{row['id']}")
         world.tuples.add((f"folder:{folder['id']}", "parent", f"knowledge_file:{row['id']}"))
     return world
@@ -184,7 +187,8 @@ def wide(stage: Stage) -> None:
         "knowledge, 1": (KNOWLEDGE, {"page_size": 1}),
         "knowledge, 1,000": (KNOWLEDGE, {"page_size": 1000}),
         "workflow search": (APPS, LISTS["workflow"][1] | {"name": "77"}),
-        "workflow by tag": (APPS, LISTS["workflow"][1] | {"tag_id": 1}),
+        "workflow by a tag of 2,000": (APPS, LISTS["workflow"][1] | {"tag_id": 1}),
+        "workflow by a tag of 60": (APPS, LISTS["workflow"][1] | {"tag_id": 2}),
         "workflow, 1,000": (APPS, LISTS["workflow"][1] | {"page_size": 1000}),
         "assistant": ("/assistant", LISTS["workflow"][1]),
         "folder counts": (children(1), {}),
@@ -192,6 +196,7 @@ def wide(stage: Stage) -> None:
         "children by name": (children(1), in_folder | {"order_field": "file_name"}),
         "children by size": (children(1), in_folder | {"order_field": "file_size"}),
         "children by status": (children(1), in_folder | {"file_status": [2, 5]}),
+        "children by a rare status": (children(1), in_folder | {"file_status": [3]}),
         "children, 1,000": (children(1), in_folder | {"page_size": 1000}),
     }
     world = installation()

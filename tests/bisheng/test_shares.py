@@ -12,6 +12,7 @@ from support.programs import wait_for
 ROWS = 3000
 SHARES = {2: 0.5, 3: 0.08, 4: 0.03, 5: 0.004}  # by user
 OWNER = 6  # of a fifth of the rows, with no tuple to show for it
+TAGS = {1: 0.03, 2: 0.4}
 LISTS = {
     KNOWLEDGE: {},
     APPS: {"permission_id": "view_app"},
@@ -48,6 +49,8 @@ def world():
                 model = "nothing" if dice.random() < 0.1 else None
                 world.grant(f"user:{user}", "editor", f"{kind}:{row['id']}", model)
                 world.visible[user, path] += [] if model else [row["id"]]
+        for tag in (tag for tag, share in TAGS.items() if dice.random() < share):
+            world.add("taglink", tag_id=tag, resource_id=app_id, resource_type=5 if is_flow else 3)
         add_file(world, dice, stamp)
     return world
 
@@ -72,6 +75,14 @@ def test_every_share_is_walked_exactly(site, path):
         for size in (20, 20, 7):
             found = site.client(user).ids(path, page_size=size, **LISTS[path])
             assert found == site.world.visible[user, path], (user, size)
+
+
+@pytest.mark.parametrize("tag", [*TAGS, 3])
+def test_a_tag_of_any_size(site, tag):
+    tagged = {link["resource_id"] for link in site.world.rows["taglink"] if link["tag_id"] == tag}
+    for user in (2, 3, OWNER):
+        found = site.client(user).ids(APPS, page_size=20, tag_id=tag, **LISTS[APPS])
+        assert found == [app for app in site.world.visible[user, APPS] if app in tagged], user
 
 
 @pytest.mark.parametrize(("path", "user"), [(KNOWLEDGE, 4), (APPS, 4), (children(1), 2)])
