@@ -10,9 +10,21 @@ static double share_in(uint32_t mix, int rank)
     return (double)(mix >> 8 * rank & WHOLE) / WHOLE;
 }
 
+/* The term that holds a row's rank, or -1 if there is none or a mix has no room for all ranks. */
+static int find_rank_term(const ks_keyset *keyset)
+{
+    for (size_t i = 0; i < keyset->n_sources; i++)
+        if (keyset->sources[i].rank >= RANKS)
+            return -1;
+    for (size_t i = 0; i < keyset->n_terms; i++)
+        if (!keyset->terms[i].sql)
+            return (int)i;
+    return -1;
+}
+
 void ks_quotas_assign(ks_keyset *keyset, const ks_digest *walk, size_t limit)
 {
-    uint32_t mix = ks_hint_recall(walk, KS_HINT_MIX);
+    uint32_t mix = find_rank_term(keyset) < 0 ? 0 : ks_hint_recall(walk, KS_HINT_MIX);
     for (size_t i = 0; mix && i < keyset->n_sources; i++) {
         ks_source *source = &keyset->sources[i];
         double share = share_in(mix, source->rank);
@@ -36,17 +48,15 @@ static void remember_mix(const ks_digest *walk, const size_t counts[RANKS], size
 size_t ks_quotas_settle(ks_keyset *keyset, const ks_digest *walk, const ks_layout *layout,
                         const ks_rows *batch)
 {
-    size_t quotas[RANKS] = {0}, counts[RANKS] = {0}, term = 0;
+    int term = find_rank_term(keyset);
+    if (term < 0)
+        return SIZE_MAX;
+    size_t quotas[RANKS] = {0}, counts[RANKS] = {0};
     for (ks_source *source = keyset->sources; source < keyset->sources + keyset->n_sources;
          source++) {
-        g_assert(source->rank < RANKS);
         quotas[source->rank] = MAX(quotas[source->rank], source->quota);
         source->quota = 0;
     }
-    while (term < keyset->n_terms && keyset->terms[term].sql)
-        term++;
-    if (term == keyset->n_terms || batch->count == 0)
-        return SIZE_MAX;
 
     size_t total = 0;
     bool is_used_up = false;
@@ -55,6 +65,7 @@ size_t ks_quotas_settle(ks_keyset *keyset, const ks_digest *walk, const ks_layou
         size_t rank = (size_t)ks_value_int(&row[layout->term_at[term]]) % RANKS;
         is_used_up = ++counts[rank] == quotas[rank];
     }
-    remember_mix(walk, counts, total);
+    if (total)
+        remember_mix(walk, counts, total);
     return is_used_up ? total : SIZE_MAX;
 }
