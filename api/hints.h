@@ -1,6 +1,6 @@
 /*
  * What one page of a walk leaves for the next, in a small table that all threads share. A hint may
- * be lost at any time. It changes what a page costs, never what it holds.
+ * be lost at any time. It changes what a page costs, never what a walk holds.
  */
 #pragma once
 

@@ -23,8 +23,8 @@ typedef struct {
                   GError **error);
 
     /*
-     * Optional. If all that check() could pass can be named by at most `cap` values, it narrows
-     * the sources to that and sets `is_shortlisted`, by the means in shortlist.h.
+     * Optional. If all that check() could pass is as quick to find as `cap` keys, it narrows the
+     * sources to that by the means in shortlist.h, and sets `is_shortlisted`.
      */
     bool (*shortlist)(ks_query *query, size_t cap, GError **error);
 
@@ -67,6 +67,7 @@ struct ks_query {
     size_t page_size;
     bool is_filtered;
     bool check_is_costly; /* so it is given whole batches */
+    bool meets_few;       /* of the rows that it passes, so it should stay within the index */
     const char *sieve;    /* a cheap condition that all visible rows meet; may be NULL */
     size_t scan_budget;   /* starts as the configured one */
     void *state;          /* the list's own */
@@ -75,7 +76,7 @@ struct ks_query {
     GArray *owned;
     bool is_search;
     bool is_shortlisted;
-    bool passes_over_many; /* rows, in the database, so it should stay within the index */
+    bool passes_over_many; /* rows in the database, perhaps, which makes it a long scan */
 };
 
 void ks_query_init(ks_query *query, const ks_list *list, const ks_request *request, ks_db *db);

@@ -107,17 +107,15 @@ static void restart_pace(scanner *s, double least)
     s->pace.remembered = MAX(s->pace.remembered, least);
 }
 
-/* A first page does without, so that each walk learns whether the caller sees too few for this. */
+/* Not on a first page: the pace can be learnt only from rows that no sieve has held back. */
 static void try_sieve(scanner *s)
 {
     ks_query *query = s->query;
     if (!query->sieve || query->is_shortlisted || s->scan->end.count == 0 || s->scan->rows_read ||
         s->pace.remembered < SIEVE_FROM || s->pace.remembered > NARROW_FROM)
         return;
-    bool passed_over_many = query->passes_over_many;
     for (size_t i = 0; i < query->keyset.n_sources; i++)
         ks_query_pass_over(query, &query->keyset.sources[i], query->sieve);
-    query->passes_over_many = passed_over_many;
     query->is_shortlisted = true;
     restart_pace(s, 1);
 }
@@ -145,9 +143,11 @@ static bool try_shortlist(scanner *s, size_t expected, GError **error)
         return false;
     s->failed_cap = cap;
     ks_hint_keep(s->walk, KS_HINT_FAILED_SHORTLIST, query->is_shortlisted ? 0 : cap);
-    /* Each spare row of a pass is dear, and so is a second round of lookups. */
-    if (query->is_shortlisted)
+    if (query->is_shortlisted) {
+        query->meets_few |= query->passes_over_many;
+        /* Each spare row of a pass is dear, and so is a second round of lookups. */
         restart_pace(s, query->passes_over_many ? 1 : 2);
+    }
     return true;
 }
 
@@ -176,7 +176,7 @@ static bool should_narrow(const scanner *s, size_t limit)
     const ks_keyset *keyset = &s->query->keyset;
     bool is_union = keyset->n_sources > 1 || keyset->sources[0].by_key;
     return s->may_narrow &&
-           (s->query->passes_over_many || (is_union && dialect_of(s->query)->unions_spill) ||
+           (s->query->meets_few || (is_union && dialect_of(s->query)->unions_spill) ||
             limit > NARROW_FROM * (s->query->page_size + 1));
 }
 

@@ -68,7 +68,7 @@ static void add_layer(ks_query *query, GString *test, const char *hash_sql, cons
                            test->len ? " AND " : "", bits_name, hash_sql, size_name, hash_sql);
 }
 
-/* MySQL binds and sorts a list anew for each statement, where a Bloom filter is three values. */
+/* MySQL binds and sorts a list anew for each statement, where a Bloom filter is a few values. */
 const char *ks_query_sieve(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
 {
     if (!ks_db_dialect(query->session.db)->has_crc32 || ids->len <= FEW_IDS)

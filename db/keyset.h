@@ -53,7 +53,7 @@ typedef struct {
     int rank;
     const char *keys; /* a condition that only spares rows not worth reading; may be NULL */
     bool by_key;      /* they are so few that there is nothing to seek: read and sort them */
-    size_t quota;     /* the most rows that it gives to a union, if not 0; see api/quota.h */
+    size_t quota;     /* if not 0, the LIMIT of each of its arms in a union */
 } ks_source;
 
 typedef struct {

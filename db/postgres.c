@@ -20,7 +20,6 @@ struct ks_link {
     PGconn *conn;
     int socket;
     PGcancel *cancel;
-    bool is_plain;  /* not encrypted */
     bool is_pooled; /* behind PgBouncer or the like, where nothing outlives a statement */
     uint64_t prepared_count;
 };
@@ -102,8 +101,8 @@ static bool configure(ks_link *link, const ks_db_options *options, GError **erro
         return !options->writable;
 
     /*
-     * A prepared statement's plan serves all values. If scattered pages cost more, it would walk an
-     * index in the table's own order and filter, which for a rare value reads the whole table.
+     * One plan serves all of a prepared statement's values. If scattered pages cost more, it walks
+     * an index that is in the table's own order, and for a rare value reads the whole table.
      */
     g_autofree char *settings =
         g_strdup_printf("SET random_page_cost = 1; SET seq_page_cost = 1; SET jit = off;"
@@ -139,7 +138,6 @@ static ks_link *postgres_connect(const ks_url *url, const ks_db_options *options
         /* A copy, because libpq closes its own when the server hangs up. */
         link->socket = dup(PQsocket(link->conn));
         link->cancel = PQgetCancel(link->conn);
-        link->is_plain = !PQsslInUse(link->conn) && !PQgssEncInUse(link->conn);
         return link;
     }
     postgres_disconnect(link);
@@ -242,9 +240,8 @@ static bool await_result(ks_link *link, const ks_rows *rows, GError **error)
             shutdown(link->socket, SHUT_RDWR);
             return false;
         }
-        /* With TLS not for long, since poll() cannot see what that has already taken in. */
-        poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1,
-             link->is_plain ? -1 : POLL_MILLISECONDS);
+        /* Not for long, since poll() cannot see what TLS has already taken in. */
+        poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
         if (!PQconsumeInput(link->conn))
             break;
     }

@@ -54,8 +54,8 @@ bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error
     g_autofree char *links = g_strconcat(
         "SELECT l.resource_id FROM taglink l WHERE l.tag_id = :tag_id AND ", KS_OPAQUE_START,
         "l.tenant_id IN (:tenants) AND l.resource_type IN (", link_types, ")", KS_OPAQUE_END, NULL);
-    size_t room = ks_db_dialect(query->session.db)->max_values / KS_MAX_SOURCES / 2;
-    size_t cap = MIN(room, SMALL_TAG);
+    const ks_dialect *dialect = ks_db_dialect(query->session.db);
+    size_t cap = MIN(dialect->max_values / KS_MAX_SOURCES / 2, SMALL_TAG);
     const ks_rows *found = ks_call_select_few(query, links, cap, error);
     if (!found)
         return false;
@@ -67,8 +67,9 @@ bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error
         ks_query_shortlist(query, "id", KS_TEXT, ids);
         return true;
     }
+    /* As a join, with its index forced, MySQL would read and sort the whole table. */
     g_autofree char *is_linked =
-        g_strconcat(KS_OPAQUE_START, "id IN (", links, ")", KS_OPAQUE_END, NULL);
+        g_strdup_printf(dialect->force_index ? KS_OPAQUE("id IN (%s)") : "id IN (%s)", links);
     for (size_t i = 0; i < query->keyset.n_sources; i++) {
         ks_source *source = &query->keyset.sources[i];
         source->where = ks_query_and(query, source->where, is_linked);

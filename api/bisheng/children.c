@@ -200,9 +200,9 @@ static bool prepare(ks_query *query, GError **error)
         source.where = ks_query_and(query, source.where,
                                     KS_OPAQUE("file_type = 0 OR status IN (:file_status)"));
         query->is_filtered = query->check_is_costly = true;
-        query->passes_over_many = !ks_ints_contain(own->tallies.wanted, KS_FILE_SUCCESS);
+        query->meets_few = !ks_ints_contain(own->tallies.wanted, KS_FILE_SUCCESS);
     }
-    /* Last, since MySQL tests in the order written. */
+    /* After the cheap tests, since MySQL takes them in the order written. */
     source.where = ks_query_and(query, source.where, IS_CURRENT_SQL);
     add_sources(query, &own->folder, source, has_ids);
 

@@ -5,6 +5,9 @@
 /* How many rows of an index are passed over in the time that one key is looked up. */
 enum { INT_LOOKUP = 6, TEXT_LOOKUP = 12 };
 
+/* A pass may have to go through the whole index: at most so many times as long as lookups take. */
+enum { WORST_LOSS = 20 };
+
 typedef struct {
     GPtrArray *ids;
     size_t population; /* about how many rows there are, in reach or not */
@@ -25,31 +28,29 @@ static bool select_ids(ks_query *query, const ks_reach *reach, size_t room, sele
     return true;
 }
 
+static size_t cost_of_lookups(const selection *chosen, ks_type type)
+{
+    return (size_t)chosen->ids->len * (type == KS_INT ? INT_LOOKUP : TEXT_LOOKUP);
+}
+
 /* The more rows are chosen, the sooner a pass has met a page of them; but a search meets few. */
 static bool prefers_lookups(const ks_query *query, const selection *chosen, ks_type type)
 {
     const ks_keyset *keyset = &query->keyset;
-    size_t count = chosen->ids->len, lookup = type == KS_INT ? INT_LOOKUP : TEXT_LOOKUP;
     return query->is_search || !ks_db_dialect(query->session.db)->force_index ||
            !keyset->sources[keyset->n_sources - 1].index ||
-           count * count * lookup <= (query->page_size + 1) * chosen->population;
+           cost_of_lookups(chosen, type) * chosen->ids->len <=
+               (query->page_size + 1) * chosen->population;
 }
 
-/* If the caller's own rows are too many to look up, nothing is. */
-static bool add_own(ks_query *query, size_t cap, selection *all, const char *sql, GError **error)
+static void add_own(selection *all, const ks_rows *own)
 {
-    const ks_rows *own = ks_call_select_few(query, sql, cap, error);
-    if (!own)
-        return false;
-    for (size_t i = 0; own->count <= cap && i < own->count; i++) {
+    for (size_t i = 0; i < own->count; i++) {
         ks_row row = ks_rows_at(own, i);
-        selection *chosen = &all[ks_value_int(&row[1])];
+        selection *chosen = &all[ks_value_int(&row[1]) != 0];
         if (chosen->by_key)
             g_ptr_array_add(chosen->ids, (void *)row->text);
     }
-    for (size_t i = 0; i < KS_MAX_REACHES; i++)
-        all[i].by_key &= own->count <= cap;
-    return true;
 }
 
 static void limit_sources(ks_query *query, unsigned ranks, const selection *chosen, ks_type type)
@@ -73,16 +74,24 @@ bool ks_reach_shortlist(ks_query *query, size_t cap, const ks_reach *reaches, si
     size_t room = ks_query_sieve_cap(query, cap), lookups = 0;
     bool needs_own = false;
     for (size_t i = 0; i < count; i++) {
-        if (!select_ids(query, &reaches[i], room, &all[i]))
+        selection *chosen = &all[i];
+        if (!select_ids(query, &reaches[i], room, chosen))
             return true;
-        size_t found = all[i].ids->len;
-        all[i].by_key = lookups + found <= cap && prefers_lookups(query, &all[i], id_type);
-        room -= found;
-        lookups += all[i].by_key ? found : 0;
-        needs_own |= all[i].by_key;
+        bool fits = lookups + chosen->ids->len <= cap;
+        bool may_pass = chosen->population <= WORST_LOSS * cost_of_lookups(chosen, id_type);
+        if (!fits && !may_pass)
+            return true;
+        chosen->by_key = fits && (!may_pass || prefers_lookups(query, chosen, id_type));
+        room -= chosen->ids->len;
+        lookups += chosen->by_key ? chosen->ids->len : 0;
+        needs_own |= chosen->by_key;
     }
-    if (needs_own && !add_own(query, cap, all, own_sql, error))
-        return false;
+    if (needs_own) {
+        const ks_rows *own = ks_call_select_few(query, own_sql, cap, error);
+        if (!own || own->count > cap)
+            return own != NULL;
+        add_own(all, own);
+    }
 
     for (size_t i = 0; i < count; i++)
         limit_sources(query, reaches[i].ranks, &all[i], id_type);

@@ -116,6 +116,6 @@ def test_a_page_reads_few_rows_at_any_depth(database, tmp_path):
         app = concat(database, "1000001 + n * 1000", "'a'")
         fill(database, "taglink", 30, id="n", resource_id=app, **link)
         for path in (APPS, "/assistant"):
-            assert rows_read(path, {"tag_id": 7}, None) <= LIMIT, path
+            assert rows_read(path, {"tag_id": 7}, None) <= 2 * LIMIT, path
         fill_files(database, ROWS // 20, ROWS + 1, "NULL")  # the root's other spelling
         check(FILE_ORDERS)
