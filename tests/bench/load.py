@@ -96,7 +96,7 @@ class Contender:
             options = ["-t1", f"-c{self.connections}", f"-d{seconds}s", "--timeout=30s"]
             output = subprocess.check_output(["wrk", *options, "-s", SCRIPT, self.url, file.name])
         log = Path(f"/proc/{self.pid}/fd/2")
-        if log.resolve().suffix == ".log":  # keysetd's, which would fill the disk
+        if not log.samefile("/proc/self/fd/2"):  # keysetd's own, which would fill the disk
             os.truncate(log, 0)
         run = json.loads(output.splitlines()[-1])
         pages = max(run["pages"], 1)
