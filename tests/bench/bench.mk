@@ -1,4 +1,4 @@
-# make bench                            every part; about 45 minutes
+# make bench                            every part; about an hour
 # make bench BENCH='public --rounds 1'  see `python -m bench --help`
 
 PEERS := build/bench
