@@ -11,6 +11,7 @@ enum { PAGE_ENTRIES = 16, BLOCK_TAGS = 1024, SHARD_BITS = 16 };
 
 /* Entry i is text[starts[i]] up to text[starts[i + 1]], with its NUL; it is empty if absent. */
 typedef struct {
+    uint16_t tags[PAGE_ENTRIES];
     uint16_t starts[PAGE_ENTRIES + 1];
     char text[];
 } page;
@@ -61,9 +62,8 @@ uint32_t ks_dictionary_find(const ks_dictionary *dictionary, uint16_t tag, const
     for (uint64_t key; ks_range_next(&range, &key);) {
         const page *entries = page_of(dictionary, (uint32_t)key);
         size_t i = key % PAGE_ENTRIES;
-        if (entry_size(entries, i) == length + 1 &&
-            memcmp(entries->text + entries->starts[i], text, length) == 0 &&
-            ks_dictionary_tag(dictionary, (uint32_t)key) == tag)
+        if (entry_size(entries, i) == length + 1 && entries->tags[i] == tag &&
+            memcmp(entries->text + entries->starts[i], text, length) == 0)
             return (uint32_t)key;
     }
     return 0;
@@ -102,6 +102,7 @@ static char *resize_entry(ks_dictionary *dictionary, uint32_t number, uint16_t t
             entries->starts[PAGE_ENTRIES] - entries->starts[i + 1]);
     for (size_t later = i + 1; later <= PAGE_ENTRIES; later++)
         entries->starts[later] += size - old_size;
+    entries->tags[i] = tag;
     set_tag(dictionary, number, tag);
 
     size_t used = entries->starts[PAGE_ENTRIES];

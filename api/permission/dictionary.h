@@ -9,8 +9,8 @@
 enum { KS_DICTIONARY_MAX_TEXT = 4000 /* bytes */ };
 
 typedef struct {
-    ks_table pages;  /* the texts, by number */
-    ks_table tags;   /* apart from those, so that a walk that tests many stays in the cache */
+    ks_table pages;  /* the entries, by number */
+    ks_table tags;   /* a dense copy, so that a walk that tests many stays in the cache */
     ks_table hashes; /* trees of (hash, number) */
 } ks_dictionary;
 
