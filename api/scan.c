@@ -38,7 +38,7 @@ typedef struct {
 void ks_scan_init(ks_scan *scan)
 {
     *scan = (ks_scan){
-        .rows = g_ptr_array_sized_new(32),
+        .rows = g_ptr_array_new(),
         .results = g_ptr_array_new_with_free_func((GDestroyNotify)ks_rows_free),
     };
 }
@@ -114,9 +114,7 @@ static void try_sieve(scanner *s)
     if (!query->sieve || query->is_shortlisted || s->scan->end.count == 0 || s->scan->rows_read ||
         s->pace.remembered < SIEVE_FROM || s->pace.remembered > NARROW_FROM)
         return;
-    for (size_t i = 0; i < query->keyset.n_sources; i++)
-        ks_query_pass_over(query, &query->keyset.sources[i], query->sieve);
-    query->is_shortlisted = true;
+    ks_query_pass_over_all(query, query->sieve);
     restart_pace(s, 1);
 }
 

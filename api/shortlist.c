@@ -25,6 +25,13 @@ void ks_query_pass_over(ks_query *query, ks_source *source, const char *conditio
     query->passes_over_many = true;
 }
 
+void ks_query_pass_over_all(ks_query *query, const char *condition)
+{
+    for (size_t i = 0; i < query->keyset.n_sources; i++)
+        ks_query_pass_over(query, &query->keyset.sources[i], condition);
+    query->is_shortlisted = true;
+}
+
 /* Starts a parameter under a name that no other has, and returns that. */
 static const char *begin_parameter(ks_query *query)
 {

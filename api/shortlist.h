@@ -15,6 +15,9 @@ void ks_query_by_key(ks_query *query, ks_source *source, const char *condition);
  */
 void ks_query_pass_over(ks_query *query, ks_source *source, const char *condition);
 
+/* The same for every source, as the query's shortlist. */
+void ks_query_pass_over_all(ks_query *query, const char *condition);
+
 /* A condition that `column` is one of `ids`, texts of the given type. The query keeps it. */
 const char *ks_query_one_of(ks_query *query, const char *column, ks_type type,
                             const GPtrArray *ids);

@@ -4,7 +4,6 @@
 #include "api/bisheng/columns.h"
 #include "api/bisheng/reach.h"
 #include "api/json.h"
-#include "api/shortlist.h"
 
 enum { SMALL_TAG = 250 }; /* links */
 
@@ -62,9 +61,7 @@ bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error
 
     if (found->count <= cap) {
         g_autoptr(GPtrArray) ids = g_ptr_array_new();
-        for (size_t i = 0; i < found->count; i++)
-            g_ptr_array_add(ids, (void *)ks_rows_at(found, i)->text);
-        ks_query_shortlist(query, "id", KS_TEXT, ids);
+        ks_call_shortlist(query, KS_TEXT, ids, found);
         return true;
     }
     /* As a join, with its index forced, MySQL would read and sort the whole table. */

@@ -2,6 +2,7 @@
 
 #include "api/bisheng/errors.h"
 #include "api/json.h"
+#include "api/shortlist.h"
 
 static void free_call(void *data)
 {
@@ -126,4 +127,11 @@ const ks_rows *ks_call_select_few(ks_query *query, const char *fragment, size_t 
         g_strdup_printf("%s LIMIT %zu", fragment, (size_t)1 << g_bit_storage(cap));
     return ks_query_own(query, ks_query_select(query, limited, error),
                         (GDestroyNotify)ks_rows_free);
+}
+
+void ks_call_shortlist(ks_query *query, ks_type type, GPtrArray *ids, const ks_rows *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        g_ptr_array_add(ids, (void *)ks_rows_at(more, i)->text);
+    ks_query_shortlist(query, "id", type, ids);
 }

@@ -77,3 +77,6 @@ void ks_call_write_link(ks_query *query, const ks_value *object, GString *out);
 /* For shortlists: all of a SELECT's rows, or else more than `cap` of them. The query keeps them. */
 const ks_rows *ks_call_select_few(ks_query *query, const char *fragment, size_t cap,
                                   GError **error);
+
+/* Limits the query to `ids` and those in the first column of `more`. */
+void ks_call_shortlist(ks_query *query, ks_type type, GPtrArray *ids, const ks_rows *more);

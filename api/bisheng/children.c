@@ -283,18 +283,13 @@ static bool shortlist(ks_query *query, size_t cap, GError **error)
         if (!own)
             return false;
         if (own->count <= cap / OWN_FILES_COST) {
-            for (size_t i = 0; i < own->count; i++)
-                g_ptr_array_add(ids, (void *)ks_rows_at(own, i)->text);
-            ks_query_shortlist(query, "id", KS_INT, ids);
+            ks_call_shortlist(query, KS_INT, ids, own);
             return true;
         }
     }
 
     /* Too many to name, but the database can pass over the others much faster than the scan. */
-    const char *condition = own_or_shared(query, ids);
-    for (size_t i = 0; i < query->keyset.n_sources; i++)
-        ks_query_pass_over(query, &query->keyset.sources[i], condition);
-    query->is_shortlisted = true;
+    ks_query_pass_over_all(query, own_or_shared(query, ids));
     return true;
 }
 

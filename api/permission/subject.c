@@ -35,6 +35,16 @@ typedef struct {
     size_t room, work;
 } walk;
 
+static ks_user_form form_of(const ks_relation *relation)
+{
+    return (ks_user_form){relation->type, relation->name, false};
+}
+
+static bool is_target(const walk *w, ks_user_form form)
+{
+    return ks_same_form(form, form_of(w->relations->pdata[0]));
+}
+
 static void add_step(walk *w, step next)
 {
     const ks_relation *source =
@@ -55,7 +65,7 @@ static void plan(walk *w, const ks_relation *to, const ks_rule *rule)
             add_step(w, (step){via->forms[i], via->name, via->forms[i].relation, to});
         break;
     case KS_RULE_COMPUTED:
-        add_step(w, (step){.from = {via->type, via->name, false}, .to = to});
+        add_step(w, (step){.from = form_of(via), .to = to});
         break;
     case KS_RULE_FROM:
         for (size_t i = 0; i < via->form_count; i++)
@@ -79,11 +89,10 @@ static bool arrive(walk *w, ks_node node, ks_user_form form)
 {
     if (!g_hash_table_add(w->seen, ks_goal(node, form.relation)))
         return true;
-    const ks_relation *target = w->relations->pdata[0];
-    bool is_target = form.type == target->type && form.relation == target->name;
-    if (!is_target || w->goes_past_target)
+    bool is_found = is_target(w, form);
+    if (!is_found || w->goes_past_target)
         g_array_append_vals(w->queue, &(position){node, form}, 1);
-    if (!is_target)
+    if (!is_found)
         return true;
     g_array_append_val(w->found, node);
     return w->room-- > 0;
@@ -91,7 +100,7 @@ static bool arrive(walk *w, ks_node node, ks_user_form form)
 
 static bool take(walk *w, const step *next, ks_node node)
 {
-    ks_user_form form = {next->to->type, next->to->name, false};
+    ks_user_form form = form_of(next->to);
     if (!next->relation)
         return arrive(w, node, form);
 
@@ -107,13 +116,12 @@ static bool take(walk *w, const step *next, ks_node node)
     return true;
 }
 
-/* Where all that follows from a step is another relation on the same object, it goes straight on.
- */
+/* Where a step leads only to another relation on the same object, it goes straight on. */
 static void straighten(walk *w, step *taken)
 {
     const ks_relation *target = w->relations->pdata[0];
     for (guint hops = 0; taken->to != target && hops < w->relations->len; hops++) {
-        ks_user_form form = {taken->to->type, taken->to->name, false};
+        ks_user_form form = form_of(taken->to);
         const step *only = NULL;
         for (guint i = 0; i < w->steps->len; i++) {
             const step *next = &g_array_index(w->steps, step, i);
@@ -134,10 +142,9 @@ static bool explore(walk *w, const ks_subject *subject)
         plan(w, relation, &relation->rule);
     }
     for (guint i = 0; i < w->steps->len; i++) {
-        straighten(w, &g_array_index(w->steps, step, i));
-        const ks_relation *target = w->relations->pdata[0];
-        w->goes_past_target |= ks_same_form(g_array_index(w->steps, step, i).from,
-                                            (ks_user_form){target->type, target->name, false});
+        step *each = &g_array_index(w->steps, step, i);
+        straighten(w, each);
+        w->goes_past_target |= is_target(w, each->from);
     }
     if (subject->wildcard)
         arrive(w, subject->wildcard, (ks_user_form){subject->form.type, 0, true});
