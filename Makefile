@@ -7,7 +7,7 @@ BUILD ?= build
 JOBS := $(shell nproc)
 
 PACKAGES := glib-2.0 jansson libcurl libjwt libmariadb libmicrohttpd libpq libsodium odbc \
-            sqlite3 yaml-0.1 hiredis zlib
+            sqlite3 yaml-0.1 hiredis zlib libcrypto
 
 CFLAGS ?= -O2 -g -fno-plt -flto=auto
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
@@ -17,11 +17,12 @@ KS_LIBS = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm
 HARDENING := -fPIE -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(wildcard server/*.c api/*.c api/*/*.c db/*.c config/*.c migrations/*.c)
+FOLDERS := server api db util config migrations
+SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(filter-out server/main.c,$(SOURCES)))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 C_FILES := $(SOURCES) $(wildcard tests/*/*.c)
-HEADERS := $(wildcard */*.h */*/*.h)
+HEADERS := $(sort $(shell find $(FOLDERS) -name '*.h') $(wildcard tests/*/*.h))
 VENV := build/venv
 llvm = $(shell command -v $(1)-14 || echo $(1))
 
@@ -36,9 +37,9 @@ $(BUILD)/%.o: %.c
 	@$(CC) $(KS_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MMD -MP -c $< -o $@
 
 # Files that KS_EMBED builds in.
-$(BUILD)/migrations/steps.o: $(wildcard migrations/*.sql)
+$(BUILD)/migrations/steps.o: $(wildcard migrations/bisheng/*.sql)
 $(BUILD)/api/bisheng/describe.o: api/bisheng/openapi.json
-$(BUILD)/api/bisheng/demo.o: $(wildcard api/bisheng/demo/*)
+$(BUILD)/api/bisheng/demo/demo.o: api/bisheng/demo/data.sql api/bisheng/demo/model.json
 
 $(BUILD)/libkeysetd.a: $(LIBRARY)
 	@rm -f $@ && $(AR) rcs $@ $^

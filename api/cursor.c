@@ -2,8 +2,8 @@
 
 #include <sodium.h>
 
-#include "api/json.h"
 #include "api/problem.h"
+#include "api/row_json.h"
 
 enum {
     MARK = 0x90,

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "db/keyset.h"
+#include "db/sql/keyset.h"
 
 enum {
     KS_DIGEST_SIZE = 16,

@@ -1,6 +1,6 @@
 #include "api/details.h"
 
-#include "api/json.h"
+#include "api/row_json.h"
 
 struct ks_details {
     ks_rows *rows;

@@ -1,6 +1,6 @@
 #include "api/list.h"
 
-#include "api/json.h"
+#include "util/json.h"
 
 typedef struct {
     void *thing;

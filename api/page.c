@@ -1,7 +1,7 @@
 #include "api/page.h"
 
-#include "api/json.h"
-#include "api/scan.h"
+#include "api/scan/scan.h"
+#include "util/json.h"
 
 typedef struct {
     const ks_pager *pager;

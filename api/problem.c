@@ -1,9 +1,9 @@
 #include "api/problem.h"
 
-#include "api/json.h"
-#include "api/permission/graph.h"
+#include "api/permission/index/graph.h"
 #include "db/db.h"
-#include "db/quark.h"
+#include "util/error.h"
+#include "util/json.h"
 
 KS_DEFINE_QUARK(ks_api_error)
 

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "db/errand.h"
+#include "db/request_context.h"
 
 /* Decoded. Bytes that were not UTF-8, and NULs, have become U+FFFD and set `was_invalid`. */
 typedef struct {

@@ -5,12 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "config/lists.h"
-#include "db/quark.h"
+#include "config/sections.h"
+#include "util/error.h"
 
 enum { MAX_FILE_BYTES = 1 << 20 };
-
-#define SECONDS(n) ((int64_t)((n)*1e6))
 
 /* Anyone can sign an admin's token with the secret that BiSheng's source falls back on. */
 static const char PUBLISHED_SECRET_SHA256[] =
@@ -75,7 +73,7 @@ static const ks_section jwt_section = {
             {KS_SETTING(ks_jwt_config, issuer, ks_read_text)},
             {KS_SETTING(ks_jwt_config, audience, ks_read_text)},
             {KS_SETTING(ks_jwt_config, cookie, ks_read_text)},
-            {KS_SETTING(ks_jwt_config, leeway, ks_read_duration), .max = SECONDS(600)},
+            {KS_SETTING(ks_jwt_config, leeway, ks_read_duration), .max = KS_SECONDS(600)},
             {KS_SETTING(ks_jwt_config, allow_weak_secret, ks_read_flag)},
             {0},
         },
@@ -112,86 +110,6 @@ static const ks_section auth_section = {
         },
     .shorthand = read_no_auth,
     .finish = finish_auth,
-};
-
-static bool finish_openfga(ks_reader *reader, void *section, const char *place)
-{
-    const ks_openfga_config *openfga = section;
-    bool has_file = openfga->model_file || openfga->tuples_file;
-    if (openfga->url ? openfga->store && !has_file : openfga->model_file && openfga->tuples_file)
-        return true;
-    return ks_config_fail(reader->error, place,
-                          "openfga needs either url and store, or model_file and tuples_file");
-}
-
-#define OPENFGA(member, reader) KS_SETTING(ks_openfga_config, member, reader)
-
-static const ks_section openfga_section = {
-    .size = sizeof(ks_openfga_config),
-    .settings =
-        (const ks_setting[]){
-            {OPENFGA(url, ks_read_text)},
-            {OPENFGA(store, ks_read_text)},
-            {OPENFGA(model, ks_read_text)},
-            {OPENFGA(api_key, ks_read_text)},
-            {OPENFGA(ca_file, ks_read_text)},
-            {OPENFGA(model_file, ks_read_text)},
-            {OPENFGA(tuples_file, ks_read_text)},
-            {OPENFGA(timeout, ks_read_duration), "3s", .min = SECONDS(0.01), .max = SECONDS(300)},
-            {OPENFGA(max_staleness, ks_read_duration), .max = SECONDS(3600)},
-            {OPENFGA(overlap, ks_read_duration), "5s", .max = SECONDS(3600)},
-            {OPENFGA(reconcile_interval, ks_read_duration), "10m", .min = SECONDS(0.1),
-             .max = SECONDS(7 * 86400)},
-            {OPENFGA(max_tuples, ks_read_number), "10000000", .max = 1000000000},
-            {0},
-        },
-    .finish = finish_openfga,
-};
-
-bool ks_openfga_config_equal(const ks_openfga_config *a, const ks_openfga_config *b)
-{
-    for (const ks_setting *setting = openfga_section.settings; setting->name; setting++) {
-        const void *left = (const char *)a + setting->offset;
-        const void *right = (const char *)b + setting->offset;
-        if (setting->read == ks_read_text
-                ? g_strcmp0(*(const char *const *)left, *(const char *const *)right) != 0
-                : *(const int64_t *)left != *(const int64_t *)right)
-            return false;
-    }
-    return true;
-}
-
-static bool finish_minio(ks_reader *reader, void *section, const char *place)
-{
-    const ks_minio_config *minio = section;
-    return !minio->access_key == !minio->secret_key ||
-           ks_config_fail(reader->error, place, "give both access_key and secret_key, or neither");
-}
-
-static const ks_section minio_section = {
-    .size = sizeof(ks_minio_config),
-    .settings =
-        (const ks_setting[]){
-            {KS_SETTING(ks_minio_config, host, ks_read_text), "minio:9000"},
-            {KS_SETTING(ks_minio_config, access_key, ks_read_text)},
-            {KS_SETTING(ks_minio_config, secret_key, ks_read_text)},
-            {KS_SETTING(ks_minio_config, bucket, ks_read_text), "bisheng"},
-            {KS_SETTING(ks_minio_config, region, ks_read_text), "us-east-1"},
-            {0},
-        },
-    .finish = finish_minio,
-};
-
-static const ks_section bisheng_section = {
-    .size = sizeof(ks_bisheng_config),
-    .settings =
-        (const ks_setting[]){
-            {KS_SETTING(ks_bisheng_config, redis_url, ks_read_text)},
-            {KS_SETTING(ks_bisheng_config, admin_scope_ttl, ks_read_duration), "4h",
-             .min = SECONDS(1), .max = SECONDS(365 * 86400)},
-            {KS_SETTING(ks_bisheng_config, minio, ks_read_section), "", .section = &minio_section},
-            {0},
-        },
 };
 
 static bool finish_cursor_keys(ks_reader *reader, ks_config *config, const char *place)
@@ -298,10 +216,10 @@ static const ks_section config_section = {
             {KS_SETTING(ks_config, database, ks_read_text), .required = true,
              .needed_for = KS_NEED_DATABASE},
             {SERVING(pool_size, ks_read_number), .fallback = "16", .min = 1, .max = 1000},
-            {SERVING(timeout, ks_read_duration), .fallback = "10s", .min = SECONDS(0.05),
-             .max = SECONDS(3600)},
-            {SERVING(client_timeout, ks_read_duration), .fallback = "30s", .min = SECONDS(0.1),
-             .max = SECONDS(3600)},
+            {SERVING(timeout, ks_read_duration), .fallback = "10s", .min = KS_SECONDS(0.05),
+             .max = KS_SECONDS(3600)},
+            {SERVING(client_timeout, ks_read_duration), .fallback = "30s", .min = KS_SECONDS(0.1),
+             .max = KS_SECONDS(3600)},
             {SERVING(max_connections, ks_read_number), .fallback = "4096", .min = 1, .max = 100000},
             {SERVING(scan_budget, ks_read_number), .fallback = "200000", .min = 1,
              .max = 1000000000},
@@ -312,9 +230,9 @@ static const ks_section config_section = {
              .needed_for = KS_NEED_CURSOR_KEYS},
             {KS_SETTING(ks_config, auth, ks_read_section), .section = &auth_section,
              .needed_for = KS_NEED_CURSOR_KEYS},
-            {KS_SETTING(ks_config, openfga, ks_read_section), .section = &openfga_section,
+            {KS_SETTING(ks_config, openfga, ks_read_section), .section = &ks_openfga_section,
              .needed_for = KS_NEED_OPENFGA},
-            {SERVING(bisheng, ks_read_section), .section = &bisheng_section},
+            {SERVING(bisheng, ks_read_section), .section = &ks_bisheng_section},
             {SERVING(lists, ks_read_sections), .section = &ks_list_section},
             {0},
         },

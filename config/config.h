@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "config/openfga.h"
+
 #define KS_CONFIG_ERROR (ks_config_error_quark())
 GQuark ks_config_error_quark(void);
 
@@ -21,22 +23,6 @@ typedef struct {
     const char *text;
     const char *place;
 } ks_phrase;
-
-/* Either `url` and `store`, or the two files. */
-typedef struct {
-    const char *url;
-    const char *store;   /* a name or an id */
-    const char *model;   /* a pinned model id; NULL follows the newest */
-    const char *api_key; /* preshared */
-    const char *ca_file;
-    const char *model_file;
-    const char *tuples_file;
-    int64_t timeout;            /* of one call */
-    int64_t max_staleness;      /* 0: every request waits for a catch-up */
-    int64_t overlap;            /* how much of the change log each catch-up rereads */
-    int64_t reconcile_interval; /* between full Reads */
-    int64_t max_tuples;         /* above it there is no index */
-} ks_openfga_config;
 
 /* One of `secret`, `public_key` and `jwks_url`. */
 typedef struct {
@@ -126,19 +112,7 @@ typedef struct {
     int64_t max_page_size;
 } ks_list_config;
 
-typedef struct {
-    const char *host;
-    const char *access_key;
-    const char *secret_key;
-    const char *bucket;
-    const char *region;
-} ks_minio_config;
-
-typedef struct {
-    const char *redis_url;
-    int64_t admin_scope_ttl;
-    ks_minio_config *minio;
-} ks_bisheng_config;
+typedef struct ks_bisheng_config ks_bisheng_config;
 
 typedef struct {
     const char *listen;
@@ -176,8 +150,6 @@ ks_config *ks_config_parse(const char *name, const char *text, size_t length, ks
 ks_config *ks_config_ref(const ks_config *config);
 void ks_config_free(ks_config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_config, ks_config_free)
-
-bool ks_openfga_config_equal(const ks_openfga_config *a, const ks_openfga_config *b);
 
 /* The length of any of the arrays above, which may be NULL. */
 size_t ks_count(const void *array);

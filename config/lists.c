@@ -1,5 +1,5 @@
 /* The settings of a declared list. Its SQL is checked later, by the database. */
-#include "config/lists.h"
+#include "config/sections.h"
 
 #include <string.h>
 

@@ -48,6 +48,8 @@ struct ks_section {
     bool (*finish)(ks_reader *reader, void *section, const char *place);
 };
 
+#define KS_SECONDS(n) ((int64_t)((n)*1e6))
+
 #define KS_SETTING(type, member, reader)                                                           \
     .name = #member, .offset = offsetof(type, member), .read = reader
 

@@ -1,8 +1,8 @@
 #include "db/db.h"
 
-#include "db/connection.h"
-#include "db/ticker.h"
-#include "db/turnstile.h"
+#include "db/pool/queue.h"
+#include "db/pool/slot.h"
+#include "util/ticker.h"
 
 /* How late a statement may be stopped. */
 enum { WATCH_INTERVAL = 50 * 1000 };

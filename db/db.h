@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "db/errand.h"
-#include "db/sql.h"
+#include "db/request_context.h"
+#include "db/sql/sql.h"
 
 #define KS_DB_ERROR (ks_db_error_quark())
 GQuark ks_db_error_quark(void);

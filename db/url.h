@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "db/dialect.h"
+#include "db/sql/dialect.h"
 
 typedef struct {
     const ks_dialect *dialect;

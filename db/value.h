@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/format.h"
+
 /* Cursors store these numbers: only ever append. */
 typedef enum {
     KS_NULL,
@@ -36,9 +38,6 @@ typedef struct {
 
 #define KS_NULL_VALUE ((ks_value){"", 0, KS_NULL})
 
-/* Room for any number or time as text. */
-enum { KS_SCALAR_SIZE = 40 };
-
 static inline bool ks_value_is_null(const ks_value *value)
 {
     return value->type == KS_NULL;
@@ -52,9 +51,7 @@ bool ks_value_identical(const ks_value *a, const ks_value *b);
 /* Whether the text of an integer (a signed one) or a UUID is one. Other types always pass. */
 bool ks_value_is_well_formed(const ks_value *value);
 
-/* These write terminated text and return its length. */
-size_t ks_format_int(char out[KS_SCALAR_SIZE], int64_t number);
-size_t ks_format_uint(char out[KS_SCALAR_SIZE], uint64_t number);
+/* Writes NUL-terminated text and returns its length. */
 size_t ks_format_real(char out[KS_SCALAR_SIZE], double number, ks_type type);
 
 /* A result: `count` rows of `width` values, which it owns. */

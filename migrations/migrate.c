@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "db/catalog.h"
+#include "db/catalog/catalog.h"
 #include "migrations/steps.h"
 
 /* While a statement waits for its lock, others may queue behind it: let them through. */

@@ -1,16 +1,16 @@
 #include "migrations/steps.h"
 
-#include "migrations/embed.h"
-#include "migrations/ext_rank.h"
+#include "migrations/bisheng/ext_rank.h"
 #include "migrations/migrate.h"
+#include "util/embed.h"
 
-KS_EMBED(ks_tables_sql, "migrations/tables.sql");
-KS_EMBED(ks_indexes_sql, "migrations/indexes.sql");
-KS_EMBED(ks_postgres_sql, "migrations/postgres.sql");
-KS_EMBED(ks_mysql_sql, "migrations/mysql.sql");
-KS_EMBED(ks_mariadb_sql, "migrations/mariadb.sql");
-KS_EMBED(ks_sqlite_sql, "migrations/sqlite.sql");
-KS_EMBED(ks_dm8_sql, "migrations/dm8.sql");
+KS_EMBED(ks_tables_sql, "migrations/bisheng/tables.sql");
+KS_EMBED(ks_indexes_sql, "migrations/bisheng/indexes.sql");
+KS_EMBED(ks_postgres_sql, "migrations/bisheng/postgres.sql");
+KS_EMBED(ks_mysql_sql, "migrations/bisheng/mysql.sql");
+KS_EMBED(ks_mariadb_sql, "migrations/bisheng/mariadb.sql");
+KS_EMBED(ks_sqlite_sql, "migrations/bisheng/sqlite.sql");
+KS_EMBED(ks_dm8_sql, "migrations/bisheng/dm8.sql");
 
 /* Postgres, MySQL, SQLite, DM8. */
 static const struct {

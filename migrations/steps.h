@@ -1,7 +1,7 @@
 /* The embedded SQL files as steps, each of which makes one named thing. */
 #pragma once
 
-#include "db/dialect.h"
+#include "db/sql/dialect.h"
 
 #include <glib.h>
 

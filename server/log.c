@@ -6,7 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "api/json.h"
+#include "util/format.h"
+#include "util/json.h"
 
 static void add_time(GString *line)
 {

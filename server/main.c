@@ -1,7 +1,7 @@
 #include <locale.h>
 #include <signal.h>
 
-#include "server/commands.h"
+#include "server/cli/commands.h"
 
 static const ks_command *const commands[] = {
     &ks_serve_command,   &ks_demo_command, &ks_init_command,   &ks_check_command,

@@ -8,7 +8,7 @@
 
 #include "api/bisheng/bisheng.h"
 #include "api/page.h"
-#include "db/ticker.h"
+#include "util/ticker.h"
 
 /* Something costly to make, which one service can share with the next. */
 typedef struct ks_asset ks_asset;

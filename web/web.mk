@@ -1,6 +1,6 @@
 # The browser client and the page. Only their checks need Node: the binary embeds the sources.
 
-$(BUILD)/server/page.o: $(wildcard web/page/* web/src/*)
+$(BUILD)/server/http/web_page.o: $(wildcard web/page/* web/src/*)
 
 WEB_MODULES := web/node_modules/.package-lock.json
 WEB_BIN := web/node_modules/.bin

@@ -1,7 +1,7 @@
 #include "api/bisheng/bisheng.h"
 
 #include "api/bisheng/call.h"
-#include "api/bisheng/errors.h"
+#include "api/bisheng/compat/errors.h"
 
 static const ks_bisheng_list *const kinds[] = {
     &ks_knowledge_list, &ks_workflow_list,   &ks_children_list,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "api/list.h"
-#include "api/permission/authority.h"
+#include "api/permission/permissions.h"
 
 typedef struct ks_bisheng ks_bisheng;
 

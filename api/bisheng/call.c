@@ -1,8 +1,8 @@
 #include "api/bisheng/call.h"
 
-#include "api/bisheng/errors.h"
-#include "api/json.h"
-#include "api/shortlist.h"
+#include "api/bisheng/compat/errors.h"
+#include "api/scan/candidates.h"
+#include "util/json.h"
 
 static void free_call(void *data)
 {

@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "api/bisheng/access.h"
-#include "api/bisheng/links.h"
-#include "api/bisheng/rules_cache.h"
+#include "api/bisheng/access/access.h"
+#include "api/bisheng/access/rules_cache.h"
+#include "api/bisheng/access/scope.h"
+#include "api/bisheng/compat/links.h"
 #include "api/bisheng/schema.h"
-#include "api/bisheng/scope.h"
 #include "api/list.h"
-#include "api/permission/authority.h"
+#include "api/permission/permissions.h"
 
 typedef struct ks_bisheng {
     const ks_bisheng_config *config;

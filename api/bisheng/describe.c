@@ -1,7 +1,7 @@
 #include "api/bisheng/describe.h"
 
 #include "api/bisheng/call.h"
-#include "migrations/embed.h"
+#include "util/embed.h"
 
 KS_EMBED(descriptions_json, "api/bisheng/openapi.json");
 

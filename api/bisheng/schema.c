@@ -1,6 +1,6 @@
 #include "api/bisheng/schema.h"
 
-#include "db/catalog.h"
+#include "db/catalog/catalog.h"
 
 enum { RELEARN_AFTER = 5 * G_USEC_PER_SEC };
 

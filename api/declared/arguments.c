@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "api/declared/parse.h"
-#include "api/declared/routes.h"
+#include "api/declared/indexes/paths.h"
+#include "api/declared/plan/parse.h"
 
 /* A name may hold dots of its own, as https://example.com/org does, so each split is tried. */
 static json_t *find_nested(const json_t *object, const char *path)

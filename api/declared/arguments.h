@@ -1,7 +1,7 @@
 /* A request's parameters and claims, checked against a plan. */
 #pragma once
 
-#include "api/declared/plan.h"
+#include "api/declared/plan/plan.h"
 #include "api/list.h"
 
 enum { KS_MAX_FILTER_VALUES = 500 };

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "api/declared/remedy.h"
-#include "api/declared/routes.h"
-#include "api/declared/syntax.h"
-#include "api/permission/guard.h"
+#include "api/declared/indexes/advice.h"
+#include "api/declared/indexes/paths.h"
+#include "api/declared/plan/syntax.h"
+#include "api/permission/session.h"
 
 typedef struct {
     ks_checkup *checkup;

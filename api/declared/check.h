@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "api/declared/plan.h"
-#include "api/permission/authority.h"
+#include "api/declared/plan/plan.h"
+#include "api/permission/permissions.h"
 
 typedef struct {
     ks_session *session;

@@ -3,9 +3,9 @@
 #include <pthread.h>
 
 #include "api/declared/arguments.h"
-#include "api/declared/permit.h"
+#include "api/declared/list_permission.h"
 #include "api/details.h"
-#include "api/json.h"
+#include "api/row_json.h"
 
 /* To notice a new index, or a column that has become nullable. */
 enum { REPLAN_AFTER = 30 * G_USEC_PER_SEC };

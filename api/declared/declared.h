@@ -1,9 +1,9 @@
 /* A list that the configuration declares. */
 #pragma once
 
-#include "api/declared/plan.h"
+#include "api/declared/plan/plan.h"
 #include "api/list.h"
-#include "api/permission/authority.h"
+#include "api/permission/permissions.h"
 
 /* The arguments must outlive the list; `authority` may be NULL. */
 ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *auth,

@@ -3,11 +3,11 @@
 #include <sodium.h>
 #include <string.h>
 
-#include "api/declared/syntax.h"
-#include "api/json.h"
+#include "api/declared/plan/syntax.h"
 #include "config/config.h"
-#include "db/keyset.h"
-#include "db/table.h"
+#include "db/catalog/table.h"
+#include "db/sql/keyset.h"
+#include "util/json.h"
 
 #define SECRET "passw(or)?d|secret|(^|_)(token|salt|pwd|api_?key|private_?key)(_|$)"
 

@@ -42,19 +42,20 @@ def test_the_tutorial_prints_what_it_says(tmp_path):
 
 
 def settings(source: str, section: str = "config", prefix: str = "") -> dict[str, str | None]:
-    """Each setting's dotted name and its default, from the tables in config.c."""
-    table = re.search(rf"ks_section {section}_section = \{{.*?\[\]\)\{{(.*?)\{{0\}}", source, re.S)
+    """Each setting's dotted name and its default, from the tables in the source."""
+    table = re.search(rf"ks_section (?:ks_)?{section}_section = \{{.*?\[\]\)\{{(.*?)\{{0\}}", source, re.S)
     found = {}
     for row in re.findall(r"\{(.*?)\}", table[1], re.S) if table else []:
         name = prefix + re.search(r"(\w+), \w*read_\w+\)", row)[1]
-        default, inner = re.search(r'"(.+)"', row), re.search(r"&(\w+)_section", row)
+        default, inner = re.search(r'"(.+)"', row), re.search(r"&(?:ks_)?(\w+)_section", row)
         found[name] = default and default[1]
         found |= settings(source, inner[1], name + ".") if inner else {}
     return found
 
 
 def test_each_setting_has_an_entry_with_its_default():
-    declared = settings((ROOT / "config/config.c").read_text())
+    files = ["config/config.c", "config/openfga.c", "api/bisheng/settings.c"]
+    declared = settings("".join((ROOT / file).read_text() for file in files))
     page = (ROOT / "docs/configuration.md").read_text()
     entries = dict(re.findall(r"^### (\S+)\n(.*?)(?=^#|\Z)", page, re.M | re.S))
     assert entries.keys() == declared.keys()

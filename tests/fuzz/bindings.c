@@ -1,5 +1,5 @@
 /* BiSheng's relation models and bindings: models, a tab, bindings, and again for a later state. */
-#include "api/bisheng/rules.h"
+#include "api/bisheng/access/rules.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

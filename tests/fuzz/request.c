@@ -1,7 +1,7 @@
 /* A request's target, on the demo's data. The answer must be JSON, and no fault of the server's. */
-#include "api/bisheng/demo.h"
+#include "api/bisheng/demo/demo.h"
+#include "server/http/target.h"
 #include "server/service.h"
-#include "server/target.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char SETTINGS[] =

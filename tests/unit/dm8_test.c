@@ -1,7 +1,7 @@
 /* The spellings that only DM8 has. There is no server to run them on, so they are checked as text.
  */
-#include "db/keyset.h"
-#include "db/odbc.h"
+#include "db/drivers/odbc.h"
+#include "db/sql/keyset.h"
 #include "migrations/steps.h"
 
 static const ks_dialect *const dm8 = &ks_dialects[KS_DM8];

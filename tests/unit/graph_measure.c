@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "api/permission/builder.h"
-#include "api/permission/evaluator.h"
+#include "api/permission/index/builder.h"
+#include "api/permission/index/evaluator.h"
 
 enum { DOCS = 440000, USERS = 100000, FOLDERS = 5000, GROUPS = 500, VIEWERS = 10000 };
 

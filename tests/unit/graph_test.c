@@ -1,7 +1,7 @@
 /* The index against a naive set, and what only C callers can see of graphs and evaluators. */
-#include "api/permission/builder.h"
-#include "api/permission/evaluator.h"
-#include "api/permission/layout.h"
+#include "api/permission/index/builder.h"
+#include "api/permission/index/evaluator.h"
+#include "api/permission/index/graph_internal.h"
 
 static ks_builder *new_builder(void)
 {

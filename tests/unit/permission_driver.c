@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "api/permission/guard.h"
-#include "api/permission/layout.h"
+#include "api/permission/index/graph_internal.h"
+#include "api/permission/session.h"
 
 static json_t *settings; /* owns the strings of `config` */
 static ks_openfga_config config;

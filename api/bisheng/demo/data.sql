@@ -1,4 +1,4 @@
--- The demo's data, for a fresh SQLite file that holds the tables of migrations/tables.sql.
+-- The demo's data, for a fresh SQLite file that holds the tables of migrations/bisheng/tables.sql.
 --
 -- The same every time: what looks random is a hash of the row's number. Three users matter:
 --

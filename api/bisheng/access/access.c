@@ -1,0 +1,298 @@
+#include "api/bisheng/access/access.h"
+
+#include "api/permission/index/evaluator.h"
+
+/* The relation that holds for each role and all above it. */
+static const char *const role_tests[KS_ROLE_COUNT] = {"", "can_read", "can_edit", "can_manage",
+                                                      "owner"};
+
+/* What the caller is to the rows of one tenant. */
+typedef struct {
+    int64_t tenant;
+    bool is_closed;
+    bool is_admin;
+} standing;
+
+struct ks_access {
+    ks_grants grants;
+    ks_graph *graph;
+    ks_evaluator *evaluator;
+    ks_name role_tests[KS_ROLE_COUNT];
+    ks_name can_delete;
+    standing standings[2]; /* a caller reads at most two tenants */
+    bool met_unknown;
+};
+
+static ks_evaluator *evaluator_for(const ks_graph *graph, const char *type, int64_t id,
+                                   GError **error)
+{
+    char user[2 * KS_SCALAR_SIZE];
+    g_snprintf(user, sizeof user, "%s:%" G_GINT64_FORMAT, type, id);
+    return ks_evaluator_new(graph, user, error);
+}
+
+ks_access *ks_access_new(const ks_caller *caller, const ks_rules *rules, ks_graph *graph,
+                         int64_t as_of, GError **error)
+{
+    ks_evaluator *evaluator = evaluator_for(graph, "user", caller->id, error);
+    if (!evaluator)
+        return NULL;
+
+    ks_access *access = g_new0(ks_access, 1);
+    access->graph = ks_graph_ref(graph);
+    access->evaluator = evaluator;
+    ks_grants_init(&access->grants, caller, rules, graph, as_of);
+    ks_evaluator_screen(evaluator, ks_grants_screen, &access->grants);
+    for (ks_role role = KS_VIEWER; role < KS_ROLE_COUNT; role++)
+        access->role_tests[role] = ks_graph_name(graph, role_tests[role]);
+    access->can_delete = ks_graph_name(graph, "can_delete");
+    return access;
+}
+
+void ks_access_free(ks_access *access)
+{
+    if (!access)
+        return;
+    ks_evaluator_free(access->evaluator);
+    ks_grants_clear(&access->grants);
+    ks_graph_unref(access->graph);
+    g_free(access);
+}
+
+static bool allows(ks_access *access, ks_evaluator *evaluator, ks_name relation, ks_node node)
+{
+    ks_verdict verdict = ks_evaluator_check(evaluator, relation, node);
+    access->met_unknown |= verdict == KS_UNKNOWN;
+    return verdict == KS_ALLOWED;
+}
+
+static bool check_as(ks_access *access, ks_evaluator *evaluator, const char *relation,
+                     const char *type, const char *id)
+{
+    const ks_graph *graph = access->graph;
+    return allows(access, evaluator, ks_graph_name(graph, relation),
+                  ks_graph_node(graph, ks_graph_name(graph, type), id));
+}
+
+bool ks_access_check(ks_access *access, const char *relation, const char *type, const char *id)
+{
+    return check_as(access, access->evaluator, relation, type, id);
+}
+
+bool ks_access_is_sound(const ks_access *access, GError **error)
+{
+    if (access && access->met_unknown)
+        g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_UNAVAILABLE,
+                    "a permission is nested too deeply to be worked out");
+    return !access || !access->met_unknown;
+}
+
+bool ks_access_is_super(ks_access *access)
+{
+    return ks_access_check(access, "super_admin", "system", "global");
+}
+
+bool ks_access_admins_tenant(ks_access *access, int64_t tenant)
+{
+    char id[KS_SCALAR_SIZE];
+    ks_format_int(id, tenant);
+    return tenant != KS_ROOT_TENANT && ks_access_check(access, "admin", "tenant", id);
+}
+
+static int64_t home_tenant(const ks_caller *caller)
+{
+    return caller->is_super ? caller->active_tenant : caller->tenant;
+}
+
+static bool is_open_from(ks_access *access, int64_t from, int64_t tenant)
+{
+    if (from == tenant || from == 0)
+        return from == tenant;
+    char id[KS_SCALAR_SIZE];
+    ks_format_int(id, tenant);
+    g_autoptr(ks_evaluator) sharer = evaluator_for(access->graph, "tenant", from, NULL);
+    return sharer && check_as(access, sharer, "shared_to", "tenant", id);
+}
+
+void ks_access_start(ks_access *access)
+{
+    const ks_caller *caller = access->grants.caller;
+    ks_grants_find_subjects(&access->grants);
+    for (size_t i = 0; i < caller->n_tenants; i++) {
+        int64_t tenant = caller->tenants[i];
+        bool is_open = tenant == KS_ROOT_TENANT ||
+                       is_open_from(access, home_tenant(caller), tenant) ||
+                       is_open_from(access, KS_ROOT_TENANT, tenant);
+        access->standings[i] =
+            (standing){tenant, !is_open, ks_access_admins_tenant(access, tenant)};
+    }
+}
+
+static standing standing_of(const ks_access *access, const ks_item *item)
+{
+    if (!item->gate_tenant)
+        return (standing){0};
+    return access->standings[access->standings[0].tenant != item->gate_tenant];
+}
+
+ks_rights ks_access_ask(ks_access *access, const char *id)
+{
+    ks_rights right = ks_right_named(id);
+    if (right != KS_ANY_OTHER_RIGHT)
+        return right;
+    access->grants.asked_id = id;
+    return KS_ASKED_OTHER_RIGHT;
+}
+
+static ks_granted nearest(ks_granted own, ks_granted above)
+{
+    if (own.is_hit)
+        return own;
+    above.is_final |= own.is_final;
+    return above;
+}
+
+ks_granted ks_access_inherit(ks_access *access, ks_resource resource, const char *id,
+                             ks_granted above)
+{
+    ks_object object = ks_grants_object(&access->grants, resource, id, false);
+    return nearest(ks_grants_on(&access->grants, &object), above);
+}
+
+static bool owns_implicitly(ks_access *access, const ks_item *item, const ks_object *object)
+{
+    if (standing_of(access, item).is_admin && item->tenant_has_parent)
+        return true;
+    if (!item->is_mine || item->resource == KS_FOLDER)
+        return false;
+    return item->resource == KS_SPACE || !ks_grants_other_owner(&access->grants, object);
+}
+
+static ks_role role_by_model(ks_access *access, ks_node node)
+{
+    ks_role role = node ? KS_OWNER : KS_NO_ROLE;
+    while (role > KS_NO_ROLE && !allows(access, access->evaluator, access->role_tests[role], node))
+        role--;
+    return role;
+}
+
+ks_granted ks_access_rights(ks_access *access, const ks_item *item, ks_granted inherited,
+                            ks_role implied)
+{
+    ks_object object = ks_grants_object(&access->grants, item->resource, item->id, item->has_alias);
+    ks_granted granted = nearest(ks_grants_on(&access->grants, &object), inherited);
+    if (standing_of(access, item).is_closed)
+        return granted;
+
+    ks_role role = owns_implicitly(access, item, &object) ? KS_OWNER : implied;
+    if (!role && !granted.rights && !granted.is_final) {
+        role = role_by_model(access, object.node);
+        role = role ? role : role_by_model(access, object.alias);
+    }
+    granted.rights |= ks_default_rights(item->resource, role);
+    return granted;
+}
+
+static bool admins_all_of(const ks_access *access, standing s)
+{
+    return s.is_admin && s.tenant == home_tenant(access->grants.caller);
+}
+
+bool ks_access_lists(ks_access *access, const ks_item *item, ks_rights right)
+{
+    bool is_app = item->resource != KS_LIBRARY;
+    standing s = standing_of(access, item);
+    if (!s.is_closed) {
+        if (item->is_mine || admins_all_of(access, s))
+            return true;
+        ks_role role = is_app ? ks_role_listed_for(right) : KS_VIEWER;
+        ks_name relation = role == KS_OWNER ? access->can_delete : access->role_tests[role];
+        ks_object object =
+            ks_grants_object(&access->grants, item->resource, item->id, item->has_alias);
+        if (allows(access, access->evaluator, relation, object.node) ||
+            allows(access, access->evaluator, relation, object.alias))
+            return true;
+    }
+    const ks_bindings *bindings = &access->grants.rules->current;
+    for (const ks_binding *b = is_app ? ks_bindings_on(bindings, item->resource, item->id) : NULL;
+         b; b = b->next)
+        if (ks_grants_binding_gives(&access->grants, b, right))
+            return true;
+    return false;
+}
+
+ks_boundness ks_access_boundness(const ks_access *access, ks_resource resource, const char *id)
+{
+    const ks_rules *rules = access->grants.rules;
+    if (ks_bindings_on(&rules->current, resource, id))
+        return KS_BOUND;
+    for (const ks_binding *b = ks_bindings_on(&rules->lost, resource, id); b; b = b->next)
+        if (ks_grants_holds(&access->grants, b))
+            return KS_WAS_BOUND;
+    return KS_UNBOUND;
+}
+
+size_t ks_access_population(const ks_access *access, ks_resource resource)
+{
+    return ks_graph_population(access->graph, access->grants.resources[resource]);
+}
+
+static void add_id(void *id, G_GNUC_UNUSED void *binding, void *ids)
+{
+    g_ptr_array_add(ids, id);
+}
+
+bool ks_access_bound(const ks_access *access, ks_resource resource, size_t cap, GPtrArray *ids)
+{
+    GHashTable *by_id = access->grants.rules->current.by_id[resource];
+    if (g_hash_table_size(by_id) > cap)
+        return false;
+    g_hash_table_foreach(by_id, add_id, ids);
+    return true;
+}
+
+typedef struct {
+    const ks_graph *graph;
+    ks_name type;
+    GArray *nodes;
+    size_t cap;
+    size_t patience; /* for tuples on other types */
+} gathering;
+
+static bool gather(const ks_tuple *tuple, void *data)
+{
+    gathering *g = data;
+    if (ks_graph_node_type(g->graph, tuple->object) == g->type)
+        g_array_append_val(g->nodes, tuple->object);
+    return g->nodes->len <= g->cap && --g->patience > 0;
+}
+
+bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model, size_t cap,
+                          GPtrArray *ids)
+{
+    const ks_grants *grants = &access->grants;
+    if (access->standings[0].is_admin || access->standings[1].is_admin || ids->len > cap)
+        return false;
+
+    /* The model's memberships come from tuples and the caller's from SQL; they can disagree. */
+    g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(ks_node));
+    gathering g = {access->graph, grants->resources[resource], nodes, 2 * (cap - ids->len),
+                   64 * (cap + 1)};
+    if (by_model && !ks_evaluator_candidates(access->evaluator, g.type,
+                                             access->role_tests[KS_VIEWER], cap - ids->len, nodes))
+        return false;
+    for (guint i = 0; i < grants->subjects->len; i++) {
+        const ks_subject *subject = &g_array_index(grants->subjects, ks_subject, i);
+        ks_graph_tuples_of(access->graph, subject->node, subject->relation, gather, &g);
+        if (nodes->len > g.cap || g.patience == 0)
+            return false;
+    }
+
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < nodes->len; i++) {
+        ks_node node = g_array_index(nodes, ks_node, i);
+        if (g_hash_table_add(seen, GUINT_TO_POINTER(node)))
+            g_ptr_array_add(ids, (void *)ks_graph_node_id(access->graph, node));
+    }
+    return ids->len <= cap;
+}

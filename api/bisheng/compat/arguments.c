@@ -1,0 +1,213 @@
+#include "api/bisheng/compat/arguments.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/bisheng/call.h"
+
+/* `location` and `context` are taken; the latter may be NULL. */
+static void complain(ks_query *query, json_t *location, const char *input, const char *type,
+                     const char *message, json_t *context)
+{
+    ks_call *call = ks_call_of(query);
+    if (!call->complaints)
+        call->complaints = json_array();
+    json_array_append_new(call->complaints,
+                          json_pack("{ss so ss ss so*}", "type", type, "loc", location, "msg",
+                                    message, "input", input, "ctx", context));
+}
+
+static json_t *in_query(const char *name)
+{
+    return json_pack("[ss]", "query", name);
+}
+
+static void complain_of_int(ks_query *query, json_t *location, const char *input)
+{
+    complain(query, location, input, "int_parsing",
+             "Input should be a valid integer, unable to parse string as an integer", NULL);
+}
+
+static const char *find(const ks_query *query, const char *name)
+{
+    return ks_argument_find(query->request->arguments, name);
+}
+
+/* Python's: " +1_000.0 " is 1000. One beyond 64 bits is clamped, and so matches no row. */
+static bool parse_int(const char *text, int64_t *value)
+{
+    if (g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, value, NULL))
+        return true;
+    if (!g_regex_match_simple("^\\s*[-+]?[0-9]++(_[0-9]++)*+(\\.0+)?\\s*$", text, 0, 0))
+        return false;
+    g_autoptr(GString) digits = g_string_new(text);
+    g_string_replace(digits, "_", "", 0);
+    *value = g_ascii_strtoll(digits->str, NULL, 10);
+    return true;
+}
+
+static void use_int(ks_query *query, const char *name, int64_t value)
+{
+    ks_params_set_int(&query->params, name, value);
+    ks_query_bind_int(query, name, value);
+}
+
+void ks_read_page_size(ks_query *query)
+{
+    const ks_route *route = ks_call_of(query)->route;
+    const char *text = find(query, "page_size");
+    int64_t size = route->is_api ? (int64_t)route->kind->page_size : 20;
+    if (text && !parse_int(text, &size))
+        complain_of_int(query, in_query("page_size"), text);
+    else if (size < 1)
+        complain(query, in_query("page_size"), text, "greater_than_equal",
+                 "Input should be greater than or equal to 1", json_pack("{si}", "ge", 1));
+    query->page_size = CLAMP(size, 1, KS_MAX_PAGE_SIZE);
+}
+
+const char *ks_read_string(ks_query *query, const char *name)
+{
+    const char *text = find(query, name);
+    text = text && text[0] ? text : NULL;
+    ks_query_bind(query, name, text);
+    return text;
+}
+
+bool ks_read_int(ks_query *query, const char *name, int64_t *value)
+{
+    const char *text = find(query, name);
+    int64_t number;
+    if (!text)
+        return false;
+    if (!parse_int(text, &number)) {
+        complain_of_int(query, in_query(name), text);
+        return false;
+    }
+    use_int(query, name, number);
+    if (value)
+        *value = number;
+    return true;
+}
+
+size_t ks_read_int_choice(ks_query *query, const char *name, size_t last)
+{
+    const char *text = find(query, name);
+    int64_t number = 0;
+    if (text && !parse_int(text, &number)) {
+        complain_of_int(query, in_query(name), text);
+    } else if (number < 0 || number > (int64_t)last) {
+        g_autofree char *message = g_strdup_printf("Input should be from 0 to %zu", last);
+        complain(query, in_query(name), text, "enum", message, NULL);
+    }
+    use_int(query, name, number);
+    return (size_t)number;
+}
+
+int64_t ks_read_path_int(ks_query *query, const char *name)
+{
+    const char *text = ks_argument_find(query->request->path_arguments, name);
+    int64_t number = 0;
+    if (!parse_int(text, &number))
+        complain_of_int(query, json_pack("[ss]", "path", name), text);
+    use_int(query, name, number);
+    return number;
+}
+
+bool ks_read_bool(ks_query *query, const char *name)
+{
+    static const char *const yes[] = {"true", "1", "yes", "on", "t", "y", NULL};
+    static const char *const no[] = {"false", "0", "no", "off", "f", "n", NULL};
+    const char *text = find(query, name);
+    if (!text)
+        return false;
+    g_autofree char *word = g_ascii_strdown(text, -1);
+    bool value = g_strv_contains(yes, word);
+    if (!value && !g_strv_contains(no, word))
+        complain(query, in_query(name), text, "bool_parsing",
+                 "Input should be a valid boolean, unable to interpret input", NULL);
+    ks_query_bind(query, name, value ? "true" : NULL);
+    return value;
+}
+
+size_t ks_read_choice(ks_query *query, const char *name, const char *const *choices,
+                      size_t fallback, bool any_case)
+{
+    const char *text = find(query, name);
+    for (size_t i = 0; choices[i]; i++) {
+        if (text ? (any_case ? g_ascii_strcasecmp : strcmp)(text, choices[i]) == 0
+                 : i == fallback) {
+            ks_query_bind(query, name, choices[i]);
+            return i;
+        }
+    }
+    g_autoptr(GString) expected = g_string_new(NULL);
+    for (size_t i = 0; choices[i]; i++)
+        g_string_append_printf(expected, "%s'%s'",
+                               i == 0           ? ""
+                               : choices[i + 1] ? ", "
+                                                : " or ",
+                               choices[i]);
+    g_autofree char *message = g_strconcat("Input should be ", expected->str, NULL);
+    complain(query, in_query(name), text, "literal_error", message,
+             json_pack("{ss}", "expected", expected->str));
+    return fallback;
+}
+
+static int compare_ints(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+bool ks_ints_contain(ks_ints ints, int64_t number)
+{
+    return ints.count && bsearch(&number, ints.values, ints.count, sizeof number, compare_ints);
+}
+
+/* Their order means nothing, so the cursor does not depend on it. */
+static ks_ints use_ints(ks_query *query, const char *name, GArray *numbers)
+{
+    if (numbers->len > KS_MAX_IDS) {
+        g_autofree char *message = g_strdup_printf("List should have at most %d items", KS_MAX_IDS);
+        complain(query, in_query(name), "", "too_long", message, NULL);
+    }
+    g_array_sort(numbers, compare_ints);
+    ks_ints ints = {.count = numbers->len};
+    ints.values = ks_query_keep(query, g_array_steal(numbers, NULL));
+    ks_params_begin(&query->params, name);
+    for (size_t i = 0; i < ints.count; i++) {
+        ks_params_add_int(&query->params, ints.values[i]);
+        ks_query_bind_int(query, name, ints.values[i]);
+    }
+    return ints;
+}
+
+ks_ints ks_read_repeated_ints(ks_query *query, const char *name)
+{
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    const GArray *arguments = query->request->arguments;
+    for (guint i = 0; i < arguments->len; i++) {
+        const ks_argument *argument = &g_array_index(arguments, ks_argument, i);
+        if (!g_str_equal(argument->name, name))
+            continue;
+        int64_t number = 0;
+        if (!parse_int(argument->value, &number))
+            complain_of_int(query, json_pack("[ssi]", "query", name, numbers->len),
+                            argument->value);
+        g_array_append_val(numbers, number);
+    }
+    return use_ints(query, name, numbers);
+}
+
+ks_ints ks_read_joined_ints(ks_query *query, const char *name)
+{
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    const char *text = find(query, name);
+    g_auto(GStrv) pieces = g_strsplit(text ? text : "", ",", -1);
+    for (size_t i = 0; pieces[i]; i++) {
+        int64_t number;
+        if (!strchr(pieces[i], '.') && parse_int(pieces[i], &number))
+            g_array_append_val(numbers, number);
+    }
+    return use_ints(query, name, numbers);
+}

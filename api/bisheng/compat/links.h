@@ -1,0 +1,14 @@
+/* Links to objects in BiSheng's MinIO, presigned with AWS Signature V4 and without their host. */
+#pragma once
+
+#include <time.h>
+
+#include "api/bisheng/settings.h"
+
+typedef struct ks_signer ks_signer;
+
+/* Free it with g_free. */
+ks_signer *ks_signer_new(const ks_minio_config *minio, time_t now);
+
+/* Appends the link, which needs no escaping in JSON. Without keys it is only the path. */
+void ks_signer_write(const ks_signer *signer, const char *object, GString *out);

@@ -1,0 +1,96 @@
+#include "api/bisheng/lists/apps.h"
+
+#include "api/bisheng/compat/arguments.h"
+#include "api/bisheng/lists/candidates.h"
+#include "api/bisheng/lists/columns.h"
+#include "util/json.h"
+
+enum { SMALL_TAG = 250 }; /* links */
+
+ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row)
+{
+    return (ks_item){
+        .resource = resource,
+        .id = row[KS_APP_ID].text,
+        .is_mine = ks_caller_is(&call->caller, &row[KS_APP_USER_ID]),
+        .gate_tenant = ks_value_int(&row[KS_APP_TENANT_ID]),
+        .tenant_has_parent = call->caller.tenant_has_parent,
+    };
+}
+
+bool ks_app_allows(const ks_call *call, const ks_item *item, ks_rights right)
+{
+    return ks_access_rights(call->access, item, (ks_granted){0}, KS_NO_ROLE).rights & right;
+}
+
+bool ks_app_may_edit(const ks_call *call, const ks_item *item)
+{
+    return !call->access || ks_app_allows(call, item, ks_right_named("edit_app"));
+}
+
+const char *ks_app_read_permission(ks_query *query)
+{
+    const char *id = ks_argument_find(query->request->arguments, "permission_id");
+    id = id ? id : "use_app";
+    ks_query_bind(query, "permission_id", id);
+    return id;
+}
+
+bool ks_app_read_tag(ks_query *query)
+{
+    int64_t tag = 0;
+    return ks_read_int(query, "tag_id", &tag) && tag != 0;
+}
+
+const char *ks_app_read_status(ks_query *query)
+{
+    return ks_read_int(query, "status", NULL) ? "status = :status" : NULL;
+}
+
+/* To find a small tag's apps in the order of an index, all the others would have to be read. */
+bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error)
+{
+    g_autofree char *links = g_strconcat(
+        "SELECT l.resource_id FROM taglink l WHERE l.tag_id = :tag_id AND ", KS_OPAQUE_START,
+        "l.tenant_id IN (:tenants) AND l.resource_type IN (", link_types, ")", KS_OPAQUE_END, NULL);
+    const ks_dialect *dialect = ks_db_dialect(query->session.db);
+    size_t cap = MIN(dialect->max_values / KS_MAX_SOURCES / 2, SMALL_TAG);
+    const ks_rows *found = ks_call_select_few(query, links, cap, error);
+    if (!found)
+        return false;
+
+    if (found->count <= cap) {
+        g_autoptr(GPtrArray) ids = g_ptr_array_new();
+        ks_call_shortlist(query, KS_TEXT, ids, found);
+        return true;
+    }
+    /* As a join, with its index forced, MySQL would read and sort the whole table. */
+    g_autofree char *is_linked =
+        g_strdup_printf(dialect->force_index ? KS_OPAQUE("id IN (%s)") : "id IN (%s)", links);
+    for (size_t i = 0; i < query->keyset.n_sources; i++) {
+        ks_source *source = &query->keyset.sources[i];
+        source->where = ks_query_and(query, source->where, is_linked);
+    }
+    return true;
+}
+
+void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out)
+{
+    ks_tags_write(tags, &row[KS_APP_ID],
+                  ",\"business_type\":\"application\",\"business_id\":null,\"user_id\":0,"
+                  "\"tenant_id\":null,\"create_time\":null,\"update_time\":null",
+                  out);
+}
+
+bool ks_app_shortlist(ks_query *query, size_t cap, GError **error)
+{
+    static const ks_reach reaches[] = {
+        {1U << KS_WORKFLOW, 1U << KS_WORKFLOW_RANK},
+        {1U << KS_ASSISTANT, ~(1U << KS_WORKFLOW_RANK)},
+    };
+    return ks_reach_shortlist(
+        query, cap, reaches, G_N_ELEMENTS(reaches), KS_TEXT,
+        "SELECT id, CASE WHEN flow_type = 10 THEN 0 ELSE 1 END FROM flow WHERE user_id = :me"
+        " UNION ALL SELECT id, 1 FROM assistant WHERE user_id = :me",
+        error);
+}

@@ -1,0 +1,100 @@
+#include "api/bisheng/lists/candidates.h"
+
+#include "api/scan/candidates.h"
+
+/* How many rows of an index are passed over in the time that one key is looked up. */
+enum { INT_LOOKUP = 6, TEXT_LOOKUP = 12 };
+
+/* A pass may have to go through the whole index: at most so many times as long as lookups take. */
+enum { WORST_LOSS = 20 };
+
+typedef struct {
+    GPtrArray *ids;
+    size_t population; /* about how many rows there are, in reach or not */
+    bool by_key;
+} selection;
+
+static bool select_ids(ks_query *query, const ks_reach *reach, size_t room, selection *chosen)
+{
+    ks_access *access = ks_call_of(query)->access;
+    chosen->ids = ks_query_own(query, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
+    for (ks_resource resource = 0; resource < KS_RESOURCE_COUNT; resource++) {
+        if (!(reach->resources & 1U << resource))
+            continue;
+        if (!ks_access_candidates(access, resource, true, room, chosen->ids))
+            return false;
+        chosen->population += ks_access_population(access, resource);
+    }
+    return true;
+}
+
+static size_t cost_of_lookups(const selection *chosen, ks_type type)
+{
+    return (size_t)chosen->ids->len * (type == KS_INT ? INT_LOOKUP : TEXT_LOOKUP);
+}
+
+/* The more rows are chosen, the sooner a pass has met a page of them; but a search meets few. */
+static bool prefers_lookups(const ks_query *query, const selection *chosen, ks_type type)
+{
+    const ks_keyset *keyset = &query->keyset;
+    return query->is_search || !ks_db_dialect(query->session.db)->force_index ||
+           !keyset->sources[keyset->n_sources - 1].index ||
+           cost_of_lookups(chosen, type) * chosen->ids->len <=
+               (query->page_size + 1) * chosen->population;
+}
+
+static void add_own(selection *all, const ks_rows *own)
+{
+    for (size_t i = 0; i < own->count; i++) {
+        ks_row row = ks_rows_at(own, i);
+        selection *chosen = &all[ks_value_int(&row[1]) != 0];
+        if (chosen->by_key)
+            g_ptr_array_add(chosen->ids, (void *)row->text);
+    }
+}
+
+static void limit_sources(ks_query *query, unsigned ranks, const selection *chosen, ks_type type)
+{
+    const char *condition =
+        chosen->by_key
+            ? ks_query_one_of(query, "id", type, chosen->ids)
+            : ks_query_keep(query, g_strconcat(ks_query_sieve(query, "id", type, chosen->ids),
+                                               " OR user_id = :me", NULL));
+    for (size_t i = 0; i < query->keyset.n_sources; i++) {
+        ks_source *source = &query->keyset.sources[i];
+        if (ranks & 1U << source->rank && !source->by_key)
+            (chosen->by_key ? ks_query_by_key : ks_query_pass_over)(query, source, condition);
+    }
+}
+
+bool ks_reach_shortlist(ks_query *query, size_t cap, const ks_reach *reaches, size_t count,
+                        ks_type id_type, const char *own_sql, GError **error)
+{
+    selection all[KS_MAX_REACHES] = {0};
+    size_t room = ks_query_sieve_cap(query, cap), lookups = 0;
+    bool needs_own = false;
+    for (size_t i = 0; i < count; i++) {
+        selection *chosen = &all[i];
+        if (!select_ids(query, &reaches[i], room, chosen))
+            return true;
+        bool fits = lookups + chosen->ids->len <= cap;
+        bool may_pass = chosen->population <= WORST_LOSS * cost_of_lookups(chosen, id_type);
+        if (!fits && !may_pass)
+            return true;
+        chosen->by_key = fits && (!may_pass || prefers_lookups(query, chosen, id_type));
+        room -= chosen->ids->len;
+        lookups += chosen->by_key ? chosen->ids->len : 0;
+        needs_own |= chosen->by_key;
+    }
+    if (needs_own) {
+        const ks_rows *own = ks_call_select_few(query, own_sql, cap, error);
+        if (!own || own->count > cap)
+            return own != NULL;
+        add_own(all, own);
+    }
+
+    for (size_t i = 0; i < count; i++)
+        limit_sources(query, reaches[i].ranks, &all[i], id_type);
+    query->is_shortlisted = true;
+    return true;
+}

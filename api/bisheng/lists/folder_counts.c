@@ -1,0 +1,97 @@
+#include "api/bisheng/lists/folder_counts.h"
+
+#include <string.h>
+
+#include "api/bisheng/call.h"
+
+enum { PATH, STATUS, COUNT };
+
+/* SQLite limits the depth of an expression, and DM8 the values of a statement. */
+enum { RANGES_PER_BRACKET = 32, MAX_FOLDERS = 1000 };
+
+const ks_tally *ks_tallies_find(const ks_tallies *tallies, const char *id)
+{
+    return g_hash_table_lookup(tallies->by_id, id);
+}
+
+static void bind_text(ks_sql *sql, const char *text)
+{
+    ks_sql_bind(sql, &(ks_value){text, strlen(text), KS_TEXT});
+}
+
+/* `/` sorts just before the digits, so [/12/40, /12/400) is that folder and all below it. */
+static void build(ks_sql *sql, ks_query *query, const char *prefix, const char *const *ids,
+                  size_t count)
+{
+    const char *path =
+        sql->dialect->id == KS_POSTGRES ? "file_level_path COLLATE \"C\"" : "file_level_path";
+    const char *index = ks_schema_name(ks_call_of(query)->indexes, KS_FILE_STATUS);
+    g_autofree char *hint =
+        ks_dialect_force_index(sql->dialect, sql->dialect->id == KS_MYSQL ? index : NULL);
+
+    g_string_append_printf(sql->text, "SELECT %s, status, COUNT(*) FROM knowledgefile%s WHERE ",
+                           path, hint);
+    for (size_t i = 0, length = MIN(ks_sql_list_length(count), MAX_FOLDERS); i < length; i++) {
+        const char *id = ids[MIN(i, count - 1)];
+        ks_sql_add(sql, i == 0 ? "((" : i % RANGES_PER_BRACKET ? " OR " : ") OR (");
+        ks_sql_expand(sql, "knowledge_id = :space_id AND ", &query->params);
+        g_string_append_printf(sql->text, "%s >= ", path);
+        bind_text(sql, ks_query_keep(query, g_strconcat(prefix, "/", id, NULL)));
+        g_string_append_printf(sql->text, " AND %s < ", path);
+        bind_text(sql, ks_query_keep(query, g_strconcat(prefix, "/", id, "0", NULL)));
+    }
+    ks_sql_expand(sql, ")) AND " KS_OPAQUE("file_type = 1 AND tenant_id IN (:tenants)"),
+                  &query->params);
+    g_string_append_printf(sql->text, " GROUP BY %s, file_type, status", path);
+}
+
+static void add_files(const ks_tallies *tallies, ks_row row)
+{
+    if (!g_str_has_prefix(row[PATH].text, tallies->prefix) ||
+        row[PATH].length <= strlen(tallies->prefix))
+        return;
+    const char *below = row[PATH].text + strlen(tallies->prefix) + 1;
+    g_autofree char *id = g_strndup(below, strcspn(below, "/"));
+    ks_tally *tally = g_hash_table_lookup(tallies->by_id, id);
+    if (!tally || ks_value_is_null(&row[STATUS]))
+        return;
+
+    int64_t status = ks_value_int(&row[STATUS]), count = ks_value_int(&row[COUNT]);
+    tally->succeeded += status == KS_FILE_SUCCESS ? count : 0;
+    tally->processing +=
+        status == KS_FILE_PROCESSING || status == KS_FILE_REBUILDING || status == KS_FILE_WAITING
+            ? count
+            : 0;
+    tally->has_failed |= status == KS_FILE_FAILED || status == KS_FILE_VIOLATION;
+    tally->has_wanted |= ks_ints_contain(tallies->wanted, status);
+}
+
+bool ks_tallies_count(ks_tallies *tallies, ks_query *query, const GPtrArray *ids, GError **error)
+{
+    if (!tallies->by_id)
+        tallies->by_id =
+            ks_query_own(query, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                         (GDestroyNotify)g_hash_table_unref);
+    g_autoptr(GPtrArray) fresh = g_ptr_array_new();
+    for (guint i = 0; i < ids->len; i++) {
+        if (!ks_tallies_find(tallies, ids->pdata[i])) {
+            g_hash_table_insert(tallies->by_id, g_strdup(ids->pdata[i]), g_new0(ks_tally, 1));
+            g_ptr_array_add(fresh, ids->pdata[i]);
+        }
+    }
+
+    const ks_dialect *dialect = ks_db_dialect(query->session.db);
+    size_t at_once = MIN(MAX_FOLDERS, dialect->max_values / 4);
+    for (size_t done = 0; done < fresh->len; done += at_once) {
+        g_auto(ks_sql) sql;
+        ks_sql_init(&sql, dialect);
+        build(&sql, query, tallies->prefix, (const char **)fresh->pdata + done,
+              MIN(at_once, fresh->len - done));
+        g_autoptr(ks_rows) rows = ks_session_query(&query->session, &sql, error);
+        if (!rows)
+            return false;
+        for (size_t i = 0; i < rows->count; i++)
+            add_files(tallies, ks_rows_at(rows, i));
+    }
+    return true;
+}

@@ -1,0 +1,23 @@
+#include "api/bisheng/lists/tags.h"
+
+#include "api/bisheng/lists/columns.h"
+#include "util/json.h"
+
+ks_details *ks_tags_read(ks_query *query, const char *link_types, GError **error)
+{
+    /* Only the owners should choose the index, and LEFT makes the links the first table read. */
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT l.resource_id, g.id, g.name FROM taglink l LEFT JOIN tag g ON g.id = l.tag_id"
+        " WHERE l.resource_id IN (:owners) AND " KS_OPAQUE(
+            "l.tenant_id IN (:tenants) AND g.tenant_id IN (:tenants) AND l.resource_type IN (%s)") " ORDER BY l.tag_id + 0",
+        link_types ? link_types : "l.resource_type");
+    return ks_details_read(query, sql, error);
+}
+
+void ks_tags_write(const ks_details *tags, const ks_value *owner, const char *constants,
+                   GString *out)
+{
+    static const ks_field fields[] = {KS_HIDDEN("resource_id"), KS_COLUMN(id), KS_COLUMN(name)};
+    ks_json_key(out, "tags");
+    ks_details_write(tags, owner, fields, G_N_ELEMENTS(fields), constants, out);
+}

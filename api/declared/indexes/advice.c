@@ -1,0 +1,250 @@
+#include "api/declared/indexes/advice.h"
+
+#include <string.h>
+
+#include "api/declared/indexes/paths.h"
+#include "api/declared/plan/syntax.h"
+#include "db/sql/seek_ranges.h"
+
+/* InnoDB's limit, and the most that a character or a value of a fixed size takes of it. */
+enum { MAX_INDEX_BYTES = 3072, CHARACTER_BYTES = 4, SCALAR_BYTES = 8 };
+
+typedef struct {
+    ks_remedy *remedy;
+    const ks_plan *plan;
+    const ks_base *base;
+    const char *from; /* without its joins */
+    ks_session *session;
+    GError **error;
+    GPtrArray *held; /* the SQL of the parts so far */
+    GString *parts;
+    GString *predicate;
+    size_t bytes;
+    bool is_hopeless;
+} draft;
+
+void ks_remedy_clear(ks_remedy *remedy)
+{
+    g_clear_pointer(&remedy->statements, g_ptr_array_unref);
+    g_free(remedy->remark);
+}
+
+ks_conditions ks_remedy_scope(const ks_plan *plan, size_t source)
+{
+    ks_conditions scope = 0;
+    for (guint i = 0; i < plan->conditions->len; i++) {
+        const ks_condition *condition = ks_plan_condition(plan, i);
+        /* A sort can be led to a column that stands in for an expression, but `where` cannot. */
+        if (condition->hold == KS_HOLDS_EQUAL &&
+            (plan->dialect->id != KS_MYSQL || ks_is_column(condition->operand)))
+            scope |= KS_CONDITION(i);
+    }
+    return scope & ks_demand_usual(plan).active & ~plan->bases[source].foreign;
+}
+
+static bool is_table(const draft *d)
+{
+    return d->base->table && (d->base->table->is_known || d->plan->dialect->id == KS_DM8);
+}
+
+static void give_up(draft *d, const char *sql, const char *reason)
+{
+    if (!d->is_hopeless) {
+        g_free(d->remedy->remark);
+        d->remedy->remark = g_strconcat(sql, " ", reason, NULL);
+    }
+    d->is_hopeless = true;
+}
+
+/* As DDL has it: in the dialect's quotes, on one line, and without the table before a column. */
+static char *spell(const draft *d, const char *fragment)
+{
+    g_auto(ks_sql) sql;
+    ks_sql_init(&sql, d->plan->dialect);
+    ks_sql_expand(&sql, fragment, NULL);
+    g_autofree char *alias = ks_unquote(d->base->alias ? d->base->alias : "-");
+    g_autofree char *escaped = g_regex_escape_string(alias, -1);
+    g_autofree char *pattern = g_strdup_printf(
+        "('[^']*')|(?<![\\w$])(?:" KS_NAME "\\.)?[\"`]?%s[\"`]?\\.(?!\\w+\\()|(\\s)\\s*", escaped);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
+    return g_strdelimit(g_regex_replace(regex, sql.text->str, -1, 0, "\\1\\2", 0, NULL), "\n", ' ');
+}
+
+static char *stand_in_type(const draft *d, const char *sql, const ks_column *column)
+{
+    static const char *const types[KS_TYPE_COUNT] = {
+        [KS_INT] = "DECIMAL(20)",
+
+        [KS_FLOAT] = "DOUBLE",
+        [KS_DOUBLE] = "DOUBLE",
+        [KS_BOOL] = "TINYINT",
+        [KS_DATE] = "DATE",
+        [KS_TIME] = "TIME(6)",
+        [KS_TIMESTAMP] = "DATETIME(6)",
+        [KS_TIMESTAMPTZ] = "DATETIME(6)",
+        [KS_UUID] = "UUID",
+    };
+    if (column->type == KS_DECIMAL)
+        return g_strdup_printf("DECIMAL(65, %u)", column->scale);
+    if (types[column->type])
+        return g_strdup(types[column->type]);
+    if (column->type == KS_BYTES)
+        return g_strdup_printf("VARBINARY(%zu)", column->max_length);
+    g_autofree char *question =
+        g_strdup_printf("SELECT COLLATION(MAX(%s)) FROM %s WHERE 1 = 0", sql, d->from);
+    g_autoptr(ks_rows) rows = ks_session_select(d->session, question, NULL, d->error);
+    return rows ? g_strdup_printf("VARCHAR(%zu) COLLATE %s", column->max_length,
+                                  ks_rows_at(rows, 0)->text)
+                : NULL;
+}
+
+/* MariaDB refuses to index what a session could change by asking for a CHAR's padding. */
+static bool trim_padding(const draft *d, char **expression)
+{
+    g_autofree char *question =
+        g_strdup_printf("SHOW COLUMNS FROM %s WHERE Type LIKE 'char(%%'", d->base->name);
+    g_autoptr(ks_rows) columns = ks_session_select(d->session, question, NULL, d->error);
+    for (size_t i = 0; columns && i < columns->count; i++) {
+        g_autofree char *name = g_regex_escape_string(ks_rows_at(columns, i)->text, -1);
+        g_autofree char *pattern =
+            g_strdup_printf("'[^']*'(*SKIP)(*FAIL)|`%s`|(?<![\\w`])%s(?![\\w`(])", name, name);
+        g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
+        g_autofree char *padded = *expression;
+        *expression = g_regex_replace(regex, padded, -1, 0, "RTRIM(\\0)", 0, NULL);
+    }
+    return columns != NULL;
+}
+
+/*
+ * Replaces `*part` by the name of a hidden column, which plans look for. MySQL could index the
+ * expression itself, but would not find its NULLs there.
+ */
+static bool add_stand_in(draft *d, const char *sql, const ks_column *column, char **part)
+{
+    g_autofree char *type = stand_in_type(d, sql, column);
+    if (!type || (d->plan->is_mariadb && !trim_padding(d, part)))
+        return false;
+    g_autofree char *expression = g_steal_pointer(part), *table = spell(d, d->base->name);
+    *part = ks_stand_in_name(sql);
+    g_ptr_array_add(d->remedy->statements,
+                    g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s AS %s VIRTUAL INVISIBLE;",
+                                    table, *part, type, expression));
+    if (d->plan->is_mariadb && !d->remedy->remark)
+        d->remedy->remark = g_strdup("MariaDB indexes an expression only as a virtual column, "
+                                     "which rules out some online changes to its table");
+    return true;
+}
+
+/* `step` is NULL for a column that `where` fixes. */
+static bool add_part(draft *d, const char *sql, const ks_step *step)
+{
+    if (g_ptr_array_find_with_equal_func(d->held, sql, g_str_equal, NULL))
+        return true;
+    g_ptr_array_add(d->held, (void *)sql);
+
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GArray) columns = ks_plan_describe(d->plan, d->session, sql, d->from, &failure);
+    if (failure && failure->code < KS_DB_ERROR_SCHEMA) {
+        g_propagate_error(d->error, g_steal_pointer(&failure));
+        return false;
+    }
+    if (!columns || ks_matches("\\bSELECT\\b", sql) || ks_has_placeholder(d->plan->dialect, sql)) {
+        give_up(d, sql, "depends on another table or on the request, so no index can hold it");
+        return true;
+    }
+    const ks_column *column = &g_array_index(columns, ks_column, 0);
+    d->bytes += column->type == KS_TEXT    ? column->max_length * CHARACTER_BYTES
+                : column->type == KS_BYTES ? column->max_length
+                                           : SCALAR_BYTES;
+    if (d->plan->dialect->id == KS_MYSQL && d->bytes > MAX_INDEX_BYTES)
+        give_up(d, sql, "is too long for an index, which holds about 760 characters in all");
+
+    g_autofree char *part = spell(d, sql);
+    if (d->plan->dialect->id == KS_MYSQL && is_table(d) && !ks_is_column(sql) &&
+        !add_stand_in(d, sql, column, &part))
+        return false;
+    g_string_append_printf(d->parts, "%s%s%s", d->parts->len ? ", " : "", part,
+                           step && step->descending ? " DESC" : "");
+    if (step && d->plan->dialect->id == KS_POSTGRES &&
+        (!step->is_native || step->term->nulls_indexed))
+        g_string_append(d->parts, step->nulls_first ? " NULLS FIRST" : " NULLS LAST");
+    return true;
+}
+
+/* Rows that are marked as deleted may be most of a table, so the index keeps them apart. */
+static bool add_condition(draft *d, size_t i, size_t source)
+{
+    const ks_plan *plan = d->plan;
+    const ks_condition *condition = ks_plan_condition(plan, i);
+    if (ks_remedy_scope(plan, source) & KS_CONDITION(i))
+        return add_part(d, condition->operand, NULL);
+    if (condition->hold != KS_HOLDS_NULL || !ks_is_column(condition->operand) ||
+        !(ks_demand_usual(plan).active & ~d->base->foreign & KS_CONDITION(i)))
+        return true;
+    if (plan->dialect->or_ladder) /* these have no partial indexes */
+        return add_part(d, condition->operand, NULL);
+    g_autofree char *test = spell(d, condition->sql);
+    g_string_append_printf(d->predicate, "%s%s", d->predicate->len ? " AND " : " WHERE ", test);
+    return true;
+}
+
+/* The name depends on the content alone, so two lists that want one index agree on it. */
+static void add_index(const draft *d)
+{
+    g_autofree char *table =
+        spell(d, d->plan->dialect->id == KS_SQLITE ? d->base->bare_name : d->base->name);
+    g_autofree char *body = g_strdup_printf("%s (%s)%s", table, d->parts->str, d->predicate->str);
+    g_autofree char *stem =
+        g_strcanon(ks_unquote(d->base->bare_name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+    g_ptr_array_add(d->remedy->statements, g_strdup_printf("CREATE INDEX seek_%.40s_%08x ON %s;",
+                                                           stem, g_str_hash(body), body));
+}
+
+/* `d` has only its surroundings set. */
+static bool draw(draft d, const ks_sort *sort, size_t source, bool backward)
+{
+    g_autoptr(GPtrArray) held = g_ptr_array_new();
+    d.held = held;
+    g_autoptr(GString) parts = d.parts = g_string_new(NULL);
+    g_autoptr(GString) predicate = d.predicate = g_string_new(NULL);
+    for (guint i = 0; i < d.plan->conditions->len; i++)
+        if (!add_condition(&d, i, source))
+            return false;
+    for (const ks_term *term = sort->terms; term < sort->terms + sort->n_terms; term++) {
+        ks_step step = ks_step_of(d.plan->dialect, term, backward);
+        if (term->sql && !add_part(&d, term->sql, &step))
+            return false;
+    }
+
+    if (d.is_hopeless)
+        g_ptr_array_set_size(d.remedy->statements, 0);
+    else if (is_table(&d))
+        add_index(&d);
+    else if (!d.remedy->remark)
+        d.remedy->remark = g_strdup_printf(
+            "`from` is not a table; index the one behind it on (%s)%s", parts->str, predicate->str);
+    return true;
+}
+
+bool ks_remedy_find(ks_remedy *remedy, const ks_plan *plan, const ks_sort *sort, size_t source,
+                    ks_ways ways, ks_session *session, GError **error)
+{
+    remedy->statements = g_ptr_array_new_with_free_func(g_free);
+    draft d = {.remedy = remedy,
+               .plan = plan,
+               .base = &plan->bases[source],
+               .from = plan->sources[source].from,
+               .session = session,
+               .error = error};
+    if (plan->dialect->id != KS_MYSQL || plan->is_mariadb)
+        return draw(d, sort, source, false);
+
+    /* MySQL reads an index both ways only if all of it ascends. */
+    bool is_mixed = false;
+    for (size_t i = 1; i < sort->n_terms; i++)
+        is_mixed |= sort->terms[i].sql && sort->terms[i].descending != sort->terms[0].descending;
+    if (!is_mixed)
+        return draw(d, sort, source, sort->terms[0].descending);
+    return (!(ways & KS_FORWARD) || draw(d, sort, source, false)) &&
+           (!(ways & KS_BACKWARD) || draw(d, sort, source, true));
+}

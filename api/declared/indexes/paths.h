@@ -1,0 +1,40 @@
+/*
+ * Which index a page should be read through. MySQL and MariaDB seek only when told to, and being
+ * told wrongly turns a selective filter into a scan. So a plan lists the indexes that hold each
+ * order, and each request takes the one that suits its filters, or none.
+ */
+#pragma once
+
+#include "api/declared/plan/plan.h"
+#include "db/catalog/explain.h"
+
+/* What a request asks of a plan's conditions. */
+typedef struct {
+    ks_conditions active;
+    ks_conditions spread; /* whose IN has several values */
+} ks_demand;
+
+/* That of a request with no optional filter, and one value in each list. */
+ks_demand ks_demand_usual(const ks_plan *plan);
+
+/* Adds the conditions of `filter`, or with NULL those of the list's `where`. */
+void ks_demand_add(ks_demand *demand, const ks_plan *plan, const ks_filter_config *filter);
+
+/* Notes that an input has several values. */
+void ks_demand_spread(ks_demand *demand, const ks_plan *plan, const ks_input *input);
+
+/* NULL if no index holds the order, or if another might serve a condition better. */
+const ks_route *ks_route_choose(const ks_plan *plan, const ks_sort *sort, size_t source,
+                                const ks_demand *demand, ks_ways way);
+
+/* Explains one source under some conditions, with made-up inputs. `route` may be NULL. */
+bool ks_route_explain(const ks_plan *plan, const ks_sort *sort, size_t source,
+                      const ks_route *route, ks_conditions conditions, ks_session *session,
+                      ks_explanation *explanation, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Whether `sql` could be what a part of one of the table's indexes holds. */
+bool ks_part_holds(const ks_base *base, const ks_index_part *part, const char *sql);
+
+/* A unique index on some of `columns`, which end with NULL: one that is not partial, if possible.
+ */
+const ks_index *ks_base_unique(const ks_base *base, const char *const *columns);

@@ -1,0 +1,228 @@
+/* Finds the values that a list takes from a request, and their types. */
+#include <string.h>
+
+#include "api/declared/plan/parse.h"
+#include "api/declared/plan/planner.h"
+#include "api/declared/plan/syntax.h"
+
+#define COMPARISON "(?:[<>!]?=|<>?|>)"
+#define STARTS "(?:^|\\(|\\b(?:AND|OR|NOT|WHEN|WHERE|ON)\\s)\\s*"
+
+static const char OPERAND_BEFORE[] = STARTS KS_OPERAND
+    "\\s*(?:" COMPARISON "|(?:\\sNOT)?\\sIN\\s*\\(|(?:\\sNOT)?\\sBETWEEN(?:\\s+\\S+\\s+AND)?)\\s*$";
+static const char OPERAND_AFTER[] =
+    "^\\s*(?:" COMPARISON "|BETWEEN\\s)\\s*" KS_OPERAND "\\s*(?:$|\\)|AND\\b|OR\\b)";
+
+/* One piece of the list's SQL. */
+typedef struct {
+    const char *sql;
+    const char *place;
+    const char *from;               /* NULL for the list's own tables */
+    const ks_filter_config *filter; /* whose placeholder it may use */
+} fragment;
+
+static ks_input *add_input(ks_planner *planner, const char *name, ks_origin origin)
+{
+    ks_input input = {
+        .name = ks_planner_printf(planner, "%s", name), .origin = origin, .type = KS_TEXT};
+    GArray *inputs = planner->plan->inputs;
+    g_array_append_val(inputs, input);
+    return &g_array_index(inputs, ks_input, inputs->len - 1);
+}
+
+ks_input *ks_planner_input(ks_planner *planner, const char *name)
+{
+    ks_input *input = ks_plan_input(planner->plan, name);
+    bool is_claim = g_str_equal(name, "sub") || g_str_has_prefix(name, "claims.");
+    return input || !is_claim ? input : add_input(planner, name, KS_FROM_CLAIM);
+}
+
+static bool declare(ks_planner *planner, const char *name, const ks_filter_config *filter)
+{
+    static const char *const taken[] = {"sub", "now", "owners", NULL};
+    if (ks_plan_input(planner->plan, name) || g_strv_contains(taken, name))
+        return ks_config_fail(planner->error, filter ? filter->place : planner->config->place,
+                              "the name %s is taken; rename this parameter", name);
+    add_input(planner, name, filter ? KS_FROM_FILTER : KS_FROM_PATH)->filter = filter;
+    return true;
+}
+
+static void add_fragment(GArray *fragments, fragment added)
+{
+    if (added.sql)
+        g_array_append_val(fragments, added);
+}
+
+static void add_phrases(GArray *fragments, ks_phrase *const *phrases, const char *from)
+{
+    for (size_t i = 0; i < ks_count(phrases); i++)
+        add_fragment(fragments, (fragment){phrases[i]->text, phrases[i]->place, from, NULL});
+}
+
+static GArray *all_fragments(const ks_list_config *config)
+{
+    GArray *fragments = g_array_new(FALSE, FALSE, sizeof(fragment));
+    add_fragment(fragments, (fragment){config->where, config->place, NULL, NULL});
+    add_phrases(fragments, config->from, NULL);
+    add_phrases(fragments, config->key, NULL);
+    add_phrases(fragments, config->fields, NULL);
+    for (size_t i = 0; i < ks_count(config->sorts); i++)
+        add_phrases(fragments, config->sorts[i]->terms, NULL);
+    for (size_t i = 0; i < ks_count(config->filters); i++) {
+        const ks_filter_config *filter = config->filters[i];
+        add_fragment(fragments, (fragment){filter->where, filter->place, NULL, filter});
+        add_phrases(fragments, filter->contains, NULL);
+    }
+    for (size_t i = 0; i < ks_count(config->details); i++) {
+        const ks_detail_config *d = config->details[i];
+        const char *texts[] = {d->from, d->where, d->match, d->parent, d->value, d->order};
+        for (size_t k = 0; k < G_N_ELEMENTS(texts); k++)
+            add_fragment(fragments, (fragment){texts[k], d->place, d->from, NULL});
+        add_phrases(fragments, d->fields, d->from);
+    }
+    return fragments;
+}
+
+typedef bool (*placeholder_visitor)(ks_planner *planner, const fragment *in, const char *name,
+                                    const char *before, const char *after);
+
+static bool each_placeholder(ks_planner *planner, const GArray *fragments,
+                             placeholder_visitor visit)
+{
+    for (guint i = 0; i < fragments->len; i++) {
+        const fragment *in = &g_array_index(fragments, fragment, i);
+        size_t length;
+        for (const char *at = in->sql; *at; at += length) {
+            if (ks_sql_token(planner->plan->dialect, in->sql, at, &length) != KS_TOKEN_PLACEHOLDER)
+                continue;
+            g_autofree char *name = g_strndup(at + 1, length - 1);
+            g_autofree char *before = g_strndup(in->sql, at - in->sql);
+            if (!visit(planner, in, name, before, at + length))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool note_use(ks_planner *planner, const fragment *in, const char *name, const char *before,
+                     const char *after)
+{
+    ks_input *input = ks_planner_input(planner, name);
+    if (!input || (input->filter && input->filter != in->filter))
+        return ks_config_fail(
+            planner->error, in->place,
+            ":%s is not a path parameter, this filter's name, :sub or :claims.NAME", name);
+    bool is_in_list = ks_matches("\\bIN\\s*\\(\\s*$", before) && ks_matches("^\\s*\\)", after);
+    input->is_list = is_in_list && (input->is_list || !input->is_placed);
+    input->is_placed = true;
+    return true;
+}
+
+/* The operand may belong to the subquery that the text before it has opened. */
+static bool probe_operand(ks_planner *planner, const fragment *in, const char *operand,
+                          const char *before, const ks_column **column)
+{
+    g_auto(GStrv) subquery =
+        ks_match_groups("^.*\\bFROM\\s+(.*?)\\s+WHERE\\b((?:[^()]++|\\((?2)\\)|\\()*)$", before, 1);
+    return (!subquery || ks_planner_probe(planner, operand, subquery[1], column)) &&
+           (*column || ks_planner_probe(planner, operand, in->from, column));
+}
+
+/* SQLite compares times as the text or the numbers that an application chose to store. */
+static bool learn_spelling(ks_planner *planner, ks_input *input, const char *operand,
+                           const char *from)
+{
+    const char *sql = ks_planner_printf(
+        planner, "SELECT v FROM (SELECT %s AS v FROM %s\n LIMIT 10000) WHERE v <> '' LIMIT 1",
+        operand, from);
+    g_auto(ks_params) nulls;
+    ks_plan_nulls(planner->plan, &nulls);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(ks_rows) rows = ks_session_select(planner->session, sql, &nulls, &failure);
+    bool is_text = rows && rows->count && ks_rows_at(rows, 0)->type == KS_TEXT;
+    if (input->type == KS_NULL)
+        input->type = is_text ? KS_TEXT : KS_NULL;
+    else if (is_text)
+        input->stored_like = ks_planner_printf(planner, "%s", ks_rows_at(rows, 0)->text);
+    else if (rows && rows->count)
+        input->type = KS_DOUBLE;
+    return ks_planner_survives(planner, &failure);
+}
+
+/* A value has the type of what it is compared with. Where that cannot be told, it is text. */
+static bool infer_type(ks_planner *planner, const fragment *in, const char *name,
+                       const char *before, const char *after)
+{
+    g_auto(GStrv) parts = ks_match_groups(OPERAND_BEFORE, before, 1);
+    parts = parts ? parts : ks_match_groups(OPERAND_AFTER, after, 1);
+    const ks_column *column = NULL;
+    if (parts && !probe_operand(planner, in, parts[1], before, &column))
+        return false;
+    if (!column)
+        return true;
+    ks_input *input = ks_plan_input(planner->plan, name);
+    input->type = column->is_array ? KS_TEXT : column->type;
+    input->labels = (const char *const *)column->labels;
+    return planner->plan->dialect->id != KS_SQLITE ||
+           (input->type != KS_TIMESTAMP && input->type != KS_NULL) ||
+           learn_spelling(planner, input, parts[1],
+                          in->from ? in->from : planner->config->from[0]->text);
+}
+
+static bool override_type(ks_planner *planner, const ks_phrase *entry)
+{
+    ks_input *input = entry->name ? ks_plan_input(planner->plan, entry->name) : NULL;
+    if (!input || !ks_type_named(entry->text))
+        return ks_config_fail(planner->error, entry->place,
+                              "types maps the name of a :placeholder to one of " KS_TYPE_NAMES);
+    input->type = ks_type_named(entry->text);
+    input->labels = NULL;
+    return true;
+}
+
+static bool finish_filter(ks_planner *planner, ks_input *input)
+{
+    ks_phrase *const *contains = input->filter->contains;
+    if (!contains) {
+        input->type = input->is_placed ? input->type : KS_BOOL;
+        return true;
+    }
+    input->searched = g_new0(const char *, ks_count(contains) + 1);
+    for (size_t i = 0; contains[i]; i++) {
+        const char *sql = ks_planner_enclose(planner, contains[i]->text);
+        if (!ks_planner_describe(planner, sql, NULL, contains[i]->place))
+            return false;
+        bool needs_cast = planner->plan->dialect->id == KS_POSTGRES;
+        input->searched[i] = needs_cast ? ks_planner_printf(planner, "%s::text", sql) : sql;
+    }
+    return true;
+}
+
+bool ks_planner_find_inputs(ks_planner *planner)
+{
+    const ks_list_config *config = planner->config;
+    g_autoptr(ks_template) path = ks_template_new(config->path);
+    for (size_t i = 0; i < path->n_names; i++)
+        if (!declare(planner, ks_template_name(path, i), NULL))
+            return false;
+    for (size_t i = 0; i < ks_count(config->filters); i++)
+        if (!declare(planner, config->filters[i]->name, config->filters[i]))
+            return false;
+
+    g_autoptr(GArray) fragments = all_fragments(config);
+    if (!each_placeholder(planner, fragments, note_use))
+        return false;
+    for (ks_phrase *const *table = config->from; *table; table++)
+        if (!ks_planner_describe(planner, "1", (*table)->text, (*table)->place))
+            return false;
+    if (!each_placeholder(planner, fragments, infer_type))
+        return false;
+
+    for (size_t i = 0; i < ks_count(config->filters); i++)
+        if (!finish_filter(planner, ks_plan_input(planner->plan, config->filters[i]->name)))
+            return false;
+    for (size_t i = 0; i < ks_count(config->types); i++)
+        if (!override_type(planner, config->types[i]))
+            return false;
+    return true;
+}

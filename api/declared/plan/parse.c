@@ -1,0 +1,179 @@
+#include "api/declared/plan/parse.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <string.h>
+
+#define TIMESTAMP_PHRASE "a date or a time such as 2025-01-02T03:04:05Z (in a URL, + is %2B)"
+
+enum { DATE_LENGTH = sizeof "2025-01-02" - 1, SECONDS_LENGTH = sizeof "2025-01-02 03:04:05" - 1 };
+
+static const struct {
+    const char *name;
+    const char *phrase;
+    const char *pattern;
+} types[KS_TYPE_COUNT] = {
+    [KS_NULL] = {NULL, "text", NULL},
+    [KS_INT] = {"integer", "an integer", NULL},
+    [KS_DECIMAL] = {"decimal", "a decimal number", "-?[0-9]{1,65}(\\.[0-9]{1,65})?"},
+    [KS_FLOAT] = {NULL, "a number", "-?[0-9]+(\\.[0-9]+)?([eE][-+]?[0-9]+)?"},
+    [KS_DOUBLE] = {"float", "a number", "-?[0-9]+(\\.[0-9]+)?([eE][-+]?[0-9]+)?"},
+    [KS_BOOL] = {"boolean", "true or false", "(?i)true|false|1|0"},
+    [KS_TEXT] = {"text", "text", NULL},
+    [KS_BYTES] = {"bytes", "base64 (in a URL, + is %2B)",
+                  "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"},
+    [KS_JSON] = {"json", "JSON", NULL},
+    [KS_DATE] = {"date", "a date such as 2025-01-02", "[0-9]{4}-[0-9]{2}-[0-9]{2}"},
+    [KS_TIME] = {"time", "a time such as 03:04:05",
+                 "([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\\.[0-9]{1,6})?"},
+    [KS_TIMESTAMP] = {"timestamp", TIMESTAMP_PHRASE, NULL},
+    [KS_TIMESTAMPTZ] = {NULL, TIMESTAMP_PHRASE, NULL},
+    [KS_UUID] = {"uuid", "a UUID", NULL},
+};
+
+const char *ks_type_phrase(ks_type type)
+{
+    return types[type].phrase;
+}
+
+const char *ks_type_sample(ks_type type)
+{
+    static const char *const samples[KS_TYPE_COUNT] = {
+        [KS_BYTES] = "AA==",
+        [KS_DATE] = "2025-01-02",
+        [KS_TIME] = "03:04:05",
+        [KS_TIMESTAMP] = "2025-01-02",
+        [KS_TIMESTAMPTZ] = "2025-01-02",
+        [KS_UUID] = "00000000-0000-4000-8000-000000000000",
+    };
+    return samples[type] ? samples[type] : "1";
+}
+
+ks_type ks_type_named(const char *name)
+{
+    ks_type type = KS_TYPE_COUNT - 1;
+    while (type > KS_NULL && (!types[type].name || g_ascii_strcasecmp(name, types[type].name) != 0))
+        type--;
+    return type;
+}
+
+static bool has_form(ks_type type, const char *text)
+{
+    static GRegex *compiled[KS_TYPE_COUNT];
+    if (!types[type].pattern)
+        return true;
+    if (g_once_init_enter(&compiled[type])) {
+        g_autofree char *whole = g_strconcat("\\A(?:", types[type].pattern, ")\\z", NULL);
+        g_once_init_leave(&compiled[type], g_regex_new(whole, 0, 0, NULL));
+    }
+    return g_regex_match(compiled[type], text, 0, NULL);
+}
+
+/* GLib does not pad a year. */
+static char *format_time(GDateTime *time, const char *after_year)
+{
+    g_autofree char *rest = g_date_time_format(time, after_year);
+    return g_strdup_printf("%04d-%s", g_date_time_get_year(time), rest);
+}
+
+/* With the separator, the digits and the zone of `model`, so that the two compare as text. */
+static char *spell_like(GDateTime *time, const char *model, GTimeZone *zone)
+{
+    g_autoptr(GDateTime) local = g_date_time_to_timezone(time, zone);
+    g_autofree char *full = local ? format_time(local, "%m-%d %T.%f000") : NULL;
+    if (!full)
+        return NULL;
+    full[DATE_LENGTH] = model[DATE_LENGTH];
+    size_t kept = SECONDS_LENGTH + strspn(model + SECONDS_LENGTH, ".0123456789");
+    const char *suffix = model + kept;
+    kept = MIN(kept, strlen(full));
+    /* Finer digits go last, where they still put it after the stored time that it passes. */
+    bool is_finer = strpbrk(full + kept, "123456789") != NULL;
+    return g_strdup_printf("%.*s%s%s", (int)kept, full, suffix, is_finer ? full + kept : "");
+}
+
+/* A time without a zone is taken as it stands; one with a zone is moved to UTC. */
+static char *parse_timestamp(const char *text, const ks_input *input)
+{
+    g_autofree char *full = g_strconcat(text, has_form(KS_DATE, text) ? "T00:00:00" : "", NULL);
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    g_autoptr(GDateTime) given = g_date_time_new_from_iso8601(full, utc);
+    g_autoptr(GDateTime) time = given ? g_date_time_to_utc(given) : NULL;
+    if (!time)
+        return NULL;
+    if (input->type == KS_DATE)
+        return g_strdup(text);
+    g_autoptr(GDateTime) stored =
+        input->stored_like ? g_date_time_new_from_iso8601(input->stored_like, utc) : NULL;
+    if (stored && strlen(input->stored_like) >= SECONDS_LENGTH)
+        return spell_like(time, input->stored_like, g_date_time_get_timezone(stored));
+    char *spelt = format_time(time, g_date_time_get_microsecond(time) ? "%m-%d %T.%f" : "%m-%d %T");
+
+    /* Stored times may stop at the day or the minute, and as text they precede their own 00:00. */
+    size_t kept = input->stored_like ? strlen(input->stored_like) : 0;
+    if (kept >= DATE_LENGTH && kept < SECONDS_LENGTH) {
+        spelt[DATE_LENGTH] = kept > DATE_LENGTH ? input->stored_like[DATE_LENGTH] : ' ';
+        if (!spelt[kept + strspn(spelt + kept, " :0")])
+            spelt[kept] = '\0';
+    }
+    return spelt;
+}
+
+/* Returns the text to bind if it is not the caller's own, and sets `is_valid`. */
+static char *normalise(const ks_dialect *dialect, const ks_input *input, ks_value *value,
+                       bool *is_valid)
+{
+    const char *text = value->text;
+    switch (value->type) {
+    case KS_INT:
+        *is_valid = ks_value_is_well_formed(value) ||
+                    (dialect->id == KS_MYSQL &&
+                     g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, NULL, NULL));
+        return NULL;
+    case KS_FLOAT:
+    case KS_DOUBLE:
+        *is_valid = isfinite(g_ascii_strtod(text, NULL));
+        return NULL;
+    case KS_BOOL:
+        return g_strdup(strchr("1tT", text[0]) ? "1" : "0");
+    case KS_UUID:
+        *is_valid = ks_value_is_well_formed(value);
+        return g_ascii_strdown(text, -1);
+    case KS_JSON: {
+        json_auto_t *parsed = json_loads(text, JSON_DECODE_ANY, NULL);
+        *is_valid = parsed != NULL;
+        return NULL;
+    }
+    case KS_DATE:
+    case KS_TIMESTAMP:
+    case KS_TIMESTAMPTZ: {
+        char *time = parse_timestamp(text, input);
+        *is_valid = time != NULL;
+        return time;
+    }
+    default:
+        return NULL;
+    }
+}
+
+bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input *input,
+                    const char *text)
+{
+    ks_type type = input->type;
+    ks_value value = {text, strlen(text), type};
+    /* What SQLite computes has no type, and there the number 5 is not the text '5'. */
+    if (type == KS_NULL)
+        value.type = ks_value_is_well_formed(&(ks_value){text, 0, KS_INT}) ? KS_INT
+                     : has_form(KS_DOUBLE, text)                           ? KS_DOUBLE
+                                                                           : KS_TEXT;
+    bool is_valid = has_form(value.type, text);
+    g_autofree char *normal = is_valid ? normalise(dialect, input, &value, &is_valid) : NULL;
+    if (!is_valid)
+        return false;
+
+    gsize length = normal ? strlen(normal) : value.length;
+    if (type == KS_BYTES)
+        normal = (char *)g_base64_decode(text, &length);
+    ks_params_add(params, &(ks_value){normal ? normal : text, length, value.type});
+    return true;
+}

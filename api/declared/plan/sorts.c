@@ -1,0 +1,163 @@
+/* A declared sort becomes keyset terms. */
+#include <string.h>
+
+#include "api/declared/plan/planner.h"
+#include "api/declared/plan/syntax.h"
+#include "db/sql/seek_ranges.h"
+
+/* How much of a long text MySQL sorts by. It must fit the max_sort_length of db/drivers/mysql.c. */
+enum { SORTED_CHARACTERS = 4096 };
+
+/* `seen` has a flag for each view. */
+static bool may_divide(const char *sql, const ks_rows *views, bool *seen)
+{
+    bool divides = !sql[0] || strchr(sql, '/');
+    for (size_t i = 0; i < views->count && !divides; i++) {
+        if (!seen[i] && ks_mentions(sql, ks_rows_at(views, i)[0].text)) {
+            seen[i] = true;
+            divides = may_divide(ks_rows_at(views, i)[1].text, views, seen);
+        }
+    }
+    return divides;
+}
+
+/* MySQL compares a quotient to more digits than it sorts or sends, even through a view. */
+static bool may_be_quotient(ks_planner *planner, const char *sql, bool *answer)
+{
+    g_autoptr(ks_rows) views = ks_views_read(planner->session, planner->error);
+    if (!views)
+        return false;
+    g_autofree bool *seen = g_new0(bool, views->count);
+    *answer = may_divide(sql, views, seen);
+    for (ks_phrase *const *from = planner->config->from; *from; from++)
+        *answer |= may_divide((*from)->text, views, seen);
+    return true;
+}
+
+/* MySQL's ORDER BY and its `>` would disagree on some types, and it indexes few expressions. */
+static bool adapt_to_mysql(ks_planner *planner, ks_term *term, const ks_column **column,
+                           const char *place)
+{
+    if ((*column)->type == KS_JSON)
+        return ks_config_fail(planner->error, place,
+                              "%s is JSON, which cannot be sorted; extract a value", term->sql);
+    term->labels = (const char *const *)(*column)->labels;
+    const char *plain = term->sql;
+    bool is_quotient = false;
+    if ((*column)->type == KS_DECIMAL && !may_be_quotient(planner, plain, &is_quotient))
+        return false;
+    if ((*column)->is_set)
+        term->sql = ks_planner_printf(planner, "(%s + 0)", plain);
+    else if (is_quotient)
+        term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", plain, (*column)->scale);
+    else if ((*column)->max_length > SORTED_CHARACTERS && !term->is_key)
+        term->sql = ks_planner_printf(planner, "(LEFT(%s, %d))", plain, SORTED_CHARACTERS);
+    if (term->sql != plain && !(*column = ks_planner_describe(planner, term->sql, NULL, place)))
+        return false;
+
+    g_autofree char *name = ks_stand_in_name(term->sql);
+    const ks_column *stand_in = NULL;
+    if (term->sql[0] == '(' && !ks_planner_probe(planner, name, NULL, &stand_in))
+        return false;
+    if (stand_in)
+        term->sql = ks_planner_printf(planner, "%s", name);
+    return true;
+}
+
+static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const char *place)
+{
+    const ks_dialect *dialect = planner->plan->dialect;
+    if (ks_is_list(term.sql))
+        return ks_config_fail(planner->error, place, "write %s as a list, in square brackets",
+                              term.sql);
+    const ks_column *column = ks_planner_describe(planner, term.sql, NULL, place);
+    /* Some types have no order. */
+    const char *comparison = ks_planner_printf(planner, "%s < %s", term.sql, term.sql);
+    if (!column ||
+        (dialect->id == KS_POSTGRES && !ks_planner_describe(planner, comparison, NULL, place)))
+        return false;
+    term.nullable = !column->not_null && !term.is_key;
+
+    /* Past the first term, only an index can move NULLs, and these can do it only so. */
+    ks_step step = ks_step_of(dialect, &term, false);
+    if (sort->n_terms > 0 && !step.is_native && dialect->id != KS_POSTGRES) {
+        ks_term test = {.sql = ks_planner_printf(planner, "(%s IS NULL)", term.sql),
+                        .descending = step.nulls_first};
+        if (!add_term(planner, sort, test, place))
+            return false;
+        sort->terms[sort->n_terms - 1].nullable = false;
+        term.nulls = KS_NULLS_DEFAULT;
+    }
+    /* One is kept for the table's number. */
+    if (sort->n_terms == KS_MAX_TERMS - 1)
+        return ks_config_fail(planner->error, place, "a sort has at most %d terms, with the key's",
+                              KS_MAX_TERMS - 1);
+    if (dialect->id == KS_MYSQL && !adapt_to_mysql(planner, &term, &column, place))
+        return false;
+    sort->columns[sort->n_terms] = column;
+    sort->terms[sort->n_terms++] = term;
+    return true;
+}
+
+/* EXPRESSION [asc|desc] [nulls first|last] */
+static ks_term parse_term(ks_planner *planner, const char *text)
+{
+    g_auto(GStrv) parts = ks_match_groups(
+        "^(.+?)(?:\\s+asc|\\s+(desc))?(?:\\s+nulls\\s+(?:(first)|(last)))?$", text, 4);
+    return (ks_term){
+        .sql = ks_planner_enclose(planner, parts ? parts[1] : text),
+        .descending = parts && parts[2][0],
+        .nulls = parts && parts[3][0]   ? KS_NULLS_FIRST
+                 : parts && parts[4][0] ? KS_NULLS_LAST
+                                        : KS_NULLS_DEFAULT,
+    };
+}
+
+static bool add_sort(ks_planner *planner, const ks_sort_config *config)
+{
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    for (ks_phrase *const *key = planner->config->key; *key; key++)
+        g_ptr_array_add(keys, (void *)ks_planner_enclose(planner, (*key)->text));
+
+    ks_sort sort = {.name = config->name};
+    bool descending = false;
+    /* Once the whole key has been passed, no later term can matter. */
+    for (size_t i = 0; config->terms && config->terms[i] && keys->len; i++) {
+        ks_term term = parse_term(planner, config->terms[i]->text);
+        guint key;
+        term.is_key = g_ptr_array_find_with_equal_func(keys, term.sql, g_str_equal, &key);
+        if (term.is_key)
+            g_ptr_array_remove_index(keys, key);
+        descending = term.descending;
+        if (!add_term(planner, &sort, term, config->terms[i]->place))
+            return false;
+    }
+    for (guint i = 0; i < keys->len; i++) {
+        ks_term term = {.sql = keys->pdata[i], .descending = descending, .is_key = true};
+        if (!add_term(planner, &sort, term, planner->config->place))
+            return false;
+    }
+    /* Two tables may use the same key. */
+    if (planner->plan->n_sources > 1)
+        sort.terms[sort.n_terms++] = (ks_term){.sql = NULL, .is_key = true};
+
+    g_autoptr(GString) definition = g_string_new(NULL);
+    for (size_t i = 0; config->terms && config->terms[i]; i++)
+        g_string_append_printf(definition, "%s,", config->terms[i]->text);
+    for (ks_phrase *const *key = planner->config->key; *key; key++)
+        g_string_append_printf(definition, ";%s", (*key)->text);
+    sort.definition = ks_planner_printf(planner, "%s", definition->str);
+    sort.routes = g_array_new(FALSE, FALSE, sizeof(ks_route));
+    g_array_append_val(planner->plan->sorts, sort);
+    return true;
+}
+
+bool ks_planner_add_sorts(ks_planner *planner)
+{
+    if (!planner->config->sorts)
+        return add_sort(planner, &(ks_sort_config){.name = "key"});
+    for (ks_sort_config *const *sort = planner->config->sorts; *sort; sort++)
+        if (!add_sort(planner, *sort))
+            return false;
+    return true;
+}

@@ -1,0 +1,66 @@
+#include "api/declared/plan/template.h"
+
+#include <string.h>
+
+ks_template *ks_template_new(const char *text)
+{
+    if (!g_regex_match_simple("^[^{}]*(\\{[^{}]+\\}(?!\\{)[^{}]*)*$", text, 0, 0))
+        return NULL;
+    ks_template *template = g_new(ks_template, 1);
+    template->parts = g_strsplit_set(text, "{}", -1);
+    template->n_names = g_strv_length(template->parts) / 2;
+    return template;
+}
+
+void ks_template_free(ks_template *template)
+{
+    if (template)
+        g_strfreev(template->parts);
+    g_free(template);
+}
+
+void ks_template_fill(const ks_template *template, const char *const *values, GString *out)
+{
+    for (size_t i = 0; template->parts[i]; i++)
+        g_string_append(out, i % 2 ? values[i / 2] : template->parts[i]);
+}
+
+/* Where the value of the name at `index`, which starts at `value`, ends; NULL if it cannot. */
+static const char *end_of_value(const ks_template *template, size_t index, const char *value)
+{
+    const char *after = template->parts[2 * index + 2];
+    if (index + 1 < template->n_names)
+        return strstr(value, after);
+    return g_str_has_suffix(value, after) ? value + strlen(value) - strlen(after) : NULL;
+}
+
+bool ks_template_fill_id(const ks_template *template, const char *const *values, GString *out)
+{
+    for (size_t i = 0; i < template->n_names; i++)
+        if (!values[i] || !values[i][0] || strpbrk(values[i], ":# \t\r\n"))
+            return false;
+    size_t start = out->len;
+    ks_template_fill(template, values, out);
+
+    const char *at = out->str + start;
+    for (size_t i = 0; i + 1 < template->n_names; i++) {
+        at += strlen(template->parts[2 * i]);
+        if (end_of_value(template, i, at) != at + strlen(values[i]))
+            return false;
+        at += strlen(values[i]);
+    }
+    return !g_str_equal(out->str + start, "*");
+}
+
+char *ks_template_extract(const ks_template *template, const char *id, size_t index)
+{
+    for (size_t i = 0; g_str_has_prefix(id, template->parts[2 * i]); i++) {
+        const char *value = id + strlen(template->parts[2 * i]);
+        id = end_of_value(template, i, value);
+        if (!id)
+            break;
+        if (i == index)
+            return g_strndup(value, id - value);
+    }
+    return NULL;
+}

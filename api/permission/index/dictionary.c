@@ -1,0 +1,134 @@
+#include "api/permission/index/dictionary.h"
+
+#include <glib.h>
+#include <pthread.h>
+#include <sodium.h>
+#include <string.h>
+
+#include "api/permission/index/tree.h"
+
+enum { PAGE_ENTRIES = 16, BLOCK_TAGS = 1024, SHARD_BITS = 16 };
+
+/* Entry i is text[starts[i]] up to text[starts[i + 1]], with its NUL; it is empty if absent. */
+typedef struct {
+    uint16_t tags[PAGE_ENTRIES];
+    uint16_t starts[PAGE_ENTRIES + 1];
+    char text[];
+} page;
+
+G_STATIC_ASSERT((KS_DICTIONARY_MAX_TEXT + 1) * PAGE_ENTRIES <= UINT16_MAX);
+
+typedef struct {
+    uint32_t shard;
+    uint64_t key; /* with room for the number in its lower half */
+} hash;
+
+/* Ids come from an application's users, who must not be able to make them collide. */
+static uint64_t secret;
+
+static void choose_secret(void)
+{
+    randombytes_buf(&secret, sizeof secret);
+}
+
+static hash hash_of(uint16_t tag, const char *text, size_t length)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_secret);
+
+    uint64_t key[2] = {secret, tag}, bits;
+    crypto_shorthash((unsigned char *)&bits, (const unsigned char *)text, length,
+                     (const unsigned char *)key);
+    return (hash){.shard = bits >> (64 - SHARD_BITS), .key = bits << 32};
+}
+
+static const page *page_of(const ks_dictionary *dictionary, uint32_t number)
+{
+    const ks_block *block = ks_table_get(&dictionary->pages, number / PAGE_ENTRIES);
+    return block ? (const page *)block->data : NULL;
+}
+
+static size_t entry_size(const page *entries, size_t i)
+{
+    return entries ? entries->starts[i + 1] - entries->starts[i] : 0;
+}
+
+uint32_t ks_dictionary_find(const ks_dictionary *dictionary, uint16_t tag, const char *text,
+                            size_t length)
+{
+    hash h = hash_of(tag, text, length);
+    ks_range range;
+    ks_range_start(&range, ks_table_get(&dictionary->hashes, h.shard), h.key, h.key | UINT32_MAX);
+    for (uint64_t key; ks_range_next(&range, &key);) {
+        const page *entries = page_of(dictionary, (uint32_t)key);
+        size_t i = key % PAGE_ENTRIES;
+        if (entry_size(entries, i) == length + 1 && entries->tags[i] == tag &&
+            memcmp(entries->text + entries->starts[i], text, length) == 0)
+            return (uint32_t)key;
+    }
+    return 0;
+}
+
+const char *ks_dictionary_text(const ks_dictionary *dictionary, uint32_t number)
+{
+    const page *entries = page_of(dictionary, number);
+    size_t i = number % PAGE_ENTRIES;
+    return entry_size(entries, i) ? entries->text + entries->starts[i] : NULL;
+}
+
+uint16_t ks_dictionary_tag(const ks_dictionary *dictionary, uint32_t number)
+{
+    const ks_block *block = ks_table_get(&dictionary->tags, number / BLOCK_TAGS);
+    return block ? ((const uint16_t *)block->data)[number % BLOCK_TAGS] : 0;
+}
+
+static void set_tag(ks_dictionary *dictionary, uint32_t number, uint16_t tag)
+{
+    ks_block **slot = ks_table_edit(&dictionary->tags, number / BLOCK_TAGS);
+    uint16_t *tags = ks_block_edit(slot, KS_LEAF, BLOCK_TAGS * sizeof *tags);
+    tags[number % BLOCK_TAGS] = tag;
+}
+
+/* Gives an entry a new tag and `size` bytes, which it returns for the caller to fill. */
+static char *resize_entry(ks_dictionary *dictionary, uint32_t number, uint16_t tag, size_t size)
+{
+    ks_block **slot = ks_table_edit(&dictionary->pages, number / PAGE_ENTRIES);
+    size_t i = number % PAGE_ENTRIES;
+    size_t before = MAX(ks_block_size(*slot), sizeof(page));
+    page *entries = ks_block_edit(slot, KS_LEAF, before + size);
+
+    size_t old_size = entry_size(entries, i);
+    memmove(entries->text + entries->starts[i] + size, entries->text + entries->starts[i + 1],
+            entries->starts[PAGE_ENTRIES] - entries->starts[i + 1]);
+    for (size_t later = i + 1; later <= PAGE_ENTRIES; later++)
+        entries->starts[later] += size - old_size;
+    entries->tags[i] = tag;
+    set_tag(dictionary, number, tag);
+
+    size_t used = entries->starts[PAGE_ENTRIES];
+    entries = ks_block_edit(slot, KS_LEAF, used ? sizeof(page) + used : 0);
+    return entries ? entries->text + entries->starts[i] : NULL;
+}
+
+void ks_dictionary_add(ks_dictionary *dictionary, uint32_t number, uint16_t tag, const char *text,
+                       size_t length)
+{
+    g_assert(length <= KS_DICTIONARY_MAX_TEXT);
+    char *entry = resize_entry(dictionary, number, tag, length + 1);
+    g_assert(entry);
+    memcpy(entry, text, length);
+    entry[length] = '\0';
+
+    hash h = hash_of(tag, text, length);
+    ks_tree_add(ks_table_edit(&dictionary->hashes, h.shard), h.key | number);
+}
+
+void ks_dictionary_remove(ks_dictionary *dictionary, uint32_t number)
+{
+    const char *text = ks_dictionary_text(dictionary, number);
+    if (!text)
+        return;
+    hash h = hash_of(ks_dictionary_tag(dictionary, number), text, strlen(text));
+    ks_tree_remove(ks_table_edit(&dictionary->hashes, h.shard), h.key | number);
+    resize_entry(dictionary, number, 0, 0);
+}

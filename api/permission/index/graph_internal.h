@@ -1,0 +1,104 @@
+/*
+ * The inside of a graph, for this folder only.
+ *
+ * Each tuple is stored twice, as an edge from its object and as an edge from its user. The edges
+ * of 16 consecutive nodes share one tree, in which an edge is one key:
+ *
+ *                4 bits        14 bits         14 bits         32 bits
+ *     forward    object % 16   relation        user_relation   user
+ *     reverse    user % 16     user_relation   relation        object
+ *
+ * So a tuple takes 16 bytes, and each thing that the evaluator asks for (one tuple, the usersets
+ * of a relation, the objects on which a group has a relation) is one range of keys.
+ */
+#pragma once
+
+#include "api/permission/index/dictionary.h"
+#include "api/permission/index/model.h"
+#include "api/permission/index/tree.h"
+
+enum { KS_TREE_NODES = 16, KS_NAME_BITS = 14, KS_LAST_NAME = (1 << KS_NAME_BITS) - 1 };
+
+/* Never stored: above every node, and so free to stand for one that no tuple mentions. */
+#define KS_LAST_NODE UINT32_MAX
+
+typedef struct {
+    ks_tuple tuple;
+    int64_t time;
+} ks_arrival;
+
+struct ks_graph {
+    atomic_uint references;
+    ks_model *model;
+    ks_dictionary names;
+    ks_dictionary nodes; /* tagged with their types */
+    ks_table forward, reverse;
+    ks_table arrivals;    /* arrays of ks_arrival, by ks_arrival_bucket() */
+    ks_table populations; /* a count of nodes, by their type */
+    size_t tuple_count, arrival_count;
+    ks_node last_node; /* the highest so far; lower ones are reused */
+};
+
+/* A new graph that shares everything with `graph`, which may then be edited. */
+ks_graph *ks_graph_copy(const ks_graph *graph);
+
+ks_name ks_graph_find_name(const ks_graph *graph, ks_span text);
+ks_node ks_graph_find_node(const ks_graph *graph, const ks_reference *reference);
+
+/* Whether the graph holds the tuple; if so, `tuple` receives its numbers. */
+bool ks_graph_find_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tuple *tuple);
+
+/* The tuple in words, for g_free(). */
+ks_tuple_text *ks_graph_spell(const ks_graph *graph, const ks_tuple *tuple);
+
+/* Visits every tuple until `visit` returns false. */
+void ks_graph_each_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *data);
+
+static inline const ks_block *ks_edges_of(const ks_table *edges, ks_node node)
+{
+    return ks_table_get(edges, node / KS_TREE_NODES);
+}
+
+static inline ks_block **ks_edges_edit(ks_table *edges, ks_node node)
+{
+    return ks_table_edit(edges, node / KS_TREE_NODES);
+}
+
+static inline uint64_t ks_edge(ks_node from, ks_name major, ks_name minor, ks_node to)
+{
+    uint64_t key = from % KS_TREE_NODES;
+    return ((key << KS_NAME_BITS | major) << KS_NAME_BITS | minor) << 32 | to;
+}
+
+static inline uint64_t ks_last_edge(ks_node from, ks_name major)
+{
+    return ks_edge(from, major, KS_LAST_NAME, KS_LAST_NODE);
+}
+
+static inline ks_name ks_edge_major(uint64_t edge)
+{
+    return edge >> (32 + KS_NAME_BITS) & KS_LAST_NAME;
+}
+
+static inline ks_name ks_edge_minor(uint64_t edge)
+{
+    return edge >> 32 & KS_LAST_NAME;
+}
+
+static inline uint64_t ks_forward_edge(const ks_tuple *tuple)
+{
+    return ks_edge(tuple->object, tuple->relation, tuple->user_relation, tuple->user);
+}
+
+static inline ks_tuple ks_forward_tuple(ks_node object, uint64_t edge)
+{
+    return (ks_tuple){object, (ks_node)edge, ks_edge_major(edge), ks_edge_minor(edge)};
+}
+
+static inline uint32_t ks_arrival_bucket(const ks_tuple *tuple)
+{
+    return (tuple->object * 31 + tuple->user) % (KS_LINKS * KS_LINKS);
+}
+
+/* The index of the tuple in its bucket, or -1. */
+ptrdiff_t ks_arrival_find(const ks_block *bucket, const ks_tuple *tuple);

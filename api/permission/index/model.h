@@ -1,0 +1,85 @@
+/*
+ * An authorization model, compiled from the JSON of OpenFGA's API into rules that point at each
+ * other. It never changes, and is shared by reference among graphs.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "api/permission/index/syntax.h"
+
+typedef struct ks_relation ks_relation;
+
+typedef enum {
+    KS_RULE_DIRECT,   /* the relation's own tuples */
+    KS_RULE_COMPUTED, /* `relation` on the same object */
+    KS_RULE_FROM,     /* `inherited` on each object that `relation` names */
+    KS_RULE_UNION,
+    KS_RULE_INTERSECTION,
+    KS_RULE_DIFFERENCE, /* the first child but not the second */
+} ks_rule_kind;
+
+typedef struct ks_rule {
+    ks_rule_kind kind;
+    ks_name inherited;
+    const ks_relation *relation;
+    struct ks_rule *children;
+    size_t child_count;
+} ks_rule;
+
+/* A form of user: `type`, `type#relation` or `type:*`. */
+typedef struct {
+    ks_name type, relation;
+    bool wildcard;
+} ks_user_form;
+
+struct ks_relation {
+    ks_name type, name;
+    ks_rule rule;
+    ks_user_form *forms; /* that its tuples may have; others are ignored */
+    size_t form_count;
+    bool has_usersets; /* among `forms` */
+    bool intricate;    /* its computed relations loop, or expand to very many rules */
+    size_t weight;     /* the number of rules that it expands to, within bounds */
+};
+
+typedef struct {
+    atomic_uint references;
+    bool conditional; /* some tuples may carry conditions, which only the server can evaluate */
+    size_t name_count;
+    ks_relation ***types; /* [type][relation], by name */
+} ks_model;
+
+/* Gives the number for a name, the same each time; 0 if there are too many. */
+typedef ks_name (*ks_namer)(void *data, ks_span text);
+
+ks_model *ks_model_compile(const json_t *json, ks_namer namer, void *data, GError **error);
+ks_model *ks_model_ref(ks_model *model);
+void ks_model_unref(ks_model *model);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_model, ks_model_unref)
+
+static inline bool ks_model_has_type(const ks_model *model, ks_name type)
+{
+    return type < model->name_count && model->types[type];
+}
+
+/* NULL if the model has no such relation. */
+static inline const ks_relation *ks_model_relation(const ks_model *model, ks_name type,
+                                                   ks_name name)
+{
+    return ks_model_has_type(model, type) && name < model->name_count ? model->types[type][name]
+                                                                      : NULL;
+}
+
+static inline bool ks_same_form(ks_user_form a, ks_user_form b)
+{
+    return a.type == b.type && a.relation == b.relation && a.wildcard == b.wildcard;
+}
+
+static inline bool ks_relation_admits(const ks_relation *relation, ks_user_form form)
+{
+    for (size_t i = 0; i < relation->form_count; i++)
+        if (ks_same_form(relation->forms[i], form))
+            return true;
+    return false;
+}

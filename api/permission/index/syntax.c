@@ -1,0 +1,144 @@
+#include "api/permission/index/syntax.h"
+
+#include <string.h>
+
+enum { MAX_NAME = 254, MAX_OBJECT = 256, MAX_USER = 512 }; /* characters */
+
+#include "util/error.h"
+
+KS_DEFINE_QUARK(ks_permission_error)
+
+bool ks_permission_fail(GError **error, ks_permission_error code, const char *format, ...)
+{
+    if (error) {
+        va_list arguments;
+        va_start(arguments, format);
+        g_propagate_error(error, g_error_new_valist(KS_PERMISSION_ERROR, code, format, arguments));
+        va_end(arguments);
+    }
+    return false;
+}
+
+ks_span ks_span_of(const char *text)
+{
+    return (ks_span){text, strlen(text)};
+}
+
+bool ks_is_wildcard(ks_span id)
+{
+    return id.length == 1 && id.start[0] == '*';
+}
+
+/* Whether `text` is 1 to `limit` characters, none a separator, a space or a control. */
+static bool is_word(ks_span text, long limit)
+{
+    long characters = 0;
+    for (const char *at = text.start, *end = at + text.length; at < end; characters++) {
+        gunichar c = (unsigned char)*at;
+        if (c >= 0x80)
+            c = g_utf8_get_char_validated(at, end - at);
+        if (c <= ' ' || (c >= 0x7f && c <= 0x9f) || c > 0x10ffff || c == ':' || c == '#')
+            return false;
+        at = g_utf8_next_char(at);
+    }
+    return characters > 0 && characters <= limit;
+}
+
+bool ks_is_name(ks_span text)
+{
+    return is_word(text, MAX_NAME);
+}
+
+bool ks_is_object_id(ks_span type, ks_span id)
+{
+    return is_word(id, MAX_OBJECT - 1 - g_utf8_strlen(type.start, type.length)) &&
+           !ks_is_wildcard(id);
+}
+
+static bool split(const char *text, ks_reference *reference)
+{
+    const char *colon = strchr(text, ':');
+    if (!colon)
+        return false;
+    const char *mark = strchrnul(colon, '#');
+    *reference = (ks_reference){
+        .type = {text, colon - text},
+        .id = {colon + 1, mark - colon - 1},
+        .relation = ks_span_of(*mark ? mark + 1 : mark),
+    };
+    return ks_is_name(reference->type) &&
+           (!*mark || (ks_is_name(reference->relation) && !ks_is_wildcard(reference->id)));
+}
+
+static bool misspelled(const char *text, const char *expected, GError **error)
+{
+    g_autofree char *shown = g_utf8_make_valid(text, strnlen(text, MAX_OBJECT));
+    return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID, "\"%s\" is not %s", shown,
+                              expected);
+}
+
+bool ks_parse_user(const char *text, ks_reference *user, GError **error)
+{
+    if (split(text, user) && is_word(user->id, MAX_USER) && g_utf8_strlen(text, -1) <= MAX_USER)
+        return true;
+    misspelled(text, "a user: write type:id, type:id#relation or type:*, with no spaces", error);
+    return false;
+}
+
+bool ks_parse_relation(const char *text, GError **error)
+{
+    return ks_is_name(ks_span_of(text)) || misspelled(text, "the name of a relation", error);
+}
+
+bool ks_parse_object(const char *text, ks_reference *object, GError **error)
+{
+    if (split(text, object) && !object->relation.length &&
+        ks_is_object_id(object->type, object->id))
+        return true;
+    misspelled(text, "an object: write type:id, with no spaces, in 256 characters", error);
+    return false;
+}
+
+bool ks_tuple_from_json(const json_t *json, ks_tuple_text *tuple, GError **error)
+{
+    const char *condition =
+        json_string_value(json_object_get(json_object_get(json, "condition"), "name"));
+    *tuple = (ks_tuple_text){
+        .user = json_string_value(json_object_get(json, "user")),
+        .relation = json_string_value(json_object_get(json, "relation")),
+        .object = json_string_value(json_object_get(json, "object")),
+        .conditional = condition && *condition,
+    };
+    if (tuple->user && tuple->relation && tuple->object)
+        return true;
+    return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID, "a tuple needs the string \"%s\"",
+                              !tuple->user       ? "user"
+                              : !tuple->relation ? "relation"
+                                                 : "object");
+}
+
+ks_tuple_text *ks_tuple_text_copy(const ks_tuple_text *tuple)
+{
+    size_t size = strlen(tuple->user) + strlen(tuple->relation) + strlen(tuple->object) + 3;
+    ks_tuple_text *copy = g_malloc(sizeof *copy + size);
+    char *user = (char *)(copy + 1);
+    char *relation = g_stpcpy(user, tuple->user) + 1;
+    char *object = g_stpcpy(relation, tuple->relation) + 1;
+    g_stpcpy(object, tuple->object);
+    *copy = (ks_tuple_text){user, relation, object, tuple->conditional};
+    return copy;
+}
+
+guint ks_tuple_text_hash(gconstpointer tuple)
+{
+    const ks_tuple_text *text = tuple;
+    return (g_str_hash(text->user) * 8191 + g_str_hash(text->relation)) * 8191 +
+           g_str_hash(text->object);
+}
+
+gboolean ks_tuple_text_equal(gconstpointer a, gconstpointer b)
+{
+    const ks_tuple_text *x = a, *y = b;
+    return g_str_equal(x->object, y->object) && g_str_equal(x->user, y->user) &&
+           g_str_equal(x->relation, y->relation);
+}

@@ -1,0 +1,46 @@
+/* How OpenFGA spells users, objects and tuples. Everything parsed here borrows its input. */
+#pragma once
+
+#include <jansson.h>
+
+#include "api/permission/index/graph.h"
+
+/* Sets a KS_PERMISSION_ERROR and returns false. */
+bool ks_permission_fail(GError **error, ks_permission_error code, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+typedef struct {
+    const char *start;
+    size_t length;
+} ks_span;
+
+/* type:id, type:id#relation or type:*. An absent relation has length 0. */
+typedef struct {
+    ks_span type, id, relation;
+} ks_reference;
+
+typedef struct {
+    const char *user, *relation, *object;
+    bool conditional;
+} ks_tuple_text;
+
+ks_span ks_span_of(const char *text);
+bool ks_is_wildcard(ks_span id);
+
+/* Whether `text` can name a type or a relation. */
+bool ks_is_name(ks_span text);
+
+/* Whether `type`:`id` can be an object. */
+bool ks_is_object_id(ks_span type, ks_span id);
+
+bool ks_parse_user(const char *text, ks_reference *user, GError **error);
+bool ks_parse_relation(const char *text, GError **error);
+bool ks_parse_object(const char *text, ks_reference *object, GError **error);
+
+/* Takes the members of {"user", "relation", "object"} without judging their spelling. */
+bool ks_tuple_from_json(const json_t *json, ks_tuple_text *tuple, GError **error);
+
+/* A copy in one allocation, for g_free(). As a hash key, a tuple is its three strings. */
+ks_tuple_text *ks_tuple_text_copy(const ks_tuple_text *tuple);
+guint ks_tuple_text_hash(gconstpointer tuple);
+gboolean ks_tuple_text_equal(gconstpointer a, gconstpointer b);

@@ -1,0 +1,54 @@
+/* The calls of OpenFGA's API that keysetd makes, apart from ReadChanges. None of them writes. */
+#pragma once
+
+#include "api/permission/openfga/client.h"
+
+enum { KS_PAGE_SIZE = 100 }; /* the most that OpenFGA gives */
+
+typedef struct {
+    char text[27]; /* a ULID, or empty */
+} ks_id;
+
+/*
+ * Sets `store` from a name or an id. Several stores of one name are an error, unless `store` is
+ * one of them already.
+ */
+bool ks_store_find(ks_client *client, const char *wanted, ks_id *store, GError **error);
+
+typedef struct {
+    ks_id id;
+    json_t *json;
+    GString *response; /* that it came in, to save parsing it again */
+    int64_t date;      /* as in ks_call */
+} ks_store_model;
+
+/* Brings `model`, which starts as all zeros, up to date: the newest unless one is `pinned`. */
+bool ks_store_read_model(ks_client *client, const ks_id *store, const char *pinned,
+                         ks_store_model *model, GError **error);
+void ks_store_model_clear(ks_store_model *model);
+
+/*
+ * Visits the next page of all tuples, and moves *token on. It is NULL before the first page and
+ * after the last. Tuples with conditions are left out: a model that has none ignores them.
+ */
+typedef bool (*ks_text_visitor)(const ks_tuple_text *tuple, void *data, GError **error);
+bool ks_store_read(ks_client *client, const ks_id *store, char **token, ks_text_visitor visit,
+                   void *data, GError **error);
+
+/* Sets present[i] to whether the store holds tuples[i] now, with no condition. */
+bool ks_store_holds(ks_client *client, const ks_id *store, ks_tuple_text *const *tuples,
+                    size_t count, bool *present, GError **error);
+
+typedef struct {
+    const char *user, *relation, *type;
+    json_t *context; /* may be NULL */
+} ks_question;
+
+/* Check. `model` may be NULL for the newest. KS_UNKNOWN sets `error`. */
+ks_verdict ks_store_check(ks_client *client, const ks_id *store, const char *model,
+                          const ks_tuple_text *tuple, GError **error);
+
+/* BatchCheck, with the ids of ks_guard_check(). Fails if any answer is unknown. */
+bool ks_store_check_all(ks_client *client, const ks_id *store, const char *model,
+                        const ks_question *question, const char *const *ids, size_t count,
+                        int64_t deadline, bool *allowed, GError **error);

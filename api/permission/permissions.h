@@ -1,0 +1,62 @@
+/*
+ * The authority is where permissions come from: two files, or an OpenFGA server whose tuples a
+ * background thread keeps a copy of. Thread-safe. Times are monotonic microseconds.
+ */
+#pragma once
+
+#include "api/permission/index/evaluator.h"
+#include "config/config.h"
+
+typedef struct ks_authority ks_authority;
+
+/*
+ * Reads the files, or starts following the server. A server that is down is no error here: the
+ * authority is not ready until it answers. `config` must outlive the authority.
+ */
+ks_authority *ks_authority_open(const ks_openfga_config *config, GError **error);
+void ks_authority_close(ks_authority *authority);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_authority, ks_authority_close)
+
+/*
+ * A reference to a graph that holds every write made before `arrived` (less max_staleness). May
+ * wait for the server, so hold no database connection. `as_of` receives the moment up to which the
+ * graph is known to be complete. Fails with NO_INDEX or UNAVAILABLE.
+ */
+ks_graph *ks_authority_pin(ks_authority *authority, int64_t arrived, int64_t deadline,
+                           int64_t *as_of, GError **error);
+
+/*
+ * Whether questions can be answered, going by the last contact with the server; it never waits.
+ * With `need_index`, BatchCheck will not do. Fails as ks_authority_pin() does.
+ */
+bool ks_authority_ready(ks_authority *authority, bool need_index, GError **error);
+
+/* Fails for KS_ARRIVAL_HOLD after a load that found new tuples, which readers may pass over. */
+bool ks_authority_settled(ks_authority *authority, GError **error);
+
+typedef enum {
+    KS_CALL_STORES,
+    KS_CALL_MODELS,
+    KS_CALL_READ,
+    KS_CALL_CHANGES,
+    KS_CALL_CHECK,
+    KS_CALL_BATCH_CHECK,
+    KS_CALL_KINDS,
+} ks_call_kind;
+
+const char *ks_call_kind_name(ks_call_kind kind);
+
+typedef struct {
+    bool indexed;
+    uint64_t tuples;
+    int64_t index_age; /* since the index was last known to be complete */
+    uint64_t calls[KS_CALL_KINDS];
+    uint64_t failures; /* calls that brought no usable answer */
+    uint64_t repairs;  /* tuples about which the change log had left the index wrong */
+} ks_authority_statistics;
+
+ks_authority_statistics ks_authority_stats(ks_authority *authority);
+
+/* One Check, with no authority and no index of a server's tuples. KS_UNKNOWN sets `error`. */
+ks_verdict ks_authority_ask_once(const ks_openfga_config *config, const char *user,
+                                 const char *relation, const char *object, GError **error);

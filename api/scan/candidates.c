@@ -1,0 +1,104 @@
+#include "api/scan/candidates.h"
+
+#include <string.h>
+#include <zlib.h>
+
+enum {
+    FEW_IDS = 16,
+    IDS_PER_LOOKUP = 8, /* that go into a sieve in the time that one key is looked up */
+    /* One row in 14,000 gets through by chance. */
+    LAYERS = 3,
+    BYTES_PER_ID = 3,
+};
+
+void ks_query_by_key(ks_query *query, ks_source *source, const char *condition)
+{
+    source->keys = ks_query_and(query, source->keys, condition);
+    source->index = NULL;
+    source->by_key = true;
+}
+
+void ks_query_pass_over(ks_query *query, ks_source *source, const char *condition)
+{
+    char *opaque = g_strconcat(KS_OPAQUE_START, condition, KS_OPAQUE_END, NULL);
+    source->keys = ks_query_and(query, source->keys, ks_query_keep(query, opaque));
+    query->passes_over_many = true;
+}
+
+void ks_query_pass_over_all(ks_query *query, const char *condition)
+{
+    for (size_t i = 0; i < query->keyset.n_sources; i++)
+        ks_query_pass_over(query, &query->keyset.sources[i], condition);
+    query->is_shortlisted = true;
+}
+
+/* Starts a parameter under a name that no other has, and returns that. */
+static const char *begin_parameter(ks_query *query)
+{
+    const char *name = ks_query_keep(query, g_strdup_printf("ks_%u", query->params.entries->len));
+    ks_params_begin(&query->params, name);
+    return name;
+}
+
+const char *ks_query_one_of(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
+{
+    const char *name = begin_parameter(query);
+    for (guint i = 0; i < ids->len; i++) {
+        /* A tuple may name anything; what the column cannot hold would fail the statement. */
+        ks_value id = {ids->pdata[i], strlen(ids->pdata[i]), type};
+        if (ks_value_is_well_formed(&id))
+            ks_params_add(&query->params, &id);
+    }
+    return ks_query_keep(query, g_strconcat(column, " IN (:", name, ")", NULL));
+}
+
+size_t ks_query_sieve_cap(const ks_query *query, size_t cap)
+{
+    return ks_db_dialect(query->session.db)->has_crc32 ? cap * IDS_PER_LOOKUP : cap;
+}
+
+/* A hash chooses a byte by its remainder, and a bit of that by its top. */
+static void add_layer(ks_query *query, GString *test, const char *hash_sql, const uint32_t *hashes,
+                      size_t count, size_t size)
+{
+    g_autofree uint8_t *bits = g_malloc0(size);
+    for (size_t i = 0; i < count; i++)
+        bits[hashes[i] % size] |= 1 << (hashes[i] >> 29);
+
+    const char *bits_name = begin_parameter(query);
+    ks_params_add(&query->params, &(ks_value){(const char *)bits, size, KS_BYTES});
+    const char *size_name = begin_parameter(query);
+    ks_params_add_int(&query->params, (int64_t)size);
+    g_string_append_printf(test,
+                           "%sASCII(SUBSTRING(CAST(:%s AS BINARY), %s %% :%s + 1, 1))"
+                           " >> (%s >> 29) & 1",
+                           test->len ? " AND " : "", bits_name, hash_sql, size_name, hash_sql);
+}
+
+/* MySQL binds and sorts a list anew for each statement, where a Bloom filter is a few values. */
+const char *ks_query_sieve(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
+{
+    if (!ks_db_dialect(query->session.db)->has_crc32 || ids->len <= FEW_IDS)
+        return ks_query_one_of(query, column, type, ids);
+
+    g_autofree uint32_t *hashes = g_new(uint32_t, ids->len);
+    for (guint i = 0; i < ids->len; i++)
+        hashes[i] = crc32(0, ids->pdata[i], strlen(ids->pdata[i]));
+
+    g_autofree char *hash_sql = g_strconcat("CRC32(CONVERT(", column, " USING utf8mb4))", NULL);
+    GString *test = g_string_new(NULL);
+    /* Three numbers in a row, the first odd, have no common factor. */
+    for (size_t layer = 0; layer < LAYERS; layer++)
+        add_layer(query, test, hash_sql, hashes, ids->len, (ids->len * BYTES_PER_ID | 1) + layer);
+    return ks_query_keep(query, g_string_free(test, FALSE));
+}
+
+void ks_query_shortlist(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
+{
+    if (ids->len == 0)
+        query->keyset.n_sources = 0;
+    const char *condition = ks_query_one_of(query, column, type, ids);
+    for (size_t i = 0; i < query->keyset.n_sources; i++)
+        ks_query_by_key(query, &query->keyset.sources[i], condition);
+    query->is_shortlisted = true;
+}

@@ -1,0 +1,23 @@
+/* The settings under `openfga`. Durations are microseconds, and an absent string is NULL. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Either `url` and `store`, or the two files. */
+typedef struct {
+    const char *url;
+    const char *store;   /* a name or an id */
+    const char *model;   /* a pinned model id; NULL follows the newest */
+    const char *api_key; /* preshared */
+    const char *ca_file;
+    const char *model_file;
+    const char *tuples_file;
+    int64_t timeout;            /* of one call */
+    int64_t max_staleness;      /* 0: every request waits for a catch-up */
+    int64_t overlap;            /* how much of the change log each catch-up rereads */
+    int64_t reconcile_interval; /* between full Reads */
+    int64_t max_tuples;         /* above it there is no index */
+} ks_openfga_config;
+
+bool ks_openfga_config_equal(const ks_openfga_config *a, const ks_openfga_config *b);

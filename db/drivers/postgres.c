@@ -1,0 +1,352 @@
+/* Postgres through libpq. Its text format is already that of ks_value, bar booleans and bytes. */
+#include <libpq-fe.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "db/drivers/driver.h"
+
+/* A server that has ignored a cancel request for this many interrupts is hung. */
+enum { CANCEL_PATIENCE = 5 };
+
+enum { UNMEASURED_READS = 3, POLL_MILLISECONDS = 20 };
+
+struct ks_link {
+    PGconn *conn;
+    int socket;
+    PGcancel *cancel;
+    bool is_pooled; /* behind PgBouncer or the like, where nothing outlives a statement */
+    uint64_t prepared_count;
+};
+
+struct ks_statement {
+    char name[KS_SCALAR_SIZE]; /* empty when pooled */
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
+
+static ks_db_error classify(const ks_link *link, const PGresult *result)
+{
+    static const struct {
+        const char *state;
+        ks_db_error code;
+    } states[] = {
+        {"22012", KS_DB_ERROR_QUERY}, /* division by zero, which is the rows' doing */
+        {"08", KS_DB_ERROR_DOWN},       {"57P0", KS_DB_ERROR_DOWN},
+        {"57014", KS_DB_ERROR_TIMEOUT}, {"55P03", KS_DB_ERROR_LOCKED},
+        {"40", KS_DB_ERROR_LOCKED},     {"22", KS_DB_ERROR_VALUE},
+        {"42703", KS_DB_ERROR_SCHEMA},  {"42P01", KS_DB_ERROR_SCHEMA},
+        {"0A000", KS_DB_ERROR_SCHEMA}, /* a prepared statement's result type has changed */
+    };
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    if (PQstatus(link->conn) != CONNECTION_OK || !state)
+        return KS_DB_ERROR_DOWN;
+    for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
+        if (g_str_has_prefix(state, states[i].state))
+            return states[i].code;
+    return KS_DB_ERROR_QUERY;
+}
+
+/* Returns `result` if it is a success, and else frees it. */
+static PGresult *checked(const ks_link *link, PGresult *result, GError **error)
+{
+    if (PQresultStatus(result) == PGRES_TUPLES_OK || PQresultStatus(result) == PGRES_COMMAND_OK)
+        return result;
+    const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    g_autofree char *message = g_strdup(primary ? primary : PQerrorMessage(link->conn));
+    g_set_error(error, KS_DB_ERROR, classify(link, result), "postgres: %s", g_strchomp(message));
+    PQclear(result);
+    return NULL;
+}
+
+static void postgres_disconnect(ks_link *link)
+{
+    PQfreeCancel(link->cancel);
+    PQfinish(link->conn);
+    if (link->socket >= 0)
+        close(link->socket);
+    g_free(link);
+}
+
+static void ignore_notice(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *message)
+{
+}
+
+static bool configure(ks_link *link, const ks_db_options *options, GError **error)
+{
+    /* PgBouncer carries these two from one server connection to the next. */
+    PQsendQuery(link->conn, "SET TimeZone = UTC; SET DateStyle = ISO; SELECT pg_backend_pid()");
+    /* A paused pooler lets a client in, and then keeps it waiting. */
+    struct pollfd answer = {.fd = PQsocket(link->conn), .events = POLLIN};
+    if (poll(&answer, 1, KS_CONNECT_SECONDS * 1000) == 0)
+        shutdown(answer.fd, SHUT_RDWR);
+    PGresult *last = NULL;
+    for (PGresult *next; (next = PQgetResult(link->conn)); last = next)
+        PQclear(last);
+    g_autoptr(PGresult) backend = checked(link, last, error);
+    if (!backend)
+        return false;
+    /* A pooler makes up the process id that it announces. Any other SET would reach strangers. */
+    link->is_pooled = strtol(PQgetvalue(backend, 0, 0), NULL, 10) != PQbackendPID(link->conn);
+    if (link->is_pooled && options->writable)
+        g_set_error(
+            error, KS_DB_ERROR, KS_DB_ERROR_URL,
+            "postgres: a pooler keeps no limit on lock waits, so connect to the database directly");
+    if (link->is_pooled)
+        return !options->writable;
+
+    /*
+     * One plan serves all of a prepared statement's values. If scattered pages cost more, it walks
+     * an index that is in the table's own order, and for a rare value reads the whole table.
+     */
+    g_autofree char *settings =
+        g_strdup_printf("SET random_page_cost = 1; SET seq_page_cost = 1; SET jit = off;"
+                        "SET extra_float_digits = 1; SET default_transaction_read_only = %s;"
+                        "SET statement_timeout = %" G_GINT64_FORMAT "; SET lock_timeout = %d",
+                        options->writable ? "off" : "on", options->timeout / 1000,
+                        options->writable ? KS_LOCK_WAIT_SECONDS * 1000 : 0);
+    g_autoptr(PGresult) done = checked(link, PQexec(link->conn, settings), error);
+    return done != NULL;
+}
+
+static ks_link *postgres_connect(const ks_url *url, const ks_db_options *options, GError **error)
+{
+    g_autofree char *location = g_strconcat("postgres://", url->location, NULL);
+    char seconds[KS_SCALAR_SIZE];
+    ks_format_int(seconds, KS_CONNECT_SECONDS);
+    /* libpq's own default would go on without TLS if the certificate were wrong. */
+    const char *tls = strstr(url->location, "sslrootcert=") ? "verify-full" : NULL;
+    /* The URL overrides what comes before it. */
+    const char *names[] = {"connect_timeout", "tcp_user_timeout", "application_name",
+                           "sslmode",         "dbname",           "user",
+                           "password",        "client_encoding",  NULL};
+    const char *values[] = {seconds,  "10000",   "keysetd",     tls,
+                            location, url->user, url->password, "UTF8"};
+
+    ks_link *link = g_new0(ks_link, 1);
+    link->socket = -1;
+    link->conn = PQconnectdbParams(names, values, true);
+    PQsetNoticeProcessor(link->conn, ignore_notice, NULL);
+    if (PQstatus(link->conn) != CONNECTION_OK) {
+        checked(link, NULL, error);
+    } else if (configure(link, options, error)) {
+        /* A copy, because libpq closes its own when the server hangs up. */
+        link->socket = dup(PQsocket(link->conn));
+        link->cancel = PQgetCancel(link->conn);
+        return link;
+    }
+    postgres_disconnect(link);
+    return NULL;
+}
+
+static ks_statement *postgres_prepare(ks_link *link, const char *text, GError **error)
+{
+    g_autofree ks_statement *statement = g_new0(ks_statement, 1);
+    if (!link->is_pooled) {
+        g_snprintf(statement->name, sizeof statement->name, "s%" G_GUINT64_FORMAT,
+                   link->prepared_count++);
+        g_autoptr(PGresult) done =
+            checked(link, PQprepare(link->conn, statement->name, text, 0, NULL), error);
+        if (!done)
+            return NULL;
+    }
+    return g_steal_pointer(&statement);
+}
+
+static void postgres_release(ks_link *link, ks_statement *statement, bool is_last)
+{
+    if (!is_last && !link->is_pooled) {
+        g_autofree char *command = g_strconcat("DEALLOCATE ", statement->name, NULL);
+        PQclear(PQexec(link->conn, command));
+    }
+    g_free(statement);
+}
+
+static ks_type type_of(Oid oid)
+{
+    /* Fixed in pg_type.dat. */
+    switch (oid) {
+    case 20: /* int8 */
+    case 21: /* int2 */
+    case 23: /* int4 */
+        return KS_INT;
+    case 16:
+        return KS_BOOL;
+    case 17:
+        return KS_BYTES;
+    case 114:  /* json */
+    case 3802: /* jsonb */
+        return KS_JSON;
+    case 700:
+        return KS_FLOAT;
+    case 701:
+        return KS_DOUBLE;
+    case 1082:
+        return KS_DATE;
+    case 1083:
+        return KS_TIME;
+    case 1114:
+        return KS_TIMESTAMP;
+    case 1184:
+        return KS_TIMESTAMPTZ;
+    case 1700:
+        return KS_DECIMAL;
+    case 2950:
+        return KS_UUID;
+    default:
+        return KS_TEXT;
+    }
+}
+
+static void read_cell(const PGresult *result, int row, int column, ks_rows *rows, ks_value *cell)
+{
+    const char *text = PQgetvalue(result, row, column);
+    size_t length = PQgetlength(result, row, column);
+    ks_type type = type_of(PQftype(result, column));
+
+    if (length == 0 && PQgetisnull(result, row, column)) {
+        *cell = KS_NULL_VALUE;
+    } else if (type == KS_BOOL) {
+        *cell = (ks_value){text[0] == 't' ? "1" : "0", 1, KS_BOOL};
+    } else if (type == KS_BYTES) {
+        unsigned char *bytes = PQunescapeBytea((const unsigned char *)text, &length);
+        ks_rows_set(rows, cell, type, (const char *)bytes, length);
+        PQfreemem(bytes);
+    } else {
+        ks_rows_set(rows, cell, type, text, length);
+    }
+}
+
+static uint64_t bytes_received(const ks_link *link)
+{
+    struct tcp_info info = {0};
+    getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_bytes_received;
+}
+
+/* libpq would keep a result of any size, so one that takes many reads is measured as it comes. */
+static bool await_result(ks_link *link, const ks_rows *rows, GError **error)
+{
+    uint64_t start = 0;
+    for (unsigned reads = 0; PQisBusy(link->conn); reads++) {
+        if (reads == UNMEASURED_READS)
+            start = bytes_received(link);
+        if (start && !ks_rows_have_room(rows, bytes_received(link) - start, error)) {
+            shutdown(link->socket, SHUT_RDWR);
+            return false;
+        }
+        /* Not for long, since poll() cannot see what TLS has already taken in. */
+        poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
+        if (!PQconsumeInput(link->conn))
+            break;
+    }
+    return true;
+}
+
+static PGresult *take_result(ks_link *link, GError **error)
+{
+    PGresult *result = PQgetResult(link->conn);
+    for (PGresult *rest; (rest = PQgetResult(link->conn));)
+        PQclear(rest);
+    return checked(link, result, error);
+}
+
+static void send_statement(ks_link *link, const ks_statement *statement, const ks_sql *sql)
+{
+    int count = (int)sql->values->len;
+    g_autofree const char **texts = g_new(const char *, count);
+    g_autofree int *lengths = g_new(int, count);
+    g_autofree int *is_binary = g_new(int, count);
+    for (int i = 0; i < count; i++) {
+        const ks_value *value = &g_array_index(sql->values, ks_value, i);
+        texts[i] = ks_value_is_null(value) ? NULL : value->text;
+        lengths[i] = (int)value->length;
+        is_binary[i] = value->type == KS_BYTES;
+    }
+    if (link->is_pooled)
+        PQsendQueryParams(link->conn, sql->text->str, count, NULL, texts, lengths, is_binary, 0);
+    else
+        PQsendQueryPrepared(link->conn, statement->name, count, texts, lengths, is_binary, 0);
+}
+
+static bool describe_column(ks_link *link, const PGresult *result, int index, GArray *columns,
+                            GError **error)
+{
+    g_autofree char *question = g_strdup_printf(
+        "SELECT (SELECT attnotnull FROM pg_attribute WHERE attrelid = %u AND attnum = %d),"
+        " typcategory, enumlabel FROM pg_type t LEFT JOIN pg_enum ON enumtypid = t.oid"
+        " WHERE t.oid = %u ORDER BY enumsortorder",
+        PQftable(result, index), PQftablecol(result, index), PQftype(result, index));
+    g_autoptr(PGresult) answer = checked(link, PQexec(link->conn, question), error);
+    if (!answer)
+        return false;
+    ks_column column = {
+        .name = g_strdup(PQfname(result, index)),
+        .type = type_of(PQftype(result, index)),
+        .not_null = PQgetvalue(answer, 0, 0)[0] == 't',
+        .is_array = PQgetvalue(answer, 0, 1)[0] == 'A',
+    };
+    column.is_exotic = column.type == KS_TEXT && PQgetvalue(answer, 0, 1)[0] != 'S';
+    if (!PQgetisnull(answer, 0, 2)) {
+        column.labels = g_new0(char *, PQntuples(answer) + 1);
+        for (int i = 0; i < PQntuples(answer); i++)
+            column.labels[i] = g_strdup(PQgetvalue(answer, i, 2));
+    }
+    g_array_append_val(columns, column);
+    return true;
+}
+
+static bool postgres_execute(ks_link *link, ks_statement *statement, const ks_sql *sql,
+                             ks_rows *rows, GArray *columns, GError **error)
+{
+    send_statement(link, statement, sql);
+    g_autoptr(PGresult) result = await_result(link, rows, error) ? take_result(link, error) : NULL;
+    if (!result || !ks_rows_have_room(rows, PQresultMemorySize(result), error))
+        return false;
+
+    int width = PQnfields(result);
+    rows->width = width;
+    for (int row = 0, count = PQntuples(result); row < count; row++) {
+        ks_value *cells = ks_rows_add(rows);
+        for (int column = 0; column < width; column++)
+            read_cell(result, row, column, rows, &cells[column]);
+    }
+    for (int column = 0; columns && column < width; column++)
+        if (!describe_column(link, result, column, columns, error))
+            return false;
+    return true;
+}
+
+static void *send_cancel(void *cancel)
+{
+    char ignored[256];
+    PQcancel(cancel, ignored, sizeof ignored);
+    PQfreeCancel(cancel);
+    return NULL;
+}
+
+static void postgres_interrupt(ks_link *link, unsigned attempt)
+{
+    /* PQcancel waits for the server, which may never answer. */
+    pthread_t thread;
+    if (link->cancel && pthread_create(&thread, NULL, send_cancel, link->cancel) == 0) {
+        pthread_detach(thread);
+        link->cancel = NULL;
+    }
+    if (attempt == CANCEL_PATIENCE)
+        shutdown(link->socket, SHUT_RDWR);
+}
+
+const ks_driver ks_postgres_driver = {
+    .connect = postgres_connect,
+    .disconnect = postgres_disconnect,
+    .prepare = postgres_prepare,
+    .release = postgres_release,
+    .execute = postgres_execute,
+    .interrupt = postgres_interrupt,
+};

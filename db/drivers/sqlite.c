@@ -1,0 +1,233 @@
+/* SQLite, in process. A value's type is its storage class, whatever its column declares. */
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "db/drivers/driver.h"
+
+static sqlite3 *database_of(ks_link *link)
+{
+    return (sqlite3 *)link;
+}
+
+static bool fail(sqlite3 *database, GError **error)
+{
+    const char *message = sqlite3_errmsg(database);
+    ks_db_error code = KS_DB_ERROR_QUERY;
+    if (sqlite3_errcode(database) == SQLITE_BUSY)
+        code = KS_DB_ERROR_LOCKED;
+    else if (g_str_has_prefix(message, "no such "))
+        code = KS_DB_ERROR_SCHEMA;
+    g_set_error(error, KS_DB_ERROR, code, "sqlite: %s", message);
+    return false;
+}
+
+/* gbk(text): its upper-cased GBK bytes, in which common Chinese characters run by pinyin. */
+static void gbk(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **arguments)
+{
+    const char *text = (const char *)sqlite3_value_text(arguments[0]);
+    if (!text)
+        return;
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *upper = g_strchomp(g_ascii_strup(valid, -1));
+    char *bytes = g_str_is_ascii(upper)
+                      ? g_steal_pointer(&upper)
+                      : g_convert_with_fallback(upper, -1, "GBK", "UTF-8", "?", NULL, NULL, NULL);
+    if (bytes)
+        sqlite3_result_blob(context, bytes, (int)strlen(bytes), g_free);
+    else
+        sqlite3_result_error(context, "this system cannot convert text to GBK", -1);
+}
+
+static void start_library(void)
+{
+    /* Counting allocations takes a lock that all threads share. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false);
+}
+
+static ks_link *sqlite_connect(const ks_url *url, const ks_db_options *options, GError **error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_library);
+
+    sqlite3 *database;
+    int mode = options->writable
+                   ? SQLITE_OPEN_READWRITE | (options->may_create ? SQLITE_OPEN_CREATE : 0)
+                   : SQLITE_OPEN_READONLY;
+    if (sqlite3_open_v2(url->location, &database, mode | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_DOWN, "sqlite: %s: %s", url->location,
+                    sqlite3_errmsg(database));
+        sqlite3_close(database);
+        return NULL;
+    }
+    int64_t lock_wait =
+        options->writable ? KS_LOCK_WAIT_SECONDS * G_USEC_PER_SEC : options->timeout;
+    sqlite3_busy_timeout(database, (int)(lock_wait / 1000));
+    /* Each connection has a cache of its own, and behind them all is the kernel's. */
+    if (!options->writable)
+        sqlite3_exec(database, "PRAGMA cache_size = -512", NULL, NULL, NULL);
+    sqlite3_create_function(database, "gbk", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, gbk, NULL,
+                            NULL);
+    return (ks_link *)database;
+}
+
+static void sqlite_disconnect(ks_link *link)
+{
+    sqlite3_close(database_of(link));
+}
+
+static ks_statement *sqlite_prepare(ks_link *link, const char *text, GError **error)
+{
+    sqlite3_stmt *handle;
+    if (sqlite3_prepare_v2(database_of(link), text, -1, &handle, NULL) != SQLITE_OK)
+        fail(database_of(link), error);
+    return (ks_statement *)handle;
+}
+
+static void sqlite_release(G_GNUC_UNUSED ks_link *link, ks_statement *statement,
+                           G_GNUC_UNUSED bool is_last)
+{
+    sqlite3_finalize((sqlite3_stmt *)statement);
+}
+
+static int bind_value(sqlite3_stmt *handle, int place, const ks_value *value)
+{
+    switch (value->type) {
+    case KS_NULL:
+        return sqlite3_bind_null(handle, place);
+    case KS_INT:
+    case KS_BOOL:
+        return sqlite3_bind_int64(handle, place, ks_value_int(value));
+    case KS_DECIMAL:
+    case KS_FLOAT:
+    case KS_DOUBLE:
+        return sqlite3_bind_double(handle, place, strtod(value->text, NULL));
+    case KS_BYTES:
+        return sqlite3_bind_blob(handle, place, value->text, (int)value->length, SQLITE_STATIC);
+    default:
+        return sqlite3_bind_text(handle, place, value->text, (int)value->length, SQLITE_STATIC);
+    }
+}
+
+static bool read_cell(sqlite3_value *value, ks_rows *rows, ks_value *cell, GError **error)
+{
+    char number[KS_SCALAR_SIZE];
+    int storage = sqlite3_value_type(value);
+    if (storage == SQLITE_NULL) {
+        *cell = KS_NULL_VALUE;
+    } else if (storage == SQLITE_INTEGER) {
+        ks_rows_set(rows, cell, KS_INT, number, ks_format_int(number, sqlite3_value_int64(value)));
+    } else if (storage == SQLITE_FLOAT) {
+        size_t length = ks_format_real(number, sqlite3_value_double(value), KS_DOUBLE);
+        ks_rows_set(rows, cell, KS_DOUBLE, number, length);
+    } else {
+        bool is_text = storage == SQLITE_TEXT;
+        const void *bytes = is_text ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+        size_t length = sqlite3_value_bytes(value);
+        if (!ks_rows_have_room(rows, length, error))
+            return false;
+        ks_rows_set(rows, cell, is_text ? KS_TEXT : KS_BYTES, bytes, length);
+    }
+    return true;
+}
+
+/* By the first of these that the declared type contains. */
+static ks_type declared_type(const char *declared)
+{
+    static const struct {
+        const char *word;
+        ks_type type;
+    } words[] = {
+        {"BOOL", KS_BOOL},           {"INT", KS_INT},
+        {"JSON", KS_JSON},           {"DATETIME", KS_TIMESTAMP},
+        {"TIMESTAMP", KS_TIMESTAMP}, {"DATE", KS_DATE},
+        {"CHAR", KS_TEXT},           {"CLOB", KS_TEXT},
+        {"TEXT", KS_TEXT},           {"BLOB", KS_BYTES},
+        {"REAL", KS_DOUBLE},         {"FLOA", KS_DOUBLE},
+        {"DOUB", KS_DOUBLE},         {"NUMERIC", KS_DOUBLE},
+        {"DECIMAL", KS_DOUBLE},
+    };
+    for (size_t i = 0; declared && i < G_N_ELEMENTS(words); i++)
+        if (strcasestr(declared, words[i].word))
+            return words[i].type;
+    return KS_NULL;
+}
+
+/* An INTEGER PRIMARY KEY, which is never NULL whatever it declares. */
+static bool is_row_id(sqlite3 *database, const char *table, const char *column)
+{
+    char *question = sqlite3_mprintf("SELECT rowid FROM \"%w\"", table);
+    sqlite3_stmt *handle;
+    bool is_it = sqlite3_prepare_v2(database, question, -1, &handle, NULL) == SQLITE_OK &&
+                 g_strcmp0(sqlite3_column_origin_name(handle, 0), column) == 0;
+    sqlite3_finalize(handle);
+    sqlite3_free(question);
+    return is_it;
+}
+
+/* A view hides its outer joins, so only a table that the statement itself names is believed. */
+static bool is_not_null(sqlite3_stmt *handle, int column)
+{
+    const char *table = sqlite3_column_table_name(handle, column);
+    if (!table)
+        return false;
+    g_autofree char *name = g_regex_escape_string(table, -1);
+    g_autofree char *pattern = g_strdup_printf("\\b(FROM|JOIN)\\s+\\W?%s\\b", name);
+    sqlite3 *database = sqlite3_db_handle(handle);
+    const char *origin = sqlite3_column_origin_name(handle, column);
+    int not_null = false;
+    sqlite3_table_column_metadata(database, NULL, table, origin, NULL, NULL, &not_null, NULL, NULL);
+    return (not_null || is_row_id(database, table, origin)) &&
+           g_regex_match_simple(pattern, sqlite3_sql(handle), G_REGEX_CASELESS, 0);
+}
+
+static bool step_through(sqlite3_stmt *handle, ks_rows *rows, GError **error)
+{
+    int status = sqlite3_step(handle);
+    rows->width = sqlite3_column_count(handle);
+    for (; status == SQLITE_ROW; status = sqlite3_step(handle)) {
+        ks_value *cells = ks_rows_add(rows);
+        for (size_t i = 0; i < rows->width; i++)
+            if (!read_cell(sqlite3_column_value(handle, (int)i), rows, &cells[i], error))
+                return false;
+    }
+    return status == SQLITE_DONE || fail(sqlite3_db_handle(handle), error);
+}
+
+static bool sqlite_execute(ks_link *link, ks_statement *statement, const ks_sql *sql, ks_rows *rows,
+                           GArray *columns, GError **error)
+{
+    sqlite3_stmt *handle = (sqlite3_stmt *)statement;
+    if ((guint)sqlite3_bind_parameter_count(handle) != sql->values->len) {
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_QUERY, "sqlite: write :name in place of ?");
+        return false;
+    }
+    for (size_t i = 0; i < sql->values->len; i++)
+        if (bind_value(handle, (int)i + 1, &g_array_index(sql->values, ks_value, i)) != SQLITE_OK)
+            return fail(database_of(link), error);
+
+    bool done = step_through(handle, rows, error);
+    sqlite3_reset(handle);
+    for (int i = 0; done && columns && i < (int)rows->width; i++) {
+        ks_column column = {.name = g_strdup(sqlite3_column_name(handle, i)),
+                            .type = declared_type(sqlite3_column_decltype(handle, i)),
+                            .not_null = is_not_null(handle, i)};
+        g_array_append_val(columns, column);
+    }
+    return done;
+}
+
+static void sqlite_interrupt(ks_link *link, G_GNUC_UNUSED unsigned attempt)
+{
+    sqlite3_interrupt(database_of(link));
+}
+
+const ks_driver ks_sqlite_driver = {
+    .connect = sqlite_connect,
+    .disconnect = sqlite_disconnect,
+    .prepare = sqlite_prepare,
+    .release = sqlite_release,
+    .execute = sqlite_execute,
+    .interrupt = sqlite_interrupt,
+};

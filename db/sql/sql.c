@@ -1,0 +1,300 @@
+#include "db/sql/sql.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    size_t first;
+    size_t count;
+} entry;
+
+void ks_params_init(ks_params *params)
+{
+    params->entries = g_array_sized_new(FALSE, FALSE, sizeof(entry), 8);
+    params->values = g_array_sized_new(FALSE, FALSE, sizeof(ks_value), 8);
+    params->text = g_string_chunk_new(256);
+}
+
+void ks_params_clear(ks_params *params)
+{
+    g_clear_pointer(&params->entries, g_array_unref);
+    g_clear_pointer(&params->values, g_array_unref);
+    g_clear_pointer(&params->text, g_string_chunk_free);
+}
+
+void ks_params_begin(ks_params *params, const char *name)
+{
+    entry added = {name, params->values->len, 0};
+    g_array_append_val(params->entries, added);
+}
+
+void ks_params_add(ks_params *params, const ks_value *value)
+{
+    ks_value copy = *value;
+    copy.text = g_string_chunk_insert_len(params->text, value->text, value->length);
+    g_array_append_val(params->values, copy);
+    g_array_index(params->entries, entry, params->entries->len - 1).count++;
+}
+
+void ks_params_add_int(ks_params *params, int64_t number)
+{
+    char text[KS_SCALAR_SIZE];
+    ks_params_add(params, &(ks_value){text, ks_format_int(text, number), KS_INT});
+}
+
+void ks_params_add_text(ks_params *params, const char *text)
+{
+    ks_params_add(params, &(ks_value){text, strlen(text), KS_TEXT});
+}
+
+void ks_params_set_int(ks_params *params, const char *name, int64_t number)
+{
+    ks_params_begin(params, name);
+    ks_params_add_int(params, number);
+}
+
+void ks_params_set_text(ks_params *params, const char *name, const char *text)
+{
+    ks_params_begin(params, name);
+    ks_params_add_text(params, text);
+}
+
+/* The latest entry of a name wins. */
+static const entry *find_entry(const ks_params *params, const char *name, size_t length)
+{
+    for (size_t i = params ? params->entries->len : 0; i-- > 0;) {
+        const entry *candidate = &g_array_index(params->entries, entry, i);
+        if (strncmp(candidate->name, name, length) == 0 && candidate->name[length] == '\0')
+            return candidate;
+    }
+    g_error("SQL names :%.*s, which was never set", (int)length, name);
+}
+
+void ks_sql_init(ks_sql *sql, const ks_dialect *dialect)
+{
+    sql->dialect = dialect;
+    sql->arrays = NULL;
+    sql->text = g_string_sized_new(1000);
+    sql->values = g_array_sized_new(FALSE, FALSE, sizeof(ks_value), 16);
+}
+
+void ks_sql_clear(ks_sql *sql)
+{
+    if (sql->text)
+        g_string_free(g_steal_pointer(&sql->text), TRUE);
+    g_clear_pointer(&sql->values, g_array_unref);
+    g_clear_slist(&sql->arrays, g_free);
+}
+
+void ks_sql_add_int(ks_sql *sql, int64_t number)
+{
+    char text[KS_SCALAR_SIZE];
+    g_string_append_len(sql->text, text, (gssize)ks_format_int(text, number));
+}
+
+void ks_sql_bind(ks_sql *sql, const ks_value *value)
+{
+    g_array_append_vals(sql->values, value, 1);
+    if (!sql->dialect->numbered_values) {
+        bool is_cast = value->type == KS_INT && sql->dialect->id == KS_DM8;
+        ks_sql_add(sql, is_cast ? "CAST(? AS BIGINT)" : "?");
+        return;
+    }
+    g_string_append_c(sql->text, '$');
+    ks_sql_add_int(sql, sql->values->len);
+    /* Left to take the type of a narrower column, a large number would be an error. */
+    if (value->type == KS_INT)
+        ks_sql_add(sql, "::int8");
+}
+
+size_t ks_sql_list_length(size_t count)
+{
+    if (count <= 2)
+        return count;
+    size_t power = (size_t)1 << g_bit_storage(count - 1), step = power <= 16 ? power : power / 8;
+    return (count + step - 1) / step * step;
+}
+
+static bool is_name_char(char c)
+{
+    return g_ascii_isalnum(c) || c == '_';
+}
+
+/* Where `word` starts if the text before `end` closes with it, spaces aside; else 0. */
+static size_t last_word(const char *text, size_t end, const char *word)
+{
+    size_t length = strlen(word);
+    while (end > 0 && g_ascii_isspace(text[end - 1]))
+        end--;
+    bool is_there = end > length && g_ascii_strncasecmp(text + end - length, word, length) == 0 &&
+                    !(is_name_char(word[0]) && is_name_char(text[end - length - 1]));
+    return is_there ? end - length : 0;
+}
+
+static size_t in_before(const GString *text)
+{
+    return last_word(text->str, last_word(text->str, text->len, "("), "IN");
+}
+
+static size_t negation_before(const GString *text)
+{
+    return last_word(text->str, in_before(text), "NOT");
+}
+
+/* Turns the `[NOT] IN (` that the text ends with into a comparison with an array, if it does. */
+static bool open_array(GString *text)
+{
+    size_t in = in_before(text), negation = negation_before(text);
+    if (in)
+        g_string_append(g_string_truncate(text, negation ? negation : in),
+                        negation ? " <> ALL(" : " = ANY(");
+    return in > 0;
+}
+
+static void add_element(GString *array, const ks_value *value)
+{
+    g_string_append(array, array->len ? ",\"" : "{\"");
+    g_string_append(array, value->type == KS_BYTES ? "\\\\x" : "");
+    for (const char *at = value->text; at < value->text + value->length; at++) {
+        if (value->type == KS_BYTES) {
+            g_string_append_printf(array, "%02x", (guchar)*at);
+            continue;
+        }
+        if (*at == '"' || *at == '\\')
+            g_string_append_c(array, '\\');
+        g_string_append_c(array, *at);
+    }
+    g_string_append_c(array, '"');
+}
+
+/* Postgres would plan a long IN list anew each time; one array keeps its plan at any length. */
+static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
+{
+    GString *array = g_string_sized_new(count * (values->length + 4));
+    for (size_t i = 0; i < count; i++)
+        add_element(array, &values[i]);
+    g_string_append_c(array, '}');
+    ks_sql_bind(sql, &(ks_value){array->str, array->len, KS_TEXT});
+    ks_sql_add(sql, values->type == KS_INT ? "::int8[]" : "");
+    sql->arrays = g_slist_prepend(sql->arrays, g_string_free(array, FALSE));
+}
+
+void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
+{
+    if (count > 2 && sql->dialect->id == KS_POSTGRES && open_array(sql->text)) {
+        bind_array(sql, values, count);
+        return;
+    }
+    /* NOT IN (NULL) would hold for no row, where it should hold for all. */
+    if (count == 0 && negation_before(sql->text)) {
+        bool is_array = sql->dialect->id == KS_POSTGRES && open_array(sql->text);
+        ks_sql_add(sql, is_array                        ? "'{}'"
+                        : sql->dialect->id == KS_SQLITE ? ""
+                                                        : "SELECT NULL FROM DUAL WHERE 1 = 0");
+    } else if (count == 0) {
+        ks_sql_add(sql, "NULL");
+    }
+    for (size_t i = 0, length = ks_sql_list_length(count); i < length; i++) {
+        if (i > 0)
+            g_string_append_c(sql->text, ',');
+        ks_sql_bind(sql, &values[MIN(i, count - 1)]);
+    }
+}
+
+static void bind_entry(ks_sql *sql, const ks_params *params, const entry *param, const char *after)
+{
+    /* One of several, as in IN (:a, :b), is no list. */
+    if (param->count == 0 && after[strspn(after, " \t\r\n")] != ')') {
+        ks_sql_add(sql, "NULL");
+        return;
+    }
+    ks_sql_bind_list(sql,
+                     param->count ? &g_array_index(params->values, ks_value, param->first) : NULL,
+                     param->count);
+}
+
+static size_t name_length(const char *at)
+{
+    size_t length = 0;
+    while (is_name_char(at[length]))
+        length++;
+    return length;
+}
+
+/* A doubled quote needs no rule of its own: it reads as two strings side by side. */
+static size_t quoted_length(const char *at, bool backslash_escapes)
+{
+    size_t length = 1;
+    while (at[length] && at[length] != at[0])
+        length += backslash_escapes && at[length] == '\\' && at[length + 1] ? 2 : 1;
+    return at[length] ? length + 1 : length;
+}
+
+/* The length up to the end of the first `closer` after `at + skip`, or of all the rest. */
+static size_t length_through(const char *at, size_t skip, const char *closer, size_t closer_length)
+{
+    const char *end = memmem(at + skip, strlen(at + skip), closer, closer_length);
+    return end ? (size_t)(end - at) + closer_length : strlen(at);
+}
+
+ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const char *at,
+                      size_t *length)
+{
+    char before = at > fragment ? at[-1] : ' ';
+    bool postgres = dialect->id == KS_POSTGRES;
+
+    if (at[0] == '\'' || at[0] == '"') {
+        bool e_string = postgres && g_ascii_toupper(before) == 'E' &&
+                        (at - fragment == 1 || !is_name_char(at[-2]));
+        *length = quoted_length(at, dialect->backslash_escapes || e_string);
+        return KS_TOKEN_STRING;
+    }
+    if (at[0] == '`') {
+        *length = quoted_length(at, false);
+        return KS_TOKEN_NAME;
+    }
+    if (at[0] == '$' && postgres && !is_name_char(before) && at[1 + name_length(at + 1)] == '$') {
+        size_t tag = name_length(at + 1) + 2;
+        *length = length_through(at, tag, at, tag);
+        return KS_TOKEN_STRING;
+    }
+    if ((at[0] == '-' && at[1] == '-') || (at[0] == '/' && at[1] == '*')) {
+        *length = at[0] == '-' ? length_through(at, 2, "\n", 1) : length_through(at, 2, "*/", 2);
+        return KS_TOKEN_COMMENT;
+    }
+    /* Not the second half of `::`, nor the middle of a slice such as a[1:n]. */
+    if (at[0] == ':' && before != ':' && !is_name_char(before) &&
+        (g_ascii_isalpha(at[1]) || at[1] == '_')) {
+        *length = 0;
+        do
+            *length += 1 + name_length(at + *length + 1);
+        while (at[*length] == '.' && is_name_char(at[*length + 1]));
+        return KS_TOKEN_PLACEHOLDER;
+    }
+    *length = 1 + strcspn(at + 1, "'\"`$-/:");
+    return KS_TOKEN_PLAIN;
+}
+
+void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params)
+{
+    size_t length;
+    for (const char *at = fragment; *at; at += length) {
+        size_t start = sql->text->len;
+        switch (ks_sql_token(sql->dialect, fragment, at, &length)) {
+        case KS_TOKEN_PLAIN:
+        case KS_TOKEN_STRING:
+            g_string_append_len(sql->text, at, (gssize)length);
+            break;
+        case KS_TOKEN_NAME:
+            g_string_append_len(sql->text, at, (gssize)length);
+            sql->text->str[start] = sql->text->str[start + length - 1] = sql->dialect->quote;
+            break;
+        case KS_TOKEN_COMMENT:
+            g_string_append_c(sql->text, ' ');
+            break;
+        case KS_TOKEN_PLACEHOLDER:
+            bind_entry(sql, params, find_entry(params, at + 1, length - 1), at + length);
+            break;
+        }
+    }
+}

@@ -1,0 +1,80 @@
+/*
+ * A statement under construction: its text, and the values bound to it. A caller's value reaches
+ * the database only as a bound value.
+ *
+ * Lists are written as *fragments*: SQL in which :name (or :name.part) stands for a parameter, and
+ * `name` is quoted as the dialect wants. A parameter with several values, for `IN (:name)`, becomes
+ * as many placeholders.
+ */
+#pragma once
+
+#include "db/sql/dialect.h"
+#include "db/value.h"
+
+/* A condition in a form that no index can serve, so that the planner goes by the others. */
+#define KS_OPAQUE_START "CASE WHEN "
+#define KS_OPAQUE_END "\n THEN 1 ELSE 0 END <> 0"
+#define KS_OPAQUE(condition) KS_OPAQUE_START condition KS_OPAQUE_END
+
+/* Named parameters. Values are copied; names are borrowed. */
+typedef struct {
+    GArray *entries;
+    GArray *values;
+    GStringChunk *text;
+} ks_params;
+
+void ks_params_init(ks_params *params);
+void ks_params_clear(ks_params *params);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_params, ks_params_clear)
+
+/* Starts `name` as an empty list, which stands for NULL; add_*() extend the list begun last. */
+void ks_params_begin(ks_params *params, const char *name);
+void ks_params_add(ks_params *params, const ks_value *value);
+void ks_params_add_int(ks_params *params, int64_t number);
+void ks_params_add_text(ks_params *params, const char *text);
+
+void ks_params_set_int(ks_params *params, const char *name, int64_t number);
+void ks_params_set_text(ks_params *params, const char *name, const char *text);
+
+typedef struct {
+    const ks_dialect *dialect;
+    GString *text;
+    GArray *values; /* of ks_value, whose texts are borrowed */
+    GSList *arrays; /* but for these */
+} ks_sql;
+
+void ks_sql_init(ks_sql *sql, const ks_dialect *dialect);
+void ks_sql_clear(ks_sql *sql);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_sql, ks_sql_clear)
+
+static inline void ks_sql_add(ks_sql *sql, const char *text)
+{
+    g_string_append(sql->text, text);
+}
+
+void ks_sql_add_int(ks_sql *sql, int64_t number);
+void ks_sql_bind(ks_sql *sql, const ks_value *value);
+
+/* All that stands between the brackets of an IN. None of the values is NULL. */
+void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count);
+
+/* `params` must hold every name in the fragment, and outlive the statement. */
+void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params);
+
+/*
+ * How many placeholders a list of `count` values gets. Its last value is repeated to fill them,
+ * so that a few prepared statements serve all lengths.
+ */
+size_t ks_sql_list_length(size_t count);
+
+typedef enum {
+    KS_TOKEN_PLAIN,
+    KS_TOKEN_STRING, /* or a name in double quotes */
+    KS_TOKEN_NAME,   /* in backticks */
+    KS_TOKEN_COMMENT,
+    KS_TOKEN_PLACEHOLDER, /* with its colon */
+} ks_token;
+
+/* Says what starts at `at`, a place in `fragment` before its end, and how long it is. */
+ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const char *at,
+                      size_t *length);

@@ -1,0 +1,169 @@
+#include "server/auth/login.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+#include "server/auth/token.h"
+
+/* IPv4 addresses are kept in their IPv6 form, ::ffff:a.b.c.d. */
+typedef struct {
+    struct in6_addr address;
+    unsigned bits;
+} network;
+
+struct ks_login {
+    const ks_auth_config *config;
+    const char *default_token;
+    ks_verifier *verifier;
+    GArray *proxies; /* of network */
+};
+
+static struct in6_addr mapped(struct in_addr address)
+{
+    struct in6_addr result = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
+    memcpy(&result.s6_addr[12], &address, sizeof address);
+    return result;
+}
+
+static bool add_proxy(ks_login *login, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
+    network added;
+    struct in_addr short_address;
+    bool is_short = inet_pton(AF_INET, parts[0], &short_address) == 1;
+    guint64 bits = is_short ? 32 : 128;
+    if (is_short)
+        added.address = mapped(short_address);
+    else if (inet_pton(AF_INET6, parts[0], &added.address) != 1)
+        return false;
+    if (parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 0, bits, &bits, NULL))
+        return false;
+    added.bits = bits + (is_short ? 96 : 0);
+    g_array_append_val(login->proxies, added);
+    return true;
+}
+
+ks_login *ks_login_new(const ks_auth_config *config, const char *default_token, GError **error)
+{
+    g_autoptr(ks_login) login = g_new(ks_login, 1);
+    *login = (ks_login){config, default_token, NULL, g_array_new(FALSE, FALSE, sizeof(network))};
+    if (config->jwt && !(login->verifier = ks_verifier_new(config->jwt, error)))
+        return NULL;
+
+    for (ks_phrase *const *proxy = config->trusted_proxies; proxy && *proxy; proxy++) {
+        if (!add_proxy(login, (*proxy)->text)) {
+            ks_config_fail(error, (*proxy)->place,
+                           "a trusted proxy is an address or a network, such as 10.0.0.0/8");
+            return NULL;
+        }
+    }
+    if (!config->trusted_proxies) {
+        add_proxy(login, "127.0.0.0/8");
+        add_proxy(login, "::1");
+    }
+    return g_steal_pointer(&login);
+}
+
+void ks_login_free(ks_login *login)
+{
+    g_clear_pointer(&login->verifier, ks_verifier_free);
+    g_array_unref(login->proxies);
+    g_free(login);
+}
+
+static bool contains(const network *range, const struct in6_addr *address)
+{
+    unsigned whole = range->bits / 8, rest = range->bits % 8;
+    return memcmp(address, &range->address, whole) == 0 &&
+           (rest == 0 ||
+            (address->s6_addr[whole] ^ range->address.s6_addr[whole]) >> (8 - rest) == 0);
+}
+
+static bool is_from_proxy(const ks_login *login, struct MHD_Connection *connection)
+{
+    const void *peer =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    struct in6_addr address = ((const struct sockaddr *)peer)->sa_family == AF_INET
+                                  ? mapped(((const struct sockaddr_in *)peer)->sin_addr)
+                                  : ((const struct sockaddr_in6 *)peer)->sin6_addr;
+    for (guint i = 0; i < login->proxies->len; i++)
+        if (contains(&g_array_index(login->proxies, network, i), &address))
+            return true;
+    return false;
+}
+
+typedef struct {
+    const char *name;
+    const char *value;
+    unsigned count;
+} search;
+
+static enum MHD_Result find_header(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind,
+                                   const char *name, const char *value)
+{
+    search *s = data;
+    if (g_ascii_strcasecmp(name, s->name) == 0) {
+        s->value = value;
+        s->count++;
+    }
+    return MHD_YES;
+}
+
+/* libmicrohttpd leaves the blanks that HTTP allows after a value. */
+static size_t trimmed_length(const char *value)
+{
+    size_t length = strlen(value);
+    while (length > 0 && (value[length - 1] == ' ' || value[length - 1] == '\t'))
+        length--;
+    return length;
+}
+
+/* A proxy that adds its header, where it should replace the client's, would send two. */
+static void identify_by_header(const ks_login *login, struct MHD_Connection *connection,
+                               ks_request *request)
+{
+    search s = {.name = login->config->header};
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, find_header, &s);
+    if (s.count == 1 && s.value[0] && is_from_proxy(login, connection))
+        request->claims = json_pack("{ss%}", "sub", s.value, trimmed_length(s.value));
+    if (!request->claims)
+        request->login_fault = "The request must come through the login proxy, naming one user.";
+}
+
+static bool identify_by_token(const ks_login *login, struct MHD_Connection *connection,
+                              bool prefers_cookie, ks_request *request)
+{
+    const char *name = login->config->jwt->cookie;
+    const char *cookie =
+        name ? MHD_lookup_connection_value(connection, MHD_COOKIE_KIND, name) : NULL;
+    const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
+    const char *bearer = header && g_ascii_strncasecmp(header, "Bearer ", 7) == 0
+                             ? header + 7 + strspn(header + 7, " ")
+                             : NULL;
+    if (!bearer && (!cookie || !cookie[0]))
+        cookie = login->default_token;
+
+    request->from_cookie = cookie && cookie[0] && (prefers_cookie || !bearer);
+    const char *token = request->from_cookie ? cookie : bearer;
+    request->login_fault = "The request has no token.";
+    if (!token)
+        return true;
+    size_t length = trimmed_length(token);
+    g_autofree char *trimmed = token[length] ? g_strndup(token, length) : NULL;
+    return ks_verifier_check(login->verifier, trimmed ? trimmed : token, request);
+}
+
+bool ks_login_identify(const ks_login *login, struct MHD_Connection *connection,
+                       bool prefers_cookie, ks_request *request)
+{
+    if (login->config->jwt)
+        return identify_by_token(login, connection, prefers_cookie, request);
+    if (login->config->header)
+        identify_by_header(login, connection, request);
+    return true;
+}
+
+bool ks_login_is_ready(const ks_login *login)
+{
+    return !login->verifier || ks_verifier_has_keys(login->verifier);
+}

@@ -1,0 +1,252 @@
+#include "server/http/http.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    /* The library keeps a request's target and headers, and the response's headers, in this. */
+    CONNECTION_MEMORY = 32 << 10,
+    MAX_HEAD_SIZE = 26 << 10,
+    FIELD_OVERHEAD = 64,
+
+    SPARE_CONNECTIONS = 64, /* on which to tell clients that there is no room */
+    THREAD_STACK = 1 << 20,
+};
+
+struct ks_http {
+    struct MHD_Daemon *daemon;
+    ks_peers *peers;
+    char *url;
+    atomic_bool is_stopping;
+};
+
+/* One request, from its first line until its response has gone out. */
+typedef struct {
+    ks_peer *peer;
+    bool has_headers;
+    char target[];
+} arrival;
+
+static const union MHD_ConnectionInfo *info(struct MHD_Connection *connection,
+                                            enum MHD_ConnectionInfoType type)
+{
+    return MHD_get_connection_info(connection, type);
+}
+
+static void on_connection(void *data, struct MHD_Connection *connection, void **peer,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    ks_http *http = data;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        *peer = ks_peers_add(http->peers,
+                             info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        ks_peers_remove(http->peers, *peer);
+}
+
+static void *on_target(G_GNUC_UNUSED void *data, const char *target,
+                       struct MHD_Connection *connection)
+{
+    size_t size = strlen(target) + 1;
+    arrival *request = g_malloc0(sizeof *request + size);
+    request->peer = info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    ks_peer_enter(request->peer, KS_PEER_ASKING);
+    memcpy(request->target, target, size);
+    /*
+     * The library would go on to split the query into its fixed memory, and hang when a few
+     * hundred arguments fill that. The text is in its own buffer, so leave it none to split.
+     */
+    char *query = strchr(target, '?');
+    if (query)
+        query[1] = '\0';
+    return request;
+}
+
+/* How much of the connection's memory the request takes. The library copies the cookies. */
+static size_t head_size(struct MHD_Connection *connection)
+{
+    const char *cookies = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Cookie");
+    int fields =
+        MHD_get_connection_values(connection, MHD_HEADER_KIND | MHD_COOKIE_KIND, NULL, NULL);
+    return info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size +
+           fields * FIELD_OVERHEAD + (cookies ? strlen(cookies) : 0);
+}
+
+static enum MHD_Result refuse_head(const ks_exchange *x, const char *target)
+{
+    static const ks_problem too_large = {431, "headers_too_large",
+                                         "The URL and the headers take more than 26 KiB.", 0};
+    x->site->metrics->refusals[KS_REFUSED_LARGE]++;
+    ks_peer_refuse(x->peer, strlen(target) > KS_MAX_TARGET_LENGTH ? &ks_url_too_long : &too_large);
+    return MHD_NO;
+}
+
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
+                                  G_GNUC_UNUSED const char *path, const char *method,
+                                  G_GNUC_UNUSED const char *version,
+                                  G_GNUC_UNUSED const char *upload, size_t *upload_size,
+                                  void **context)
+{
+    ks_http *http = data;
+    arrival *request = *context;
+    /* An answer to the first call closes the connection: right only if a body is on its way. */
+    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+    if (!request->has_headers && !(length && !g_str_equal(length, "0")) &&
+        !MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding")) {
+        request->has_headers = true;
+        return MHD_YES;
+    }
+    *upload_size = 0;
+    ks_peer *peer = request->peer;
+    if (!ks_peer_enter(peer, KS_PEER_WAITING))
+        return MHD_NO;
+
+    ks_exchange x = {.site = ks_peer_hold_site(http->peers, peer),
+                     .connection = connection,
+                     .peer = peer,
+                     .is_last = peer->is_surplus || http->is_stopping};
+    enum MHD_Result result = head_size(connection) > MAX_HEAD_SIZE
+                                 ? refuse_head(&x, request->target)
+                                 : ks_exchange_answer(&x, method, request->target);
+    ks_peer_release_site(peer);
+    ks_peer_enter(peer, KS_PEER_READING);
+    return result;
+}
+
+static void on_completion(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
+                          void **context, G_GNUC_UNUSED enum MHD_RequestTerminationCode reason)
+{
+    g_autofree arrival *request = g_steal_pointer(context);
+    if (request)
+        ks_peer_enter(request->peer, KS_PEER_IDLE);
+}
+
+typedef struct addrinfo addrinfo;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(addrinfo, freeaddrinfo)
+
+static addrinfo *resolve(const char *address, GError **error)
+{
+    g_autofree char *text = g_strconcat("http://", address, NULL);
+    g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_NONE, NULL);
+    if (!uri || g_uri_get_port(uri) < 0 || g_uri_get_path(uri)[0] || !g_uri_get_host(uri)[0]) {
+        ks_config_fail(error, "listen",
+                       "\"%s\" is not HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080", address);
+        return NULL;
+    }
+    char port[KS_SCALAR_SIZE];
+    ks_format_int(port, g_uri_get_port(uri));
+    addrinfo *found = NULL;
+    int status =
+        getaddrinfo(g_uri_get_host(uri), port, &(addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (status != 0)
+        ks_config_fail(error, "listen", "%s: %s", address, gai_strerror(status));
+    return found;
+}
+
+static char *url_of(const struct sockaddr *address, socklen_t size)
+{
+    char host[NI_MAXHOST], port[NI_MAXSERV];
+    getnameinfo(address, size, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    return g_strdup_printf(strchr(host, ':') ? "http://[%s]:%s" : "http://%s:%s", host, port);
+}
+
+bool ks_address_is_loopback(const char *address)
+{
+    g_autoptr(addrinfo) found = resolve(address, NULL);
+    g_autofree char *url = found ? url_of(found->ai_addr, found->ai_addrlen) : NULL;
+    return url && (g_str_has_prefix(url, "http://127.") || g_str_has_prefix(url, "http://[::1]"));
+}
+
+static int listen_on(const char *address, char **url, GError **error)
+{
+    g_autoptr(addrinfo) found = resolve(address, error);
+    if (!found)
+        return -1;
+    int listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (bind(listener, found->ai_addr, found->ai_addrlen) != 0 ||
+        listen(listener, SOMAXCONN) != 0 ||
+        getsockname(listener, found->ai_addr, &found->ai_addrlen) != 0) {
+        ks_config_fail(error, "listen", "%s: %s", address, g_strerror(errno));
+        close(listener);
+        return -1;
+    }
+    *url = url_of(found->ai_addr, found->ai_addrlen);
+    return listener;
+}
+
+/* Clients must not take the descriptors that the databases need. */
+static unsigned allow_connections(const ks_config *config)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    int64_t room =
+        (int64_t)MIN(files.rlim_max, INT_MAX) - 3 * config->pool_size - SPARE_CONNECTIONS - 100;
+    if (room < config->max_connections)
+        g_warning("the limit on open files leaves room for %d clients, fewer than max_connections",
+                  (int)MAX(room, 1));
+    return CLAMP(room, 1, config->max_connections);
+}
+
+ks_http *ks_http_start(const char *address, const ks_site *site, GError **error)
+{
+    g_autofree char *url = NULL;
+    int listener = listen_on(address, &url, error);
+    if (listener < 0)
+        return NULL;
+
+    g_autofree ks_http *http = g_new0(ks_http, 1);
+    unsigned limit = allow_connections(site->service->config);
+    http->peers = ks_peers_new(site, limit);
+    /* clang-format off */
+    http->daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
+        0, NULL, NULL, on_request, http,
+        MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_CONNECTION_LIMIT, limit + SPARE_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
+        MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+        MHD_OPTION_URI_LOG_CALLBACK, on_target, http,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completion, http,
+        MHD_OPTION_END);
+    /* clang-format on */
+    if (!http->daemon) {
+        ks_peers_free(http->peers);
+        ks_config_fail(error, "listen", "libmicrohttpd could not start on %s", address);
+        return NULL;
+    }
+    http->url = g_steal_pointer(&url);
+    return g_steal_pointer(&http);
+}
+
+void ks_http_switch_site(ks_http *http, const ks_site *site)
+{
+    ks_peers_switch_site(http->peers, site);
+}
+
+const char *ks_http_url(const ks_http *http)
+{
+    return http->url;
+}
+
+void ks_http_stop(ks_http *http)
+{
+    http->is_stopping = true;
+    /* The library may still be polling the socket, so it is shut now and closed later. */
+    int listener = MHD_quiesce_daemon(http->daemon);
+    shutdown(listener, SHUT_RDWR);
+    ks_peers_drain(http->peers);
+    MHD_stop_daemon(http->daemon);
+    ks_peers_free(http->peers);
+    close(listener);
+    g_free(http->url);
+    g_free(http);
+}

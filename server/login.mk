@@ -1,2 +1,0 @@
-# OpenSSL checks public keys, and turns JWKs into PEM for libjwt.
-PACKAGES += libcrypto
