@@ -40,14 +40,14 @@ ks_digest ks_digest_of_position(const ks_position *position)
     return ks_digest_of((const char *)parts, position->count * sizeof *parts);
 }
 
-ks_keyring *ks_keyring_new(ks_phrase *const *secrets)
+ks_keyring *ks_keyring_new(ks_config_text *const *secrets)
 {
     /* The purpose keeps a key apart from the JWT secret that it may come from. */
     static const uint8_t purpose[] = "keysetd cursor key";
     if (sodium_init() < 0)
         g_error("libsodium cannot start");
 
-    size_t count = ks_count(secrets);
+    size_t count = ks_array_length(secrets);
     ks_keyring *keyring = g_malloc(sizeof *keyring + count * sizeof *keyring->keys);
     keyring->count = count;
     for (size_t i = 0; i < count; i++)

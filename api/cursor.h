@@ -30,7 +30,7 @@ ks_digest ks_digest_of_position(const ks_position *position);
 /* The first key seals; all open. Thread-safe. */
 typedef struct ks_keyring ks_keyring;
 
-ks_keyring *ks_keyring_new(ks_phrase *const *secrets);
+ks_keyring *ks_keyring_new(ks_config_text *const *secrets);
 void ks_keyring_free(ks_keyring *keyring);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_keyring, ks_keyring_free)
 

@@ -5,17 +5,19 @@
 typedef struct {
     void *thing;
     GDestroyNotify release;
-} possession;
+} owned_resource;
 
 void ks_query_init(ks_query *query, const ks_list *list, const ks_request *request, ks_db *db)
 {
     *query = (ks_query){
         .list = list,
         .request = request,
-        .session = {.db = db, .deadline = request->deadline, .errand = request->errand},
+        .session = {.db = db,
+                    .deadline = request->deadline,
+                    .request_context = request->request_context},
         .keyset = {.params = &query->params},
-        .context = g_string_sized_new(200),
-        .owned = g_array_sized_new(FALSE, FALSE, sizeof(possession), 16),
+        .cursor_binding = g_string_sized_new(200),
+        .owned = g_array_sized_new(FALSE, FALSE, sizeof(owned_resource), 16),
     };
     ks_params_init(&query->params);
 }
@@ -24,18 +26,18 @@ void ks_query_clear(ks_query *query)
 {
     ks_session_end(&query->session);
     for (guint i = query->owned->len; i-- > 0;) {
-        const possession *owned = &g_array_index(query->owned, possession, i);
+        const owned_resource *owned = &g_array_index(query->owned, owned_resource, i);
         owned->release(owned->thing);
     }
     ks_params_clear(&query->params);
-    g_string_free(query->context, TRUE);
+    g_string_free(query->cursor_binding, TRUE);
     g_array_unref(query->owned);
 }
 
 void *ks_query_own(ks_query *query, void *thing, GDestroyNotify release)
 {
     if (thing)
-        g_array_append_vals(query->owned, &(possession){thing, release}, 1);
+        g_array_append_vals(query->owned, &(owned_resource){thing, release}, 1);
     return thing;
 }
 
@@ -49,8 +51,8 @@ void ks_query_bind(ks_query *query, const char *name, const char *value)
 {
     if (!value)
         return;
-    ks_json_raw_len(query->context, name, strlen(name) + 1);
-    ks_json_raw_len(query->context, value, strlen(value) + 1);
+    ks_json_raw_len(query->cursor_binding, name, strlen(name) + 1);
+    ks_json_raw_len(query->cursor_binding, value, strlen(value) + 1);
 }
 
 void ks_query_bind_int(ks_query *query, const char *name, int64_t value)

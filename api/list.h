@@ -24,9 +24,9 @@ typedef struct {
 
     /*
      * Optional. If all that check() could pass is as quick to find as `cap` keys, it narrows the
-     * sources to that by the means in shortlist.h, and sets `is_shortlisted`.
+     * sources to that by the means in shortlist.h, and sets `uses_candidates`.
      */
-    bool (*shortlist)(ks_query *query, size_t cap, GError **error);
+    bool (*use_candidates)(ks_query *query, size_t cap, GError **error);
 
     /* Optional. Reads details for the kept rows, of which there is at least one. */
     bool (*attach)(ks_query *query, const ks_row *rows, size_t count, GError **error);
@@ -50,9 +50,9 @@ struct ks_list {
     /* In place of a page, for a list that is sent whole; may be NULL. */
     bool (*write_whole)(ks_query *query, GString *out, GError **error);
     /* In place of the usual problem; may be NULL. */
-    void (*refuse)(const ks_query *query, const GError *error, ks_response *response);
+    void (*write_error)(const ks_query *query, const GError *error, ks_response *response);
     /* Learns the schema again after it has failed a statement. */
-    bool (*relearn)(const ks_list *list, ks_session *session, GError **error);
+    bool (*refresh_schema)(const ks_list *list, ks_session *session, GError **error);
 };
 
 struct ks_query {
@@ -66,17 +66,17 @@ struct ks_query {
     const char *sort;
     size_t page_size;
     bool is_filtered;
-    bool check_is_costly; /* so it is given whole batches */
-    bool meets_few;       /* of the rows that it passes, so it should stay within the index */
-    const char *sieve;    /* a cheap condition that all visible rows meet; may be NULL */
-    size_t scan_budget;   /* starts as the configured one */
-    void *state;          /* the list's own */
+    bool check_is_costly;     /* so it is given whole batches */
+    bool filter_is_selective; /* of the rows that it passes, so it should stay within the index */
+    const char *index_filter; /* a cheap condition that all visible rows meet; may be NULL */
+    size_t scan_budget;       /* starts as the configured one */
+    void *state;              /* the list's own */
 
-    GString *context;
+    GString *cursor_binding;
     GArray *owned;
     bool is_search;
-    bool is_shortlisted;
-    bool passes_over_many; /* rows in the database, perhaps, which makes it a long scan */
+    bool uses_candidates;
+    bool filters_in_index; /* rows in the database, perhaps, which makes it a long scan */
 };
 
 void ks_query_init(ks_query *query, const ks_list *list, const ks_request *request, ks_db *db);

@@ -25,7 +25,7 @@ static bool open_cursor(page *p, GError **error)
     ks_query *query = p->query;
     p->blank.name = ks_query_keep(query, g_strconcat(query->list->name, "|", query->sort, NULL));
     ks_query_bind(query, "list", p->blank.name);
-    p->blank.context = ks_digest_of(query->context->str, query->context->len);
+    p->blank.context = ks_digest_of(query->cursor_binding->str, query->cursor_binding->len);
 
     const char *token = ks_argument_find(query->request->arguments, "cursor");
     if (!token || !token[0])
@@ -206,13 +206,13 @@ static bool write_answer(const ks_pager *pager, ks_query *query, ks_response *re
     return true;
 }
 
-static void refuse(const ks_query *query, const GError *error, ks_response *response)
+static void write_error(const ks_query *query, const GError *error, ks_response *response)
 {
     g_clear_pointer(&response->link, g_free);
     response->rows_returned = 0;
     response->first_key[0] = response->last_key[0] = '\0';
-    if (query->list->refuse) {
-        query->list->refuse(query, error, response);
+    if (query->list->write_error) {
+        query->list->write_error(query, error, response);
     } else {
         ks_problem problem = ks_problem_of(error);
         ks_problem_write(&problem, response);
@@ -225,8 +225,8 @@ void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request
                     ks_response *response)
 {
     /* An index or a column that keysetd relied on may be dropped at any time. */
-    enum { MAX_RELEARNS = 3 };
-    for (int relearns = 0;; relearns++) {
+    enum { MAX_REFRESHES = 3 };
+    for (int refreshes = 0;; refreshes++) {
         g_auto(ks_query) query;
         g_autoptr(GError) error = NULL;
         ks_query_init(&query, list, request, pager->db);
@@ -234,9 +234,9 @@ void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request
         response->statements += query.session.statements;
         if (done)
             return;
-        if (!g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) || relearns == MAX_RELEARNS ||
-            !list->relearn(list, &query.session, NULL)) {
-            refuse(&query, error, response);
+        if (!g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) ||
+            refreshes == MAX_REFRESHES || !list->refresh_schema(list, &query.session, NULL)) {
+            write_error(&query, error, response);
             return;
         }
     }

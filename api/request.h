@@ -25,7 +25,7 @@ typedef struct {
 
     int64_t arrived; /* monotonic microseconds */
     int64_t deadline;
-    ks_errand *errand;
+    ks_request_context *request_context;
 } ks_request;
 
 /* The value last given for `name`, or NULL. */

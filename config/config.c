@@ -16,7 +16,7 @@ static const char PUBLISHED_SECRET_SHA256[] =
 
 KS_DEFINE_QUARK(ks_config_error)
 
-size_t ks_count(const void *array)
+size_t ks_array_length(const void *array)
 {
     size_t count = 0;
     while (array && ((void *const *)array)[count])
@@ -24,13 +24,13 @@ size_t ks_count(const void *array)
     return count;
 }
 
-bool ks_config_fail(GError **error, const char *place, const char *format, ...)
+bool ks_config_fail(GError **error, const char *location, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_set_error(error, KS_CONFIG_ERROR, 0, "%s: %s", place, message);
+    g_set_error(error, KS_CONFIG_ERROR, 0, "%s: %s", location, message);
     return false;
 }
 
@@ -43,19 +43,19 @@ static const char *weakness(const char *secret)
     return strlen(secret) < KS_MIN_SECRET_LENGTH ? "is shorter than 32 characters" : NULL;
 }
 
-static bool finish_jwt(ks_reader *reader, void *section, const char *place)
+static bool finish_jwt(ks_reader *reader, void *section, const char *location)
 {
     ks_jwt_config *jwt = section;
     if (!!jwt->secret + !!jwt->public_key + !!jwt->jwks_url != 1)
-        return ks_config_fail(reader->error, place,
+        return ks_config_fail(reader->error, location,
                               "jwt needs exactly one of secret, public_key and jwks_url");
     if (!jwt->algorithm)
         jwt->algorithm = jwt->secret ? "HS256" : "RS256";
     if (!g_regex_match_simple(jwt->secret ? "^HS256$" : "^(RS|ES)256$", jwt->algorithm, 0, 0))
-        return ks_config_fail(reader->error, place,
+        return ks_config_fail(reader->error, location,
                               "algorithm is HS256 with a secret, and else RS256 or ES256");
     if (jwt->secret && !jwt->allow_weak_secret && weakness(jwt->secret))
-        return ks_config_fail(reader->error, place,
+        return ks_config_fail(reader->error, location,
                               "the JWT secret %s; change it, or set allow_weak_secret",
                               weakness(jwt->secret));
     return true;
@@ -91,11 +91,11 @@ static KS_READER(read_no_auth)
     return true;
 }
 
-static bool finish_auth(ks_reader *reader, void *section, const char *place)
+static bool finish_auth(ks_reader *reader, void *section, const char *location)
 {
     const ks_auth_config *auth = section;
     return auth->is_none + !!auth->jwt + !!auth->header == 1 ||
-           ks_config_fail(reader->error, place, "%s", AUTH_FORMS);
+           ks_config_fail(reader->error, location, "%s", AUTH_FORMS);
 }
 
 static const ks_section auth_section = {
@@ -104,7 +104,7 @@ static const ks_section auth_section = {
         (const ks_setting[]){
             {KS_SETTING(ks_auth_config, jwt, ks_read_section), .section = &jwt_section},
             {KS_SETTING(ks_auth_config, header, ks_read_text)},
-            {KS_SETTING(ks_auth_config, trusted_proxies, ks_read_phrases)},
+            {KS_SETTING(ks_auth_config, trusted_proxies, ks_read_texts)},
             {KS_SETTING(ks_auth_config, claims, ks_read_pairs)},
             {0},
         },
@@ -112,12 +112,12 @@ static const ks_section auth_section = {
     .finish = finish_auth,
 };
 
-static bool finish_cursor_keys(ks_reader *reader, ks_config *config, const char *place)
+static bool finish_cursor_keys(ks_reader *reader, ks_config *config, const char *location)
 {
-    for (size_t i = 0; i < ks_count(config->cursor_keys); i++) {
-        const ks_phrase *key = config->cursor_keys[i];
+    for (size_t i = 0; i < ks_array_length(config->cursor_keys); i++) {
+        const ks_config_text *key = config->cursor_keys[i];
         if (weakness(key->text))
-            return ks_config_fail(reader->error, key->place,
+            return ks_config_fail(reader->error, key->location,
                                   "a cursor key %s; make one with `openssl rand -hex 32`",
                                   weakness(key->text));
     }
@@ -126,21 +126,21 @@ static bool finish_cursor_keys(ks_reader *reader, ks_config *config, const char 
 
     const char *secret = config->auth && config->auth->jwt ? config->auth->jwt->secret : NULL;
     if (!secret || weakness(secret))
-        return ks_config_fail(reader->error, place,
+        return ks_config_fail(reader->error, location,
                               "cursor_keys is required unless there is a strong JWT secret; "
                               "make a key with `openssl rand -hex 32`");
-    ks_phrase *key = ks_reader_keep(reader, g_new0(ks_phrase, 1));
+    ks_config_text *key = ks_reader_keep(reader, g_new0(ks_config_text, 1));
     key->text = secret;
-    config->cursor_keys = ks_reader_keep(reader, g_new0(ks_phrase *, 2));
+    config->cursor_keys = ks_reader_keep(reader, g_new0(ks_config_text *, 2));
     config->cursor_keys[0] = key;
     return true;
 }
 
-static bool finish_bisheng(ks_reader *reader, ks_config *config, const char *place)
+static bool finish_bisheng(ks_reader *reader, ks_config *config, const char *location)
 {
     ks_jwt_config *jwt = config->auth->jwt;
     if (!jwt || !jwt->secret || !config->openfga)
-        return ks_config_fail(reader->error, place, "bisheng needs auth.jwt.secret and openfga");
+        return ks_config_fail(reader->error, location, "bisheng needs auth.jwt.secret and openfga");
     jwt->cookie = jwt->cookie ? jwt->cookie : "access_token_cookie";
     jwt->issuer = jwt->issuer ? jwt->issuer : "bisheng";
     return true;
@@ -152,47 +152,47 @@ static bool finish_lists(ks_reader *reader, const ks_config *config)
     for (size_t i = 0; config->lists && config->lists[i]; i++) {
         const ks_list_config *list = config->lists[i];
         if (!g_hash_table_add(names, (void *)list->name))
-            return ks_config_fail(reader->error, list->place, "a second list is named %s",
+            return ks_config_fail(reader->error, list->location, "a second list is named %s",
                                   list->name);
         if (!list->permission->is_public && !config->openfga)
-            return ks_config_fail(reader->error, list->permission->place,
+            return ks_config_fail(reader->error, list->permission->location,
                                   "this permission needs an openfga section");
     }
     return true;
 }
 
 /* A browser never sends an origin in any other form, so it would silently match nothing. */
-static bool finish_origins(ks_reader *reader, ks_phrase *const *origins)
+static bool finish_origins(ks_reader *reader, ks_config_text *const *origins)
 {
     for (; origins && *origins; origins++)
         if (!g_regex_match_simple("^(\\*|[a-z][a-z0-9+.-]*://[^/?#*\\s]+)$", (*origins)->text,
                                   G_REGEX_CASELESS, 0))
-            return ks_config_fail(reader->error, (*origins)->place,
+            return ks_config_fail(reader->error, (*origins)->location,
                                   "an origin is SCHEME://HOST[:PORT], with no slash at the end");
     return true;
 }
 
-static bool finish_config(ks_reader *reader, void *section, const char *place)
+static bool finish_config(ks_reader *reader, void *section, const char *location)
 {
     ks_config *config = section;
     if (config->database &&
         g_regex_match_simple("://[^:/@]*:gAAAA[\\w%=-]{40,}@", config->database, 0, 0))
-        return ks_config_fail(reader->error, place,
+        return ks_config_fail(reader->error, location,
                               "the database password is still BiSheng's ciphertext; "
                               "print the working URL with bisheng-env.py");
     if (reader->needs == KS_NEED_OPENFGA && !config->openfga)
-        return ks_config_fail(reader->error, place, "openfga is required");
-    if (reader->needs & KS_NEED_CURSOR_KEYS && !finish_cursor_keys(reader, config, place))
+        return ks_config_fail(reader->error, location, "openfga is required");
+    if (reader->needs & KS_NEED_CURSOR_KEYS && !finish_cursor_keys(reader, config, location))
         return false;
     if (reader->needs != KS_NEED_ALL)
         return true;
 
     if (!config->auth)
-        return ks_config_fail(reader->error, place, "%s", AUTH_FORMS);
+        return ks_config_fail(reader->error, location, "%s", AUTH_FORMS);
     if (!config->lists && !config->bisheng)
-        return ks_config_fail(reader->error, place, "there is nothing to serve: add lists");
+        return ks_config_fail(reader->error, location, "there is nothing to serve: add lists");
     return finish_lists(reader, config) && finish_origins(reader, config->cors_origins) &&
-           (!config->bisheng || finish_bisheng(reader, config, place));
+           (!config->bisheng || finish_bisheng(reader, config, location));
 }
 
 static KS_READER(read_address)
@@ -200,7 +200,7 @@ static KS_READER(read_address)
     return ks_read_text(reader, setting, node, field) &&
            (g_regex_match_simple("^([^\\s:/]+|\\[\\S+\\]):[0-9]{1,5}$", *(const char **)field, 0,
                                  0) ||
-            ks_config_fail(reader->error, ks_reader_place(reader, node),
+            ks_config_fail(reader->error, ks_reader_location(reader, node),
                            "listen is not HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080"));
 }
 
@@ -225,9 +225,8 @@ static const ks_section config_section = {
              .max = 1000000000},
             {SERVING(log_requests, ks_read_flag), .fallback = "true"},
             {SERVING(page, ks_read_flag)},
-            {SERVING(cors_origins, ks_read_phrases)},
-            {KS_SETTING(ks_config, cursor_keys, ks_read_phrases),
-             .needed_for = KS_NEED_CURSOR_KEYS},
+            {SERVING(cors_origins, ks_read_texts)},
+            {KS_SETTING(ks_config, cursor_keys, ks_read_texts), .needed_for = KS_NEED_CURSOR_KEYS},
             {KS_SETTING(ks_config, auth, ks_read_section), .section = &auth_section,
              .needed_for = KS_NEED_CURSOR_KEYS},
             {KS_SETTING(ks_config, openfga, ks_read_section), .section = &ks_openfga_section,

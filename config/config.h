@@ -21,8 +21,8 @@ enum { KS_MAX_PAGE_SIZE = 1000, KS_MIN_SECRET_LENGTH = 32 };
 typedef struct {
     const char *name; /* its key in a mapping, or the name that it was given */
     const char *text;
-    const char *place;
-} ks_phrase;
+    const char *location;
+} ks_config_text;
 
 /* One of `secret`, `public_key` and `jwks_url`. */
 typedef struct {
@@ -43,34 +43,34 @@ typedef struct {
     bool is_none;
     ks_jwt_config *jwt;
     const char *header;
-    ks_phrase **trusted_proxies;
-    ks_phrase **claims; /* short names for claims */
+    ks_config_text **trusted_proxies;
+    ks_config_text **claims; /* short names for claims */
 } ks_auth_config;
 
 typedef struct {
     const char *name;
-    const char *place;
-    ks_phrase **terms;
+    const char *location;
+    ks_config_text **terms;
 } ks_sort_config;
 
 /* One of `where` and `contains`. */
 typedef struct {
     const char *name;
-    const char *place;
+    const char *location;
     const char *where;
-    ks_phrase **contains;
+    ks_config_text **contains;
     bool required;
 } ks_filter_config;
 
 /* One of `fields` and `value`. */
 typedef struct {
     const char *name;
-    const char *place;
+    const char *location;
     const char *from;
     const char *where;
     const char *match;
     const char *parent;
-    ks_phrase **fields;
+    ks_config_text **fields;
     const char *value;
     const char *order;
 } ks_detail_config;
@@ -83,29 +83,29 @@ typedef struct {
 
 /* With `type` alone, the object is type:KEY. Without `relation`, only `entry` is checked. */
 typedef struct {
-    const char *place;
+    const char *location;
     bool is_public;
     const char *type;
     const char *object;
     const char *relation;
     const char *user;
-    ks_phrase **include;
-    ks_phrase **context;
+    ks_config_text **include;
+    ks_config_text **context;
     ks_entry_config *entry;
 } ks_permission_config;
 
 typedef struct {
     const char *name;
-    const char *place;
+    const char *location;
     const char *path;
     const char *description;
-    ks_phrase **from;
+    ks_config_text **from;
     const char *where;
-    ks_phrase **key;
-    ks_phrase **fields;
+    ks_config_text **key;
+    ks_config_text **fields;
     ks_sort_config **sorts;
     ks_filter_config **filters;
-    ks_phrase **types;
+    ks_config_text **types;
     ks_detail_config **details;
     ks_permission_config *permission;
     int64_t page_size;
@@ -124,8 +124,8 @@ typedef struct {
     int64_t scan_budget;
     bool log_requests;
     bool page;
-    ks_phrase **cursor_keys;
-    ks_phrase **cors_origins;
+    ks_config_text **cursor_keys;
+    ks_config_text **cors_origins;
     ks_auth_config *auth;
     ks_openfga_config *openfga;
     ks_bisheng_config *bisheng;
@@ -152,10 +152,11 @@ void ks_config_free(ks_config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_config, ks_config_free)
 
 /* The length of any of the arrays above, which may be NULL. */
-size_t ks_count(const void *array);
+size_t ks_array_length(const void *array);
 
-/* Sets a KS_CONFIG_ERROR that starts with `place`, and returns false. */
-bool ks_config_fail(GError **error, const char *place, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Sets a KS_CONFIG_ERROR that starts with `location`, and returns false. */
+bool ks_config_fail(GError **error, const char *location, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 /* Reads a file, a pipe too, of at most `limit` bytes. `length` may be NULL. */
 bool ks_config_read_file(const char *path, size_t limit, char **text, size_t *length,

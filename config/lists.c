@@ -5,19 +5,19 @@
 
 static KS_READER(read_sort_terms)
 {
-    return ks_read_phrases(reader, setting, node, &((ks_sort_config *)field)->terms);
+    return ks_read_texts(reader, setting, node, &((ks_sort_config *)field)->terms);
 }
 
-static bool finish_sort(ks_reader *reader, void *section, const char *place)
+static bool finish_sort(ks_reader *reader, void *section, const char *location)
 {
     const ks_sort_config *sort = section;
-    return sort->terms || ks_config_fail(reader->error, place,
+    return sort->terms || ks_config_fail(reader->error, location,
                                          "write the sort as %s: [column desc, ...]", sort->name);
 }
 
 static const ks_section sort_section = {
     .size = sizeof(ks_sort_config),
-    .settings = (const ks_setting[]){{KS_SETTING(ks_sort_config, terms, ks_read_phrases)}, {0}},
+    .settings = (const ks_setting[]){{KS_SETTING(ks_sort_config, terms, ks_read_texts)}, {0}},
     .is_named = true,
     .shorthand = read_sort_terms,
     .finish = finish_sort,
@@ -28,16 +28,16 @@ static KS_READER(read_filter_where)
     return ks_read_text(reader, setting, node, &((ks_filter_config *)field)->where);
 }
 
-static bool finish_filter(ks_reader *reader, void *section, const char *place)
+static bool finish_filter(ks_reader *reader, void *section, const char *location)
 {
     const ks_filter_config *filter = section;
     if (g_strv_contains((const char *[]){"cursor", "page_size", "sort", "sub", NULL}, filter->name))
-        return ks_config_fail(reader->error, place, "the name %s is taken; rename the filter",
+        return ks_config_fail(reader->error, location, "the name %s is taken; rename the filter",
                               filter->name);
     if (!g_regex_match_simple("^[A-Za-z_]\\w*$", filter->name, 0, 0))
-        return ks_config_fail(reader->error, place, "a filter's name is letters, digits and _");
+        return ks_config_fail(reader->error, location, "a filter's name is letters, digits and _");
     return !filter->where != !filter->contains ||
-           ks_config_fail(reader->error, place, "the filter %s needs either where or contains",
+           ks_config_fail(reader->error, location, "the filter %s needs either where or contains",
                           filter->name);
 }
 
@@ -46,7 +46,7 @@ static const ks_section filter_section = {
     .settings =
         (const ks_setting[]){
             {KS_SETTING(ks_filter_config, where, ks_read_text)},
-            {KS_SETTING(ks_filter_config, contains, ks_read_phrases)},
+            {KS_SETTING(ks_filter_config, contains, ks_read_texts)},
             {KS_SETTING(ks_filter_config, required, ks_read_flag)},
             {0},
         },
@@ -55,11 +55,11 @@ static const ks_section filter_section = {
     .finish = finish_filter,
 };
 
-static bool finish_detail(ks_reader *reader, void *section, const char *place)
+static bool finish_detail(ks_reader *reader, void *section, const char *location)
 {
     const ks_detail_config *detail = section;
     return !detail->fields != !detail->value ||
-           ks_config_fail(reader->error, place, "the detail %s needs either fields or value",
+           ks_config_fail(reader->error, location, "the detail %s needs either fields or value",
                           detail->name);
 }
 
@@ -102,17 +102,17 @@ static KS_READER(read_public)
     return true;
 }
 
-static bool finish_permission(ks_reader *reader, void *section, const char *place)
+static bool finish_permission(ks_reader *reader, void *section, const char *location)
 {
     ks_permission_config *permission = section;
-    permission->place = place;
+    permission->location = location;
     bool names_rows = permission->type || permission->object;
     if (permission->type && permission->object)
-        return ks_config_fail(reader->error, place, "give type or object, not both");
+        return ks_config_fail(reader->error, location, "give type or object, not both");
     if (permission->is_public || (names_rows && permission->relation) ||
         (permission->entry && !permission->relation && names_rows == !!permission->include))
         return true;
-    return ks_config_fail(reader->error, place, "%s", PERMISSION_FORMS);
+    return ks_config_fail(reader->error, location, "%s", PERMISSION_FORMS);
 }
 
 static const ks_section permission_section = {
@@ -123,7 +123,7 @@ static const ks_section permission_section = {
             {KS_SETTING(ks_permission_config, object, ks_read_text)},
             {KS_SETTING(ks_permission_config, relation, ks_read_text)},
             {KS_SETTING(ks_permission_config, user, ks_read_text), .fallback = "user:{sub}"},
-            {KS_SETTING(ks_permission_config, include, ks_read_phrases)},
+            {KS_SETTING(ks_permission_config, include, ks_read_texts)},
             {KS_SETTING(ks_permission_config, context, ks_read_pairs)},
             {KS_SETTING(ks_permission_config, entry, ks_read_section), .section = &entry_section},
             {0},
@@ -132,19 +132,20 @@ static const ks_section permission_section = {
     .finish = finish_permission,
 };
 
-static bool finish_list(ks_reader *reader, void *section, const char *place)
+static bool finish_list(ks_reader *reader, void *section, const char *location)
 {
     ks_list_config *list = section;
     if (!g_regex_match_simple("^[\\w.-]{1,64}$", list->name, 0, 0))
-        return ks_config_fail(reader->error, place,
+        return ks_config_fail(reader->error, location,
                               "a list's name is up to 64 letters, digits, _, . and -");
     if (!list->path)
         list->path = ks_reader_keep(reader, g_strconcat("/", list->name, NULL));
     if (!g_regex_match_simple("^(/([^/{}?#%\\s]+|\\{[A-Za-z_]\\w*\\}))+$", list->path, 0, 0))
-        return ks_config_fail(reader->error, place,
+        return ks_config_fail(reader->error, location,
                               "path must look like /projects/{project}/documents");
     if (!list->permission)
-        return ks_config_fail(reader->error, place, "permission is required: %s", PERMISSION_FORMS);
+        return ks_config_fail(reader->error, location, "permission is required: %s",
+                              PERMISSION_FORMS);
     list->page_size = MIN(list->page_size, list->max_page_size);
     return true;
 }
@@ -160,9 +161,9 @@ const ks_section ks_list_section = {
             {KS_SETTING(ks_list_config, name, ks_read_text)},
             {KS_SETTING(ks_list_config, path, ks_read_text)},
             {KS_SETTING(ks_list_config, description, ks_read_text)},
-            {KS_SETTING(ks_list_config, from, ks_read_phrases), .required = true},
+            {KS_SETTING(ks_list_config, from, ks_read_texts), .required = true},
             {KS_SETTING(ks_list_config, where, ks_read_text)},
-            {KS_SETTING(ks_list_config, key, ks_read_phrases), .required = true},
+            {KS_SETTING(ks_list_config, key, ks_read_texts), .required = true},
             {KS_SETTING(ks_list_config, fields, ks_read_pairs), .required = true},
             {KS_SETTING(ks_list_config, sorts, ks_read_sections), .section = &sort_section},
             {KS_SETTING(ks_list_config, filters, ks_read_sections), .section = &filter_section},

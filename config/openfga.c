@@ -1,13 +1,13 @@
 /* The settings under `openfga`. */
 #include "config/sections.h"
 
-static bool finish_openfga(ks_reader *reader, void *section, const char *place)
+static bool finish_openfga(ks_reader *reader, void *section, const char *location)
 {
     const ks_openfga_config *openfga = section;
     bool has_file = openfga->model_file || openfga->tuples_file;
     if (openfga->url ? openfga->store && !has_file : openfga->model_file && openfga->tuples_file)
         return true;
-    return ks_config_fail(reader->error, place,
+    return ks_config_fail(reader->error, location,
                           "openfga needs either url and store, or model_file and tuples_file");
 }
 

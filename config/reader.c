@@ -10,18 +10,18 @@ void *ks_reader_keep(ks_reader *reader, void *block)
     return block;
 }
 
-static const char *place_at(ks_reader *reader, yaml_mark_t mark)
+static const char *location_at(ks_reader *reader, yaml_mark_t mark)
 {
     return ks_reader_keep(reader, g_strdup_printf("%s:%zu", reader->file, mark.line + 1));
 }
 
-const char *ks_reader_place(ks_reader *reader, const yaml_node_t *node)
+const char *ks_reader_location(ks_reader *reader, const yaml_node_t *node)
 {
-    return place_at(reader, node->start_mark);
+    return location_at(reader, node->start_mark);
 }
 
 #define FAIL(reader, node, ...)                                                                    \
-    ks_config_fail((reader)->error, ks_reader_place(reader, node), __VA_ARGS__)
+    ks_config_fail((reader)->error, ks_reader_location(reader, node), __VA_ARGS__)
 
 static yaml_node_t *node_at(ks_reader *reader, int index)
 {
@@ -193,8 +193,8 @@ static bool add_phrases(ks_reader *reader, const ks_setting *setting, yaml_node_
                 return false;
             continue;
         }
-        ks_phrase *phrase = ks_reader_keep(reader, g_new0(ks_phrase, 1));
-        phrase->place = ks_reader_place(reader, item->value);
+        ks_config_text *phrase = ks_reader_keep(reader, g_new0(ks_config_text, 1));
+        phrase->location = ks_reader_location(reader, item->value);
         if (item->key)
             phrase->name = ks_reader_keep(reader, g_strdup(scalar_of(item->key)));
         if (!ks_read_text(reader, setting, item->value, &phrase->text))
@@ -206,7 +206,7 @@ static bool add_phrases(ks_reader *reader, const ks_setting *setting, yaml_node_
 }
 
 static bool read_phrases(ks_reader *reader, const ks_setting *setting, yaml_node_t *node,
-                         bool named, ks_phrase ***field)
+                         bool named, ks_config_text ***field)
 {
     g_autoptr(GPtrArray) phrases = g_ptr_array_new();
     if (!add_phrases(reader, setting, node, named, phrases))
@@ -215,7 +215,7 @@ static bool read_phrases(ks_reader *reader, const ks_setting *setting, yaml_node
     return *field || !setting->required || FAIL(reader, node, "%s is empty", setting->name);
 }
 
-KS_READER(ks_read_phrases)
+KS_READER(ks_read_texts)
 {
     return read_phrases(reader, setting, node, false, field);
 }
@@ -287,10 +287,10 @@ static void *read_object(ks_reader *reader, const ks_setting *owner, const entry
 {
     const ks_section *section = owner->section;
     const char **object = ks_reader_keep(reader, g_malloc0(section->size));
-    const char *place = ks_reader_place(reader, item->key ? item->key : item->value);
+    const char *location = ks_reader_location(reader, item->key ? item->key : item->value);
     if (section->is_named) {
         object[0] = item->key ? ks_reader_keep(reader, g_strdup(scalar_of(item->key))) : NULL;
-        object[1] = place;
+        object[1] = location;
     }
     if (!read_settings(reader, owner, item->value, object))
         return NULL;
@@ -298,7 +298,7 @@ static void *read_object(ks_reader *reader, const ks_setting *owner, const entry
         FAIL(reader, item->value, "each of %s needs a name", owner->name);
         return NULL;
     }
-    return !section->finish || section->finish(reader, object, place) ? object : NULL;
+    return !section->finish || section->finish(reader, object, location) ? object : NULL;
 }
 
 KS_READER(ks_read_section)
@@ -337,7 +337,7 @@ static bool fail_syntax(ks_reader *reader, const yaml_parser_t *parser)
         return ks_config_fail(reader->error, reader->file, "%s at byte %zu; save the file as UTF-8",
                               parser->problem, parser->problem_offset);
     return ks_config_fail(
-        reader->error, place_at(reader, parser->problem_mark),
+        reader->error, location_at(reader, parser->problem_mark),
         "%s%s%s; indent with spaces, and quote text that holds a comma, {, [, \": \" or \" #\"",
         parser->problem, parser->context ? " " : "", parser->context ? parser->context : "");
 }
@@ -360,10 +360,10 @@ static bool check_shape(ks_reader *reader, const char *text, size_t length)
         depth -= type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT;
         documents += type == YAML_DOCUMENT_START_EVENT;
         if (depth > MAX_DEPTH)
-            return ks_config_fail(reader->error, place_at(reader, mark), "nested more than %d deep",
-                                  MAX_DEPTH);
+            return ks_config_fail(reader->error, location_at(reader, mark),
+                                  "nested more than %d deep", MAX_DEPTH);
         if (documents > 1)
-            return ks_config_fail(reader->error, place_at(reader, mark),
+            return ks_config_fail(reader->error, location_at(reader, mark),
                                   "a second document starts here; remove the ---");
     }
     return true;

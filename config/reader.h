@@ -45,7 +45,7 @@ struct ks_section {
     /* Reads a section that is written as something other than a mapping; may be NULL. */
     ks_read shorthand;
     /* Checks the settings against each other; may be NULL. */
-    bool (*finish)(ks_reader *reader, void *section, const char *place);
+    bool (*finish)(ks_reader *reader, void *section, const char *location);
 };
 
 #define KS_SECONDS(n) ((int64_t)((n)*1e6))
@@ -65,11 +65,11 @@ KS_READER(ks_read_text);     /* const char * */
 KS_READER(ks_read_number);   /* int64_t, from min to max */
 KS_READER(ks_read_duration); /* int64_t, from min to max */
 KS_READER(ks_read_flag);     /* bool */
-KS_READER(ks_read_phrases);  /* ks_phrase **: one scalar or a sequence of them */
-KS_READER(ks_read_pairs);    /* ks_phrase **: a mapping; in a sequence, scalars have no name */
+KS_READER(ks_read_texts);    /* ks_config_text **: one scalar or a sequence of them */
+KS_READER(ks_read_pairs);    /* ks_config_text **: a mapping; in a sequence, scalars have no name */
 KS_READER(ks_read_section);  /* a pointer to the section's struct */
 KS_READER(ks_read_sections); /* an array of them: a sequence, or a mapping from their names */
 
-const char *ks_reader_place(ks_reader *reader, const yaml_node_t *node);
+const char *ks_reader_location(ks_reader *reader, const yaml_node_t *node);
 /* Takes a block from g_malloc, to be freed with the configuration. */
 void *ks_reader_keep(ks_reader *reader, void *block);

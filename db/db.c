@@ -15,10 +15,10 @@ static const ks_driver *const drivers[KS_DIALECT_COUNT] = {
 };
 
 struct ks_db {
-    ks_target target;
-    ks_connection *connections;
-    ks_turnstile pool;
-    ks_turnstile long_turns;
+    ks_db_target target;
+    ks_pool_slot *slots;
+    ks_pool_queue pool;
+    ks_pool_queue long_scans;
     ks_ticker *watchdog;
 };
 
@@ -26,10 +26,10 @@ static void watch(void *data)
 {
     ks_db *db = data;
     int64_t now = g_get_monotonic_time();
-    ks_turnstile_review(&db->pool, now);
-    ks_turnstile_review(&db->long_turns, now);
+    ks_pool_queue_review(&db->pool, now);
+    ks_pool_queue_review(&db->long_scans, now);
     for (unsigned i = 0; i < db->target.options.pool_size; i++)
-        ks_connection_watch(&db->connections[i], now);
+        ks_pool_slot_watch(&db->slots[i], now);
 }
 
 ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
@@ -39,12 +39,12 @@ ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
         return NULL;
 
     ks_db *db = g_new0(ks_db, 1);
-    db->target = (ks_target){drivers[parsed.dialect->id], parsed, *options};
-    db->connections = g_new(ks_connection, options->pool_size);
+    db->target = (ks_db_target){drivers[parsed.dialect->id], parsed, *options};
+    db->slots = g_new(ks_pool_slot, options->pool_size);
     for (unsigned i = 0; i < options->pool_size; i++)
-        ks_connection_init(&db->connections[i], &db->target);
-    ks_turnstile_init(&db->pool, options->pool_size);
-    ks_turnstile_init(&db->long_turns, MAX(options->pool_size / 2, 1));
+        ks_pool_slot_init(&db->slots[i], &db->target);
+    ks_pool_queue_init(&db->pool, options->pool_size);
+    ks_pool_queue_init(&db->long_scans, MAX(options->pool_size / 2, 1));
     db->watchdog = ks_ticker_start(WATCH_INTERVAL, watch, db);
     return db;
 }
@@ -53,11 +53,11 @@ void ks_db_close(ks_db *db)
 {
     ks_ticker_stop(db->watchdog);
     for (unsigned i = 0; i < db->target.options.pool_size; i++)
-        ks_connection_clear(&db->connections[i]);
-    ks_turnstile_clear(&db->pool);
-    ks_turnstile_clear(&db->long_turns);
+        ks_pool_slot_clear(&db->slots[i]);
+    ks_pool_queue_clear(&db->pool);
+    ks_pool_queue_clear(&db->long_scans);
     ks_url_clear(&db->target.url);
-    g_free(db->connections);
+    g_free(db->slots);
     g_free(db);
 }
 
@@ -69,53 +69,53 @@ const ks_dialect *ks_db_dialect(const ks_db *db)
 ks_pool_stats ks_db_stats(ks_db *db)
 {
     ks_pool_stats stats = {.size = db->target.options.pool_size};
-    ks_turnstile_count(&db->pool, &stats.in_use, &stats.waiting);
+    ks_pool_queue_count(&db->pool, &stats.in_use, &stats.waiting);
     return stats;
 }
 
 void ks_session_pause(ks_session *session)
 {
-    if (session->connection)
-        ks_turnstile_give(&session->db->pool, session->connection - session->db->connections);
-    session->connection = NULL;
+    if (session->slot)
+        ks_pool_queue_give(&session->db->pool, session->slot - session->db->slots);
+    session->slot = NULL;
 }
 
 void ks_session_end(ks_session *session)
 {
     ks_session_pause(session);
-    if (session->is_long)
-        ks_turnstile_give(&session->db->long_turns, session->long_turn);
-    session->is_long = false;
+    if (session->is_long_scan)
+        ks_pool_queue_give(&session->db->long_scans, session->long_scan_slot);
+    session->is_long_scan = false;
 }
 
-static int take(ks_session *session, ks_turnstile *turnstile, GError **error)
+static int take(ks_session *session, ks_pool_queue *queue, GError **error)
 {
-    int seat = ks_turnstile_take(turnstile, session->errand, session->deadline);
-    if (seat < 0)
+    int index = ks_pool_queue_take(queue, session->request_context, session->deadline);
+    if (index < 0)
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY, "no database connection is free");
-    return seat;
+    return index;
 }
 
-bool ks_session_go_long(ks_session *session, GError **error)
+bool ks_session_begin_long_scan(ks_session *session, GError **error)
 {
-    if (!session->is_long) {
+    if (!session->is_long_scan) {
         ks_session_pause(session);
-        session->long_turn = take(session, &session->db->long_turns, error);
-        session->is_long = session->long_turn >= 0;
+        session->long_scan_slot = take(session, &session->db->long_scans, error);
+        session->is_long_scan = session->long_scan_slot >= 0;
     }
-    return session->is_long;
+    return session->is_long_scan;
 }
 
 static ks_rows *query(ks_session *session, const ks_sql *sql, GArray *columns, GError **error)
 {
-    if (!session->connection) {
-        int seat = take(session, &session->db->pool, error);
-        if (seat < 0)
+    if (!session->slot) {
+        int index = take(session, &session->db->pool, error);
+        if (index < 0)
             return NULL;
-        session->connection = &session->db->connections[seat];
+        session->slot = &session->db->slots[index];
     }
     session->statements++;
-    return ks_connection_query(session->connection, session, sql, columns, error);
+    return ks_pool_slot_query(session->slot, session, sql, columns, error);
 }
 
 ks_rows *ks_session_query(ks_session *session, const ks_sql *sql, GError **error)

@@ -34,7 +34,7 @@ typedef struct {
 } ks_db_options;
 
 typedef struct ks_db ks_db;
-typedef struct ks_connection ks_connection;
+typedef struct ks_pool_slot ks_pool_slot;
 
 /* Connects to nothing yet. */
 ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error);
@@ -52,11 +52,11 @@ ks_pool_stats ks_db_stats(ks_db *db);
 typedef struct {
     ks_db *db;
     int64_t deadline;
-    ks_errand *errand;   /* may be NULL */
-    unsigned statements; /* run so far */
-    ks_connection *connection;
-    bool is_long;
-    int long_turn;
+    ks_request_context *request_context; /* may be NULL */
+    unsigned statements;                 /* run so far */
+    ks_pool_slot *slot;
+    bool is_long_scan;
+    int long_scan_slot;
 } ks_session;
 
 /* Starts as (ks_session){.db = db, .deadline = deadline}. */
@@ -67,7 +67,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_session, ks_session_end)
 void ks_session_pause(ks_session *session);
 
 /* Declares long work, and waits its turn: such sessions share half of the pool. */
-bool ks_session_go_long(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_session_begin_long_scan(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 bool ks_session_ping(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
@@ -80,14 +80,14 @@ bool ks_session_execute(ks_session *session, const char *fragment,
 
 typedef struct {
     char *name;
-    ks_type type;      /* KS_NULL where SQLite does not know */
-    bool not_null;     /* of the table's column; an outer join may still make it NULL */
-    bool is_exotic;    /* KS_TEXT only for want of a better type, so not any text will do */
-    bool is_array;     /* Postgres's */
-    bool is_set;       /* MySQL's SET, or an ENUM of unknown labels: it sorts by number */
-    GStrv labels;      /* of an enum, in its order; else NULL */
-    size_t max_length; /* of MySQL's text or bytes, in characters */
-    unsigned scale;    /* of MySQL's decimals */
+    ks_type type;       /* KS_NULL where SQLite does not know */
+    bool not_null;      /* of the table's column; an outer join may still make it NULL */
+    bool is_other_type; /* KS_TEXT only for want of a better type, so not any text will do */
+    bool is_array;      /* Postgres's */
+    bool is_set;        /* MySQL's SET, or an ENUM of unknown labels: it sorts by number */
+    GStrv labels;       /* of an enum, in its order; else NULL */
+    size_t max_length;  /* of MySQL's text or bytes, in characters */
+    unsigned scale;     /* of MySQL's decimals */
 } ks_column;
 
 /* The ks_column of each result column, without reading a row. */

@@ -11,14 +11,15 @@ typedef struct {
     ks_login *login;
     const ks_demo *demo; /* NULL outside the demo */
     ks_metrics *metrics;
-    GHashTable *meters; /* from each ks_list to its ks_meter */
-} ks_site;
+    GHashTable *list_counters; /* from each ks_list to its ks_list_counters */
+} ks_generation;
 
 /* `demo` and `earlier`, the site that it is to replace, may be NULL. */
-ks_site *ks_site_open(const ks_config *config, const ks_demo *demo, const ks_site *earlier,
-                      GError **error);
-void ks_site_close(ks_site *site);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_site, ks_site_close)
+ks_generation *ks_generation_open(const ks_config *config, const ks_demo *demo,
+                                  const ks_generation *earlier, GError **error);
+void ks_generation_close(ks_generation *generation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_generation, ks_generation_close)
 
 /* Whether a request could be answered now. */
-bool ks_site_is_ready(const ks_site *site, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_generation_is_ready(const ks_generation *generation,
+                            GError **error) G_GNUC_WARN_UNUSED_RESULT;

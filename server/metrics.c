@@ -8,17 +8,17 @@ enum { BUCKETS = G_N_ELEMENTS(bounds) + 1, STATUSES = 600 };
 
 typedef enum { ROWS_READ, ROWS_RETURNED, STATEMENTS, MICROSECONDS, SUMS } sum;
 
-struct ks_meter {
+struct ks_list_counters {
     atomic_uint_fast64_t sums[SUMS];
     atomic_uint_fast64_t by_time[BUCKETS];
     atomic_uint_fast64_t by_status[STATUSES];
     char *label; /* list="NAME" */
 };
 
-static void free_meter(void *meter)
+static void free_counters(void *counters)
 {
-    g_free(((ks_meter *)meter)->label);
-    g_free(meter);
+    g_free(((ks_list_counters *)counters)->label);
+    g_free(counters);
 }
 
 static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *data)
@@ -30,7 +30,7 @@ ks_metrics *ks_metrics_new(void)
 {
     ks_metrics *metrics = g_atomic_rc_box_new0(ks_metrics);
     pthread_mutex_init(&metrics->lock, NULL);
-    metrics->meters = g_tree_new_full(compare_names, NULL, g_free, free_meter);
+    metrics->list_counters = g_tree_new_full(compare_names, NULL, g_free, free_counters);
     return metrics;
 }
 
@@ -41,7 +41,7 @@ ks_metrics *ks_metrics_ref(ks_metrics *metrics)
 
 static void clear_metrics(void *metrics)
 {
-    g_tree_unref(((ks_metrics *)metrics)->meters);
+    g_tree_unref(((ks_metrics *)metrics)->list_counters);
 }
 
 void ks_metrics_unref(ks_metrics *metrics)
@@ -58,17 +58,17 @@ static char *label_for(const char *list)
     return g_strdup_printf("list=\"%s\"", value->str);
 }
 
-ks_meter *ks_metrics_meter(ks_metrics *metrics, const char *list)
+ks_list_counters *ks_metrics_for_list(ks_metrics *metrics, const char *list)
 {
     pthread_mutex_lock(&metrics->lock);
-    ks_meter *meter = g_tree_lookup(metrics->meters, list);
-    if (!meter) {
-        meter = g_new0(ks_meter, 1);
-        meter->label = label_for(list);
-        g_tree_insert(metrics->meters, g_strdup(list), meter);
+    ks_list_counters *counters = g_tree_lookup(metrics->list_counters, list);
+    if (!counters) {
+        counters = g_new0(ks_list_counters, 1);
+        counters->label = label_for(list);
+        g_tree_insert(metrics->list_counters, g_strdup(list), counters);
     }
     pthread_mutex_unlock(&metrics->lock);
-    return meter;
+    return counters;
 }
 
 static void add(atomic_uint_fast64_t *counter, uint64_t amount)
@@ -76,17 +76,17 @@ static void add(atomic_uint_fast64_t *counter, uint64_t amount)
     atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
 }
 
-void ks_meter_count(ks_meter *meter, const ks_response *response, int64_t elapsed)
+void ks_list_counters_add(ks_list_counters *counters, const ks_response *response, int64_t elapsed)
 {
     size_t bucket = 0;
     while (bucket < BUCKETS - 1 && elapsed > bounds[bucket])
         bucket++;
-    add(&meter->sums[ROWS_READ], response->rows_read);
-    add(&meter->sums[ROWS_RETURNED], response->rows_returned);
-    add(&meter->sums[STATEMENTS], response->statements);
-    add(&meter->sums[MICROSECONDS], elapsed);
-    add(&meter->by_time[bucket], 1);
-    add(&meter->by_status[response->status], 1);
+    add(&counters->sums[ROWS_READ], response->rows_read);
+    add(&counters->sums[ROWS_RETURNED], response->rows_returned);
+    add(&counters->sums[STATEMENTS], response->statements);
+    add(&counters->sums[MICROSECONDS], elapsed);
+    add(&counters->by_time[bucket], 1);
+    add(&counters->by_status[response->status], 1);
 }
 
 /* A family is the lines of one metric. */
@@ -122,31 +122,31 @@ static void single(GString *out, const char *type, const char *name, double valu
 
 static gboolean write_statuses(G_GNUC_UNUSED void *name, void *value, void *f)
 {
-    ks_meter *meter = value;
+    ks_list_counters *counters = value;
     /* A rate needs a series that was there before its first error. */
     for (unsigned status = 0; status < STATUSES; status++)
-        if (meter->by_status[status] || status == 200 || status == 500 || status == 503)
-            sample(f, meter->by_status[status], "{%s,status=\"%u\"}", meter->label, status);
+        if (counters->by_status[status] || status == 200 || status == 500 || status == 503)
+            sample(f, counters->by_status[status], "{%s,status=\"%u\"}", counters->label, status);
     return FALSE;
 }
 
 static gboolean write_times(G_GNUC_UNUSED void *name, void *value, void *f)
 {
-    ks_meter *meter = value;
+    ks_list_counters *counters = value;
     uint64_t count = 0;
     for (size_t i = 0; i < BUCKETS - 1; i++)
-        sample(f, count += meter->by_time[i], "_bucket{%s,le=\"%g\"}", meter->label,
+        sample(f, count += counters->by_time[i], "_bucket{%s,le=\"%g\"}", counters->label,
                bounds[i] / 1e6);
-    sample(f, count += meter->by_time[BUCKETS - 1], "_bucket{%s,le=\"+Inf\"}", meter->label);
-    sample(f, meter->sums[MICROSECONDS] / 1e6, "_sum{%s}", meter->label);
-    sample(f, count, "_count{%s}", meter->label);
+    sample(f, count += counters->by_time[BUCKETS - 1], "_bucket{%s,le=\"+Inf\"}", counters->label);
+    sample(f, counters->sums[MICROSECONDS] / 1e6, "_sum{%s}", counters->label);
+    sample(f, count, "_count{%s}", counters->label);
     return FALSE;
 }
 
 static gboolean write_sum(G_GNUC_UNUSED void *name, void *value, void *f)
 {
-    ks_meter *meter = value;
-    sample(f, meter->sums[((family *)f)->shown], "{%s}", meter->label);
+    ks_list_counters *counters = value;
+    sample(f, counters->sums[((family *)f)->shown], "{%s}", counters->label);
     return FALSE;
 }
 
@@ -167,7 +167,7 @@ static void write_lists(ks_metrics *metrics, GString *out)
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
         family f = begin(out, families[i].type, families[i].name, families[i].help);
         f.shown = families[i].shown;
-        g_tree_foreach(metrics->meters, families[i].write, &f);
+        g_tree_foreach(metrics->list_counters, families[i].write, &f);
     }
     pthread_mutex_unlock(&metrics->lock);
 }
@@ -196,11 +196,11 @@ static void write_pool(ks_pool_stats pool, GString *out)
     single(out, "gauge", "pool_waiting", pool.waiting, "Requests that wait for a connection.");
 }
 
-static void write_permissions(ks_authority_statistics stats, GString *out)
+static void write_permissions(ks_permissions_statistics stats, GString *out)
 {
     family f = begin(out, "counter", "openfga_calls_total", "Calls to OpenFGA.");
-    for (ks_call_kind kind = 0; kind < KS_CALL_KINDS; kind++)
-        sample(&f, stats.calls[kind], "{call=\"%s\"}", ks_call_kind_name(kind));
+    for (ks_openfga_call_kind kind = 0; kind < KS_OPENFGA_CALL_KINDS; kind++)
+        sample(&f, stats.calls[kind], "{call=\"%s\"}", ks_openfga_call_name(kind));
     single(out, "counter", "openfga_failures_total", stats.failures,
            "Calls to OpenFGA that brought no usable answer.");
     single(out, "gauge", "index_loaded", stats.indexed, "1 while there is a tuple index.");
@@ -216,6 +216,6 @@ void ks_metrics_write(ks_metrics *metrics, const ks_service *service, GString *o
     write_server(metrics, out);
     write_lists(metrics, out);
     write_pool(ks_db_stats(service->pager.db), out);
-    if (service->authority)
-        write_permissions(ks_authority_stats(service->authority), out);
+    if (service->permissions)
+        write_permissions(ks_permissions_stats(service->permissions), out);
 }

@@ -19,7 +19,7 @@ typedef struct {
     atomic_bool is_stale; /* the last reload has not taken effect */
 
     pthread_mutex_t lock; /* guards the tree, not what is in it */
-    GTree *meters;        /* by name */
+    GTree *list_counters; /* by name */
 } ks_metrics;
 
 ks_metrics *ks_metrics_new(void);
@@ -27,10 +27,10 @@ ks_metrics *ks_metrics_ref(ks_metrics *metrics);
 void ks_metrics_unref(ks_metrics *metrics);
 
 /* The counters of one list, which last as long as the metrics do. */
-typedef struct ks_meter ks_meter;
+typedef struct ks_list_counters ks_list_counters;
 
-ks_meter *ks_metrics_meter(ks_metrics *metrics, const char *list);
-void ks_meter_count(ks_meter *meter, const ks_response *response, int64_t elapsed);
+ks_list_counters *ks_metrics_for_list(ks_metrics *metrics, const char *list);
+void ks_list_counters_add(ks_list_counters *counters, const ks_response *response, int64_t elapsed);
 
 /* In Prometheus's text format, with the state of `service`. */
 void ks_metrics_write(ks_metrics *metrics, const ks_service *service, GString *out);

@@ -2,34 +2,34 @@
 
 #include "api/declared/declared.h"
 
-enum { TEND_INTERVAL = G_USEC_PER_SEC / 2, READY_TIMEOUT = 2 * G_USEC_PER_SEC };
+enum { REFRESH_INTERVAL = G_USEC_PER_SEC / 2, READY_TIMEOUT = 2 * G_USEC_PER_SEC };
 
-struct ks_asset {
+struct ks_shared {
     void *thing;
     GDestroyNotify release;
     ks_config *config; /* that it was made from, and may point into */
 };
 
 /* NULL if `thing` is. */
-static ks_asset *asset_new(const ks_service *service, void *thing, GDestroyNotify release)
+static ks_shared *shared_new(const ks_service *service, void *thing, GDestroyNotify release)
 {
     if (!thing)
         return NULL;
-    ks_asset *asset = g_rc_box_new(ks_asset);
-    *asset = (ks_asset){thing, release, ks_config_ref(service->config)};
-    return asset;
+    ks_shared *shared = g_rc_box_new(ks_shared);
+    *shared = (ks_shared){thing, release, ks_config_ref(service->config)};
+    return shared;
 }
 
-static void clear_asset(void *data)
+static void clear_shared(void *data)
 {
-    ks_asset *asset = data;
-    asset->release(asset->thing);
-    ks_config_free(asset->config);
+    ks_shared *shared = data;
+    shared->release(shared->thing);
+    ks_config_free(shared->config);
 }
 
-static void asset_unref(ks_asset *asset)
+static void shared_unref(ks_shared *shared)
 {
-    g_rc_box_release_full(asset, clear_asset);
+    g_rc_box_release_full(shared, clear_shared);
 }
 
 static ks_session session_for(const ks_service *service, int64_t timeout)
@@ -37,12 +37,12 @@ static ks_session session_for(const ks_service *service, int64_t timeout)
     return (ks_session){.db = service->pager.db, .deadline = g_get_monotonic_time() + timeout};
 }
 
-static bool tend(ks_service *service, GError **error)
+static bool refresh(ks_service *service, GError **error)
 {
     g_auto(ks_session) session =
         session_for(service, MAX(service->config->timeout, 10 * G_USEC_PER_SEC));
-    session.errand = &service->tending;
-    bool is_sound = !service->bisheng || ks_bisheng_tend(service->bisheng, &session, error);
+    session.request_context = &service->refresh_context;
+    bool is_sound = !service->bisheng || ks_bisheng_refresh(service->bisheng, &session, error);
     if (g_error_matches(*error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA))
         g_prefix_error(error, "BiSheng's tables are not in this database "
                               "(without BiSheng, run `keysetd migrate up --create-tables`): ");
@@ -51,7 +51,7 @@ static bool tend(ks_service *service, GError **error)
         if (g_error_matches(*error, KS_DB_ERROR, KS_DB_ERROR_DOWN))
             break;
         is_sound &=
-            ks_declared_tend(service->declared->pdata[i], &session, is_sound ? error : NULL);
+            ks_declared_refresh(service->declared->pdata[i], &session, is_sound ? error : NULL);
     }
     return is_sound;
 }
@@ -67,15 +67,15 @@ static void note_fault(ks_service *service, GError *fault)
         g_message("the database answers again");
     g_clear_error(&service->fault);
     service->fault = fault;
-    service->is_proven |= !fault;
+    service->was_ever_ready |= !fault;
     pthread_mutex_unlock(&service->lock);
 }
 
-static void tend_again(void *data)
+static void refresh_again(void *data)
 {
     ks_service *service = data;
     g_autoptr(GError) fault = NULL;
-    if (tend(service, &fault) || !ks_errand_is_off(&service->tending))
+    if (refresh(service, &fault) || !ks_request_is_cancelled(&service->refresh_context))
         note_fault(service, g_steal_pointer(&fault));
 }
 
@@ -92,7 +92,7 @@ static bool check_paths(const ks_service *service, GError **error)
             !g_hash_table_add(
                 shapes, g_regex_replace_literal(parameter, list->path, -1, 0, "{}", 0, NULL))) {
             guint first_declared = service->lists->len - service->declared->len;
-            return ks_config_fail(error, service->config->lists[i - first_declared]->place,
+            return ks_config_fail(error, service->config->lists[i - first_declared]->location,
                                   "the path %s is taken", list->path);
         }
     }
@@ -104,12 +104,12 @@ static bool add_lists(ks_service *service, GError **error)
     const ks_config *config = service->config;
     if (config->bisheng) {
         service->bisheng =
-            ks_bisheng_new(config->bisheng, service->authority, service->lists, error);
+            ks_bisheng_new(config->bisheng, service->permissions, service->lists, error);
         if (!service->bisheng)
             return false;
     }
-    for (size_t i = 0; i < ks_count(config->lists); i++) {
-        ks_list *list = ks_declared_new(config->lists[i], config->auth, service->authority);
+    for (size_t i = 0; i < ks_array_length(config->lists); i++) {
+        ks_list *list = ks_declared_new(config->lists[i], config->auth, service->permissions);
         g_ptr_array_add(service->declared, list);
         g_ptr_array_add(service->lists, list);
     }
@@ -132,28 +132,28 @@ static bool open_database(ks_service *service, const ks_service *earlier, GError
     if (old && g_str_equal(config->database, old->database) &&
         config->pool_size == old->pool_size && config->timeout == old->timeout &&
         ks_db_dialect(earlier->pager.db)->id != KS_SQLITE)
-        service->db_asset = g_rc_box_acquire(earlier->db_asset);
+        service->shared_db = g_rc_box_acquire(earlier->shared_db);
     else
-        service->db_asset = asset_new(service, ks_db_open(config->database, &options, error),
-                                      (GDestroyNotify)ks_db_close);
-    service->pager.db = service->db_asset ? service->db_asset->thing : NULL;
-    return service->db_asset != NULL;
+        service->shared_db = shared_new(service, ks_db_open(config->database, &options, error),
+                                        (GDestroyNotify)ks_db_close);
+    service->pager.db = service->shared_db ? service->shared_db->thing : NULL;
+    return service->shared_db != NULL;
 }
 
-static bool open_authority(ks_service *service, const ks_service *earlier, GError **error)
+static bool open_permissions(ks_service *service, const ks_service *earlier, GError **error)
 {
     const ks_openfga_config *config = service->config->openfga;
     if (!config)
         return true;
     /* Files are read again. */
-    if (config->url && earlier && earlier->authority &&
+    if (config->url && earlier && earlier->permissions &&
         ks_openfga_config_equal(config, earlier->config->openfga))
-        service->authority_asset = g_rc_box_acquire(earlier->authority_asset);
+        service->shared_permissions = g_rc_box_acquire(earlier->shared_permissions);
     else
-        service->authority_asset = asset_new(service, ks_authority_open(config, error),
-                                             (GDestroyNotify)ks_authority_close);
-    service->authority = service->authority_asset ? service->authority_asset->thing : NULL;
-    return service->authority != NULL;
+        service->shared_permissions = shared_new(service, ks_permissions_open(config, error),
+                                                 (GDestroyNotify)ks_permissions_close);
+    service->permissions = service->shared_permissions ? service->shared_permissions->thing : NULL;
+    return service->permissions != NULL;
 }
 
 ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, GError **error)
@@ -167,7 +167,7 @@ ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, 
         .lists = g_ptr_array_new(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    if (!open_database(service, earlier, error) || !open_authority(service, earlier, error) ||
+    if (!open_database(service, earlier, error) || !open_permissions(service, earlier, error) ||
         !add_lists(service, error))
         return NULL;
     if (service->bisheng && earlier && earlier->bisheng &&
@@ -175,24 +175,24 @@ ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, 
         ks_bisheng_inherit(service->bisheng, earlier->bisheng);
 
     GError *fault = NULL;
-    if (!tend(service, &fault) && !is_outage(service, fault)) {
+    if (!refresh(service, &fault) && !is_outage(service, fault)) {
         g_propagate_error(error, fault);
         return NULL;
     }
     note_fault(service, fault);
-    service->tender = ks_ticker_start(TEND_INTERVAL, tend_again, service);
+    service->refresher = ks_ticker_start(REFRESH_INTERVAL, refresh_again, service);
     return g_steal_pointer(&service);
 }
 
 void ks_service_close(ks_service *service)
 {
-    service->tending.is_called_off = true;
-    g_clear_pointer(&service->tender, ks_ticker_stop);
+    service->refresh_context.is_cancelled = true;
+    g_clear_pointer(&service->refresher, ks_ticker_stop);
     g_ptr_array_unref(service->lists);
     g_ptr_array_unref(service->declared);
     g_clear_pointer(&service->bisheng, ks_bisheng_free);
-    g_clear_pointer(&service->authority_asset, asset_unref);
-    g_clear_pointer(&service->db_asset, asset_unref);
+    g_clear_pointer(&service->shared_permissions, shared_unref);
+    g_clear_pointer(&service->shared_db, shared_unref);
     ks_keyring_free(service->pager.keyring);
     ks_config_free(service->config);
     g_clear_error(&service->fault);
@@ -200,10 +200,10 @@ void ks_service_close(ks_service *service)
 }
 
 /* Once proven, always: a list that breaks breaks on every replica, and the others must go on. */
-static bool is_proven(ks_service *service, GError **error)
+static bool was_ever_ready(ks_service *service, GError **error)
 {
     pthread_mutex_lock(&service->lock);
-    bool proven = service->is_proven;
+    bool proven = service->was_ever_ready;
     if (!proven)
         g_propagate_error(error, g_error_copy(service->fault));
     pthread_mutex_unlock(&service->lock);
@@ -213,8 +213,8 @@ static bool is_proven(ks_service *service, GError **error)
 bool ks_service_is_ready(ks_service *service, GError **error)
 {
     g_auto(ks_session) session = session_for(service, READY_TIMEOUT);
-    return is_proven(service, error) && ks_session_ping(&session, error) &&
-           (!service->authority ||
-            ks_authority_ready(service->authority, service->bisheng != NULL, error)) &&
-           (!service->bisheng || ks_authority_settled(service->authority, error));
+    return was_ever_ready(service, error) && ks_session_ping(&session, error) &&
+           (!service->permissions ||
+            ks_permissions_ready(service->permissions, service->bisheng != NULL, error)) &&
+           (!service->bisheng || ks_permissions_settled(service->permissions, error));
 }

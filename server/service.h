@@ -11,22 +11,22 @@
 #include "util/ticker.h"
 
 /* Something costly to make, which one service can share with the next. */
-typedef struct ks_asset ks_asset;
+typedef struct ks_shared ks_shared;
 
 typedef struct {
     ks_config *config;
     ks_pager pager;
-    ks_authority *authority; /* NULL if every list is public */
-    ks_bisheng *bisheng;     /* may be NULL */
-    GPtrArray *declared;     /* of ks_list */
-    GPtrArray *lists;        /* those, and BiSheng's */
+    ks_permissions *permissions; /* NULL if every list is public */
+    ks_bisheng *bisheng;         /* may be NULL */
+    GPtrArray *declared;         /* of ks_list */
+    GPtrArray *lists;            /* those, and BiSheng's */
 
-    ks_asset *db_asset, *authority_asset;
-    ks_ticker *tender;
-    ks_errand tending;
+    ks_shared *shared_db, *shared_permissions;
+    ks_ticker *refresher;
+    ks_request_context refresh_context;
     pthread_mutex_t lock; /* guards the rest */
     GError *fault;        /* of the latest tending */
-    bool is_proven;       /* some tending has found no fault */
+    bool was_ever_ready;  /* some tending has found no fault */
 } ks_service;
 
 /*

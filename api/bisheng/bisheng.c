@@ -8,26 +8,27 @@ static const ks_bisheng_list *const kinds[] = {
     &ks_assistant_list, &ks_department_tree,
 };
 
-static bool relearn(const ks_list *list, ks_session *session, GError **error)
+static bool refresh_schema(const ks_list *list, ks_session *session, GError **error)
 {
-    const ks_route *route = list->data;
-    return ks_schema_learn(&route->bisheng->schema, session, error);
+    const ks_bisheng_route *route = list->data;
+    return ks_schema_read(&route->bisheng->schema, session, error);
 }
 
-static void refuse(const ks_query *query, const GError *error, ks_response *response)
+static void write_error(const ks_query *query, const GError *error, ks_response *response)
 {
-    const ks_route *route = query->list->data;
+    const ks_bisheng_route *route = query->list->data;
     int cursor_code = route->kind->cursor_code;
     if (route->is_api)
-        ks_bisheng_write_error(error, cursor_code, ks_call_of(query)->complaints, response);
+        ks_bisheng_write_error(error, cursor_code, ks_bisheng_call_of(query)->validation_errors,
+                               response);
     else
         ks_bisheng_write_problem(error, cursor_code, response);
 }
 
 static ks_list *add_route(ks_bisheng *bisheng, const ks_bisheng_list *kind, bool is_api)
 {
-    ks_route *route = g_new(ks_route, 1);
-    *route = (ks_route){.bisheng = bisheng, .kind = kind, .is_api = is_api};
+    ks_bisheng_route *route = g_new(ks_bisheng_route, 1);
+    *route = (ks_bisheng_route){.bisheng = bisheng, .kind = kind, .is_api = is_api};
     route->list = (ks_list){
         .name = kind->name,
         .path = is_api ? kind->api_path : kind->short_path,
@@ -39,14 +40,14 @@ static ks_list *add_route(ks_bisheng *bisheng, const ks_bisheng_list *kind, bool
         .prefers_cookie = is_api,
         .id_header = is_api ? "X-Trace-ID" : NULL,
         .write_whole = kind->write_whole,
-        .refuse = refuse,
-        .relearn = relearn,
+        .write_error = write_error,
+        .refresh_schema = refresh_schema,
     };
     g_ptr_array_add(bisheng->routes, route);
     return &route->list;
 }
 
-ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_authority *authority,
+ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_permissions *permissions,
                            GPtrArray *lists, GError **error)
 {
     ks_scopes *scopes = config->redis_url ? ks_scopes_new(config, error) : NULL;
@@ -56,9 +57,9 @@ ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_authority *author
     ks_bisheng *bisheng = g_new(ks_bisheng, 1);
     *bisheng = (ks_bisheng){
         .config = config,
-        .authority = authority,
+        .permissions = permissions,
         .rules = ks_rules_cache_new(),
-        .paths = ks_path_memory_new(),
+        .paths = ks_path_cache_new(),
         .scopes = scopes,
         .routes = g_ptr_array_new_with_free_func(g_free),
     };
@@ -73,7 +74,7 @@ ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_authority *author
 void ks_bisheng_free(ks_bisheng *bisheng)
 {
     g_ptr_array_unref(bisheng->routes);
-    ks_path_memory_free(bisheng->paths);
+    ks_path_cache_free(bisheng->paths);
     g_clear_pointer(&bisheng->scopes, ks_scopes_free);
     ks_rules_cache_unref(bisheng->rules);
     g_free(bisheng);
@@ -85,8 +86,8 @@ void ks_bisheng_inherit(ks_bisheng *bisheng, const ks_bisheng *earlier)
     bisheng->rules = ks_rules_cache_ref(earlier->rules);
 }
 
-bool ks_bisheng_tend(ks_bisheng *bisheng, ks_session *session, GError **error)
+bool ks_bisheng_refresh(ks_bisheng *bisheng, ks_session *session, GError **error)
 {
-    return ks_schema_tend(&bisheng->schema, session, error) &&
-           ks_rules_cache_tend(bisheng->rules, session, error);
+    return ks_schema_refresh(&bisheng->schema, session, error) &&
+           ks_rules_cache_refresh(bisheng->rules, session, error);
 }

@@ -10,7 +10,7 @@
 typedef struct ks_bisheng ks_bisheng;
 
 /* Adds its ks_lists to `lists`. They and all the arguments must live as long as it does. */
-ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_authority *authority,
+ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_permissions *permissions,
                            GPtrArray *lists, GError **error);
 void ks_bisheng_free(ks_bisheng *bisheng);
 
@@ -21,5 +21,5 @@ void ks_bisheng_inherit(ks_bisheng *bisheng, const ks_bisheng *earlier);
  * To be called about twice a second, and once before serving. It follows the indexes and the
  * bindings, so that a quiet server does not miss how they changed.
  */
-bool ks_bisheng_tend(ks_bisheng *bisheng, ks_session *session,
-                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_bisheng_refresh(ks_bisheng *bisheng, ks_session *session,
+                        GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -6,21 +6,21 @@
 
 static void free_call(void *data)
 {
-    ks_call *call = data;
+    ks_bisheng_call *call = data;
 
     ks_access_free(call->access);
     ks_rules_unref(call->rules);
     ks_caller_clear(&call->caller);
-    json_decref(call->complaints);
+    json_decref(call->validation_errors);
     g_free(call->signer);
     g_free(call->state);
     g_free(call);
 }
 
-ks_call *ks_call_begin(ks_query *query, size_t state_size, GError **error)
+ks_bisheng_call *ks_bisheng_call_begin(ks_query *query, size_t state_size, GError **error)
 {
-    const ks_route *route = query->list->data;
-    ks_call *call = g_new0(ks_call, 1);
+    const ks_bisheng_route *route = query->list->data;
+    ks_bisheng_call *call = g_new0(ks_bisheng_call, 1);
     call->route = route;
     call->indexes = route->bisheng->schema.present;
     call->state = g_malloc0(state_size);
@@ -45,22 +45,23 @@ ks_call *ks_call_begin(ks_query *query, size_t state_size, GError **error)
  * The rules are read before the tuples are pinned, so the tuples are never the older of the two.
  * access.c deals with their being newer.
  */
-static bool load_permissions(ks_query *query, ks_call *call, GError **error)
+static bool load_permissions(ks_query *query, ks_bisheng_call *call, GError **error)
 {
     ks_bisheng *bisheng = call->route->bisheng;
-    call->rules = ks_rules_cache_get(bisheng->rules, &query->session, &call->caller.stamps, error);
+    call->rules =
+        ks_rules_cache_get(bisheng->rules, &query->session, &call->caller.versions, error);
     if (!call->rules)
         return false;
 
     ks_session_pause(&query->session);
     int64_t as_of;
-    g_autoptr(ks_graph) graph = ks_authority_pin(bisheng->authority, g_get_monotonic_time(),
-                                                 query->request->deadline, &as_of, error);
+    g_autoptr(ks_graph) graph = ks_permissions_pin(bisheng->permissions, g_get_monotonic_time(),
+                                                   query->request->deadline, &as_of, error);
     call->access = graph ? ks_access_new(&call->caller, call->rules, graph, as_of, error) : NULL;
     return call->access != NULL;
 }
 
-static bool choose_tenants(ks_query *query, ks_call *call, GError **error)
+static bool choose_tenants(ks_query *query, ks_bisheng_call *call, GError **error)
 {
     ks_caller *caller = &call->caller;
     ks_scopes *scopes = call->route->bisheng->scopes;
@@ -82,11 +83,11 @@ static bool choose_tenants(ks_query *query, ks_call *call, GError **error)
     return true;
 }
 
-bool ks_call_admit(ks_query *query, GError **error)
+bool ks_bisheng_call_admit(ks_query *query, GError **error)
 {
-    ks_call *call = ks_call_of(query);
-    if (call->complaints)
-        return ks_bisheng_fail_parameters(error, call->complaints);
+    ks_bisheng_call *call = ks_bisheng_call_of(query);
+    if (call->validation_errors)
+        return ks_bisheng_fail_parameters(error, call->validation_errors);
     ks_query_bind_int(query, "user", call->caller.id);
 
     if (!call->caller.is_admin && !load_permissions(query, call, error))
@@ -99,19 +100,20 @@ bool ks_call_admit(ks_query *query, GError **error)
     return true;
 }
 
-void ks_call_add_per_tenant(ks_query *query, ks_source source)
+void ks_bisheng_call_add_per_tenant(ks_query *query, ks_source source)
 {
     static const char *const tests[] = {"tenant_id = :tenant0", "tenant_id = :tenant1"};
     ks_keyset *keyset = &query->keyset;
-    for (size_t i = 0; i < MIN(ks_call_of(query)->caller.n_tenants, G_N_ELEMENTS(tests)); i++) {
+    for (size_t i = 0; i < MIN(ks_bisheng_call_of(query)->caller.n_tenants, G_N_ELEMENTS(tests));
+         i++) {
         keyset->sources[keyset->n_sources] = source;
         keyset->sources[keyset->n_sources++].where = ks_query_and(query, source.where, tests[i]);
     }
 }
 
-void ks_call_write_link(ks_query *query, const ks_value *object, GString *out)
+void ks_bisheng_call_write_link(ks_query *query, const ks_value *object, GString *out)
 {
-    ks_call *call = ks_call_of(query);
+    ks_bisheng_call *call = ks_bisheng_call_of(query);
     ks_json_raw(out, "\"");
     if (object->length) {
         if (!call->signer)
@@ -121,7 +123,8 @@ void ks_call_write_link(ks_query *query, const ks_value *object, GString *out)
     ks_json_raw(out, "\"");
 }
 
-const ks_rows *ks_call_select_few(ks_query *query, const char *fragment, size_t cap, GError **error)
+const ks_rows *ks_bisheng_call_select_few(ks_query *query, const char *fragment, size_t cap,
+                                          GError **error)
 {
     g_autofree char *limited =
         g_strdup_printf("%s LIMIT %zu", fragment, (size_t)1 << g_bit_storage(cap));
@@ -129,9 +132,10 @@ const ks_rows *ks_call_select_few(ks_query *query, const char *fragment, size_t 
                         (GDestroyNotify)ks_rows_free);
 }
 
-void ks_call_shortlist(ks_query *query, ks_type type, GPtrArray *ids, const ks_rows *more)
+void ks_bisheng_call_limit_to_ids(ks_query *query, ks_type type, GPtrArray *ids,
+                                  const ks_rows *more)
 {
     for (size_t i = 0; i < more->count; i++)
         g_ptr_array_add(ids, (void *)ks_rows_at(more, i)->text);
-    ks_query_shortlist(query, "id", type, ids);
+    ks_query_limit_to_ids(query, "id", type, ids);
 }

@@ -36,7 +36,8 @@ static json_t *without_bearer(const json_t *document)
     return kept;
 }
 
-static void describe(const ks_route *route, const json_t *about, json_t *error, json_t *document)
+static void describe(const ks_bisheng_route *route, const json_t *about, json_t *error,
+                     json_t *document)
 {
     const ks_list *list = &route->list;
     json_t *parameters = json_copy(json_object_get(about, "parameters"));
@@ -69,7 +70,7 @@ void ks_bisheng_describe(const ks_bisheng *bisheng, json_t *document)
         json_decref(ks_openapi_name(document, name, json_incref(schema)));
 
     for (guint i = 0; i < bisheng->routes->len; i++) {
-        const ks_route *route = bisheng->routes->pdata[i];
+        const ks_bisheng_route *route = bisheng->routes->pdata[i];
         describe(route, json_object_get(json_object_get(descriptions, "lists"), route->list.name),
                  json_object_get(descriptions, "error"), document);
     }

@@ -2,9 +2,9 @@
 
 #include "db/catalog/catalog.h"
 
-enum { RELEARN_AFTER = 5 * G_USEC_PER_SEC };
+enum { REFRESH_AFTER = 5 * G_USEC_PER_SEC };
 
-static const char *const names[KS_ADDITION_COUNT] = {
+static const char *const names[KS_SCHEMA_OBJECT_COUNT] = {
     [KS_KNOWLEDGE_UPDATED] = "keysetd_knowledge_updated",
     [KS_KNOWLEDGE_CREATED] = "keysetd_knowledge_created",
     [KS_FLOW_UPDATED] = "keysetd_flow_updated",
@@ -21,15 +21,15 @@ static const char *const names[KS_ADDITION_COUNT] = {
     [KS_NAME_COLUMN] = "keysetd_name",
 };
 
-const char *ks_schema_name(unsigned present, ks_addition addition)
+const char *ks_schema_name(unsigned present, ks_schema_object object)
 {
-    return present & 1U << addition ? names[addition] : NULL;
+    return present & 1U << object ? names[object] : NULL;
 }
 
 static void log_missing(unsigned present)
 {
     g_autoptr(GString) missing = g_string_new(NULL);
-    for (ks_addition index = 0; index < KS_INDEX_COUNT; index++)
+    for (ks_schema_object index = 0; index < KS_INDEX_COUNT; index++)
         if (!ks_schema_name(present, index))
             g_string_append_printf(missing, "%s%s", missing->len ? ", " : "", names[index]);
     if (missing->len)
@@ -40,24 +40,24 @@ static void log_missing(unsigned present)
         g_message("all of keysetd's indexes are present");
 }
 
-bool ks_schema_learn(ks_schema *schema, ks_session *session, GError **error)
+bool ks_schema_read(ks_schema *schema, ks_session *session, GError **error)
 {
     g_autoptr(GHashTable) catalog = ks_catalog_read(session, error);
     if (!catalog)
         return false;
     unsigned present = 0;
-    for (ks_addition addition = 0; addition < KS_ADDITION_COUNT; addition++)
-        present |= (unsigned)(ks_catalog_find(catalog, names[addition]) == KS_PRESENT) << addition;
+    for (ks_schema_object object = 0; object < KS_SCHEMA_OBJECT_COUNT; object++)
+        present |= (unsigned)(ks_catalog_find(catalog, names[object]) == KS_PRESENT) << object;
 
-    bool is_first = atomic_exchange(&schema->learnt_at, g_get_monotonic_time()) == 0;
+    bool is_first = atomic_exchange(&schema->refreshed_at, g_get_monotonic_time()) == 0;
     if (atomic_exchange(&schema->present, present) != present || is_first)
         log_missing(present);
     return true;
 }
 
-bool ks_schema_tend(ks_schema *schema, ks_session *session, GError **error)
+bool ks_schema_refresh(ks_schema *schema, ks_session *session, GError **error)
 {
-    int64_t learnt_at = schema->learnt_at;
-    return (learnt_at && g_get_monotonic_time() - learnt_at < RELEARN_AFTER) ||
-           ks_schema_learn(schema, session, error);
+    int64_t refreshed_at = schema->refreshed_at;
+    return (refreshed_at && g_get_monotonic_time() - refreshed_at < REFRESH_AFTER) ||
+           ks_schema_read(schema, session, error);
 }

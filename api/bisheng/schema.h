@@ -24,20 +24,20 @@ typedef enum {
     KS_INDEX_COUNT,
     KS_EXT_RANK_COLUMN = KS_INDEX_COUNT, /* these two only on MySQL and MariaDB */
     KS_NAME_COLUMN,
-    KS_ADDITION_COUNT,
-} ks_addition;
+    KS_SCHEMA_OBJECT_COUNT,
+} ks_schema_object;
 
 typedef struct {
     atomic_uint present; /* a bit for each addition */
-    _Atomic int64_t learnt_at;
+    _Atomic int64_t refreshed_at;
 } ks_schema;
 
 /* Reads the catalog, and logs what is missing whenever that changes. Thread-safe. */
-bool ks_schema_learn(ks_schema *schema, ks_session *session,
-                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
-/* The same, if it has not been done for a few seconds. */
-bool ks_schema_tend(ks_schema *schema, ks_session *session,
+bool ks_schema_read(ks_schema *schema, ks_session *session,
                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* The same, if it has not been done for a few seconds. */
+bool ks_schema_refresh(ks_schema *schema, ks_session *session,
+                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The addition's name if it is among `present`, or else NULL. */
-const char *ks_schema_name(unsigned present, ks_addition addition);
+const char *ks_schema_name(unsigned present, ks_schema_object object);

@@ -19,7 +19,7 @@ static json_t *find_nested(const json_t *object, const char *path)
 json_t *ks_declared_claim(const ks_request *request, const ks_auth_config *auth, const char *input)
 {
     const char *name = g_str_has_prefix(input, "claims.") ? input + strlen("claims.") : input;
-    for (ks_phrase *const *alias = auth->claims; alias && *alias; alias++) {
+    for (ks_config_text *const *alias = auth->claims; alias && *alias; alias++) {
         if (g_strcmp0((*alias)->name, name) == 0) {
             name = (*alias)->text;
             break;
@@ -56,7 +56,7 @@ static bool read_claim(ks_query *query, const ks_plan *plan, const ks_auth_confi
     const json_t *claim = ks_declared_claim(query->request, auth, input->name);
     if (!claim)
         return ks_api_fail(error, KS_API_FORBIDDEN, "The login lacks %s.", input->name);
-    if (!input->is_placed) {
+    if (!input->appears_in_sql) {
         const char *text = json_string_value(claim);
         ks_query_bind(
             query, input->name,
@@ -98,13 +98,13 @@ static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *in
 
     if (input->searched)
         *condition = ks_query_contains(query, input->searched, input->name, text);
-    else if (input->is_placed || strchr("1tT", text[0]))
+    else if (input->appears_in_sql || strchr("1tT", text[0]))
         *condition = input->filter->where;
     return true;
 }
 
 static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
-                       const ks_input *input, ks_demand *demand, GError **error)
+                       const ks_input *input, ks_active_conditions *active_set, GError **error)
 {
     ks_params_begin(&query->params, input->name);
     if (input->origin == KS_FROM_CLAIM)
@@ -118,7 +118,7 @@ static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_confi
     if (!read_filter(query, plan, input, &condition, error))
         return false;
     if (condition)
-        ks_demand_add(demand, plan, input->filter);
+        ks_active_conditions_add(active_set, plan, input->filter);
     ks_keyset *keyset = &query->keyset;
     for (size_t i = 0; condition && i < keyset->n_sources; i++)
         keyset->sources[i].where = ks_query_and(query, keyset->sources[i].where, condition);
@@ -128,7 +128,7 @@ static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_confi
 static bool fail_unknown(const ks_plan *plan, const char *name, GError **error)
 {
     g_autoptr(GString) known = g_string_new("cursor, page_size, sort");
-    for (size_t i = 0; i < ks_count(plan->config->filters); i++)
+    for (size_t i = 0; i < ks_array_length(plan->config->filters); i++)
         g_string_append_printf(known, ", %s", plan->config->filters[i]->name);
     return ks_api_fail(error, KS_API_BAD_PARAMETER,
                        "There is no parameter \"%s\"; this list takes %s.", name, known->str);
@@ -199,23 +199,24 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
     ks_query_bind(query, "caller",
                   ks_declared_claim_text(query, ks_declared_claim(request, auth, "sub")));
 
-    ks_demand demand = {0};
-    ks_demand_add(&demand, plan, NULL);
+    ks_active_conditions active_set = {0};
+    ks_active_conditions_add(&active_set, plan, NULL);
     for (guint i = 0; i < plan->inputs->len; i++) {
         const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
         guint bound = query->params.values->len;
-        if (!read_input(query, plan, auth, input, &demand, error))
+        if (!read_input(query, plan, auth, input, &active_set, error))
             return false;
         if (query->params.values->len > bound + 1)
-            ks_demand_spread(&demand, plan, input);
+            ks_active_conditions_mark_multi_valued(&active_set, plan, input);
     }
     for (size_t i = 0; plan->dialect->force_index && i < plan->n_sources; i++) {
-        const ks_route *route = ks_route_choose(plan, sort, i, &demand, KS_FORWARD);
-        const ks_route *back = route && route->ways != KS_BOTH_WAYS
-                                   ? ks_route_choose(plan, sort, i, &demand, KS_BACKWARD)
-                                   : NULL;
+        const ks_index_path *path = ks_index_path_choose(plan, sort, i, &active_set, KS_FORWARD);
+        const ks_index_path *back =
+            path && path->directions != KS_BOTH_DIRECTIONS
+                ? ks_index_path_choose(plan, sort, i, &active_set, KS_BACKWARD)
+                : NULL;
         query->keyset.sources[i].index_back = back ? back->index : NULL;
-        query->keyset.sources[i].index = route ? route->index : NULL;
+        query->keyset.sources[i].index = path ? path->index : NULL;
     }
     return true;
 }

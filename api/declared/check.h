@@ -9,11 +9,11 @@
 
 typedef struct {
     ks_session *session;
-    ks_authority *authority; /* may be NULL */
+    ks_permissions *permissions; /* may be NULL */
     GString *script;
     unsigned faults;
-} ks_checkup;
+} ks_check_report;
 
 /* Fails only if the list cannot be examined. */
-bool ks_check_list(ks_checkup *checkup, const ks_plan *plan,
+bool ks_check_list(ks_check_report *findings, const ks_plan *plan,
                    GError **error) G_GNUC_WARN_UNUSED_RESULT;

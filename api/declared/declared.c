@@ -14,14 +14,14 @@ typedef struct {
     ks_list list;
     const ks_list_config *config;
     const ks_auth_config *auth;
-    ks_authority *authority;
+    ks_permissions *permissions;
     pthread_mutex_t lock; /* guards the rest */
     ks_plan *plan;
     int64_t planned_at;
 } declared;
 
 typedef struct {
-    ks_permit permit;
+    ks_list_permission access;
     ks_details **details;
     bool *included; /* for each relation of `include`, for each row */
     size_t n_rows, written;
@@ -35,7 +35,7 @@ static bool replan(const ks_list *list, ks_session *session, GError **error)
         return false;
     for (guint i = 0; self->auth->is_none && i < plan->inputs->len; i++)
         if (g_array_index(plan->inputs, ks_input, i).origin == KS_FROM_CLAIM)
-            return ks_config_fail(error, self->config->place,
+            return ks_config_fail(error, self->config->location,
                                   "this list needs the caller's %s, but with `auth: none` nobody "
                                   "logs in",
                                   g_array_index(plan->inputs, ks_input, i).name);
@@ -48,7 +48,7 @@ static bool replan(const ks_list *list, ks_session *session, GError **error)
     return true;
 }
 
-bool ks_declared_tend(const ks_list *list, ks_session *session, GError **error)
+bool ks_declared_refresh(const ks_list *list, ks_session *session, GError **error)
 {
     declared *self = list->data;
     pthread_mutex_lock(&self->lock);
@@ -76,33 +76,33 @@ static bool prepare(ks_query *query, GError **error)
         return false;
 
     state *own = query->state = ks_query_keep(query, g_new0(state, 1));
-    own->permit = (ks_permit){.query = query, .plan = plan, .auth = self->auth};
+    own->access = (ks_list_permission){.query = query, .plan = plan, .auth = self->auth};
     return ks_declared_read_request(query, plan, self->auth, error) &&
            (self->config->permission->is_public ||
-            ks_permit_open(&own->permit, self->authority, error));
+            ks_list_permission_open(&own->access, self->permissions, error));
 }
 
 static bool check(ks_query *query, const ks_rows *batch, size_t first, size_t count, bool *visible,
                   GError **error)
 {
-    const ks_permit *permit = &((state *)query->state)->permit;
+    const ks_list_permission *access = &((state *)query->state)->access;
     g_autofree ks_row *rows = g_new(ks_row, count);
     for (size_t i = 0; i < count; i++)
         rows[i] = ks_rows_at(batch, first + i);
-    return ks_permit_check(permit, permit->plan->config->permission->relation, rows, count, visible,
-                           error);
+    return ks_list_permission_check(access, access->plan->config->permission->relation, rows, count,
+                                    visible, error);
 }
 
-static bool shortlist(ks_query *query, size_t cap, G_GNUC_UNUSED GError **error)
+static bool use_candidates(ks_query *query, size_t cap, G_GNUC_UNUSED GError **error)
 {
-    ks_permit_shortlist(&((state *)query->state)->permit, cap);
+    ks_list_permission_use_candidates(&((state *)query->state)->access, cap);
     return true;
 }
 
 static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **error)
 {
     state *own = query->state;
-    const ks_plan *plan = own->permit.plan;
+    const ks_plan *plan = own->access.plan;
     own->details = ks_query_keep(query, g_new(ks_details *, plan->details->len));
     for (guint i = 0; i < plan->details->len; i++) {
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
@@ -112,12 +112,12 @@ static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **e
             return false;
     }
 
-    ks_phrase *const *include = plan->config->permission->include;
+    ks_config_text *const *include = plan->config->permission->include;
     own->n_rows = count;
-    own->included = ks_query_keep(query, g_new(bool, ks_count(include) * count));
-    for (size_t i = 0; i < ks_count(include); i++)
-        if (!ks_permit_check(&own->permit, include[i]->text, rows, count, own->included + i * count,
-                             error))
+    own->included = ks_query_keep(query, g_new(bool, ks_array_length(include) * count));
+    for (size_t i = 0; i < ks_array_length(include); i++)
+        if (!ks_list_permission_check(&own->access, include[i]->text, rows, count,
+                                      own->included + i * count, error))
             return false;
     return true;
 }
@@ -142,7 +142,7 @@ static void write_detail(const ks_detail *detail, const ks_details *rows, const 
 static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED GError **error)
 {
     state *own = query->state;
-    const ks_plan *plan = own->permit.plan;
+    const ks_plan *plan = own->access.plan;
     for (guint i = 0; i < plan->members->len; i++) {
         const ks_member *member = &g_array_index(plan->members, ks_member, i);
         ks_json_key(out, member->name);
@@ -152,7 +152,7 @@ static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED G
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
         write_detail(detail, own->details[i], &row[detail->parent], out);
     }
-    ks_phrase *const *include = plan->config->permission->include;
+    ks_config_text *const *include = plan->config->permission->include;
     for (size_t i = 0; include && include[i]; i++) {
         ks_json_key(out, include[i]->text);
         ks_json_bool(out, own->included[i * own->n_rows + own->written]);
@@ -162,20 +162,20 @@ static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED G
 }
 
 /* Some types can be checked only by the database. */
-static void refuse(const ks_query *query, const GError *error, ks_response *response)
+static void write_error(const ks_query *query, const GError *error, ks_response *response)
 {
     ks_problem problem = ks_problem_of(error);
     g_autoptr(GString) detail = g_string_new(NULL);
     const state *own = query->state;
     const GArray *inputs = own && g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_VALUE)
-                               ? own->permit.plan->inputs
+                               ? own->access.plan->inputs
                                : NULL;
     bool blames_login = false;
     for (guint i = 0; inputs && i < inputs->len; i++) {
         const ks_input *input = &g_array_index(inputs, ks_input, i);
-        blames_login |= input->is_placed && input->origin == KS_FROM_CLAIM;
+        blames_login |= input->appears_in_sql && input->origin == KS_FROM_CLAIM;
         if (input->filter ? ks_argument_find(query->request->arguments, input->name) != NULL
-                          : input->is_placed && input->origin == KS_FROM_PATH)
+                          : input->appears_in_sql && input->origin == KS_FROM_PATH)
             g_string_append_printf(detail, "%s%s",
                                    detail->len ? " or " : "The database cannot use the value of ",
                                    input->name);
@@ -190,11 +190,11 @@ static void refuse(const ks_query *query, const GError *error, ks_response *resp
 }
 
 ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *auth,
-                         ks_authority *authority)
+                         ks_permissions *permissions)
 {
     static const ks_hooks hooks = {.prepare = prepare,
                                    .check = check,
-                                   .shortlist = shortlist,
+                                   .use_candidates = use_candidates,
                                    .attach = attach,
                                    .write = write_row};
     declared *self = g_new(declared, 1);
@@ -204,11 +204,11 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
                  .hooks = &hooks,
                  .data = self,
                  .pages_backward = true,
-                 .refuse = refuse,
-                 .relearn = replan},
+                 .write_error = write_error,
+                 .refresh_schema = replan},
         .config = config,
         .auth = auth,
-        .authority = authority,
+        .permissions = permissions,
     };
     pthread_mutex_init(&self->lock, NULL);
     return &self->list;

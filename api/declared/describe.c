@@ -92,8 +92,8 @@ static json_t *row_schema(const ks_plan *plan)
             properties, detail->name,
             json_pack("{ss so}", "type", "array", "items", detail_schema(plan, detail)));
     }
-    ks_phrase *const *include = plan->config->permission->include;
-    for (size_t i = 0; i < ks_count(include); i++)
+    ks_config_text *const *include = plan->config->permission->include;
+    for (size_t i = 0; i < ks_array_length(include); i++)
         json_object_set_new(properties, include[i]->text, output_schema(plan, KS_BOOL, false));
     return ks_openapi_object(properties);
 }
@@ -143,8 +143,8 @@ static json_t *sort_parameter(const ks_plan *plan)
 static json_t *key_members(const ks_plan *plan)
 {
     json_auto_t *names = json_array();
-    ks_phrase *const *fields = plan->config->fields;
-    for (ks_phrase *const *key = plan->config->key; *key; key++) {
+    ks_config_text *const *fields = plan->config->fields;
+    for (ks_config_text *const *key = plan->config->key; *key; key++) {
         size_t i = 0;
         while (fields[i] && !g_str_equal(fields[i]->text, (*key)->text))
             i++;

@@ -10,56 +10,57 @@
 /* Each BatchCheck question costs OpenFGA far more than a row costs the database. */
 enum { REMOTE_SCAN_BUDGET = 2000 };
 
-enum { MIN_SHARED_SHORTLIST = 200 };
+enum { MIN_CAP_FOR_SHARED_OBJECTS = 200 };
 
-static const char *input_text(const ks_permit *permit, const char *name)
+static const char *input_text(const ks_list_permission *access, const char *name)
 {
-    const ks_request *request = permit->query->request;
+    const ks_request *request = access->query->request;
     if (g_str_equal(name, "now")) {
         g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-        return ks_query_keep(permit->query, g_date_time_format_iso8601(now));
+        return ks_query_keep(access->query, g_date_time_format_iso8601(now));
     }
     const char *text = ks_argument_find(request->path_arguments, name);
     return text ? text
-                : ks_declared_claim_text(permit->query,
-                                         ks_declared_claim(request, permit->auth, name));
+                : ks_declared_claim_text(access->query,
+                                         ks_declared_claim(request, access->auth, name));
 }
 
-static void read_inputs(const ks_permit *permit, const ks_id_form *reference, const char **values)
+static void read_inputs(const ks_list_permission *access, const ks_id_template *reference,
+                        const char **values)
 {
     for (size_t i = 0; i < reference->id->n_names; i++)
         values[i] = reference->columns[i] < 0
-                        ? input_text(permit, ks_template_name(reference->id, i))
+                        ? input_text(access, ks_template_name(reference->id, i))
                         : NULL;
 }
 
 /* NULL if the values can give no id. */
-static const char *id_of(const ks_permit *permit, const ks_id_form *reference)
+static const char *id_of(const ks_list_permission *access, const ks_id_template *reference)
 {
     const char *values[KS_MAX_TERMS];
-    read_inputs(permit, reference, values);
+    read_inputs(access, reference, values);
     g_autoptr(GString) id = g_string_new(NULL);
     return ks_template_fill_id(reference->id, values, id)
-               ? ks_query_keep(permit->query, g_strdup(id->str))
+               ? ks_query_keep(access->query, g_strdup(id->str))
                : NULL;
 }
 
 /* A lone claim keeps its JSON type, and so does a constant number or boolean. */
-static json_t *context_value(const ks_permit *permit, const ks_template *template)
+static json_t *context_value(const ks_list_permission *access, const ks_template *template)
 {
     if (template->n_names == 0) {
         json_t *constant = json_loads(template->parts[0], JSON_DECODE_ANY, NULL);
         return constant ? constant : json_string(template->parts[0]);
     }
     const char *first = ks_template_name(template, 0);
-    const ks_input *input = ks_plan_input(permit->plan, first);
+    const ks_input *input = ks_plan_input(access->plan, first);
     if (template->n_names == 1 && !template->parts[0][0] && !template->parts[2][0] && input &&
         input->origin == KS_FROM_CLAIM)
-        return json_deep_copy(ks_declared_claim(permit->query->request, permit->auth, first));
+        return json_deep_copy(ks_declared_claim(access->query->request, access->auth, first));
 
     const char *values[KS_MAX_TERMS];
     for (size_t i = 0; i < template->n_names; i++)
-        if (!(values[i] = input_text(permit, ks_template_name(template, i))))
+        if (!(values[i] = input_text(access, ks_template_name(template, i))))
             return NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     ks_template_fill(template, values, text);
@@ -71,44 +72,46 @@ static void release_json(void *json)
     json_decref(json);
 }
 
-static json_t *context_of(const ks_permit *permit)
+static json_t *context_of(const ks_list_permission *access)
 {
-    const GPtrArray *templates = permit->plan->context;
+    const GPtrArray *templates = access->plan->context;
     json_t *context = templates->len ? json_object() : NULL;
     for (guint i = 0; i < templates->len; i++)
-        json_object_set_new(context, permit->plan->config->permission->context[i]->name,
-                            context_value(permit, templates->pdata[i]));
-    return ks_query_own(permit->query, context, release_json);
+        json_object_set_new(context, access->plan->config->permission->context[i]->name,
+                            context_value(access, templates->pdata[i]));
+    return ks_query_own(access->query, context, release_json);
 }
 
-bool ks_permit_open(ks_permit *permit, ks_authority *authority, GError **error)
+bool ks_list_permission_open(ks_list_permission *access, ks_permissions *permissions,
+                             GError **error)
 {
-    ks_query *query = permit->query;
-    const ks_plan *plan = permit->plan;
-    const char *id = id_of(permit, &plan->user);
+    ks_query *query = access->query;
+    const ks_plan *plan = access->plan;
+    const char *id = id_of(access, &plan->user);
     const char *user = ks_query_keep(query, g_strconcat(plan->user.type, ":", id, NULL));
     if (!id || !ks_parse_user(user, &(ks_reference){0}, NULL))
         return ks_api_fail(error, KS_API_FORBIDDEN,
                            "The login does not name a user that OpenFGA can have.");
 
     ks_session_pause(&query->session);
-    permit->guard = ks_guard_new(authority, user, context_of(permit), query->request->arrived,
-                                 query->request->deadline, error);
-    if (!ks_query_own(query, permit->guard, (GDestroyNotify)ks_guard_free))
+    access->session =
+        ks_permission_session_new(permissions, user, context_of(access), query->request->arrived,
+                                  query->request->deadline, error);
+    if (!ks_query_own(query, access->session, (GDestroyNotify)ks_permission_session_free))
         return false;
 
     const ks_permission_config *config = plan->config->permission;
     query->is_filtered = config->relation != NULL;
-    query->check_is_costly = ks_guard_is_remote(permit->guard);
+    query->check_is_costly = ks_permission_session_is_remote(access->session);
     if (query->check_is_costly)
         query->scan_budget = MIN(query->scan_budget, REMOTE_SCAN_BUDGET);
     if (!config->entry)
         return true;
 
     bool allowed = false;
-    const char *entry = id_of(permit, &plan->entry);
-    return ks_guard_check(permit->guard, plan->entry.type, config->entry->relation, &entry, 1,
-                          &allowed, error) &&
+    const char *entry = id_of(access, &plan->entry);
+    return ks_permission_session_check(access->session, plan->entry.type, config->entry->relation,
+                                       &entry, 1, &allowed, error) &&
            (allowed || ks_api_fail(error, KS_API_FORBIDDEN, "You may not list this."));
 }
 
@@ -121,12 +124,12 @@ static const char *column_text(const ks_value *value, GStringChunk *texts)
     return g_string_chunk_insert(texts, hex);
 }
 
-bool ks_permit_check(const ks_permit *permit, const char *relation, const ks_row *rows,
-                     size_t count, bool *allowed, GError **error)
+bool ks_list_permission_check(const ks_list_permission *access, const char *relation,
+                              const ks_row *rows, size_t count, bool *allowed, GError **error)
 {
-    const ks_id_form *object = &permit->plan->object;
+    const ks_id_template *object = &access->plan->object;
     const char *values[KS_MAX_TERMS];
-    read_inputs(permit, object, values);
+    read_inputs(access, object, values);
 
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
     g_autoptr(GString) id = g_string_new(NULL);
@@ -140,44 +143,46 @@ bool ks_permit_check(const ks_permit *permit, const char *relation, const ks_row
                        ? g_string_chunk_insert_len(texts, id->str, (gssize)id->len)
                        : NULL;
     }
-    if (ks_guard_is_remote(permit->guard))
-        ks_session_pause(&permit->query->session);
-    return ks_guard_check(permit->guard, object->type, relation, ids, count, allowed, error);
+    if (ks_permission_session_is_remote(access->session))
+        ks_session_pause(&access->query->session);
+    return ks_permission_session_check(access->session, object->type, relation, ids, count, allowed,
+                                       error);
 }
 
 /* Leaving such a value out could lose a row, and binding it could fail the statement. */
-static bool is_awkward(const ks_plan *plan, const char *value)
+static bool is_unsafe_to_bind(const ks_plan *plan, const char *value)
 {
     if (plan->dialect->id != KS_MYSQL)
         return false;
-    return plan->object.shortlist_type == KS_INT
+    return plan->object.candidate_type == KS_INT
                ? g_ascii_strtoull(value, NULL, 10) > INT64_MAX && value[0] != '-'
                : !g_str_is_ascii(value);
 }
 
-void ks_permit_shortlist(const ks_permit *permit, size_t cap)
+void ks_list_permission_use_candidates(const ks_list_permission *access, size_t cap)
 {
-    const ks_plan *plan = permit->plan;
-    const ks_id_form *object = &plan->object;
+    const ks_plan *plan = access->plan;
+    const ks_id_template *object = &plan->object;
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
     /* A folder may hold any number of rows, so only a long scan is worth giving up for it. */
-    if (object->shortlist_name < 0 || (!object->shortlist_is_key && cap < MIN_SHARED_SHORTLIST) ||
-        !ks_guard_candidates(permit->guard, object->type, plan->config->permission->relation, cap,
-                             ids))
+    if (object->candidate_name < 0 ||
+        (!object->candidate_is_key && cap < MIN_CAP_FOR_SHARED_OBJECTS) ||
+        !ks_permission_session_candidates(access->session, object->type,
+                                          plan->config->permission->relation, cap, ids))
         return;
 
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < ids->len; i++) {
-        char *value = ks_template_extract(object->id, ids->pdata[i], object->shortlist_name);
+        char *value = ks_template_extract(object->id, ids->pdata[i], object->candidate_name);
         if (value)
             g_ptr_array_add(values, value);
-        if (value && is_awkward(plan, value))
+        if (value && is_unsafe_to_bind(plan, value))
             return;
     }
     const ks_field *column =
-        &g_array_index(plan->columns, ks_field, object->columns[object->shortlist_name]);
-    ks_keyset *keyset = &permit->query->keyset;
-    ks_query_shortlist(permit->query, column->sql, object->shortlist_type, values);
+        &g_array_index(plan->columns, ks_field, object->columns[object->candidate_name]);
+    ks_keyset *keyset = &access->query->keyset;
+    ks_query_limit_to_ids(access->query, column->sql, object->candidate_type, values);
     for (size_t i = 0; i < keyset->n_sources; i++)
-        keyset->sources[i].by_key = object->shortlist_is_key;
+        keyset->sources[i].by_key = object->candidate_is_key;
 }

@@ -5,68 +5,68 @@
 #include "api/permission/sync/follower.h"
 
 /* One or the other. */
-struct ks_authority {
+struct ks_permissions {
     ks_follower *follower;
     ks_graph *graph;
 };
 
-ks_authority *ks_authority_open(const ks_openfga_config *config, GError **error)
+ks_permissions *ks_permissions_open(const ks_openfga_config *config, GError **error)
 {
-    g_autoptr(ks_authority) authority = g_new0(ks_authority, 1);
+    g_autoptr(ks_permissions) permissions = g_new0(ks_permissions, 1);
     if (config->url)
-        authority->follower = ks_follower_start(config, error);
+        permissions->follower = ks_follower_start(config, error);
     else
-        authority->graph = ks_graph_from_files(config->model_file, config->tuples_file, error);
-    return authority->follower || authority->graph ? g_steal_pointer(&authority) : NULL;
+        permissions->graph = ks_graph_from_files(config->model_file, config->tuples_file, error);
+    return permissions->follower || permissions->graph ? g_steal_pointer(&permissions) : NULL;
 }
 
-void ks_authority_close(ks_authority *authority)
+void ks_permissions_close(ks_permissions *permissions)
 {
-    if (!authority)
+    if (!permissions)
         return;
-    g_clear_pointer(&authority->follower, ks_follower_stop);
-    ks_graph_unref(authority->graph);
-    g_free(authority);
+    g_clear_pointer(&permissions->follower, ks_follower_stop);
+    ks_graph_unref(permissions->graph);
+    g_free(permissions);
 }
 
-ks_follower *ks_authority_follower(ks_authority *authority)
+ks_follower *ks_permissions_follower(ks_permissions *permissions)
 {
-    return authority->follower;
+    return permissions->follower;
 }
 
-ks_graph *ks_authority_pin(ks_authority *authority, int64_t arrived, int64_t deadline,
-                           int64_t *as_of, GError **error)
+ks_graph *ks_permissions_pin(ks_permissions *permissions, int64_t arrived, int64_t deadline,
+                             int64_t *as_of, GError **error)
 {
-    if (authority->follower)
-        return ks_follower_pin(authority->follower, arrived, deadline, as_of, error);
+    if (permissions->follower)
+        return ks_follower_pin(permissions->follower, arrived, deadline, as_of, error);
     if (as_of)
         *as_of = g_get_monotonic_time();
-    return ks_graph_ref(authority->graph);
+    return ks_graph_ref(permissions->graph);
 }
 
-bool ks_authority_ready(ks_authority *authority, bool need_index, GError **error)
+bool ks_permissions_ready(ks_permissions *permissions, bool need_index, GError **error)
 {
-    return !authority->follower || ks_follower_ready(authority->follower, need_index, error);
+    return !permissions->follower || ks_follower_ready(permissions->follower, need_index, error);
 }
 
-bool ks_authority_settled(ks_authority *authority, GError **error)
+bool ks_permissions_settled(ks_permissions *permissions, GError **error)
 {
-    return !authority->follower || ks_follower_settled(authority->follower, error);
+    return !permissions->follower || ks_follower_settled(permissions->follower, error);
 }
 
-ks_authority_statistics ks_authority_stats(ks_authority *authority)
+ks_permissions_statistics ks_permissions_stats(ks_permissions *permissions)
 {
-    if (authority->follower)
-        return ks_follower_stats(authority->follower);
-    return (ks_authority_statistics){.indexed = true, .tuples = authority->graph->tuple_count};
+    if (permissions->follower)
+        return ks_follower_stats(permissions->follower);
+    return (ks_permissions_statistics){.indexed = true, .tuples = permissions->graph->tuple_count};
 }
 
 static ks_verdict ask_server(const ks_openfga_config *config, const ks_tuple_text *question,
                              GError **error)
 {
-    ks_endpoint endpoint = {.config = config};
-    g_autoptr(ks_client) client = ks_client_new(&endpoint);
-    ks_id store = {0};
+    ks_openfga_endpoint endpoint = {.config = config};
+    g_autoptr(ks_openfga_client) client = ks_openfga_client_new(&endpoint);
+    ks_ulid store = {0};
     if (!ks_store_find(client, config->store, &store, error))
         return KS_UNKNOWN;
     return ks_store_check(client, &store, config->model, question, error);
@@ -91,8 +91,8 @@ static ks_verdict ask_files(const ks_openfga_config *config, const ks_tuple_text
     return verdict;
 }
 
-ks_verdict ks_authority_ask_once(const ks_openfga_config *config, const char *user,
-                                 const char *relation, const char *object, GError **error)
+ks_verdict ks_permissions_ask_once(const ks_openfga_config *config, const char *user,
+                                   const char *relation, const char *object, GError **error)
 {
     ks_reference who, what;
     if (!ks_parse_user(user, &who, error) || !ks_parse_relation(relation, error) ||

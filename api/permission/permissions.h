@@ -7,56 +7,56 @@
 #include "api/permission/index/evaluator.h"
 #include "config/config.h"
 
-typedef struct ks_authority ks_authority;
+typedef struct ks_permissions ks_permissions;
 
 /*
  * Reads the files, or starts following the server. A server that is down is no error here: the
  * authority is not ready until it answers. `config` must outlive the authority.
  */
-ks_authority *ks_authority_open(const ks_openfga_config *config, GError **error);
-void ks_authority_close(ks_authority *authority);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_authority, ks_authority_close)
+ks_permissions *ks_permissions_open(const ks_openfga_config *config, GError **error);
+void ks_permissions_close(ks_permissions *permissions);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_permissions, ks_permissions_close)
 
 /*
  * A reference to a graph that holds every write made before `arrived` (less max_staleness). May
  * wait for the server, so hold no database connection. `as_of` receives the moment up to which the
  * graph is known to be complete. Fails with NO_INDEX or UNAVAILABLE.
  */
-ks_graph *ks_authority_pin(ks_authority *authority, int64_t arrived, int64_t deadline,
-                           int64_t *as_of, GError **error);
+ks_graph *ks_permissions_pin(ks_permissions *permissions, int64_t arrived, int64_t deadline,
+                             int64_t *as_of, GError **error);
 
 /*
  * Whether questions can be answered, going by the last contact with the server; it never waits.
- * With `need_index`, BatchCheck will not do. Fails as ks_authority_pin() does.
+ * With `need_index`, BatchCheck will not do. Fails as ks_permissions_pin() does.
  */
-bool ks_authority_ready(ks_authority *authority, bool need_index, GError **error);
+bool ks_permissions_ready(ks_permissions *permissions, bool need_index, GError **error);
 
 /* Fails for KS_ARRIVAL_HOLD after a load that found new tuples, which readers may pass over. */
-bool ks_authority_settled(ks_authority *authority, GError **error);
+bool ks_permissions_settled(ks_permissions *permissions, GError **error);
 
 typedef enum {
-    KS_CALL_STORES,
-    KS_CALL_MODELS,
-    KS_CALL_READ,
-    KS_CALL_CHANGES,
-    KS_CALL_CHECK,
-    KS_CALL_BATCH_CHECK,
-    KS_CALL_KINDS,
-} ks_call_kind;
+    KS_OPENFGA_CALL_STORES,
+    KS_OPENFGA_CALL_MODELS,
+    KS_OPENFGA_CALL_READ,
+    KS_OPENFGA_CALL_CHANGES,
+    KS_OPENFGA_CALL_CHECK,
+    KS_OPENFGA_CALL_BATCH_CHECK,
+    KS_OPENFGA_CALL_KINDS,
+} ks_openfga_call_kind;
 
-const char *ks_call_kind_name(ks_call_kind kind);
+const char *ks_openfga_call_name(ks_openfga_call_kind kind);
 
 typedef struct {
     bool indexed;
     uint64_t tuples;
     int64_t index_age; /* since the index was last known to be complete */
-    uint64_t calls[KS_CALL_KINDS];
+    uint64_t calls[KS_OPENFGA_CALL_KINDS];
     uint64_t failures; /* calls that brought no usable answer */
     uint64_t repairs;  /* tuples about which the change log had left the index wrong */
-} ks_authority_statistics;
+} ks_permissions_statistics;
 
-ks_authority_statistics ks_authority_stats(ks_authority *authority);
+ks_permissions_statistics ks_permissions_stats(ks_permissions *permissions);
 
 /* One Check, with no authority and no index of a server's tuples. KS_UNKNOWN sets `error`. */
-ks_verdict ks_authority_ask_once(const ks_openfga_config *config, const char *user,
-                                 const char *relation, const char *object, GError **error);
+ks_verdict ks_permissions_ask_once(const ks_openfga_config *config, const char *user,
+                                   const char *relation, const char *object, GError **error);

@@ -2,7 +2,7 @@
 
 #include "api/permission/sync/follower.h"
 
-struct ks_guard {
+struct ks_permission_session {
     ks_graph *graph;
     ks_evaluator *evaluator;
 
@@ -13,15 +13,16 @@ struct ks_guard {
     int64_t deadline;
 };
 
-ks_guard *ks_guard_new(ks_authority *authority, const char *user, json_t *context, int64_t arrived,
-                       int64_t deadline, GError **error)
+ks_permission_session *ks_permission_session_new(ks_permissions *permissions, const char *user,
+                                                 json_t *context, int64_t arrived, int64_t deadline,
+                                                 GError **error)
 {
-    g_autoptr(ks_guard) guard = g_new0(ks_guard, 1);
+    g_autoptr(ks_permission_session) session = g_new0(ks_permission_session, 1);
     g_autoptr(GError) problem = NULL;
-    guard->graph = ks_authority_pin(authority, arrived, deadline, NULL, &problem);
-    if (guard->graph) {
-        guard->evaluator = ks_evaluator_new(guard->graph, user, error);
-        return guard->evaluator ? g_steal_pointer(&guard) : NULL;
+    session->graph = ks_permissions_pin(permissions, arrived, deadline, NULL, &problem);
+    if (session->graph) {
+        session->evaluator = ks_evaluator_new(session->graph, user, error);
+        return session->evaluator ? g_steal_pointer(&session) : NULL;
     }
     if (problem->code != KS_PERMISSION_ERROR_NO_INDEX) {
         g_propagate_error(error, g_steal_pointer(&problem));
@@ -29,65 +30,67 @@ ks_guard *ks_guard_new(ks_authority *authority, const char *user, json_t *contex
     }
     if (!ks_parse_user(user, &(ks_reference){0}, error))
         return NULL;
-    *guard = (ks_guard){
-        .follower = ks_authority_follower(authority),
+    *session = (ks_permission_session){
+        .follower = ks_permissions_follower(permissions),
         .user = g_strdup(user),
         .context = context,
         .deadline = deadline,
     };
-    return g_steal_pointer(&guard);
+    return g_steal_pointer(&session);
 }
 
-void ks_guard_free(ks_guard *guard)
+void ks_permission_session_free(ks_permission_session *session)
 {
-    if (!guard)
+    if (!session)
         return;
-    ks_evaluator_free(guard->evaluator);
-    ks_graph_unref(guard->graph);
-    g_free(guard->user);
-    g_free(guard);
+    ks_evaluator_free(session->evaluator);
+    ks_graph_unref(session->graph);
+    g_free(session->user);
+    g_free(session);
 }
 
-bool ks_guard_is_remote(const ks_guard *guard)
+bool ks_permission_session_is_remote(const ks_permission_session *session)
 {
-    return !guard->evaluator;
+    return !session->evaluator;
 }
 
 /* The server reports a question that does not fit the model as it does any other failure. */
-static bool fits_model(const ks_guard *guard, const char *type, const char *relation,
+static bool fits_model(const ks_permission_session *session, const char *type, const char *relation,
                        GError **error)
 {
-    g_autoptr(ks_graph) outline = ks_follower_outline(guard->follower);
-    if (!outline)
+    g_autoptr(ks_graph) model_only = ks_follower_model(session->follower);
+    if (!model_only)
         return true;
-    g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(outline, guard->user, error);
-    return evaluator && ks_graph_defines(outline, type, relation, error);
+    g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(model_only, session->user, error);
+    return evaluator && ks_graph_defines(model_only, type, relation, error);
 }
 
-static bool check_remotely(const ks_guard *guard, const char *type, const char *relation,
-                           const char *const *ids, size_t count, bool *allowed, GError **error)
+static bool check_remotely(const ks_permission_session *session, const char *type,
+                           const char *relation, const char *const *ids, size_t count,
+                           bool *allowed, GError **error)
 {
-    ks_question question = {guard->user, relation, type, guard->context};
+    ks_question question = {session->user, relation, type, session->context};
     g_autoptr(GError) problem = NULL;
-    if (!fits_model(guard, type, relation, error))
+    if (!fits_model(session, type, relation, error))
         return false;
-    return ks_follower_check_all(guard->follower, &question, ids, count, guard->deadline, allowed,
-                                 &problem) ||
+    return ks_follower_check_all(session->follower, &question, ids, count, session->deadline,
+                                 allowed, &problem) ||
            ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "%s", problem->message);
 }
 
-bool ks_guard_check(ks_guard *guard, const char *type, const char *relation, const char *const *ids,
-                    size_t count, bool *allowed, GError **error)
+bool ks_permission_session_check(ks_permission_session *session, const char *type,
+                                 const char *relation, const char *const *ids, size_t count,
+                                 bool *allowed, GError **error)
 {
-    if (ks_guard_is_remote(guard))
-        return check_remotely(guard, type, relation, ids, count, allowed, error);
-    if (!ks_graph_defines(guard->graph, type, relation, error))
+    if (ks_permission_session_is_remote(session))
+        return check_remotely(session, type, relation, ids, count, allowed, error);
+    if (!ks_graph_defines(session->graph, type, relation, error))
         return false;
-    ks_name type_name = ks_graph_name(guard->graph, type);
-    ks_name relation_name = ks_graph_name(guard->graph, relation);
+    ks_name type_name = ks_graph_name(session->graph, type);
+    ks_name relation_name = ks_graph_name(session->graph, relation);
     for (size_t i = 0; i < count; i++) {
         ks_verdict verdict =
-            ids[i] ? ks_evaluator_check_id(guard->evaluator, type_name, relation_name, ids[i])
+            ids[i] ? ks_evaluator_check_id(session->evaluator, type_name, relation_name, ids[i])
                    : KS_DENIED;
         if (verdict == KS_UNKNOWN)
             return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE,
@@ -97,10 +100,10 @@ bool ks_guard_check(ks_guard *guard, const char *type, const char *relation, con
     return true;
 }
 
-bool ks_guard_candidates(ks_guard *guard, const char *type, const char *relation, size_t cap,
-                         GPtrArray *ids)
+bool ks_permission_session_candidates(ks_permission_session *session, const char *type,
+                                      const char *relation, size_t cap, GPtrArray *ids)
 {
-    return guard->evaluator && ks_graph_defines(guard->graph, type, relation, NULL) &&
-           ks_evaluator_candidate_ids(guard->evaluator, ks_graph_name(guard->graph, type),
-                                      ks_graph_name(guard->graph, relation), cap, ids);
+    return session->evaluator && ks_graph_defines(session->graph, type, relation, NULL) &&
+           ks_evaluator_candidate_ids(session->evaluator, ks_graph_name(session->graph, type),
+                                      ks_graph_name(session->graph, relation), cap, ids);
 }

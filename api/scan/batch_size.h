@@ -11,16 +11,16 @@ typedef struct {
     ks_hint kind;
     double remembered; /* rows read per visible row; 0 if unknown */
     size_t read, shown;
-} ks_pace;
+} ks_batch_sizer;
 
 /* From the walk's hint of that kind. `walk` is borrowed. */
-ks_pace ks_pace_start(const ks_digest *walk, ks_hint kind);
+ks_batch_sizer ks_batch_sizer_start(const ks_digest *walk, ks_hint kind);
 
 /* How many rows will probably yield `needed` visible ones. */
-size_t ks_pace_expect(const ks_pace *pace, size_t needed);
+size_t ks_batch_size_expected(const ks_batch_sizer *sizer, size_t needed);
 
 /* Rounds up to one of a few sizes, since each LIMIT is a prepared statement of its own. */
-size_t ks_pace_round(size_t rows);
+size_t ks_batch_size_round(size_t rows);
 
 /* Keeps the pace for the walk's next page. */
-void ks_pace_remember(const ks_pace *pace);
+void ks_batch_sizer_remember(const ks_batch_sizer *sizer);

@@ -11,25 +11,25 @@ enum {
     BYTES_PER_ID = 3,
 };
 
-void ks_query_by_key(ks_query *query, ks_source *source, const char *condition)
+void ks_query_look_up_keys(ks_query *query, ks_source *source, const char *condition)
 {
     source->keys = ks_query_and(query, source->keys, condition);
     source->index = NULL;
     source->by_key = true;
 }
 
-void ks_query_pass_over(ks_query *query, ks_source *source, const char *condition)
+void ks_query_filter_in_index(ks_query *query, ks_source *source, const char *condition)
 {
     char *opaque = g_strconcat(KS_OPAQUE_START, condition, KS_OPAQUE_END, NULL);
     source->keys = ks_query_and(query, source->keys, ks_query_keep(query, opaque));
-    query->passes_over_many = true;
+    query->filters_in_index = true;
 }
 
-void ks_query_pass_over_all(ks_query *query, const char *condition)
+void ks_query_filter_all_in_index(ks_query *query, const char *condition)
 {
     for (size_t i = 0; i < query->keyset.n_sources; i++)
-        ks_query_pass_over(query, &query->keyset.sources[i], condition);
-    query->is_shortlisted = true;
+        ks_query_filter_in_index(query, &query->keyset.sources[i], condition);
+    query->uses_candidates = true;
 }
 
 /* Starts a parameter under a name that no other has, and returns that. */
@@ -52,7 +52,7 @@ const char *ks_query_one_of(ks_query *query, const char *column, ks_type type, c
     return ks_query_keep(query, g_strconcat(column, " IN (:", name, ")", NULL));
 }
 
-size_t ks_query_sieve_cap(const ks_query *query, size_t cap)
+size_t ks_query_index_filter_cap(const ks_query *query, size_t cap)
 {
     return ks_db_dialect(query->session.db)->has_crc32 ? cap * IDS_PER_LOOKUP : cap;
 }
@@ -76,7 +76,8 @@ static void add_layer(ks_query *query, GString *test, const char *hash_sql, cons
 }
 
 /* MySQL binds and sorts a list anew for each statement, where a Bloom filter is a few values. */
-const char *ks_query_sieve(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
+const char *ks_query_index_filter(ks_query *query, const char *column, ks_type type,
+                                  const GPtrArray *ids)
 {
     if (!ks_db_dialect(query->session.db)->has_crc32 || ids->len <= FEW_IDS)
         return ks_query_one_of(query, column, type, ids);
@@ -93,12 +94,12 @@ const char *ks_query_sieve(ks_query *query, const char *column, ks_type type, co
     return ks_query_keep(query, g_string_free(test, FALSE));
 }
 
-void ks_query_shortlist(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
+void ks_query_limit_to_ids(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
 {
     if (ids->len == 0)
         query->keyset.n_sources = 0;
     const char *condition = ks_query_one_of(query, column, type, ids);
     for (size_t i = 0; i < query->keyset.n_sources; i++)
-        ks_query_by_key(query, &query->keyset.sources[i], condition);
-    query->is_shortlisted = true;
+        ks_query_look_up_keys(query, &query->keyset.sources[i], condition);
+    query->uses_candidates = true;
 }

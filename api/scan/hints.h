@@ -7,10 +7,10 @@
 #include "api/cursor.h"
 
 typedef enum {
-    KS_HINT_PACE,
-    KS_HINT_SHORTLISTED_PACE,
-    KS_HINT_FAILED_SHORTLIST,
-    KS_HINT_MIX,
+    KS_HINT_ROWS_PER_MATCH,
+    KS_HINT_CANDIDATES_PER_MATCH,
+    KS_HINT_TOO_MANY_CANDIDATES,
+    KS_HINT_SOURCE_SHARES,
 } ks_hint;
 
 /* `walk` stands for the list, the caller and the filters. A hint that is not there is 0. */

@@ -5,9 +5,9 @@
 /* A mix has a byte for each rank. Quotas are coarse, since each makes a prepared statement. */
 enum { RANKS = 4, WHOLE = UINT8_MAX, STEPS = 8 };
 
-static double share_in(uint32_t mix, int rank)
+static double share_in(uint32_t shares, int rank)
 {
-    return (double)(mix >> 8 * rank & WHOLE) / WHOLE;
+    return (double)(shares >> 8 * rank & WHOLE) / WHOLE;
 }
 
 /* The term that holds a row's rank, or -1 if there is none or a mix has no room for all ranks. */
@@ -24,28 +24,28 @@ static int find_rank_term(const ks_keyset *keyset)
 
 void ks_quotas_assign(ks_keyset *keyset, const ks_digest *walk, size_t limit)
 {
-    uint32_t mix = find_rank_term(keyset) < 0 ? 0 : ks_hint_recall(walk, KS_HINT_MIX);
-    for (size_t i = 0; mix && i < keyset->n_sources; i++) {
+    uint32_t shares = find_rank_term(keyset) < 0 ? 0 : ks_hint_recall(walk, KS_HINT_SOURCE_SHARES);
+    for (size_t i = 0; shares && i < keyset->n_sources; i++) {
         ks_source *source = &keyset->sources[i];
-        double share = share_in(mix, source->rank);
+        double share = share_in(shares, source->rank);
         double margin = 2 * sqrt(share * (1 - share) / (double)limit);
         size_t steps = (size_t)((share + margin) * STEPS) + 1;
         source->quota = steps < STEPS && !source->by_key ? limit * steps / STEPS + 1 : 0;
     }
 }
 
-static void remember_mix(const ks_digest *walk, const size_t counts[RANKS], size_t total)
+static void remember_shares(const ks_digest *walk, const size_t counts[RANKS], size_t total)
 {
-    uint32_t old = ks_hint_recall(walk, KS_HINT_MIX), mix = 0;
+    uint32_t old = ks_hint_recall(walk, KS_HINT_SOURCE_SHARES), shares = 0;
     for (int rank = 0; rank < RANKS; rank++) {
         double share = (double)counts[rank] / (double)total;
         share = old ? 0.25 * share + 0.75 * share_in(old, rank) : share;
-        mix |= (uint32_t)lround(share * WHOLE) << 8 * rank;
+        shares |= (uint32_t)lround(share * WHOLE) << 8 * rank;
     }
-    ks_hint_keep(walk, KS_HINT_MIX, mix);
+    ks_hint_keep(walk, KS_HINT_SOURCE_SHARES, shares);
 }
 
-size_t ks_quotas_settle(ks_keyset *keyset, const ks_digest *walk, const ks_layout *layout,
+size_t ks_quotas_finish(ks_keyset *keyset, const ks_digest *walk, const ks_layout *layout,
                         const ks_rows *batch)
 {
     int term = find_rank_term(keyset);
@@ -66,6 +66,6 @@ size_t ks_quotas_settle(ks_keyset *keyset, const ks_digest *walk, const ks_layou
         is_used_up = ++counts[rank] == quotas[rank];
     }
     if (total)
-        remember_mix(walk, counts, total);
+        remember_shares(walk, counts, total);
     return is_used_up ? total : SIZE_MAX;
 }

@@ -13,5 +13,5 @@ void ks_quotas_assign(ks_keyset *keyset, const ks_digest *walk, size_t limit);
  * Lifts the quotas, and remembers the batch's mix. Returns how many of its rows are sure to have
  * none missing between them: those up to the one that used up a quota, or SIZE_MAX if none did.
  */
-size_t ks_quotas_settle(ks_keyset *keyset, const ks_digest *walk, const ks_layout *layout,
+size_t ks_quotas_finish(ks_keyset *keyset, const ks_digest *walk, const ks_layout *layout,
                         const ks_rows *batch);

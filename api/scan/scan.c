@@ -11,17 +11,17 @@ enum {
     LONG_SCAN = 8192,    /* rows, from which a scan waits its turn for half of the pool */
     NARROW_FROM = 4,     /* rows read per row kept, from which a second statement is cheaper */
     ROWS_PER_LOOKUP = 2, /* how many rows a scan reads in the time that one key is looked up */
-    SHORTLIST_FROM = 8,  /* rows read per row kept */
+    CANDIDATES_FROM = 8, /* rows read per row kept */
     MIN_CHECK = 16,
 };
 
-static const double SIEVE_FROM = 1.25; /* rows read per row kept */
+static const double INDEX_FILTER_FROM = 1.25; /* rows read per row kept */
 
 /* A visible row, from a batch that was narrow or not. */
 typedef struct {
     ks_row row;
     bool is_narrow;
-} find;
+} match;
 
 typedef struct {
     ks_scan *scan;
@@ -29,9 +29,9 @@ typedef struct {
     const ks_digest *walk;
     ks_layout narrow;
     bool may_narrow;
-    bool may_ration; /* until a quota has cut a batch short */
-    ks_pace pace;
-    GArray *finds;
+    bool may_use_quotas; /* until a quota has cut a batch short */
+    ks_batch_sizer sizer;
+    GArray *matches;
     size_t failed_cap; /* of the last shortlist that did not fit */
 } scanner;
 
@@ -74,11 +74,11 @@ static const ks_rows *fetch(ks_scan *scan, ks_query *query, const ks_layout *lay
 
 static size_t still_needed(const scanner *s)
 {
-    return s->query->page_size + 1 - s->finds->len;
+    return s->query->page_size + 1 - s->matches->len;
 }
 
 /* Keeps the visible rows of a batch, until there are enough. */
-static bool sift(scanner *s, const ks_rows *batch, bool is_narrow, GError **error)
+static bool keep_visible(scanner *s, const ks_rows *batch, bool is_narrow, GError **error)
 {
     ks_query *query = s->query;
     g_autofree bool *visible = query->is_filtered ? g_new(bool, batch->count) : NULL;
@@ -91,39 +91,40 @@ static bool sift(scanner *s, const ks_rows *batch, bool is_narrow, GError **erro
                 return false;
             checked += count;
         }
-        s->pace.read++;
+        s->sizer.read++;
         if (!visible || visible[i]) {
-            s->pace.shown++;
-            g_array_append_vals(s->finds, &(find){ks_rows_at(batch, i), is_narrow}, 1);
+            s->sizer.shown++;
+            g_array_append_vals(s->matches, &(match){ks_rows_at(batch, i), is_narrow}, 1);
         }
     }
     return true;
 }
 
-static void restart_pace(scanner *s, double least)
+static void restart_sizer(scanner *s, double least)
 {
-    ks_pace_remember(&s->pace);
-    s->pace = ks_pace_start(s->walk, KS_HINT_SHORTLISTED_PACE);
-    s->pace.remembered = MAX(s->pace.remembered, least);
+    ks_batch_sizer_remember(&s->sizer);
+    s->sizer = ks_batch_sizer_start(s->walk, KS_HINT_CANDIDATES_PER_MATCH);
+    s->sizer.remembered = MAX(s->sizer.remembered, least);
 }
 
 /* Not on a first page: the pace can be learnt only from rows that no sieve has held back. */
-static void try_sieve(scanner *s)
+static void try_index_filter(scanner *s)
 {
     ks_query *query = s->query;
-    if (!query->sieve || query->is_shortlisted || s->scan->end.count == 0 || s->scan->rows_read ||
-        s->pace.remembered < SIEVE_FROM || s->pace.remembered > NARROW_FROM)
+    if (!query->index_filter || query->uses_candidates || s->scan->end.count == 0 ||
+        s->scan->rows_read || s->sizer.remembered < INDEX_FILTER_FROM ||
+        s->sizer.remembered > NARROW_FROM)
         return;
-    ks_query_pass_over_all(query, query->sieve);
-    restart_pace(s, 1);
+    ks_query_filter_all_in_index(query, query->index_filter);
+    restart_sizer(s, 1);
 }
 
-static bool try_shortlist(scanner *s, size_t expected, GError **error)
+static bool try_candidates(scanner *s, size_t expected, GError **error)
 {
     ks_query *query = s->query;
     const ks_hooks *hooks = query->list->hooks;
-    if (!hooks->shortlist || query->is_shortlisted || query->keyset.n_sources == 0 ||
-        expected < SHORTLIST_FROM * still_needed(s))
+    if (!hooks->use_candidates || query->uses_candidates || query->keyset.n_sources == 0 ||
+        expected < CANDIDATES_FROM * still_needed(s))
         return true;
 
     /* Each source binds the other values again, a hook may name twice its cap, and lists are
@@ -134,17 +135,17 @@ static bool try_shortlist(scanner *s, size_t expected, GError **error)
     size_t cap = MIN(expected * MIN(query->keyset.n_sources, 2) / ROWS_PER_LOOKUP, room);
     /* The last page's failure counts only until a first batch has come up short. */
     size_t failed_cap =
-        s->scan->rows_read ? s->failed_cap : ks_hint_recall(s->walk, KS_HINT_FAILED_SHORTLIST);
+        s->scan->rows_read ? s->failed_cap : ks_hint_recall(s->walk, KS_HINT_TOO_MANY_CANDIDATES);
     if (cap <= 2 * failed_cap)
         return true;
-    if (!hooks->shortlist(query, cap, error))
+    if (!hooks->use_candidates(query, cap, error))
         return false;
     s->failed_cap = cap;
-    ks_hint_keep(s->walk, KS_HINT_FAILED_SHORTLIST, query->is_shortlisted ? 0 : cap);
-    if (query->is_shortlisted) {
-        query->meets_few |= query->passes_over_many;
+    ks_hint_keep(s->walk, KS_HINT_TOO_MANY_CANDIDATES, query->uses_candidates ? 0 : cap);
+    if (query->uses_candidates) {
+        query->filter_is_selective |= query->filters_in_index;
         /* Each spare row of a pass is dear, and so is a second round of lookups. */
-        restart_pace(s, query->passes_over_many ? 1 : 2);
+        restart_sizer(s, query->filters_in_index ? 1 : 2);
     }
     return true;
 }
@@ -155,18 +156,18 @@ static bool choose_limit(scanner *s, size_t *limit, GError **error)
     *limit = still_needed(s);
     if (!query->is_filtered)
         return true;
-    try_sieve(s);
-    if (!try_shortlist(s, ks_pace_expect(&s->pace, still_needed(s)), error))
+    try_index_filter(s);
+    if (!try_candidates(s, ks_batch_size_expected(&s->sizer, still_needed(s)), error))
         return false;
 
-    size_t expected = ks_pace_expect(&s->pace, still_needed(s));
+    size_t expected = ks_batch_size_expected(&s->sizer, still_needed(s));
     if (expected > query->page_size + 1 || s->scan->rows_read > 0)
-        *limit = ks_pace_round(MIN(
+        *limit = ks_batch_size_round(MIN(
             expected, s->may_narrow || s->narrow.width == s->scan->layout.width ? MAX_BATCH
                                                                                 : MAX_WIDE_BATCH));
     *limit = MIN(*limit, query->scan_budget - s->scan->rows_read);
-    bool is_long = query->passes_over_many || s->scan->rows_read + *limit >= LONG_SCAN;
-    return !is_long || ks_session_go_long(&query->session, error);
+    bool is_long = query->filters_in_index || s->scan->rows_read + *limit >= LONG_SCAN;
+    return !is_long || ks_session_begin_long_scan(&query->session, error);
 }
 
 static bool should_narrow(const scanner *s, size_t limit)
@@ -174,7 +175,7 @@ static bool should_narrow(const scanner *s, size_t limit)
     const ks_keyset *keyset = &s->query->keyset;
     bool is_union = keyset->n_sources > 1 || keyset->sources[0].by_key;
     return s->may_narrow &&
-           (s->query->meets_few || (is_union && dialect_of(s->query)->unions_spill) ||
+           (s->query->filter_is_selective || (is_union && dialect_of(s->query)->unions_spill) ||
             limit > NARROW_FROM * (s->query->page_size + 1));
 }
 
@@ -187,16 +188,16 @@ static void copy_row(ks_rows *to, ks_row row)
 
 /* Frees a batch, keeping copies of the finds from `first` on and of its last row, which it returns.
  */
-static ks_row condense(scanner *s, ks_rows *batch, size_t first)
+static ks_row keep_only_matches(scanner *s, ks_rows *batch, size_t first)
 {
     ks_rows *kept = ks_rows_new();
     kept->width = batch->width;
-    find *finds = &g_array_index(s->finds, find, first);
-    size_t count = s->finds->len - first;
+    match *matches = &g_array_index(s->matches, match, first);
+    size_t count = s->matches->len - first;
     for (size_t i = 0; i <= count; i++)
-        copy_row(kept, i < count ? finds[i].row : ks_rows_at(batch, batch->count - 1));
+        copy_row(kept, i < count ? matches[i].row : ks_rows_at(batch, batch->count - 1));
     for (size_t i = 0; i < count; i++)
-        finds[i].row = ks_rows_at(kept, i);
+        matches[i].row = ks_rows_at(kept, i);
     g_ptr_array_remove_fast(s->scan->results, batch);
     g_ptr_array_add(s->scan->results, kept);
     return ks_rows_at(kept, count);
@@ -209,7 +210,7 @@ static ks_rows *read_batch(scanner *s, const ks_layout *layout, size_t limit, bo
     ks_query *query = s->query;
     /* Where the budget ends, one row more tells whether the list does too. */
     size_t probe = s->scan->rows_read + limit == query->scan_budget;
-    if (s->may_ration && !probe)
+    if (s->may_use_quotas && !probe)
         ks_quotas_assign(&query->keyset, s->walk, limit);
 
     g_auto(ks_sql) sql;
@@ -218,8 +219,8 @@ static ks_rows *read_batch(scanner *s, const ks_layout *layout, size_t limit, bo
     ks_rows *batch = run(s->scan, query, &sql, error);
     if (!batch)
         return NULL;
-    size_t sure = ks_quotas_settle(&query->keyset, s->walk, layout, batch);
-    s->may_ration &= sure == SIZE_MAX;
+    size_t sure = ks_quotas_finish(&query->keyset, s->walk, layout, batch);
+    s->may_use_quotas &= sure == SIZE_MAX;
     *is_last = sure == SIZE_MAX && batch->count < limit + probe;
     batch->count = MIN(batch->count, MIN(sure, limit));
     return batch;
@@ -231,21 +232,21 @@ static bool find_rows(scanner *s, const ks_position *from, GError **error)
     ks_query *query = s->query;
     scan->end = *from;
     for (;;) {
-        size_t limit, found = s->finds->len;
+        size_t limit, found = s->matches->len;
         if (!choose_limit(s, &limit, error))
             return false;
         bool is_narrow = should_narrow(s, limit);
         const ks_layout *layout = is_narrow ? &s->narrow : &scan->layout;
         bool is_last;
         ks_rows *batch = read_batch(s, layout, limit, &is_last, error);
-        if (!batch || !sift(s, batch, is_narrow, error))
+        if (!batch || !keep_visible(s, batch, is_narrow, error))
             return false;
         scan->rows_read += batch->count;
         scan->has_more = still_needed(s) == 0;
         if (scan->has_more || is_last)
             return true;
 
-        ks_position_at(&scan->end, &query->keyset, layout, condense(s, batch, found));
+        ks_position_at(&scan->end, &query->keyset, layout, keep_only_matches(s, batch, found));
         if (scan->rows_read >= query->scan_budget) {
             scan->has_more = scan->stopped_early = true;
             return true;
@@ -269,17 +270,17 @@ static GBytes *fingerprint(const scanner *s, const ks_layout *layout, ks_row row
 }
 
 /* Fills scan->rows. Clears `is_whole` if a narrow row has changed or gone since it was read. */
-static bool widen(scanner *s, bool *is_whole, GError **error)
+static bool fetch_full_rows(scanner *s, bool *is_whole, GError **error)
 {
     ks_scan *scan = s->scan;
-    size_t count = MIN(s->finds->len, s->query->page_size);
-    const find *finds = (const find *)s->finds->data;
+    size_t count = MIN(s->matches->len, s->query->page_size);
+    const match *matches = (const match *)s->matches->data;
     g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(ks_position));
     for (size_t i = 0; i < count; i++) {
-        g_ptr_array_add(scan->rows, (void *)finds[i].row);
-        if (finds[i].is_narrow) {
+        g_ptr_array_add(scan->rows, (void *)matches[i].row);
+        if (matches[i].is_narrow) {
             ks_position position;
-            ks_position_at(&position, &s->query->keyset, &s->narrow, finds[i].row);
+            ks_position_at(&position, &s->query->keyset, &s->narrow, matches[i].row);
             g_array_append_val(wanted, position);
         }
     }
@@ -298,8 +299,8 @@ static bool widen(scanner *s, bool *is_whole, GError **error)
         g_hash_table_insert(by_print, fingerprint(s, &scan->layout, row), (void *)row);
     }
     for (size_t i = 0; i < count && *is_whole; i++) {
-        if (finds[i].is_narrow) {
-            g_autoptr(GBytes) print = fingerprint(s, &s->narrow, finds[i].row);
+        if (matches[i].is_narrow) {
+            g_autoptr(GBytes) print = fingerprint(s, &s->narrow, matches[i].row);
             scan->rows->pdata[i] = g_hash_table_lookup(by_print, print);
             *is_whole = scan->rows->pdata[i] != NULL;
         }
@@ -312,15 +313,16 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
 {
     const ks_keyset *keyset = &query->keyset;
     scan->layout = ks_keyset_layout(keyset, false);
-    g_autoptr(GArray) finds = g_array_sized_new(FALSE, FALSE, sizeof(find), query->page_size + 1);
+    g_autoptr(GArray) matches =
+        g_array_sized_new(FALSE, FALSE, sizeof(match), query->page_size + 1);
     scanner s = {
         .scan = scan,
         .query = query,
         .walk = walk,
         .narrow = ks_keyset_layout(keyset, true),
-        .may_ration = query->is_filtered,
-        .pace = ks_pace_start(walk, KS_HINT_PACE),
-        .finds = finds,
+        .may_use_quotas = query->is_filtered,
+        .sizer = ks_batch_sizer_start(walk, KS_HINT_ROWS_PER_MATCH),
+        .matches = matches,
     };
 
     size_t keys_bound = ks_sql_list_length(query->page_size) * keyset->n_sources * keyset->n_terms;
@@ -332,15 +334,15 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
     bool is_whole = false;
     for (int round = 0; !is_whole; round++) {
         s.may_narrow &= round < NARROW_ROUNDS;
-        g_array_set_size(finds, 0);
+        g_array_set_size(matches, 0);
         g_ptr_array_set_size(scan->rows, 0);
         scan->rows_read = 0;
         scan->stopped_early = false;
-        if (!find_rows(&s, from, error) || !widen(&s, &is_whole, error))
+        if (!find_rows(&s, from, error) || !fetch_full_rows(&s, &is_whole, error))
             return false;
     }
     if (query->is_filtered)
-        ks_pace_remember(&s.pace);
+        ks_batch_sizer_remember(&s.sizer);
     return true;
 }
 

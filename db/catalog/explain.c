@@ -65,14 +65,14 @@ bool ks_explain(ks_session *session, const ks_keyset *keyset, ks_explanation *ex
 {
     const ks_dialect *dialect = ks_db_dialect(session->db);
     /* NULLs that an index has at the wrong end are read by a second arm, of the same shape. */
-    ks_keyset one_arm = *keyset;
-    if (!ks_step_of(dialect, one_arm.terms, false).is_native)
-        one_arm.terms[0].nulls = KS_NULLS_DEFAULT;
+    ks_keyset one_branch = *keyset;
+    if (!ks_seek_term_of(dialect, one_branch.terms, false).is_native)
+        one_branch.terms[0].nulls = KS_NULLS_DEFAULT;
 
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, dialect);
-    ks_layout layout = ks_keyset_layout(&one_arm, true);
-    ks_keyset_seek(&sql, &one_arm, &layout, &(ks_position){0}, 1);
+    ks_layout layout = ks_keyset_layout(&one_branch, true);
+    ks_keyset_seek(&sql, &one_branch, &layout, &(ks_position){0}, 1);
     g_string_prepend(sql.text, explainers[dialect->id].prefix);
     g_autoptr(ks_rows) plan = dialect->id == KS_POSTGRES
                                   ? query_preferring_indexes(session, &sql, error)

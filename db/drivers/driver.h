@@ -9,29 +9,29 @@
 
 enum { KS_CONNECT_SECONDS = 3, KS_LOCK_WAIT_SECONDS = 1 };
 
-typedef struct ks_link ks_link;
+typedef struct ks_connection ks_connection;
 typedef struct ks_statement ks_statement;
 
 typedef struct {
-    ks_link *(*connect)(const ks_url *url, const ks_db_options *options, GError **error);
-    void (*disconnect)(ks_link *link);
+    ks_connection *(*connect)(const ks_url *url, const ks_db_options *options, GError **error);
+    void (*disconnect)(ks_connection *connection);
 
-    ks_statement *(*prepare)(ks_link *link, const char *text, GError **error);
+    ks_statement *(*prepare)(ks_connection *connection, const char *text, GError **error);
     /* `is_last` says that disconnect() follows, so the server need not be told. */
-    void (*release)(ks_link *link, ks_statement *statement, bool is_last);
+    void (*release)(ks_connection *connection, ks_statement *statement, bool is_last);
 
     /* Fills `rows`, and appends a ks_column for each column to `columns` unless that is NULL. */
-    bool (*execute)(ks_link *link, ks_statement *statement, const ks_sql *sql, ks_rows *rows,
-                    GArray *columns, GError **error);
+    bool (*execute)(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                    ks_rows *rows, GArray *columns, GError **error);
 
     /*
      * From another thread, and without blocking: makes the running call fail soon. It is repeated
      * until the call ends, with `attempt` counting from 0.
      */
-    void (*interrupt)(ks_link *link, unsigned attempt);
+    void (*interrupt)(ks_connection *connection, unsigned attempt);
 
     /* Only if interrupt() merely hangs up: ends, from a new link, what `abandoned` left running. */
-    void (*finish_off)(ks_link *link, const ks_link *abandoned);
+    void (*kill_abandoned)(ks_connection *connection, const ks_connection *abandoned);
 } ks_driver;
 
 extern const ks_driver ks_postgres_driver, ks_mysql_driver, ks_sqlite_driver, ks_odbc_driver;

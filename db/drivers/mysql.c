@@ -30,12 +30,12 @@ typedef struct {
     unsigned long length;
     my_bool is_null;
     ks_type type;
-} slot;
+} cell_buffer;
 
-struct ks_link {
+struct ks_connection {
     MYSQL *mysql;
     int socket;
-    GArray *slots;
+    GArray *buffers;
     char *identity; /* a condition that finds its row in the process list, or NULL */
 };
 
@@ -83,23 +83,23 @@ static bool fail(MYSQL_STMT *handle, GError **error)
     return false;
 }
 
-static void mysql_disconnect(ks_link *link)
+static void mysql_disconnect(ks_connection *connection)
 {
-    mysql_close(link->mysql);
-    if (link->socket >= 0)
-        close(link->socket);
-    g_array_unref(link->slots);
-    g_free(link->identity);
-    g_free(link);
+    mysql_close(connection->mysql);
+    if (connection->socket >= 0)
+        close(connection->socket);
+    g_array_unref(connection->buffers);
+    g_free(connection->identity);
+    g_free(connection);
 }
 
 /* The modes are libpq's, so that one page of the manual serves both. */
 static bool configure_tls(MYSQL *mysql, const char *host, GHashTable *options, GError **error)
 {
-    const char *authority = g_hash_table_lookup(options, "sslrootcert");
+    const char *ca_file = g_hash_table_lookup(options, "sslrootcert");
     const char *mode = g_hash_table_lookup(options, "sslmode");
     if (!mode)
-        mode = authority ? "verify-full" : ks_host_is_loopback(host) ? "disable" : "prefer";
+        mode = ca_file ? "verify-full" : ks_host_is_loopback(host) ? "disable" : "prefer";
     if (!g_strv_contains((const char *[]){"disable", "prefer", "verify-full", NULL}, mode)) {
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_URL,
                     "mysql: sslmode must be disable, prefer or verify-full");
@@ -108,8 +108,8 @@ static bool configure_tls(MYSQL *mysql, const char *host, GHashTable *options, G
     my_bool encrypt = !g_str_equal(mode, "disable"), verify = g_str_equal(mode, "verify-full");
     mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &encrypt);
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
-    if (authority && encrypt)
-        mysql_options(mysql, MYSQL_OPT_SSL_CA, authority);
+    if (ca_file && encrypt)
+        mysql_options(mysql, MYSQL_OPT_SSL_CA, ca_file);
     return true;
 }
 
@@ -189,30 +189,31 @@ static char *ask(MYSQL *mysql, const char *question)
     return answer;
 }
 
-static ks_link *mysql_connect(const ks_url *url, const ks_db_options *options, GError **error)
+static ks_connection *mysql_connect(const ks_url *url, const ks_db_options *options, GError **error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
 
-    ks_link *link = g_new(ks_link, 1);
-    *link = (ks_link){mysql_init(NULL), -1, g_array_new(FALSE, FALSE, sizeof(slot)), NULL};
-    if (!log_in(link->mysql, url, options, error)) {
-        mysql_disconnect(link);
+    ks_connection *connection = g_new(ks_connection, 1);
+    *connection =
+        (ks_connection){mysql_init(NULL), -1, g_array_new(FALSE, FALSE, sizeof(cell_buffer)), NULL};
+    if (!log_in(connection->mysql, url, options, error)) {
+        mysql_disconnect(connection);
         return NULL;
     }
     /* A copy, because the library closes its own when the server hangs up. */
-    link->socket = dup(mysql_get_socket(link->mysql));
+    connection->socket = dup(mysql_get_socket(connection->mysql));
     /* After a restart, or on another member of a cluster, the id alone would be a stranger's. */
-    link->identity =
-        ask(link->mysql,
+    connection->identity =
+        ask(connection->mysql,
             "SELECT CONCAT('id = ', id, ' AND user = ', QUOTE(user), ' AND host = ', QUOTE(host))"
             " FROM information_schema.processlist WHERE id = CONNECTION_ID()");
-    return link;
+    return connection;
 }
 
-static ks_statement *mysql_prepare(ks_link *link, const char *text, GError **error)
+static ks_statement *mysql_prepare(ks_connection *connection, const char *text, GError **error)
 {
-    MYSQL_STMT *handle = mysql_stmt_init(link->mysql);
+    MYSQL_STMT *handle = mysql_stmt_init(connection->mysql);
     if (mysql_stmt_prepare(handle, text, strlen(text)) == 0)
         return (ks_statement *)handle;
     fail(handle, error);
@@ -220,7 +221,7 @@ static ks_statement *mysql_prepare(ks_link *link, const char *text, GError **err
     return NULL;
 }
 
-static void mysql_release(G_GNUC_UNUSED ks_link *link, ks_statement *statement,
+static void mysql_release(G_GNUC_UNUSED ks_connection *connection, ks_statement *statement,
                           G_GNUC_UNUSED bool is_last)
 {
     mysql_stmt_close(handle_of(statement));
@@ -353,7 +354,7 @@ static MYSQL_BIND bind_value(const ks_value *value, number *space)
     }
 }
 
-static MYSQL_BIND bind_slot(const MYSQL_FIELD *field, slot *place)
+static MYSQL_BIND bind_buffer(const MYSQL_FIELD *field, cell_buffer *buffer)
 {
     static const enum enum_field_types wanted[KS_TYPE_COUNT] = {
         [KS_INT] = MYSQL_TYPE_LONGLONG,
@@ -364,56 +365,57 @@ static MYSQL_BIND bind_slot(const MYSQL_FIELD *field, slot *place)
         [KS_TIMESTAMP] = MYSQL_TYPE_DATETIME,
         [KS_TIMESTAMPTZ] = MYSQL_TYPE_DATETIME,
     };
-    place->type = type_of(field);
-    bool as_text = !wanted[place->type] || field->type == MYSQL_TYPE_BIT;
+    buffer->type = type_of(field);
+    bool as_text = !wanted[buffer->type] || field->type == MYSQL_TYPE_BIT;
     return (MYSQL_BIND){
-        .buffer_type = as_text ? MYSQL_TYPE_BLOB : wanted[place->type],
-        .buffer = place->text,
-        .buffer_length = sizeof place->text,
-        .length = &place->length,
-        .is_null = &place->is_null,
+        .buffer_type = as_text ? MYSQL_TYPE_BLOB : wanted[buffer->type],
+        .buffer = buffer->text,
+        .buffer_length = sizeof buffer->text,
+        .length = &buffer->length,
+        .is_null = &buffer->is_null,
         .is_unsigned = (field->flags & UNSIGNED_FLAG) != 0,
     };
 }
 
-static size_t format_scalar(char text[KS_SCALAR_SIZE], const MYSQL_BIND *bind, const slot *place)
+static size_t format_scalar(char text[KS_SCALAR_SIZE], const MYSQL_BIND *bind,
+                            const cell_buffer *buffer)
 {
-    if (place->type == KS_FLOAT || place->type == KS_DOUBLE)
-        return ks_format_real(text, place->type == KS_FLOAT ? place->single : place->real,
-                              place->type);
-    if (place->type == KS_INT && bind->buffer_type == MYSQL_TYPE_BLOB) {
+    if (buffer->type == KS_FLOAT || buffer->type == KS_DOUBLE)
+        return ks_format_real(text, buffer->type == KS_FLOAT ? buffer->single : buffer->real,
+                              buffer->type);
+    if (buffer->type == KS_INT && bind->buffer_type == MYSQL_TYPE_BLOB) {
         uint64_t bits = 0;
-        for (size_t i = 0; i < place->length; i++)
-            bits = bits << 8 | (guchar)place->text[i];
+        for (size_t i = 0; i < buffer->length; i++)
+            bits = bits << 8 | (guchar)buffer->text[i];
         return ks_format_uint(text, bits);
     }
-    if (place->type == KS_INT)
-        return bind->is_unsigned ? ks_format_uint(text, place->integer)
-                                 : ks_format_int(text, place->integer);
+    if (buffer->type == KS_INT)
+        return bind->is_unsigned ? ks_format_uint(text, buffer->integer)
+                                 : ks_format_int(text, buffer->integer);
 
-    const MYSQL_TIME *t = &place->time;
-    ks_time_fields fields = {t->year,   t->month,  t->day,         t->hour,
-                             t->minute, t->second, t->second_part, 6};
+    const MYSQL_TIME *queue = &buffer->time;
+    ks_time_fields fields = {queue->year,   queue->month,  queue->day,         queue->hour,
+                             queue->minute, queue->second, queue->second_part, 6};
     char unsigned_text[KS_SCALAR_SIZE];
-    if (!t->neg)
-        return ks_format_time(text, &fields, place->type);
-    ks_format_time(unsigned_text, &fields, place->type);
+    if (!queue->neg)
+        return ks_format_time(text, &fields, buffer->type);
+    ks_format_time(unsigned_text, &fields, buffer->type);
     return g_snprintf(text, KS_SCALAR_SIZE, "-%s", unsigned_text);
 }
 
 static bool read_cell(MYSQL_STMT *handle, const MYSQL_BIND *bind, unsigned column, ks_rows *rows,
                       ks_value *cell, GError **error)
 {
-    const slot *place = bind->buffer;
-    if (place->is_null) {
+    const cell_buffer *buffer = bind->buffer;
+    if (buffer->is_null) {
         *cell = KS_NULL_VALUE;
-    } else if (bind->buffer_type != MYSQL_TYPE_BLOB || place->type == KS_INT) {
+    } else if (bind->buffer_type != MYSQL_TYPE_BLOB || buffer->type == KS_INT) {
         char text[KS_SCALAR_SIZE];
-        ks_rows_set(rows, cell, place->type, text, format_scalar(text, bind, place));
-    } else if (place->length <= sizeof place->text) {
-        ks_rows_set(rows, cell, place->type, place->text, place->length);
+        ks_rows_set(rows, cell, buffer->type, text, format_scalar(text, bind, buffer));
+    } else if (buffer->length <= sizeof buffer->text) {
+        ks_rows_set(rows, cell, buffer->type, buffer->text, buffer->length);
     } else {
-        size_t length = place->length;
+        size_t length = buffer->length;
         if (!ks_rows_have_room(rows, length, error))
             return false;
         g_autofree char *text = g_malloc(length);
@@ -421,18 +423,18 @@ static bool read_cell(MYSQL_STMT *handle, const MYSQL_BIND *bind, unsigned colum
             .buffer_type = MYSQL_TYPE_BLOB, .buffer = text, .buffer_length = length};
         if (mysql_stmt_fetch_column(handle, &whole, column, 0) != 0)
             return fail(handle, error);
-        ks_rows_set(rows, cell, place->type, text, length);
+        ks_rows_set(rows, cell, buffer->type, text, length);
     }
     return true;
 }
 
-static bool read_rows(ks_link *link, MYSQL_STMT *handle, ks_rows *rows, GError **error)
+static bool read_rows(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows, GError **error)
 {
     const MYSQL_FIELD *fields = mariadb_stmt_fetch_fields(handle);
     g_autofree MYSQL_BIND *binds = g_new(MYSQL_BIND, rows->width);
-    g_array_set_size(link->slots, rows->width);
+    g_array_set_size(connection->buffers, rows->width);
     for (size_t i = 0; i < rows->width; i++)
-        binds[i] = bind_slot(&fields[i], &g_array_index(link->slots, slot, i));
+        binds[i] = bind_buffer(&fields[i], &g_array_index(connection->buffers, cell_buffer, i));
     if (mysql_stmt_bind_result(handle, binds))
         return fail(handle, error);
 
@@ -447,28 +449,29 @@ static bool read_rows(ks_link *link, MYSQL_STMT *handle, ks_rows *rows, GError *
     return true;
 }
 
-static bool run(ks_link *link, MYSQL_STMT *handle, ks_rows *rows, GError **error)
+static bool run(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows, GError **error)
 {
     if (mysql_stmt_execute(handle) != 0)
         return fail(handle, error);
     rows->width = mysql_stmt_field_count(handle);
-    return !rows->width || read_rows(link, handle, rows, error);
+    return !rows->width || read_rows(connection, handle, rows, error);
 }
 
 /* MySQL sorts JSON values along with their rows, and gives up if one outgrows its buffer. */
-static bool rerun_with_room(ks_link *link, MYSQL_STMT *handle, ks_rows *rows, GError **error)
+static bool rerun_with_room(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows,
+                            GError **error)
 {
-    if (mysql_errno(link->mysql) != ER_OUT_OF_SORTMEMORY || rows->count ||
-        mysql_query(link->mysql, "SET sort_buffer_size = 268435456") != 0)
+    if (mysql_errno(connection->mysql) != ER_OUT_OF_SORTMEMORY || rows->count ||
+        mysql_query(connection->mysql, "SET sort_buffer_size = 268435456") != 0)
         return false;
     g_clear_error(error);
-    bool done = run(link, handle, rows, error);
-    mysql_query(link->mysql, "SET " SORT_BUFFER);
+    bool done = run(connection, handle, rows, error);
+    mysql_query(connection->mysql, "SET " SORT_BUFFER);
     return done;
 }
 
-static bool mysql_execute(ks_link *link, ks_statement *statement, const ks_sql *sql, ks_rows *rows,
-                          GArray *columns, GError **error)
+static bool mysql_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                          ks_rows *rows, GArray *columns, GError **error)
 {
     MYSQL_STMT *handle = handle_of(statement);
     size_t count = sql->values->len;
@@ -482,28 +485,28 @@ static bool mysql_execute(ks_link *link, ks_statement *statement, const ks_sql *
         binds[i] = bind_value(&g_array_index(sql->values, ks_value, i), &numbers[i]);
     if (count && mysql_stmt_bind_param(handle, binds))
         return fail(handle, error);
-    if (!run(link, handle, rows, error) && !rerun_with_room(link, handle, rows, error))
+    if (!run(connection, handle, rows, error) && !rerun_with_room(connection, handle, rows, error))
         return false;
     for (size_t i = 0; columns && i < rows->width; i++) {
-        ks_column column = describe(link->mysql, &mariadb_stmt_fetch_fields(handle)[i]);
+        ks_column column = describe(connection->mysql, &mariadb_stmt_fetch_fields(handle)[i]);
         g_array_append_val(columns, column);
     }
     return true;
 }
 
-static void mysql_interrupt(ks_link *link, G_GNUC_UNUSED unsigned attempt)
+static void mysql_interrupt(ks_connection *connection, G_GNUC_UNUSED unsigned attempt)
 {
-    shutdown(link->socket, SHUT_RDWR);
+    shutdown(connection->socket, SHUT_RDWR);
 }
 
-static void mysql_finish_off(ks_link *link, const ks_link *abandoned)
+static void mysql_kill_abandoned(ks_connection *connection, const ks_connection *abandoned)
 {
     g_autofree char *question =
         g_strconcat("SELECT CONCAT('KILL ', id) FROM information_schema.processlist WHERE ",
                     abandoned->identity ? abandoned->identity : "FALSE", NULL);
-    g_autofree char *command = ask(link->mysql, question);
+    g_autofree char *command = ask(connection->mysql, question);
     if (command)
-        mysql_query(link->mysql, command);
+        mysql_query(connection->mysql, command);
 }
 
 const ks_driver ks_mysql_driver = {
@@ -513,5 +516,5 @@ const ks_driver ks_mysql_driver = {
     .release = mysql_release,
     .execute = mysql_execute,
     .interrupt = mysql_interrupt,
-    .finish_off = mysql_finish_off,
+    .kill_abandoned = mysql_kill_abandoned,
 };

@@ -11,9 +11,9 @@
 
 enum { DM8_PORT = 5236 };
 
-struct ks_link {
+struct ks_connection {
     SQLHENV environment;
-    SQLHDBC connection;
+    SQLHDBC dbc;
     SQLULEN timeout_seconds;
     pthread_mutex_t lock; /* keeps `running` alive while it is cancelled */
     SQLHSTMT running;
@@ -31,15 +31,16 @@ static ks_db_error classify(const char *state)
     return g_str_has_prefix(state, "22") ? KS_DB_ERROR_VALUE : KS_DB_ERROR_QUERY;
 }
 
-static bool is_dead(const ks_link *link)
+static bool is_dead(const ks_connection *connection)
 {
     SQLUINTEGER dead = SQL_CD_TRUE;
-    SQLGetConnectAttr(link->connection, SQL_ATTR_CONNECTION_DEAD, &dead, 0, NULL);
+    SQLGetConnectAttr(connection->dbc, SQL_ATTR_CONNECTION_DEAD, &dead, 0, NULL);
     return dead == SQL_CD_TRUE;
 }
 
 /* `statement` is NULL for a call on the connection. */
-static bool succeeded(const ks_link *link, SQLHSTMT statement, SQLRETURN status, GError **error)
+static bool succeeded(const ks_connection *connection, SQLHSTMT statement, SQLRETURN status,
+                      GError **error)
 {
     if (SQL_SUCCEEDED(status) || status == SQL_NO_DATA)
         return true;
@@ -47,9 +48,10 @@ static bool succeeded(const ks_link *link, SQLHSTMT statement, SQLRETURN status,
     SQLINTEGER native;
     SQLSMALLINT length;
     SQLGetDiagRec(statement ? SQL_HANDLE_STMT : SQL_HANDLE_DBC,
-                  statement ? statement : link->connection, 1, state, &native, message,
+                  statement ? statement : connection->dbc, 1, state, &native, message,
                   sizeof message, &length);
-    ks_db_error code = statement && !is_dead(link) ? classify((char *)state) : KS_DB_ERROR_DOWN;
+    ks_db_error code =
+        statement && !is_dead(connection) ? classify((char *)state) : KS_DB_ERROR_DOWN;
     g_set_error(error, KS_DB_ERROR, code, "odbc: %s", g_strdelimit((char *)message, "\n", ' '));
     return false;
 }
@@ -98,52 +100,53 @@ static SQLPOINTER attribute(SQLULEN number)
     return GSIZE_TO_POINTER(number);
 }
 
-static void odbc_disconnect(ks_link *link)
+static void odbc_disconnect(ks_connection *connection)
 {
-    SQLDisconnect(link->connection);
-    SQLFreeHandle(SQL_HANDLE_DBC, link->connection);
-    SQLFreeHandle(SQL_HANDLE_ENV, link->environment);
-    pthread_mutex_destroy(&link->lock);
-    g_free(link);
+    SQLDisconnect(connection->dbc);
+    SQLFreeHandle(SQL_HANDLE_DBC, connection->dbc);
+    SQLFreeHandle(SQL_HANDLE_ENV, connection->environment);
+    pthread_mutex_destroy(&connection->lock);
+    g_free(connection);
 }
 
-static ks_link *odbc_connect(const ks_url *url, const ks_db_options *options, GError **error)
+static ks_connection *odbc_connect(const ks_url *url, const ks_db_options *options, GError **error)
 {
     g_autofree char *text = ks_odbc_connection_string(url, error);
     if (!text)
         return NULL;
 
-    ks_link *link = g_new0(ks_link, 1);
-    link->timeout_seconds = (options->timeout + G_USEC_PER_SEC - 1) / G_USEC_PER_SEC;
-    pthread_mutex_init(&link->lock, NULL);
-    SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &link->environment);
-    SQLSetEnvAttr(link->environment, SQL_ATTR_ODBC_VERSION, attribute(SQL_OV_ODBC3), 0);
-    SQLAllocHandle(SQL_HANDLE_DBC, link->environment, &link->connection);
-    SQLSetConnectAttr(link->connection, SQL_ATTR_LOGIN_TIMEOUT, attribute(KS_CONNECT_SECONDS), 0);
+    ks_connection *connection = g_new0(ks_connection, 1);
+    connection->timeout_seconds = (options->timeout + G_USEC_PER_SEC - 1) / G_USEC_PER_SEC;
+    pthread_mutex_init(&connection->lock, NULL);
+    SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &connection->environment);
+    SQLSetEnvAttr(connection->environment, SQL_ATTR_ODBC_VERSION, attribute(SQL_OV_ODBC3), 0);
+    SQLAllocHandle(SQL_HANDLE_DBC, connection->environment, &connection->dbc);
+    SQLSetConnectAttr(connection->dbc, SQL_ATTR_LOGIN_TIMEOUT, attribute(KS_CONNECT_SECONDS), 0);
     if (!options->writable)
-        SQLSetConnectAttr(link->connection, SQL_ATTR_ACCESS_MODE, attribute(SQL_MODE_READ_ONLY), 0);
+        SQLSetConnectAttr(connection->dbc, SQL_ATTR_ACCESS_MODE, attribute(SQL_MODE_READ_ONLY), 0);
 
-    SQLRETURN status = SQLDriverConnect(link->connection, NULL, (SQLCHAR *)text, SQL_NTS, NULL, 0,
+    SQLRETURN status = SQLDriverConnect(connection->dbc, NULL, (SQLCHAR *)text, SQL_NTS, NULL, 0,
                                         NULL, SQL_DRIVER_NOPROMPT);
-    if (succeeded(link, NULL, status, error))
-        return link;
-    odbc_disconnect(link);
+    if (succeeded(connection, NULL, status, error))
+        return connection;
+    odbc_disconnect(connection);
     return NULL;
 }
 
-static ks_statement *odbc_prepare(ks_link *link, const char *text, GError **error)
+static ks_statement *odbc_prepare(ks_connection *connection, const char *text, GError **error)
 {
     SQLHSTMT handle;
-    if (!succeeded(link, NULL, SQLAllocHandle(SQL_HANDLE_STMT, link->connection, &handle), error))
+    if (!succeeded(connection, NULL, SQLAllocHandle(SQL_HANDLE_STMT, connection->dbc, &handle),
+                   error))
         return NULL;
-    SQLSetStmtAttr(handle, SQL_ATTR_QUERY_TIMEOUT, attribute(link->timeout_seconds), 0);
-    if (succeeded(link, handle, SQLPrepare(handle, (SQLCHAR *)text, SQL_NTS), error))
+    SQLSetStmtAttr(handle, SQL_ATTR_QUERY_TIMEOUT, attribute(connection->timeout_seconds), 0);
+    if (succeeded(connection, handle, SQLPrepare(handle, (SQLCHAR *)text, SQL_NTS), error))
         return handle;
     SQLFreeHandle(SQL_HANDLE_STMT, handle);
     return NULL;
 }
 
-static void odbc_release(G_GNUC_UNUSED ks_link *link, ks_statement *statement,
+static void odbc_release(G_GNUC_UNUSED ks_connection *connection, ks_statement *statement,
                          G_GNUC_UNUSED bool is_last)
 {
     SQLFreeHandle(SQL_HANDLE_STMT, statement);
@@ -230,18 +233,18 @@ static void trim_fraction(GString *text)
         g_string_truncate(text, text->len - 1);
 }
 
-static bool read_rows(ks_link *link, SQLHSTMT handle, const ks_column *columns, ks_rows *rows,
-                      GError **error)
+static bool read_rows(ks_connection *connection, SQLHSTMT handle, const ks_column *columns,
+                      ks_rows *rows, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (SQLRETURN status; (status = SQLFetch(handle)) != SQL_NO_DATA;) {
-        if (!succeeded(link, handle, status, error))
+        if (!succeeded(connection, handle, status, error))
             return false;
         ks_value *cells = ks_rows_add(rows);
         for (size_t i = 0; i < rows->width; i++) {
             bool is_null;
             ks_type type = columns[i].type;
-            if (!succeeded(link, handle, read_text(handle, i, type, text, &is_null), error) ||
+            if (!succeeded(connection, handle, read_text(handle, i, type, text, &is_null), error) ||
                 !ks_rows_have_room(rows, text->len, error))
                 return false;
             if (type == KS_TIMESTAMP)
@@ -254,11 +257,11 @@ static bool read_rows(ks_link *link, SQLHSTMT handle, const ks_column *columns, 
     return true;
 }
 
-static bool read_result(ks_link *link, SQLHSTMT handle, ks_rows *rows, GArray *described,
-                        GError **error)
+static bool read_result(ks_connection *connection, SQLHSTMT handle, ks_rows *rows,
+                        GArray *described, GError **error)
 {
     SQLSMALLINT width = 0;
-    if (!succeeded(link, handle, SQLNumResultCols(handle, &width), error))
+    if (!succeeded(connection, handle, SQLNumResultCols(handle, &width), error))
         return false;
     rows->width = width;
 
@@ -268,7 +271,7 @@ static bool read_result(ks_link *link, SQLHSTMT handle, ks_rows *rows, GArray *d
         SQLCHAR name[256];
         SQLRETURN status =
             SQLDescribeCol(handle, i + 1, name, sizeof name, NULL, &type, NULL, NULL, &nullable);
-        if (!succeeded(link, handle, status, error))
+        if (!succeeded(connection, handle, status, error))
             return false;
         columns[i] = (ks_column){.type = type_of(type), .not_null = nullable == SQL_NO_NULLS};
         if (described) {
@@ -276,40 +279,40 @@ static bool read_result(ks_link *link, SQLHSTMT handle, ks_rows *rows, GArray *d
             g_array_append_val(described, columns[i]);
         }
     }
-    return width == 0 || read_rows(link, handle, columns, rows, error);
+    return width == 0 || read_rows(connection, handle, columns, rows, error);
 }
 
-static void set_running(ks_link *link, SQLHSTMT handle)
+static void set_running(ks_connection *connection, SQLHSTMT handle)
 {
-    pthread_mutex_lock(&link->lock);
-    link->running = handle;
-    pthread_mutex_unlock(&link->lock);
+    pthread_mutex_lock(&connection->lock);
+    connection->running = handle;
+    pthread_mutex_unlock(&connection->lock);
 }
 
-static bool odbc_execute(ks_link *link, ks_statement *statement, const ks_sql *sql, ks_rows *rows,
-                         GArray *columns, GError **error)
+static bool odbc_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                         ks_rows *rows, GArray *columns, GError **error)
 {
     SQLHSTMT handle = statement;
     g_autofree SQLLEN *lengths = g_new(SQLLEN, sql->values->len);
     for (size_t i = 0; i < sql->values->len; i++) {
         const ks_value *value = &g_array_index(sql->values, ks_value, i);
-        if (!succeeded(link, handle, bind_value(handle, i, value, &lengths[i]), error))
+        if (!succeeded(connection, handle, bind_value(handle, i, value, &lengths[i]), error))
             return false;
     }
-    set_running(link, handle);
-    bool done = succeeded(link, handle, SQLExecute(handle), error) &&
-                read_result(link, handle, rows, columns, error);
-    set_running(link, NULL);
+    set_running(connection, handle);
+    bool done = succeeded(connection, handle, SQLExecute(handle), error) &&
+                read_result(connection, handle, rows, columns, error);
+    set_running(connection, NULL);
     SQLFreeStmt(handle, SQL_CLOSE);
     return done;
 }
 
-static void odbc_interrupt(ks_link *link, unsigned attempt)
+static void odbc_interrupt(ks_connection *connection, unsigned attempt)
 {
-    pthread_mutex_lock(&link->lock);
-    if (link->running && attempt == 0)
-        SQLCancel(link->running);
-    pthread_mutex_unlock(&link->lock);
+    pthread_mutex_lock(&connection->lock);
+    if (connection->running && attempt == 0)
+        SQLCancel(connection->running);
+    pthread_mutex_unlock(&connection->lock);
 }
 
 const ks_driver ks_odbc_driver = {

@@ -12,11 +12,11 @@
 #include "db/drivers/driver.h"
 
 /* A server that has ignored a cancel request for this many interrupts is hung. */
-enum { CANCEL_PATIENCE = 5 };
+enum { CANCEL_ATTEMPTS = 5 };
 
 enum { UNMEASURED_READS = 3, POLL_MILLISECONDS = 20 };
 
-struct ks_link {
+struct ks_connection {
     PGconn *conn;
     int socket;
     PGcancel *cancel;
@@ -30,7 +30,7 @@ struct ks_statement {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 
-static ks_db_error classify(const ks_link *link, const PGresult *result)
+static ks_db_error classify(const ks_connection *connection, const PGresult *result)
 {
     static const struct {
         const char *state;
@@ -44,7 +44,7 @@ static ks_db_error classify(const ks_link *link, const PGresult *result)
         {"0A000", KS_DB_ERROR_SCHEMA}, /* a prepared statement's result type has changed */
     };
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-    if (PQstatus(link->conn) != CONNECTION_OK || !state)
+    if (PQstatus(connection->conn) != CONNECTION_OK || !state)
         return KS_DB_ERROR_DOWN;
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
         if (g_str_has_prefix(state, states[i].state))
@@ -53,51 +53,54 @@ static ks_db_error classify(const ks_link *link, const PGresult *result)
 }
 
 /* Returns `result` if it is a success, and else frees it. */
-static PGresult *checked(const ks_link *link, PGresult *result, GError **error)
+static PGresult *checked(const ks_connection *connection, PGresult *result, GError **error)
 {
     if (PQresultStatus(result) == PGRES_TUPLES_OK || PQresultStatus(result) == PGRES_COMMAND_OK)
         return result;
     const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-    g_autofree char *message = g_strdup(primary ? primary : PQerrorMessage(link->conn));
-    g_set_error(error, KS_DB_ERROR, classify(link, result), "postgres: %s", g_strchomp(message));
+    g_autofree char *message = g_strdup(primary ? primary : PQerrorMessage(connection->conn));
+    g_set_error(error, KS_DB_ERROR, classify(connection, result), "postgres: %s",
+                g_strchomp(message));
     PQclear(result);
     return NULL;
 }
 
-static void postgres_disconnect(ks_link *link)
+static void postgres_disconnect(ks_connection *connection)
 {
-    PQfreeCancel(link->cancel);
-    PQfinish(link->conn);
-    if (link->socket >= 0)
-        close(link->socket);
-    g_free(link);
+    PQfreeCancel(connection->cancel);
+    PQfinish(connection->conn);
+    if (connection->socket >= 0)
+        close(connection->socket);
+    g_free(connection);
 }
 
 static void ignore_notice(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *message)
 {
 }
 
-static bool configure(ks_link *link, const ks_db_options *options, GError **error)
+static bool configure(ks_connection *connection, const ks_db_options *options, GError **error)
 {
     /* PgBouncer carries these two from one server connection to the next. */
-    PQsendQuery(link->conn, "SET TimeZone = UTC; SET DateStyle = ISO; SELECT pg_backend_pid()");
+    PQsendQuery(connection->conn,
+                "SET TimeZone = UTC; SET DateStyle = ISO; SELECT pg_backend_pid()");
     /* A paused pooler lets a client in, and then keeps it waiting. */
-    struct pollfd answer = {.fd = PQsocket(link->conn), .events = POLLIN};
+    struct pollfd answer = {.fd = PQsocket(connection->conn), .events = POLLIN};
     if (poll(&answer, 1, KS_CONNECT_SECONDS * 1000) == 0)
         shutdown(answer.fd, SHUT_RDWR);
     PGresult *last = NULL;
-    for (PGresult *next; (next = PQgetResult(link->conn)); last = next)
+    for (PGresult *next; (next = PQgetResult(connection->conn)); last = next)
         PQclear(last);
-    g_autoptr(PGresult) backend = checked(link, last, error);
+    g_autoptr(PGresult) backend = checked(connection, last, error);
     if (!backend)
         return false;
     /* A pooler makes up the process id that it announces. Any other SET would reach strangers. */
-    link->is_pooled = strtol(PQgetvalue(backend, 0, 0), NULL, 10) != PQbackendPID(link->conn);
-    if (link->is_pooled && options->writable)
+    connection->is_pooled =
+        strtol(PQgetvalue(backend, 0, 0), NULL, 10) != PQbackendPID(connection->conn);
+    if (connection->is_pooled && options->writable)
         g_set_error(
             error, KS_DB_ERROR, KS_DB_ERROR_URL,
             "postgres: a pooler keeps no limit on lock waits, so connect to the database directly");
-    if (link->is_pooled)
+    if (connection->is_pooled)
         return !options->writable;
 
     /*
@@ -110,11 +113,12 @@ static bool configure(ks_link *link, const ks_db_options *options, GError **erro
                         "SET statement_timeout = %" G_GINT64_FORMAT "; SET lock_timeout = %d",
                         options->writable ? "off" : "on", options->timeout / 1000,
                         options->writable ? KS_LOCK_WAIT_SECONDS * 1000 : 0);
-    g_autoptr(PGresult) done = checked(link, PQexec(link->conn, settings), error);
+    g_autoptr(PGresult) done = checked(connection, PQexec(connection->conn, settings), error);
     return done != NULL;
 }
 
-static ks_link *postgres_connect(const ks_url *url, const ks_db_options *options, GError **error)
+static ks_connection *postgres_connect(const ks_url *url, const ks_db_options *options,
+                                       GError **error)
 {
     g_autofree char *location = g_strconcat("postgres://", url->location, NULL);
     char seconds[KS_SCALAR_SIZE];
@@ -128,41 +132,41 @@ static ks_link *postgres_connect(const ks_url *url, const ks_db_options *options
     const char *values[] = {seconds,  "10000",   "keysetd",     tls,
                             location, url->user, url->password, "UTF8"};
 
-    ks_link *link = g_new0(ks_link, 1);
-    link->socket = -1;
-    link->conn = PQconnectdbParams(names, values, true);
-    PQsetNoticeProcessor(link->conn, ignore_notice, NULL);
-    if (PQstatus(link->conn) != CONNECTION_OK) {
-        checked(link, NULL, error);
-    } else if (configure(link, options, error)) {
+    ks_connection *connection = g_new0(ks_connection, 1);
+    connection->socket = -1;
+    connection->conn = PQconnectdbParams(names, values, true);
+    PQsetNoticeProcessor(connection->conn, ignore_notice, NULL);
+    if (PQstatus(connection->conn) != CONNECTION_OK) {
+        checked(connection, NULL, error);
+    } else if (configure(connection, options, error)) {
         /* A copy, because libpq closes its own when the server hangs up. */
-        link->socket = dup(PQsocket(link->conn));
-        link->cancel = PQgetCancel(link->conn);
-        return link;
+        connection->socket = dup(PQsocket(connection->conn));
+        connection->cancel = PQgetCancel(connection->conn);
+        return connection;
     }
-    postgres_disconnect(link);
+    postgres_disconnect(connection);
     return NULL;
 }
 
-static ks_statement *postgres_prepare(ks_link *link, const char *text, GError **error)
+static ks_statement *postgres_prepare(ks_connection *connection, const char *text, GError **error)
 {
     g_autofree ks_statement *statement = g_new0(ks_statement, 1);
-    if (!link->is_pooled) {
+    if (!connection->is_pooled) {
         g_snprintf(statement->name, sizeof statement->name, "s%" G_GUINT64_FORMAT,
-                   link->prepared_count++);
+                   connection->prepared_count++);
         g_autoptr(PGresult) done =
-            checked(link, PQprepare(link->conn, statement->name, text, 0, NULL), error);
+            checked(connection, PQprepare(connection->conn, statement->name, text, 0, NULL), error);
         if (!done)
             return NULL;
     }
     return g_steal_pointer(&statement);
 }
 
-static void postgres_release(ks_link *link, ks_statement *statement, bool is_last)
+static void postgres_release(ks_connection *connection, ks_statement *statement, bool is_last)
 {
-    if (!is_last && !link->is_pooled) {
+    if (!is_last && !connection->is_pooled) {
         g_autofree char *command = g_strconcat("DEALLOCATE ", statement->name, NULL);
-        PQclear(PQexec(link->conn, command));
+        PQclear(PQexec(connection->conn, command));
     }
     g_free(statement);
 }
@@ -222,41 +226,42 @@ static void read_cell(const PGresult *result, int row, int column, ks_rows *rows
     }
 }
 
-static uint64_t bytes_received(const ks_link *link)
+static uint64_t bytes_received(const ks_connection *connection)
 {
     struct tcp_info info = {0};
-    getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
     return info.tcpi_bytes_received;
 }
 
 /* libpq would keep a result of any size, so one that takes many reads is measured as it comes. */
-static bool await_result(ks_link *link, const ks_rows *rows, GError **error)
+static bool await_result(ks_connection *connection, const ks_rows *rows, GError **error)
 {
     uint64_t start = 0;
-    for (unsigned reads = 0; PQisBusy(link->conn); reads++) {
+    for (unsigned reads = 0; PQisBusy(connection->conn); reads++) {
         if (reads == UNMEASURED_READS)
-            start = bytes_received(link);
-        if (start && !ks_rows_have_room(rows, bytes_received(link) - start, error)) {
-            shutdown(link->socket, SHUT_RDWR);
+            start = bytes_received(connection);
+        if (start && !ks_rows_have_room(rows, bytes_received(connection) - start, error)) {
+            shutdown(connection->socket, SHUT_RDWR);
             return false;
         }
         /* Not for long, since poll() cannot see what TLS has already taken in. */
-        poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
-        if (!PQconsumeInput(link->conn))
+        poll(&(struct pollfd){.fd = connection->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
+        if (!PQconsumeInput(connection->conn))
             break;
     }
     return true;
 }
 
-static PGresult *take_result(ks_link *link, GError **error)
+static PGresult *take_result(ks_connection *connection, GError **error)
 {
-    PGresult *result = PQgetResult(link->conn);
-    for (PGresult *rest; (rest = PQgetResult(link->conn));)
+    PGresult *result = PQgetResult(connection->conn);
+    for (PGresult *rest; (rest = PQgetResult(connection->conn));)
         PQclear(rest);
-    return checked(link, result, error);
+    return checked(connection, result, error);
 }
 
-static void send_statement(ks_link *link, const ks_statement *statement, const ks_sql *sql)
+static void send_statement(ks_connection *connection, const ks_statement *statement,
+                           const ks_sql *sql)
 {
     int count = (int)sql->values->len;
     g_autofree const char **texts = g_new(const char *, count);
@@ -268,21 +273,22 @@ static void send_statement(ks_link *link, const ks_statement *statement, const k
         lengths[i] = (int)value->length;
         is_binary[i] = value->type == KS_BYTES;
     }
-    if (link->is_pooled)
-        PQsendQueryParams(link->conn, sql->text->str, count, NULL, texts, lengths, is_binary, 0);
+    if (connection->is_pooled)
+        PQsendQueryParams(connection->conn, sql->text->str, count, NULL, texts, lengths, is_binary,
+                          0);
     else
-        PQsendQueryPrepared(link->conn, statement->name, count, texts, lengths, is_binary, 0);
+        PQsendQueryPrepared(connection->conn, statement->name, count, texts, lengths, is_binary, 0);
 }
 
-static bool describe_column(ks_link *link, const PGresult *result, int index, GArray *columns,
-                            GError **error)
+static bool describe_column(ks_connection *connection, const PGresult *result, int index,
+                            GArray *columns, GError **error)
 {
     g_autofree char *question = g_strdup_printf(
         "SELECT (SELECT attnotnull FROM pg_attribute WHERE attrelid = %u AND attnum = %d),"
         " typcategory, enumlabel FROM pg_type t LEFT JOIN pg_enum ON enumtypid = t.oid"
         " WHERE t.oid = %u ORDER BY enumsortorder",
         PQftable(result, index), PQftablecol(result, index), PQftype(result, index));
-    g_autoptr(PGresult) answer = checked(link, PQexec(link->conn, question), error);
+    g_autoptr(PGresult) answer = checked(connection, PQexec(connection->conn, question), error);
     if (!answer)
         return false;
     ks_column column = {
@@ -291,7 +297,7 @@ static bool describe_column(ks_link *link, const PGresult *result, int index, GA
         .not_null = PQgetvalue(answer, 0, 0)[0] == 't',
         .is_array = PQgetvalue(answer, 0, 1)[0] == 'A',
     };
-    column.is_exotic = column.type == KS_TEXT && PQgetvalue(answer, 0, 1)[0] != 'S';
+    column.is_other_type = column.type == KS_TEXT && PQgetvalue(answer, 0, 1)[0] != 'S';
     if (!PQgetisnull(answer, 0, 2)) {
         column.labels = g_new0(char *, PQntuples(answer) + 1);
         for (int i = 0; i < PQntuples(answer); i++)
@@ -301,11 +307,12 @@ static bool describe_column(ks_link *link, const PGresult *result, int index, GA
     return true;
 }
 
-static bool postgres_execute(ks_link *link, ks_statement *statement, const ks_sql *sql,
+static bool postgres_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                              ks_rows *rows, GArray *columns, GError **error)
 {
-    send_statement(link, statement, sql);
-    g_autoptr(PGresult) result = await_result(link, rows, error) ? take_result(link, error) : NULL;
+    send_statement(connection, statement, sql);
+    g_autoptr(PGresult) result =
+        await_result(connection, rows, error) ? take_result(connection, error) : NULL;
     if (!result || !ks_rows_have_room(rows, PQresultMemorySize(result), error))
         return false;
 
@@ -317,7 +324,7 @@ static bool postgres_execute(ks_link *link, ks_statement *statement, const ks_sq
             read_cell(result, row, column, rows, &cells[column]);
     }
     for (int column = 0; columns && column < width; column++)
-        if (!describe_column(link, result, column, columns, error))
+        if (!describe_column(connection, result, column, columns, error))
             return false;
     return true;
 }
@@ -330,16 +337,16 @@ static void *send_cancel(void *cancel)
     return NULL;
 }
 
-static void postgres_interrupt(ks_link *link, unsigned attempt)
+static void postgres_interrupt(ks_connection *connection, unsigned attempt)
 {
     /* PQcancel waits for the server, which may never answer. */
     pthread_t thread;
-    if (link->cancel && pthread_create(&thread, NULL, send_cancel, link->cancel) == 0) {
+    if (connection->cancel && pthread_create(&thread, NULL, send_cancel, connection->cancel) == 0) {
         pthread_detach(thread);
-        link->cancel = NULL;
+        connection->cancel = NULL;
     }
-    if (attempt == CANCEL_PATIENCE)
-        shutdown(link->socket, SHUT_RDWR);
+    if (attempt == CANCEL_ATTEMPTS)
+        shutdown(connection->socket, SHUT_RDWR);
 }
 
 const ks_driver ks_postgres_driver = {

@@ -6,9 +6,9 @@
 
 #include "db/drivers/driver.h"
 
-static sqlite3 *database_of(ks_link *link)
+static sqlite3 *database_of(ks_connection *connection)
 {
-    return (sqlite3 *)link;
+    return (sqlite3 *)connection;
 }
 
 static bool fail(sqlite3 *database, GError **error)
@@ -46,7 +46,8 @@ static void start_library(void)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false);
 }
 
-static ks_link *sqlite_connect(const ks_url *url, const ks_db_options *options, GError **error)
+static ks_connection *sqlite_connect(const ks_url *url, const ks_db_options *options,
+                                     GError **error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
@@ -69,23 +70,23 @@ static ks_link *sqlite_connect(const ks_url *url, const ks_db_options *options, 
         sqlite3_exec(database, "PRAGMA cache_size = -512", NULL, NULL, NULL);
     sqlite3_create_function(database, "gbk", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, gbk, NULL,
                             NULL);
-    return (ks_link *)database;
+    return (ks_connection *)database;
 }
 
-static void sqlite_disconnect(ks_link *link)
+static void sqlite_disconnect(ks_connection *connection)
 {
-    sqlite3_close(database_of(link));
+    sqlite3_close(database_of(connection));
 }
 
-static ks_statement *sqlite_prepare(ks_link *link, const char *text, GError **error)
+static ks_statement *sqlite_prepare(ks_connection *connection, const char *text, GError **error)
 {
     sqlite3_stmt *handle;
-    if (sqlite3_prepare_v2(database_of(link), text, -1, &handle, NULL) != SQLITE_OK)
-        fail(database_of(link), error);
+    if (sqlite3_prepare_v2(database_of(connection), text, -1, &handle, NULL) != SQLITE_OK)
+        fail(database_of(connection), error);
     return (ks_statement *)handle;
 }
 
-static void sqlite_release(G_GNUC_UNUSED ks_link *link, ks_statement *statement,
+static void sqlite_release(G_GNUC_UNUSED ks_connection *connection, ks_statement *statement,
                            G_GNUC_UNUSED bool is_last)
 {
     sqlite3_finalize((sqlite3_stmt *)statement);
@@ -195,8 +196,8 @@ static bool step_through(sqlite3_stmt *handle, ks_rows *rows, GError **error)
     return status == SQLITE_DONE || fail(sqlite3_db_handle(handle), error);
 }
 
-static bool sqlite_execute(ks_link *link, ks_statement *statement, const ks_sql *sql, ks_rows *rows,
-                           GArray *columns, GError **error)
+static bool sqlite_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                           ks_rows *rows, GArray *columns, GError **error)
 {
     sqlite3_stmt *handle = (sqlite3_stmt *)statement;
     if ((guint)sqlite3_bind_parameter_count(handle) != sql->values->len) {
@@ -205,7 +206,7 @@ static bool sqlite_execute(ks_link *link, ks_statement *statement, const ks_sql 
     }
     for (size_t i = 0; i < sql->values->len; i++)
         if (bind_value(handle, (int)i + 1, &g_array_index(sql->values, ks_value, i)) != SQLITE_OK)
-            return fail(database_of(link), error);
+            return fail(database_of(connection), error);
 
     bool done = step_through(handle, rows, error);
     sqlite3_reset(handle);
@@ -218,9 +219,9 @@ static bool sqlite_execute(ks_link *link, ks_statement *statement, const ks_sql 
     return done;
 }
 
-static void sqlite_interrupt(ks_link *link, G_GNUC_UNUSED unsigned attempt)
+static void sqlite_interrupt(ks_connection *connection, G_GNUC_UNUSED unsigned attempt)
 {
-    sqlite3_interrupt(database_of(link));
+    sqlite3_interrupt(database_of(connection));
 }
 
 const ks_driver ks_sqlite_driver = {

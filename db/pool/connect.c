@@ -2,9 +2,9 @@
 
 #include "util/clock.h"
 
-struct ks_dial {
-    const ks_target *target;
-    ks_link *abandoned;
+struct ks_connect_attempt {
+    const ks_db_target *target;
+    ks_connection *abandoned;
     pthread_t thread;
     GError *failure;
     pthread_mutex_t lock;
@@ -14,50 +14,52 @@ struct ks_dial {
 
 static void *run(void *data)
 {
-    ks_dial *dial = data;
-    const ks_target *target = dial->target;
-    ks_link *link = target->driver->connect(&target->url, &target->options, &dial->failure);
-    if (link && dial->abandoned)
-        target->driver->finish_off(link, dial->abandoned);
-    g_clear_pointer(&dial->abandoned, target->driver->disconnect);
+    ks_connect_attempt *connecting = data;
+    const ks_db_target *target = connecting->target;
+    ks_connection *connection =
+        target->driver->connect(&target->url, &target->options, &connecting->failure);
+    if (connection && connecting->abandoned)
+        target->driver->kill_abandoned(connection, connecting->abandoned);
+    g_clear_pointer(&connecting->abandoned, target->driver->disconnect);
 
-    pthread_mutex_lock(&dial->lock);
-    dial->has_ended = true;
-    pthread_cond_signal(&dial->ended);
-    pthread_mutex_unlock(&dial->lock);
-    return link;
+    pthread_mutex_lock(&connecting->lock);
+    connecting->has_ended = true;
+    pthread_cond_signal(&connecting->ended);
+    pthread_mutex_unlock(&connecting->lock);
+    return connection;
 }
 
-ks_dial *ks_dial_start(const ks_target *target, ks_link *abandoned, GError **error)
+ks_connect_attempt *ks_connect_attempt_start(const ks_db_target *target, ks_connection *abandoned,
+                                             GError **error)
 {
-    g_autofree ks_dial *dial = g_new(ks_dial, 1);
-    *dial = (ks_dial){target, abandoned, .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .ended = PTHREAD_COND_INITIALIZER};
-    int status = pthread_create(&dial->thread, NULL, run, dial);
+    g_autofree ks_connect_attempt *connecting = g_new(ks_connect_attempt, 1);
+    *connecting = (ks_connect_attempt){target, abandoned, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                       .ended = PTHREAD_COND_INITIALIZER};
+    int status = pthread_create(&connecting->thread, NULL, run, connecting);
     if (status == 0)
-        return g_steal_pointer(&dial);
+        return g_steal_pointer(&connecting);
     g_clear_pointer(&abandoned, target->driver->disconnect);
     g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY, "no thread can be started: %s",
                 g_strerror(status));
     return NULL;
 }
 
-bool ks_dial_wait(ks_dial *dial, int64_t deadline)
+bool ks_connect_attempt_wait(ks_connect_attempt *connecting, int64_t deadline)
 {
-    pthread_mutex_lock(&dial->lock);
-    while (!dial->has_ended && ks_wait_until(&dial->ended, &dial->lock, deadline))
+    pthread_mutex_lock(&connecting->lock);
+    while (!connecting->has_ended && ks_wait_until(&connecting->ended, &connecting->lock, deadline))
         continue;
-    bool has_ended = dial->has_ended;
-    pthread_mutex_unlock(&dial->lock);
+    bool has_ended = connecting->has_ended;
+    pthread_mutex_unlock(&connecting->lock);
     return has_ended;
 }
 
-ks_link *ks_dial_finish(ks_dial *dial, GError **error)
+ks_connection *ks_connect_attempt_finish(ks_connect_attempt *connecting, GError **error)
 {
-    void *link;
-    pthread_join(dial->thread, &link);
-    if (dial->failure)
-        g_propagate_error(error, dial->failure);
-    g_free(dial);
-    return link;
+    void *connection;
+    pthread_join(connecting->thread, &connection);
+    if (connecting->failure)
+        g_propagate_error(error, connecting->failure);
+    g_free(connecting);
+    return connection;
 }

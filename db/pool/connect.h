@@ -10,15 +10,16 @@ typedef struct {
     const ks_driver *driver;
     ks_url url;
     ks_db_options options;
-} ks_target;
+} ks_db_target;
 
-typedef struct ks_dial ks_dial;
+typedef struct ks_connect_attempt ks_connect_attempt;
 
 /* `target` must outlive it. It takes `abandoned`, a link to be finished off, or NULL. */
-ks_dial *ks_dial_start(const ks_target *target, ks_link *abandoned, GError **error);
+ks_connect_attempt *ks_connect_attempt_start(const ks_db_target *target, ks_connection *abandoned,
+                                             GError **error);
 
 /* Whether it has come to an end, good or bad, by `deadline`. */
-bool ks_dial_wait(ks_dial *dial, int64_t deadline);
+bool ks_connect_attempt_wait(ks_connect_attempt *connecting, int64_t deadline);
 
 /* Waits for its end, frees it, and returns the link if there is one. */
-ks_link *ks_dial_finish(ks_dial *dial, GError **error);
+ks_connection *ks_connect_attempt_finish(ks_connect_attempt *connecting, GError **error);

@@ -27,118 +27,116 @@ static gboolean same_text(gconstpointer a, gconstpointer b)
     return left->len == right->len && memcmp(left->str, right->str, left->len) == 0;
 }
 
-void ks_connection_init(ks_connection *connection, const ks_target *target)
+void ks_pool_slot_init(ks_pool_slot *slot, const ks_db_target *target)
 {
-    *connection = (ks_connection){
+    *slot = (ks_pool_slot){
         .target = target,
         .statements = g_hash_table_new(hash_text, same_text),
     };
-    pthread_mutex_init(&connection->lock, NULL);
+    pthread_mutex_init(&slot->lock, NULL);
 }
 
-static void forget(ks_connection *connection, prepared *statement, bool is_last)
+static void forget(ks_pool_slot *slot, prepared *statement, bool is_last)
 {
-    g_hash_table_remove(connection->statements, statement->text);
-    g_queue_unlink(&connection->recent, &statement->place);
-    connection->target->driver->release(connection->link, statement->handle, is_last);
+    g_hash_table_remove(slot->statements, statement->text);
+    g_queue_unlink(&slot->recent, &statement->place);
+    slot->target->driver->release(slot->connection, statement->handle, is_last);
     g_string_free(statement->text, TRUE);
     g_free(statement);
 }
 
-static void disconnect(ks_connection *connection, bool was_interrupted)
+static void disconnect(ks_pool_slot *slot, bool was_interrupted)
 {
-    while (connection->recent.head)
-        forget(connection, connection->recent.head->data, true);
-    if (was_interrupted && connection->target->driver->finish_off)
-        connection->dial =
-            ks_dial_start(connection->target, g_steal_pointer(&connection->link), NULL);
-    g_clear_pointer(&connection->link, connection->target->driver->disconnect);
+    while (slot->recent.head)
+        forget(slot, slot->recent.head->data, true);
+    if (was_interrupted && slot->target->driver->kill_abandoned)
+        slot->connecting =
+            ks_connect_attempt_start(slot->target, g_steal_pointer(&slot->connection), NULL);
+    g_clear_pointer(&slot->connection, slot->target->driver->disconnect);
 }
 
-void ks_connection_clear(ks_connection *connection)
+void ks_pool_slot_clear(ks_pool_slot *slot)
 {
-    if (connection->dial)
-        connection->link = ks_dial_finish(connection->dial, NULL);
-    disconnect(connection, false);
-    g_hash_table_unref(connection->statements);
-    pthread_mutex_destroy(&connection->lock);
+    if (slot->connecting)
+        slot->connection = ks_connect_attempt_finish(slot->connecting, NULL);
+    disconnect(slot, false);
+    g_hash_table_unref(slot->statements);
+    pthread_mutex_destroy(&slot->lock);
 }
 
-static prepared *prepare(ks_connection *connection, const GString *text, GError **error)
+static prepared *prepare(ks_pool_slot *slot, const GString *text, GError **error)
 {
-    prepared *statement = g_hash_table_lookup(connection->statements, text);
+    prepared *statement = g_hash_table_lookup(slot->statements, text);
     if (statement) {
-        g_queue_unlink(&connection->recent, &statement->place);
+        g_queue_unlink(&slot->recent, &statement->place);
     } else {
-        if (connection->recent.length == MAX_STATEMENTS)
-            forget(connection, connection->recent.tail->data, false);
-        ks_statement *handle =
-            connection->target->driver->prepare(connection->link, text->str, error);
+        if (slot->recent.length == MAX_STATEMENTS)
+            forget(slot, slot->recent.tail->data, false);
+        ks_statement *handle = slot->target->driver->prepare(slot->connection, text->str, error);
         if (!handle)
             return NULL;
         statement = g_new(prepared, 1);
         *statement = (prepared){g_string_new(text->str), handle, {.data = statement}};
-        g_hash_table_insert(connection->statements, statement->text, statement);
+        g_hash_table_insert(slot->statements, statement->text, statement);
     }
-    g_queue_push_head_link(&connection->recent, &statement->place);
+    g_queue_push_head_link(&slot->recent, &statement->place);
     return statement;
 }
 
-static ks_rows *run(ks_connection *connection, const ks_sql *sql, GArray *columns, GError **error)
+static ks_rows *run(ks_pool_slot *slot, const ks_sql *sql, GArray *columns, GError **error)
 {
-    const ks_driver *driver = connection->target->driver;
-    prepared *statement = prepare(connection, sql->text, error);
+    const ks_driver *driver = slot->target->driver;
+    prepared *statement = prepare(slot, sql->text, error);
     if (!statement)
         return NULL;
 
     g_autoptr(ks_rows) rows = ks_rows_new();
-    if (driver->execute(connection->link, statement->handle, sql, rows, columns, error))
+    if (driver->execute(slot->connection, statement->handle, sql, rows, columns, error))
         return g_steal_pointer(&rows);
     /* It may be what went stale. */
-    forget(connection, statement, false);
+    forget(slot, statement, false);
     return NULL;
 }
 
 /* Not every driver has a code for every way in which a link can die. */
-static bool is_lost(ks_connection *connection, const GError *failure)
+static bool is_lost(ks_pool_slot *slot, const GError *failure)
 {
-    if (!g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_QUERY) ||
-        connection->target->options.writable)
+    if (!g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_QUERY) || slot->target->options.writable)
         return g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_DOWN);
     g_auto(ks_sql) probe;
-    ks_sql_init(&probe, connection->target->url.dialect);
+    ks_sql_init(&probe, slot->target->url.dialect);
     ks_sql_expand(&probe, "SELECT 1", NULL);
-    g_autoptr(ks_rows) rows = run(connection, &probe, NULL, NULL);
+    g_autoptr(ks_rows) rows = run(slot, &probe, NULL, NULL);
     return !rows;
 }
 
 /* Returns whether the call that this ends was interrupted. */
-static bool set_running(ks_connection *connection, const ks_session *session)
+static bool set_running(ks_pool_slot *slot, const ks_session *session)
 {
-    pthread_mutex_lock(&connection->lock);
-    bool interrupted = connection->interrupts > 0;
-    connection->session = session;
-    connection->interrupts = 0;
-    pthread_mutex_unlock(&connection->lock);
+    pthread_mutex_lock(&slot->lock);
+    bool interrupted = slot->interrupts > 0;
+    slot->session = session;
+    slot->interrupts = 0;
+    pthread_mutex_unlock(&slot->lock);
     return interrupted;
 }
 
 static bool must_stop(const ks_session *session, int64_t now)
 {
-    return now >= session->deadline || ks_errand_is_off(session->errand);
+    return now >= session->deadline || ks_request_is_cancelled(session->request_context);
 }
 
-void ks_connection_watch(ks_connection *connection, int64_t now)
+void ks_pool_slot_watch(ks_pool_slot *slot, int64_t now)
 {
-    pthread_mutex_lock(&connection->lock);
-    if (connection->session && must_stop(connection->session, now))
-        connection->target->driver->interrupt(connection->link, connection->interrupts++);
-    pthread_mutex_unlock(&connection->lock);
+    pthread_mutex_lock(&slot->lock);
+    if (slot->session && must_stop(slot->session, now))
+        slot->target->driver->interrupt(slot->connection, slot->interrupts++);
+    pthread_mutex_unlock(&slot->lock);
 }
 
 static ks_rows *give_up(const ks_session *session, GError **error)
 {
-    if (ks_errand_is_off(session->errand))
+    if (ks_request_is_cancelled(session->request_context))
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY,
                     "the caller held more than half of the pool while others waited");
     else
@@ -146,34 +144,35 @@ static ks_rows *give_up(const ks_session *session, GError **error)
     return NULL;
 }
 
-static bool make_link(ks_connection *connection, int64_t deadline, GError **error)
+static bool open_connection(ks_pool_slot *slot, int64_t deadline, GError **error)
 {
-    if (!connection->dial && !(connection->dial = ks_dial_start(connection->target, NULL, error)))
+    if (!slot->connecting &&
+        !(slot->connecting = ks_connect_attempt_start(slot->target, NULL, error)))
         return false;
-    if (!ks_dial_wait(connection->dial, deadline)) {
+    if (!ks_connect_attempt_wait(slot->connecting, deadline)) {
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_DOWN,
                     "the database did not accept a connection in time");
         return false;
     }
-    connection->link = ks_dial_finish(g_steal_pointer(&connection->dial), error);
-    return connection->link != NULL;
+    slot->connection = ks_connect_attempt_finish(g_steal_pointer(&slot->connecting), error);
+    return slot->connection != NULL;
 }
 
-static ks_rows *attempt(ks_connection *connection, const ks_session *session, const ks_sql *sql,
+static ks_rows *attempt(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
                         GArray *columns, GError **error)
 {
-    if (!connection->link && !make_link(connection, session->deadline, error))
+    if (!slot->connection && !open_connection(slot, session->deadline, error))
         return NULL;
 
     g_autoptr(GError) failure = NULL;
-    set_running(connection, session);
-    ks_rows *rows = run(connection, sql, columns, &failure);
-    bool lost = failure && is_lost(connection, failure);
-    bool interrupted = set_running(connection, NULL);
+    set_running(slot, session);
+    ks_rows *rows = run(slot, sql, columns, &failure);
+    bool lost = failure && is_lost(slot, failure);
+    bool interrupted = set_running(slot, NULL);
 
     /* An interrupt that came too late for this statement must not hit the next. */
     if (interrupted || lost)
-        disconnect(connection, interrupted);
+        disconnect(slot, interrupted);
     if (rows)
         return rows;
     if (interrupted)
@@ -188,23 +187,24 @@ static ks_rows *attempt(ks_connection *connection, const ks_session *session, co
  * A link may have died while it lay idle, and a new one may have reached a server just as that went
  * down, when the next would reach its standby. A read is safe to repeat.
  */
-ks_rows *ks_connection_query(ks_connection *connection, const ks_session *session,
-                             const ks_sql *sql, GArray *columns, GError **error)
+ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
+                            GArray *columns, GError **error)
 {
     int64_t began = g_get_monotonic_time();
     if (must_stop(session, began))
         return give_up(session, error);
 
-    for (unsigned new_links = 0;;) {
-        new_links += !connection->link && !connection->dial;
+    for (unsigned new_connections = 0;;) {
+        new_connections += !slot->connection && !slot->connecting;
         g_autoptr(GError) failure = NULL;
-        ks_rows *rows = attempt(connection, session, sql, columns, &failure);
+        ks_rows *rows = attempt(slot, session, sql, columns, &failure);
         if (rows)
             return rows;
         int64_t now = g_get_monotonic_time();
-        bool has_hope = new_links == 0 || (new_links <= 3 && now - began < QUICK_FAILURE);
-        if (failure->code != KS_DB_ERROR_DOWN || connection->target->options.writable ||
-            must_stop(session, now) || !has_hope) {
+        bool may_retry =
+            new_connections == 0 || (new_connections <= 3 && now - began < QUICK_FAILURE);
+        if (failure->code != KS_DB_ERROR_DOWN || slot->target->options.writable ||
+            must_stop(session, now) || !may_retry) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return NULL;
         }

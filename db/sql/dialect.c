@@ -28,7 +28,7 @@ const ks_dialect ks_dialects[KS_DIALECT_COUNT] = {
             .force_index = " FORCE INDEX (",
             .force_index_end = ")",
             .null_order = KS_NULLS_LOW,
-            .or_ladder = true,
+            .joins_ranges_with_or = true,
             .unions_spill = true,
         },
     [KS_SQLITE] =
@@ -55,8 +55,8 @@ const ks_dialect ks_dialects[KS_DIALECT_COUNT] = {
             .null_order = KS_NULLS_LEAD,
             .nulls_keyword = true,
             .nulls_keyword_always = true,
-            .or_ladder = true,
-            .bounded_ladder = true,
+            .joins_ranges_with_or = true,
+            .needs_leading_bound = true,
         },
 };
 

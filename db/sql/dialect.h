@@ -27,12 +27,12 @@ typedef struct {
     bool nulls_keyword;        /* has NULLS FIRST and NULLS LAST */
     bool nulls_keyword_always; /* null_order is a server setting, so never rely on it */
 
-    bool or_ladder;          /* one `a > ? OR (a = ? AND b > ?)` rather than a SELECT per rung */
-    bool bounded_ladder;     /* which is helped by a leading `a >= ? AND` */
-    bool row_values;         /* `(a, b) > (?, ?)` seeks */
-    bool orders_fixed_terms; /* the planner wants to see them in ORDER BY */
-    bool unions_in_order;    /* UNION ALL runs its arms left to right, and stops at the LIMIT */
-    bool unions_spill;       /* a sorted UNION ALL copies its rows to a temporary table */
+    bool joins_ranges_with_or; /* one `a > ? OR (a = ? AND b > ?)` rather than a SELECT per rung */
+    bool needs_leading_bound;  /* which is helped by a leading `a >= ? AND` */
+    bool row_values;           /* `(a, b) > (?, ?)` seeks */
+    bool orders_fixed_terms;   /* the planner wants to see them in ORDER BY */
+    bool unions_in_order;      /* UNION ALL runs its arms left to right, and stops at the LIMIT */
+    bool unions_spill;         /* a sorted UNION ALL copies its rows to a temporary table */
 } ks_dialect;
 
 extern const ks_dialect ks_dialects[KS_DIALECT_COUNT];

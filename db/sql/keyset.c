@@ -7,10 +7,10 @@
 /* One SELECT: some neighbouring rungs of one source's ladder. */
 typedef struct {
     const ks_source *source;
-    const ks_ladder *ladder;
-    const ks_rung *rungs;
-    size_t n_rungs;
-} arm;
+    const ks_seek *seek;
+    const ks_seek_range *ranges;
+    size_t n_ranges;
+} branch;
 
 typedef struct {
     ks_sql *sql;
@@ -78,7 +78,7 @@ static void add_value(const builder *b, const ks_term *term, const ks_value *val
     add(b, term->after);
 }
 
-static void add_comparison(const builder *b, const ks_step *step, const char *sign)
+static void add_comparison(const builder *b, const ks_seek_term *step, const char *sign)
 {
     add_term(b, step->term);
     add(b, sign);
@@ -128,7 +128,7 @@ static void add_select(const builder *b, const ks_source *source, const char *in
 }
 
 /* An ENUM sorts by position but `>` compares its text, so name the labels that follow. */
-static void add_later_labels(const builder *b, const ks_step *step, bool inclusive)
+static void add_later_labels(const builder *b, const ks_seek_term *step, bool inclusive)
 {
     add_term(b, step->term);
     /* Outside strict mode, a wrong label is stored as '', which comes before all others. */
@@ -146,7 +146,7 @@ static void add_later_labels(const builder *b, const ks_step *step, bool inclusi
     add(b, ")");
 }
 
-static void add_beyond(const builder *b, const ks_step *steps, size_t count, bool inclusive)
+static void add_beyond(const builder *b, const ks_seek_term *steps, size_t count, bool inclusive)
 {
     static const char *const signs[2][2] = {{" > ", " >= "}, {" < ", " <= "}};
     const char *sign = signs[steps->descending][inclusive];
@@ -169,10 +169,10 @@ static void add_beyond(const builder *b, const ks_step *steps, size_t count, boo
     }
 }
 
-static void add_rung(const builder *b, const ks_ladder *ladder, const ks_rung *rung)
+static void add_range(const builder *b, const ks_seek *seek, const ks_seek_range *range)
 {
-    const ks_step *tested = &ladder->steps[rung->first];
-    for (const ks_step *step = ladder->steps; step < tested; step++) {
+    const ks_seek_term *tested = &seek->steps[range->first];
+    for (const ks_seek_term *step = seek->steps; step < tested; step++) {
         if (ks_value_is_null(step->value)) {
             add_term(b, step->term);
             add(b, " IS NULL");
@@ -190,25 +190,25 @@ static void add_rung(const builder *b, const ks_ladder *ladder, const ks_rung *r
         }
         add(b, " AND ");
     }
-    if (rung->test == KS_RUNG_AFTER || rung->test == KS_RUNG_FROM) {
-        add_beyond(b, tested, rung->count, rung->test == KS_RUNG_FROM);
+    if (range->test == KS_SEEK_AFTER || range->test == KS_SEEK_FROM) {
+        add_beyond(b, tested, range->count, range->test == KS_SEEK_FROM);
     } else {
         add_term(b, tested->term);
-        add(b, rung->test == KS_RUNG_NULL ? " IS NULL" : " IS NOT NULL");
+        add(b, range->test == KS_SEEK_NULL ? " IS NULL" : " IS NOT NULL");
     }
 }
 
-static void add_range(const builder *b, const arm *a)
+static void add_branch_ranges(const builder *b, const branch *a)
 {
-    const ks_rung *outermost = &a->rungs[a->n_rungs - 1];
-    if (b->sql->dialect->bounded_ladder && a->n_rungs > 1 && outermost->first == 0 &&
-        outermost->test == KS_RUNG_AFTER) {
-        add_beyond(b, a->ladder->steps, 1, true);
+    const ks_seek_range *outermost = &a->ranges[a->n_ranges - 1];
+    if (b->sql->dialect->needs_leading_bound && a->n_ranges > 1 && outermost->first == 0 &&
+        outermost->test == KS_SEEK_AFTER) {
+        add_beyond(b, a->seek->steps, 1, true);
         add(b, " AND ");
     }
-    for (size_t i = 0; i < a->n_rungs; i++) {
+    for (size_t i = 0; i < a->n_ranges; i++) {
         add(b, i ? " OR " : "(");
-        add_rung(b, a->ladder, &a->rungs[i]);
+        add_range(b, a->seek, &a->ranges[i]);
     }
     add(b, ")");
 }
@@ -220,7 +220,7 @@ static void add_condition(const builder *b, const char *condition, bool is_opaqu
     add(b, is_opaque ? KS_OPAQUE_END : ")");
 }
 
-static void add_where(const builder *b, const arm *a)
+static void add_where(const builder *b, const branch *a)
 {
     const ks_source *source = a->source;
     const char *joint = " WHERE ";
@@ -234,10 +234,10 @@ static void add_where(const builder *b, const arm *a)
         add_condition(b, source->where, source->by_key && b->keyset->key_indexed);
         joint = " AND ";
     }
-    if (a->rungs->test != KS_RUNG_ALL) {
+    if (a->ranges->test != KS_SEEK_ALL) {
         add(b, joint);
         add(b, source->by_key ? KS_OPAQUE_START : NULL);
-        add_range(b, a);
+        add_branch_ranges(b, a);
         add(b, source->by_key ? KS_OPAQUE_END : NULL);
     }
 }
@@ -259,7 +259,7 @@ static void add_sort_key(const builder *b, const ks_term *term, const size_t *co
 }
 
 /* `plain` leaves NULLs where the index has them. */
-static void add_sort(const builder *b, const ks_step *step, const size_t *column, bool plain)
+static void add_sort(const builder *b, const ks_seek_term *step, const size_t *column, bool plain)
 {
     const ks_dialect *dialect = b->sql->dialect;
     bool place_nulls = step->term->nullable &&
@@ -278,12 +278,12 @@ static void add_sort(const builder *b, const ks_step *step, const size_t *column
 }
 
 /* How many leading terms have one value throughout an arm. */
-static size_t count_fixed(const arm *a)
+static size_t count_fixed(const branch *a)
 {
-    const ks_rung *outermost = &a->rungs[a->n_rungs - 1];
+    const ks_seek_range *outermost = &a->ranges[a->n_ranges - 1];
     bool only_nulls =
-        outermost->test == KS_RUNG_NULL &&
-        (a->n_rungs == 1 || ks_value_is_null(a->ladder->steps[outermost->first].value));
+        outermost->test == KS_SEEK_NULL &&
+        (a->n_ranges == 1 || ks_value_is_null(a->seek->steps[outermost->first].value));
     return outermost->first + only_nulls;
 }
 
@@ -293,7 +293,7 @@ static void add_limit(const builder *b, size_t limit)
     ks_sql_add_int(b->sql, (int64_t)limit);
 }
 
-static void add_arm(const builder *b, const arm *a, bool aliased, size_t limit)
+static void add_branch(const builder *b, const branch *a, bool aliased, size_t limit)
 {
     const ks_dialect *dialect = b->sql->dialect;
     const ks_source *source = a->source;
@@ -308,13 +308,13 @@ static void add_arm(const builder *b, const arm *a, bool aliased, size_t limit)
 
     add(b, " ORDER BY ");
     if (dialect->orders_fixed_terms && a->source->null_column) {
-        const ks_step *lead = a->ladder->steps;
+        const ks_seek_term *lead = a->seek->steps;
         expand(b, a->source->null_column);
         add(b, lead->descending ? " DESC, " : ", ");
     }
     size_t first = dialect->orders_fixed_terms ? 0 : count_fixed(a);
-    for (size_t i = first; i < a->ladder->n_steps; i++) {
-        const ks_step *step = &a->ladder->steps[i];
+    for (size_t i = first; i < a->seek->n_steps; i++) {
+        const ks_seek_term *step = &a->seek->steps[i];
         add(b, i > first ? ", " : NULL);
         /* No arm mixes the NULLs of a first term with its values, unless the index does too. */
         add_sort(b, step, NULL, step->is_native || i == 0);
@@ -322,23 +322,24 @@ static void add_arm(const builder *b, const arm *a, bool aliased, size_t limit)
     add_limit(b, limit);
 }
 
-static bool holds_lead_nulls(const ks_ladder *ladder, const ks_rung *rung)
+static bool holds_lead_nulls(const ks_seek *seek, const ks_seek_range *range)
 {
-    return rung->first ? ks_value_is_null(ladder->steps[0].value) : rung->test == KS_RUNG_NULL;
+    return range->first ? ks_value_is_null(seek->steps[0].value) : range->test == KS_SEEK_NULL;
 }
 
-static size_t split_into_arms(const ks_dialect *dialect, const ks_source *source,
-                              const ks_ladder *ladder, arm *arms)
+static size_t split_into_branches(const ks_dialect *dialect, const ks_source *source,
+                                  const ks_seek *seek, branch *branches)
 {
     size_t count = 0;
-    for (const ks_rung *rung = ladder->rungs; rung < ladder->rungs + ladder->n_rungs; rung++) {
+    for (const ks_seek_range *range = seek->ranges; range < seek->ranges + seek->n_ranges;
+         range++) {
         bool one_scan =
-            count > 0 && (ladder->steps[0].is_native ||
-                          holds_lead_nulls(ladder, rung) == holds_lead_nulls(ladder, rung - 1));
-        if (source->by_key ? count > 0 : dialect->or_ladder && one_scan)
-            arms[count - 1].n_rungs++;
+            count > 0 && (seek->steps[0].is_native ||
+                          holds_lead_nulls(seek, range) == holds_lead_nulls(seek, range - 1));
+        if (source->by_key ? count > 0 : dialect->joins_ranges_with_or && one_scan)
+            branches[count - 1].n_ranges++;
         else
-            arms[count++] = (arm){source, ladder, rung, 1};
+            branches[count++] = (branch){source, seek, range, 1};
     }
     return count;
 }
@@ -346,7 +347,7 @@ static size_t split_into_arms(const ks_dialect *dialect, const ks_source *source
 static void add_outer_order(const builder *b)
 {
     for (size_t i = 0; i < b->keyset->n_terms; i++) {
-        ks_step step = ks_step_of(b->sql->dialect, &b->keyset->terms[i], b->backward);
+        ks_seek_term step = ks_seek_term_of(b->sql->dialect, &b->keyset->terms[i], b->backward);
         add(b, i ? ", " : " ORDER BY ");
         add_sort(b, &step, &b->layout->term_at[i], step.is_native);
     }
@@ -356,38 +357,39 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
                     const ks_position *from, size_t limit)
 {
     const builder b = {sql, keyset, layout, from->backward};
-    ks_ladder ladders[KS_MAX_SOURCES];
-    arm arms[KS_MAX_SOURCES * G_N_ELEMENTS(ladders->rungs)];
-    size_t n_arms = 0;
+    ks_seek seeks[KS_MAX_SOURCES];
+    branch branches[KS_MAX_SOURCES * G_N_ELEMENTS(seeks->ranges)];
+    size_t n_branches = 0;
     bool has_pinned_joins = false;
     for (size_t i = 0; i < keyset->n_sources; i++) {
-        ks_ladder_build(&ladders[i], sql->dialect, keyset, &keyset->sources[i], from);
-        n_arms += split_into_arms(sql->dialect, &keyset->sources[i], &ladders[i], arms + n_arms);
+        ks_seek_build(&seeks[i], sql->dialect, keyset, &keyset->sources[i], from);
+        n_branches += split_into_branches(sql->dialect, &keyset->sources[i], &seeks[i],
+                                          branches + n_branches);
         has_pinned_joins |= pins_joins(&b, &keyset->sources[i]);
     }
-    if (n_arms == 0)
+    if (n_branches == 0)
         return;
     add(&b, has_pinned_joins ? "/*M! SET STATEMENT join_cache_level = 0 FOR */ " : NULL);
-    if (n_arms == 1 && !arms->source->by_key) {
-        add_arm(&b, arms, false, limit);
+    if (n_branches == 1 && !branches->source->by_key) {
+        add_branch(&b, branches, false, limit);
         return;
     }
 
     /* One source's arms are consecutive ranges, so running them in turn is enough. */
-    bool needs_sort = !sql->dialect->unions_in_order || arms->source->by_key ||
-                      arms[0].source != arms[n_arms - 1].source;
+    bool needs_sort = !sql->dialect->unions_in_order || branches->source->by_key ||
+                      branches[0].source != branches[n_branches - 1].source;
     /* MySQL pads each text that it sorts to the session's generous limit, which is slow. */
     bool sorts_less = keyset->sorts_short_text && sql->dialect->id == KS_MYSQL;
     add(&b, sorts_less   ? "SELECT /*+ SET_VAR(max_sort_length = 512) */ * FROM ("
             : needs_sort ? "SELECT * FROM ("
                          : NULL);
-    for (size_t i = 0; i < n_arms; i++) {
+    for (size_t i = 0; i < n_branches; i++) {
         /* Where unions spill, each derived table would be one more copy of the rows. */
-        bool is_bare = n_arms == 1, is_derived = !sql->dialect->unions_spill;
-        size_t quota = arms[i].source->quota;
+        bool is_bare = n_branches == 1, is_derived = !sql->dialect->unions_spill;
+        size_t quota = branches[i].source->quota;
         add(&b, i ? " UNION ALL " : NULL);
         add(&b, is_bare ? NULL : is_derived ? "SELECT * FROM (" : "(");
-        add_arm(&b, &arms[i], true, quota ? quota : limit);
+        add_branch(&b, &branches[i], true, quota ? quota : limit);
         add(&b, is_bare ? NULL : is_derived ? ") ks_arm" : ")");
     }
     if (needs_sort) {
@@ -428,7 +430,7 @@ static void add_keys(const builder *b, const GPtrArray *rows)
         const ks_position *row = rows->pdata[MIN(i, rows->len - 1)];
         add(b, i == 0 ? "((" : i % 32 ? " OR " : ") OR ("); /* SQLite takes no chain of 1,000 */
         for (size_t k = 0; k < n_keys; k++) {
-            ks_step step = {.term = &keyset->terms[keys[k]], .value = &row->values[keys[k]]};
+            ks_seek_term step = {.term = &keyset->terms[keys[k]], .value = &row->values[keys[k]]};
             add(b, k ? " AND " : NULL);
             add_comparison(b, &step, " = ");
         }

@@ -6,11 +6,11 @@ static bool natively_first(const ks_dialect *dialect, bool descending)
            (dialect->null_order == KS_NULLS_HIGH) == descending;
 }
 
-ks_step ks_step_of(const ks_dialect *dialect, const ks_term *term, bool backward)
+ks_seek_term ks_seek_term_of(const ks_dialect *dialect, const ks_term *term, bool backward)
 {
     bool first = term->nulls == KS_NULLS_DEFAULT ? natively_first(dialect, term->descending)
                                                  : term->nulls == KS_NULLS_FIRST;
-    ks_step step = {
+    ks_seek_term step = {
         .term = term,
         .descending = term->descending != backward,
         .nulls_first = first != backward,
@@ -20,68 +20,68 @@ ks_step ks_step_of(const ks_dialect *dialect, const ks_term *term, bool backward
     return step;
 }
 
-static void add_rung(ks_ladder *ladder, ks_rung_test test, size_t first, size_t count)
+static void add_range(ks_seek *seek, ks_seek_test test, size_t first, size_t count)
 {
-    ladder->rungs[ladder->n_rungs++] = (ks_rung){test, first, count};
+    seek->ranges[seek->n_ranges++] = (ks_seek_range){test, first, count};
 }
 
 /* Every row, in two rungs if the index has the first term's NULLs at the wrong end. */
-static void add_everything(ks_ladder *ladder)
+static void add_everything(ks_seek *seek)
 {
-    const ks_step *lead = &ladder->steps[0];
+    const ks_seek_term *lead = &seek->steps[0];
     if (lead->is_native) {
-        add_rung(ladder, KS_RUNG_ALL, 0, 0);
+        add_range(seek, KS_SEEK_ALL, 0, 0);
         return;
     }
-    add_rung(ladder, lead->nulls_first ? KS_RUNG_NULL : KS_RUNG_NOT_NULL, 0, 1);
-    add_rung(ladder, lead->nulls_first ? KS_RUNG_NOT_NULL : KS_RUNG_NULL, 0, 1);
+    add_range(seek, lead->nulls_first ? KS_SEEK_NULL : KS_SEEK_NOT_NULL, 0, 1);
+    add_range(seek, lead->nulls_first ? KS_SEEK_NOT_NULL : KS_SEEK_NULL, 0, 1);
 }
 
 /* Whether a row value can compare `step` together with the one before it. */
-static bool joins_row(const ks_step *step)
+static bool joins_row(const ks_seek_term *step)
 {
     return !step->term->nullable && step->descending == step[-1].descending &&
            !ks_value_is_null(step[-1].value);
 }
 
 /* The rungs for the first `depth` steps; `inclusive` adds the rows that tie on them all. */
-static void add_rungs(ks_ladder *ladder, const ks_dialect *dialect, size_t depth, bool inclusive)
+static void add_ranges(ks_seek *seek, const ks_dialect *dialect, size_t depth, bool inclusive)
 {
     if (depth == 0 && inclusive)
-        add_everything(ladder);
+        add_everything(seek);
 
     for (size_t end = depth, first; end > 0; end = first, inclusive = false) {
         first = end - 1;
-        while (dialect->row_values && first > 0 && joins_row(&ladder->steps[first]))
+        while (dialect->row_values && first > 0 && joins_row(&seek->steps[first]))
             first--;
 
-        const ks_step *step = &ladder->steps[first];
+        const ks_seek_term *step = &seek->steps[first];
         if (ks_value_is_null(step->value)) {
             if (inclusive)
-                add_rung(ladder, KS_RUNG_NULL, first, 1);
+                add_range(seek, KS_SEEK_NULL, first, 1);
             if (step->nulls_first)
-                add_rung(ladder, KS_RUNG_NOT_NULL, first, 1);
+                add_range(seek, KS_SEEK_NOT_NULL, first, 1);
         } else {
-            add_rung(ladder, inclusive ? KS_RUNG_FROM : KS_RUNG_AFTER, first, end - first);
+            add_range(seek, inclusive ? KS_SEEK_FROM : KS_SEEK_AFTER, first, end - first);
             if (step->term->nullable && !step->nulls_first)
-                add_rung(ladder, KS_RUNG_NULL, first, 1);
+                add_range(seek, KS_SEEK_NULL, first, 1);
         }
     }
 }
 
-void ks_ladder_build(ks_ladder *ladder, const ks_dialect *dialect, const ks_keyset *keyset,
-                     const ks_source *source, const ks_position *from)
+void ks_seek_build(ks_seek *seek, const ks_dialect *dialect, const ks_keyset *keyset,
+                   const ks_source *source, const ks_position *from)
 {
-    ladder->n_steps = ladder->n_rungs = 0;
+    seek->n_steps = seek->n_ranges = 0;
     bool inclusive = from->count == 0 || from->inclusive;
     bool decided = from->count == 0; /* the terms from here on no longer matter */
     size_t depth = 0;
 
     for (size_t i = 0; i < keyset->n_terms; i++) {
-        ks_step step = ks_step_of(dialect, &keyset->terms[i], from->backward);
+        ks_seek_term step = ks_seek_term_of(dialect, &keyset->terms[i], from->backward);
         step.value = from->count ? &from->values[i] : NULL;
         if (step.term->sql) {
-            ladder->steps[ladder->n_steps++] = step;
+            seek->steps[seek->n_steps++] = step;
             depth += !decided;
         } else if (!decided && source->rank != ks_value_int(step.value)) {
             /* Of the rows that tie so far, this source's come all before or all after. */
@@ -89,5 +89,5 @@ void ks_ladder_build(ks_ladder *ladder, const ks_dialect *dialect, const ks_keys
             decided = true;
         }
     }
-    add_rungs(ladder, dialect, depth, inclusive);
+    add_ranges(seek, dialect, depth, inclusive);
 }

@@ -4,19 +4,19 @@
 #include "db/sql/keyset.h"
 
 typedef enum {
-    KS_RUNG_ALL,      /* no condition */
-    KS_RUNG_AFTER,    /* beyond the position's value */
-    KS_RUNG_FROM,     /* at it or beyond */
-    KS_RUNG_NULL,     /* IS NULL */
-    KS_RUNG_NOT_NULL, /* IS NOT NULL */
-} ks_rung_test;
+    KS_SEEK_ALL,      /* no condition */
+    KS_SEEK_AFTER,    /* beyond the position's value */
+    KS_SEEK_FROM,     /* at it or beyond */
+    KS_SEEK_NULL,     /* IS NULL */
+    KS_SEEK_NOT_NULL, /* IS NOT NULL */
+} ks_seek_test;
 
 /* Terms before `first` equal the position's; `count` terms from there on are tested as one row. */
 typedef struct {
-    ks_rung_test test;
+    ks_seek_test test;
     size_t first;
     size_t count;
-} ks_rung;
+} ks_seek_range;
 
 /* A term as one source sees it, in the direction of travel. */
 typedef struct {
@@ -25,16 +25,16 @@ typedef struct {
     bool descending;
     bool nulls_first;
     bool is_native; /* a plain index has its NULLs where they are wanted */
-} ks_step;
+} ks_seek_term;
 
 typedef struct {
-    ks_step steps[KS_MAX_TERMS]; /* without the rank, which is constant within a source */
+    ks_seek_term steps[KS_MAX_TERMS]; /* without the rank, which is constant within a source */
     size_t n_steps;
-    ks_rung rungs[2 * KS_MAX_TERMS]; /* in the order of their rows */
-    size_t n_rungs;
-} ks_ladder;
+    ks_seek_range ranges[2 * KS_MAX_TERMS]; /* in the order of their rows */
+    size_t n_ranges;
+} ks_seek;
 
-ks_step ks_step_of(const ks_dialect *dialect, const ks_term *term, bool backward);
+ks_seek_term ks_seek_term_of(const ks_dialect *dialect, const ks_term *term, bool backward);
 
-void ks_ladder_build(ks_ladder *ladder, const ks_dialect *dialect, const ks_keyset *keyset,
-                     const ks_source *source, const ks_position *from);
+void ks_seek_build(ks_seek *seek, const ks_dialect *dialect, const ks_keyset *keyset,
+                   const ks_source *source, const ks_position *from);

@@ -50,9 +50,9 @@ ks_login *ks_login_new(const ks_auth_config *config, const char *default_token, 
     if (config->jwt && !(login->verifier = ks_verifier_new(config->jwt, error)))
         return NULL;
 
-    for (ks_phrase *const *proxy = config->trusted_proxies; proxy && *proxy; proxy++) {
+    for (ks_config_text *const *proxy = config->trusted_proxies; proxy && *proxy; proxy++) {
         if (!add_proxy(login, (*proxy)->text)) {
-            ks_config_fail(error, (*proxy)->place,
+            ks_config_fail(error, (*proxy)->location,
                            "a trusted proxy is an address or a network, such as 10.0.0.0/8");
             return NULL;
         }
@@ -81,11 +81,11 @@ static bool contains(const network *range, const struct in6_addr *address)
 
 static bool is_from_proxy(const ks_login *login, struct MHD_Connection *connection)
 {
-    const void *peer =
+    const void *client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    struct in6_addr address = ((const struct sockaddr *)peer)->sa_family == AF_INET
-                                  ? mapped(((const struct sockaddr_in *)peer)->sin_addr)
-                                  : ((const struct sockaddr_in6 *)peer)->sin6_addr;
+    struct in6_addr address = ((const struct sockaddr *)client)->sa_family == AF_INET
+                                  ? mapped(((const struct sockaddr_in *)client)->sin_addr)
+                                  : ((const struct sockaddr_in6 *)client)->sin6_addr;
     for (guint i = 0; i < login->proxies->len; i++)
         if (contains(&g_array_index(login->proxies, network, i), &address))
             return true;

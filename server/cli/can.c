@@ -7,7 +7,7 @@ static int run_can(const ks_invocation *invocation, GError **error)
     char **words = invocation->arguments;
     g_autoptr(ks_config) config = ks_config_load(invocation->config_path, KS_NEED_OPENFGA, error);
     ks_verdict verdict =
-        config ? ks_authority_ask_once(config->openfga, words[0], words[1], words[2], error)
+        config ? ks_permissions_ask_once(config->openfga, words[0], words[1], words[2], error)
                : KS_UNKNOWN;
     if (verdict == KS_UNKNOWN)
         return KS_EXIT_ERROR;

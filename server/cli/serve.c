@@ -9,22 +9,22 @@ typedef struct {
     const ks_config *first_config;
     const char *config_path;
     ks_http *http;
-    ks_site *site;
-    ks_site *successor; /* from a reload; it takes over once it is ready */
-    char *obstacle;     /* what it was last said to be waiting for */
+    ks_generation *generation;
+    ks_generation *successor; /* from a reload; it takes over once it is ready */
+    char *waiting_for;        /* what it was last said to be waiting for */
 } server;
 
 static void drop_successor(server *s)
 {
-    g_clear_pointer(&s->successor, ks_site_close);
-    g_clear_pointer(&s->obstacle, g_free);
+    g_clear_pointer(&s->successor, ks_generation_close);
+    g_clear_pointer(&s->waiting_for, g_free);
 }
 
 static void server_clear(server *s)
 {
     g_clear_pointer(&s->http, ks_http_stop);
     drop_successor(s);
-    g_clear_pointer(&s->site, ks_site_close);
+    g_clear_pointer(&s->generation, ks_generation_close);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(server, server_clear)
@@ -32,10 +32,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(server, server_clear)
 static void begin_reload(server *s)
 {
     drop_successor(s);
-    s->site->metrics->is_stale = true;
+    s->generation->metrics->is_stale = true;
     g_autoptr(GError) error = NULL;
     g_autoptr(ks_config) config = ks_config_load(s->config_path, KS_NEED_ALL, &error);
-    s->successor = config ? ks_site_open(config, NULL, s->site, &error) : NULL;
+    s->successor = config ? ks_generation_open(config, NULL, s->generation, &error) : NULL;
     if (!s->successor)
         g_warning("not reloaded: %s", error->message);
     else if (!g_str_equal(config->listen, s->first_config->listen) ||
@@ -46,17 +46,17 @@ static void begin_reload(server *s)
 static void try_to_finish_reload(server *s)
 {
     g_autoptr(GError) error = NULL;
-    if (!ks_site_is_ready(s->successor, &error)) {
-        if (g_strcmp0(s->obstacle, error->message) != 0)
+    if (!ks_generation_is_ready(s->successor, &error)) {
+        if (g_strcmp0(s->waiting_for, error->message) != 0)
             g_message("the reload waits: %s", error->message);
-        g_free(s->obstacle);
-        s->obstacle = g_strdup(error->message);
+        g_free(s->waiting_for);
+        s->waiting_for = g_strdup(error->message);
         return;
     }
-    s->site->metrics->is_stale = false;
-    ks_http_switch_site(s->http, s->successor);
-    ks_site_close(s->site);
-    s->site = g_steal_pointer(&s->successor);
+    s->generation->metrics->is_stale = false;
+    ks_http_switch_generation(s->http, s->successor);
+    ks_generation_close(s->generation);
+    s->generation = g_steal_pointer(&s->successor);
     g_message("reloaded");
 }
 
@@ -88,8 +88,8 @@ static int serve(const ks_config *config, const char *config_path, const ks_demo
     ks_log_install();
 
     g_auto(server) s = {.first_config = config, .config_path = config_path};
-    s.site = ks_site_open(config, demo, NULL, error);
-    s.http = s.site ? ks_http_start(config->listen, s.site, error) : NULL;
+    s.generation = ks_generation_open(config, demo, NULL, error);
+    s.http = s.generation ? ks_http_start(config->listen, s.generation, error) : NULL;
     if (!s.http)
         return KS_EXIT_ERROR;
 

@@ -8,9 +8,9 @@
 #include "util/ticker.h"
 
 enum {
-    SWEEP_INTERVAL = 100 * 1000,
-    IDLE_PATIENCE = 75 * G_USEC_PER_SEC, /* longer than nginx keeps an idle upstream connection */
-    SHORT_PATIENCE = G_USEC_PER_SEC,     /* with a silent peer, when full or stopping */
+    CHECK_INTERVAL = 100 * 1000,
+    IDLE_TIMEOUT = 75 * G_USEC_PER_SEC, /* longer than nginx keeps an idle upstream connection */
+    SHORT_TIMEOUT = G_USEC_PER_SEC,     /* with a silent peer, when full or stopping */
 
     /* The parts of a step. */
     STAGE_BITS = 3,
@@ -18,18 +18,18 @@ enum {
     ONE_STEP = 8,
 };
 
-struct ks_peers {
-    _Atomic(const ks_site *) site;
+struct ks_http_clients {
+    _Atomic(const ks_generation *) generation;
     ks_metrics *metrics;
     unsigned limit;
-    ks_ticker *sweeper;
+    ks_ticker *monitor;
     pthread_mutex_t lock; /* guards the rest */
     GQueue all;
-    unsigned n_surplus;
-    int64_t patience;
+    unsigned n_over_limit;
+    int64_t timeout;
 };
 
-void ks_peer_refuse(const ks_peer *peer, const ks_problem *problem)
+void ks_http_client_refuse(const ks_http_client *client, const ks_problem *problem)
 {
     g_autoptr(GString) body = g_string_new(NULL);
     ks_problem_write(problem, &(ks_response){.body = body});
@@ -37,159 +37,163 @@ void ks_peer_refuse(const ks_peer *peer, const ks_problem *problem)
         "HTTP/1.1 %u %s\r\nConnection: close\r\nCache-Control: no-store\r\n"
         "Content-Type: application/problem+json\r\nContent-Length: %zu\r\n\r\n%s",
         problem->status, MHD_get_reason_phrase_for(problem->status), body->len, body->str);
-    send(peer->socket, answer, strlen(answer), MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(client->socket, answer, strlen(answer), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-bool ks_peer_enter(ks_peer *peer, ks_peer_stage stage)
+bool ks_http_client_enter(ks_http_client *client, ks_http_client_stage stage)
 {
-    unsigned step = peer->step & ~HUNG_UP;
-    return atomic_compare_exchange_strong(&peer->step, &step,
+    unsigned step = client->step & ~HUNG_UP;
+    return atomic_compare_exchange_strong(&client->step, &step,
                                           (step & ~STAGE_BITS) + ONE_STEP + stage);
 }
 
-static void hang_up(ks_peers *peers, ks_peer *peer, unsigned step)
+static void hang_up(ks_http_clients *clients, ks_http_client *client, unsigned step)
 {
     static const ks_problem too_slow = {408, "request_timeout",
                                         "The request did not arrive in time.", 0};
-    if (!atomic_compare_exchange_strong(&peer->step, &step, step | HUNG_UP))
+    if (!atomic_compare_exchange_strong(&client->step, &step, step | HUNG_UP))
         return;
-    if ((step & STAGE_BITS) == KS_PEER_ASKING)
-        ks_peer_refuse(peer, &too_slow);
-    if ((step & STAGE_BITS) != KS_PEER_IDLE)
-        peers->metrics->refusals[KS_REFUSED_SLOW]++;
-    shutdown(peer->socket, SHUT_RDWR);
+    if ((step & STAGE_BITS) == KS_CLIENT_SENDING)
+        ks_http_client_refuse(client, &too_slow);
+    if ((step & STAGE_BITS) != KS_CLIENT_IDLE)
+        clients->metrics->refusals[KS_REFUSED_SLOW]++;
+    shutdown(client->socket, SHUT_RDWR);
 }
 
-static int64_t patience_with(const ks_peers *peers, const ks_peer *peer, ks_peer_stage stage)
+static int64_t timeout_for(const ks_http_clients *clients, const ks_http_client *client,
+                           ks_http_client_stage stage)
 {
-    if (peer->is_surplus)
-        return SHORT_PATIENCE;
-    return stage == KS_PEER_IDLE ? IDLE_PATIENCE : peers->patience;
+    if (client->is_over_limit)
+        return SHORT_TIMEOUT;
+    return stage == KS_CLIENT_IDLE ? IDLE_TIMEOUT : clients->timeout;
 }
 
-static void inspect(ks_peers *peers, ks_peer *peer, int64_t now)
+static void inspect(ks_http_clients *clients, ks_http_client *client, int64_t now)
 {
-    unsigned step = peer->step;
-    if (step != peer->seen_step) {
-        peer->seen_step = step;
-        peer->seen_since = now;
-    } else if ((step & STAGE_BITS) == KS_PEER_WAITING) {
-        if (poll(&(struct pollfd){.fd = peer->socket, .events = POLLRDHUP}, 1, 0) > 0) {
-            peer->has_left = true;
-            peer->errand.is_called_off = true;
+    unsigned step = client->step;
+    if (step != client->seen_step) {
+        client->seen_step = step;
+        client->seen_since = now;
+    } else if ((step & STAGE_BITS) == KS_CLIENT_WAITING) {
+        if (poll(&(struct pollfd){.fd = client->socket, .events = POLLRDHUP}, 1, 0) > 0) {
+            client->has_left = true;
+            client->request_context.is_cancelled = true;
         }
     } else if (!(step & HUNG_UP) &&
-               now - peer->seen_since >= patience_with(peers, peer, step & STAGE_BITS)) {
-        hang_up(peers, peer, step);
+               now - client->seen_since >= timeout_for(clients, client, step & STAGE_BITS)) {
+        hang_up(clients, client, step);
     }
 }
 
-static void sweep(void *data)
+static void check_clients(void *data)
 {
-    ks_peers *peers = data;
-    pthread_mutex_lock(&peers->lock);
+    ks_http_clients *clients = data;
+    pthread_mutex_lock(&clients->lock);
     int64_t now = g_get_monotonic_time();
-    for (GList *place = peers->all.head; place; place = place->next)
-        inspect(peers, place->data, now);
-    pthread_mutex_unlock(&peers->lock);
+    for (GList *place = clients->all.head; place; place = place->next)
+        inspect(clients, place->data, now);
+    pthread_mutex_unlock(&clients->lock);
     ks_log_flush(); /* of lines that a slow request is keeping waiting */
 }
 
-ks_peers *ks_peers_new(const ks_site *site, unsigned limit)
+ks_http_clients *ks_http_clients_new(const ks_generation *generation, unsigned limit)
 {
-    ks_peers *peers = g_new(ks_peers, 1);
-    *peers = (ks_peers){site, site->metrics, limit, .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .patience = site->service->config->client_timeout};
-    peers->sweeper = ks_ticker_start(SWEEP_INTERVAL, sweep, peers);
-    return peers;
+    ks_http_clients *clients = g_new(ks_http_clients, 1);
+    *clients =
+        (ks_http_clients){generation, generation->metrics, limit, .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .timeout = generation->service->config->client_timeout};
+    clients->monitor = ks_ticker_start(CHECK_INTERVAL, check_clients, clients);
+    return clients;
 }
 
-void ks_peers_free(ks_peers *peers)
+void ks_http_clients_free(ks_http_clients *clients)
 {
-    ks_ticker_stop(peers->sweeper);
-    g_free(peers);
+    ks_ticker_stop(clients->monitor);
+    g_free(clients);
 }
 
-ks_peer *ks_peers_add(ks_peers *peers, int socket)
+ks_http_client *ks_http_clients_add(ks_http_clients *clients, int socket)
 {
-    ks_peer *peer = g_new(ks_peer, 1);
-    *peer = (ks_peer){socket, .seen_since = g_get_monotonic_time(), .place.data = peer};
-    pthread_mutex_lock(&peers->lock);
-    peer->is_surplus = peers->all.length - peers->n_surplus >= peers->limit;
-    peers->n_surplus += peer->is_surplus;
-    g_queue_push_tail_link(&peers->all, &peer->place);
-    peers->metrics->connections++;
-    pthread_mutex_unlock(&peers->lock);
-    return peer;
+    ks_http_client *client = g_new(ks_http_client, 1);
+    *client = (ks_http_client){socket, .seen_since = g_get_monotonic_time(), .place.data = client};
+    pthread_mutex_lock(&clients->lock);
+    client->is_over_limit = clients->all.length - clients->n_over_limit >= clients->limit;
+    clients->n_over_limit += client->is_over_limit;
+    g_queue_push_tail_link(&clients->all, &client->place);
+    clients->metrics->connections++;
+    pthread_mutex_unlock(&clients->lock);
+    return client;
 }
 
-void ks_peers_remove(ks_peers *peers, ks_peer *peer)
+void ks_http_clients_remove(ks_http_clients *clients, ks_http_client *client)
 {
-    pthread_mutex_lock(&peers->lock);
-    peers->n_surplus -= peer->is_surplus;
-    g_queue_unlink(&peers->all, &peer->place);
-    peers->metrics->connections--;
-    pthread_mutex_unlock(&peers->lock);
-    g_free(peer);
+    pthread_mutex_lock(&clients->lock);
+    clients->n_over_limit -= client->is_over_limit;
+    g_queue_unlink(&clients->all, &client->place);
+    clients->metrics->connections--;
+    pthread_mutex_unlock(&clients->lock);
+    g_free(client);
 }
 
 /* A hazard pointer: unlike a reference count, it writes nothing that other requests share. */
-const ks_site *ks_peer_hold_site(ks_peers *peers, ks_peer *peer)
+const ks_generation *ks_http_client_hold_generation(ks_http_clients *clients,
+                                                    ks_http_client *client)
 {
-    const ks_site *site;
+    const ks_generation *generation;
     do
-        peer->site = site = peers->site;
-    while (site != peers->site);
-    return site;
+        client->generation = generation = clients->generation;
+    while (generation != clients->generation);
+    return generation;
 }
 
-void ks_peer_release_site(ks_peer *peer)
+void ks_http_client_release_generation(ks_http_client *client)
 {
-    atomic_store_explicit(&peer->site, NULL, memory_order_release);
+    atomic_store_explicit(&client->generation, NULL, memory_order_release);
 }
 
-typedef bool (*peer_test)(const ks_peers *peers, const ks_peer *peer);
+typedef bool (*client_test)(const ks_http_clients *clients, const ks_http_client *client);
 
-static void wait_while_any(ks_peers *peers, peer_test test, int64_t deadline)
+static void wait_while_any(ks_http_clients *clients, client_test test, int64_t deadline)
 {
     for (;; g_usleep(2000)) {
-        pthread_mutex_lock(&peers->lock);
-        GList *place = peers->all.head;
-        while (place && !test(peers, place->data))
+        pthread_mutex_lock(&clients->lock);
+        GList *place = clients->all.head;
+        while (place && !test(clients, place->data))
             place = place->next;
-        pthread_mutex_unlock(&peers->lock);
+        pthread_mutex_unlock(&clients->lock);
         if (!place || g_get_monotonic_time() > deadline)
             return;
     }
 }
 
-static bool holds_earlier_site(const ks_peers *peers, const ks_peer *peer)
+static bool holds_earlier_generation(const ks_http_clients *clients, const ks_http_client *client)
 {
-    const ks_site *site = peer->site;
-    return site && site != peers->site;
+    const ks_generation *generation = client->generation;
+    return generation && generation != clients->generation;
 }
 
-void ks_peers_switch_site(ks_peers *peers, const ks_site *site)
+void ks_http_clients_switch_generation(ks_http_clients *clients, const ks_generation *generation)
 {
-    pthread_mutex_lock(&peers->lock);
-    peers->patience = site->service->config->client_timeout;
-    peers->site = site;
-    pthread_mutex_unlock(&peers->lock);
-    wait_while_any(peers, holds_earlier_site, INT64_MAX);
+    pthread_mutex_lock(&clients->lock);
+    clients->timeout = generation->service->config->client_timeout;
+    clients->generation = generation;
+    pthread_mutex_unlock(&clients->lock);
+    wait_while_any(clients, holds_earlier_generation, INT64_MAX);
 }
 
-static bool is_active(G_GNUC_UNUSED const ks_peers *peers, const ks_peer *peer)
+static bool is_active(G_GNUC_UNUSED const ks_http_clients *clients, const ks_http_client *client)
 {
-    unsigned step = peer->step;
-    if ((step & STAGE_BITS) == KS_PEER_ASKING)
-        return step != peer->seen_step ||
-               g_get_monotonic_time() - peer->seen_since < SHORT_PATIENCE;
-    return (step & STAGE_BITS) != KS_PEER_IDLE;
+    unsigned step = client->step;
+    if ((step & STAGE_BITS) == KS_CLIENT_SENDING)
+        return step != client->seen_step ||
+               g_get_monotonic_time() - client->seen_since < SHORT_TIMEOUT;
+    return (step & STAGE_BITS) != KS_CLIENT_IDLE;
 }
 
-void ks_peers_drain(ks_peers *peers)
+void ks_http_clients_drain(ks_http_clients *clients)
 {
-    const ks_site *site = peers->site;
-    wait_while_any(peers, is_active,
-                   g_get_monotonic_time() + site->service->config->timeout + 2 * SHORT_PATIENCE);
+    const ks_generation *generation = clients->generation;
+    wait_while_any(clients, is_active,
+                   g_get_monotonic_time() + generation->service->config->timeout +
+                       2 * SHORT_TIMEOUT);
 }

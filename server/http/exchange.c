@@ -51,8 +51,8 @@ static uint64_t caller_of(const ks_request *request)
 
 static void answer_list(ks_exchange *x)
 {
-    if (x->peer->is_surplus) {
-        x->site->metrics->refusals[KS_REFUSED_FULL]++;
+    if (x->client->is_over_limit) {
+        x->generation->metrics->refusals[KS_REFUSED_FULL]++;
         ks_problem_write(&(ks_problem){503, "overloaded", "The server has too many clients.", 0},
                          &x->response);
         x->response.fault = g_strdup("max_connections is reached");
@@ -60,14 +60,15 @@ static void answer_list(ks_exchange *x)
     }
     x->request.arguments = x->target.arguments;
     x->request.path_arguments = x->target.path_arguments;
-    if (!ks_login_identify(x->site->login, x->connection, x->list->prefers_cookie, &x->request)) {
+    if (!ks_login_identify(x->generation->login, x->connection, x->list->prefers_cookie,
+                           &x->request)) {
         fail(x, KS_API_UNAVAILABLE, x->request.login_fault);
         return;
     }
-    x->request.errand = &x->peer->errand;
-    x->request.errand->caller = caller_of(&x->request);
-    atomic_store_explicit(&x->request.errand->is_called_off, false, memory_order_relaxed);
-    ks_page_answer(&x->site->service->pager, x->list, &x->request, &x->response);
+    x->request.request_context = &x->client->request_context;
+    x->request.request_context->caller = caller_of(&x->request);
+    atomic_store_explicit(&x->request.request_context->is_cancelled, false, memory_order_relaxed);
+    ks_page_answer(&x->generation->service->pager, x->list, &x->request, &x->response);
 }
 
 static ks_handler find_handler(ks_exchange *x)
@@ -77,9 +78,9 @@ static ks_handler find_handler(ks_exchange *x)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const ks_fixed_route *route = tables[i]; route->path; route++)
             if (g_str_equal(x->target.path, route->path) &&
-                (!route->is_on || route->is_on(x->site)))
+                (!route->is_on || route->is_on(x->generation)))
                 return route->answer;
-    x->list = ks_target_route(&x->target, x->site->service->lists);
+    x->list = ks_target_find_list(&x->target, x->generation->service->lists);
     return x->list ? answer_list : NULL;
 }
 
@@ -100,7 +101,7 @@ static void dispatch(ks_exchange *x, const char *method, size_t target_length)
 
 static void add_cors_headers(const ks_exchange *x, struct MHD_Response *reply)
 {
-    ks_phrase *const *allowed = x->site->service->config->cors_origins;
+    ks_config_text *const *allowed = x->generation->service->config->cors_origins;
     const char *origin = allowed ? header(x, "Origin") : NULL;
     if (allowed)
         MHD_add_response_header(reply, "Vary", "Origin");
@@ -139,7 +140,7 @@ static void add_milliseconds(GString *out, int64_t duration)
  * The exact time would say how many hidden rows were passed over, and more sharply than any clock
  * across a network. This says only which power of two of milliseconds it stayed under.
  */
-static int64_t blur(int64_t duration)
+static int64_t round_up_duration(int64_t duration)
 {
     int64_t bound = 1000;
     while (bound < duration)
@@ -158,14 +159,14 @@ static void add_headers(const ks_exchange *x, struct MHD_Response *reply)
         reply, x->list && x->list->id_header ? x->list->id_header : "X-Request-ID", x->id);
 
     g_autoptr(GString) timing = g_string_new("total;dur=");
-    add_milliseconds(timing, x->site->demo ? x->elapsed : blur(x->elapsed));
+    add_milliseconds(timing, x->generation->demo ? x->elapsed : round_up_duration(x->elapsed));
     MHD_add_response_header(reply, "Server-Timing", timing->str);
 
     if (x->is_last)
         MHD_add_response_header(reply, "Connection", "close");
     if (response->link && strlen(response->link) <= MAX_LINK_LENGTH)
         MHD_add_response_header(reply, "Link", response->link);
-    if (response->status == 401 && x->site->service->config->auth->jwt)
+    if (response->status == 401 && x->generation->service->config->auth->jwt)
         MHD_add_response_header(reply, "WWW-Authenticate", "Bearer");
     if (response->status == 405 || response->status == 204)
         MHD_add_response_header(reply, "Allow", "GET, HEAD, OPTIONS");
@@ -173,7 +174,7 @@ static void add_headers(const ks_exchange *x, struct MHD_Response *reply)
         MHD_add_response_header(reply, "Retry-After", "1");
     for (const char *const *pair = x->extra_headers; pair && *pair; pair += 2)
         MHD_add_response_header(reply, pair[0], pair[1]);
-    if (x->site->demo && x->list) {
+    if (x->generation->demo && x->list) {
         char count[KS_SCALAR_SIZE];
         ks_format_uint(count, response->rows_read);
         MHD_add_response_header(reply, "X-Rows-Read", count);
@@ -223,12 +224,13 @@ static void log_exchange(const ks_exchange *x)
 
 static void record(ks_exchange *x)
 {
-    if (x->response.fault && x->peer->has_left) {
+    if (x->response.fault && x->client->has_left) {
         x->response.status = CLIENT_LEFT;
         g_clear_pointer(&x->response.fault, g_free);
     }
-    ks_meter_count(g_hash_table_lookup(x->site->meters, x->list), &x->response, x->elapsed);
-    if (x->site->service->config->log_requests || x->response.fault)
+    ks_list_counters_add(g_hash_table_lookup(x->generation->list_counters, x->list), &x->response,
+                         x->elapsed);
+    if (x->generation->service->config->log_requests || x->response.fault)
         log_exchange(x);
 }
 
@@ -237,7 +239,7 @@ enum MHD_Result ks_exchange_answer(ks_exchange *x, const char *method, const cha
     ks_log_request_begins();
     x->response.body = g_string_sized_new(4000);
     x->request.arrived = g_get_monotonic_time();
-    x->request.deadline = x->request.arrived + x->site->service->config->timeout;
+    x->request.deadline = x->request.arrived + x->generation->service->config->timeout;
     choose_id(x);
     ks_target_parse(&x->target, target);
     dispatch(x, method, strlen(target));

@@ -9,10 +9,10 @@ enum { KS_MAX_TARGET_LENGTH = 16 << 10, KS_MAX_ID_LENGTH = 128 };
 extern const ks_problem ks_url_too_long;
 
 typedef struct {
-    const ks_site *site;
+    const ks_generation *generation;
     struct MHD_Connection *connection;
-    ks_peer *peer;
-    ks_target_parts target;
+    ks_http_client *client;
+    ks_request_target target;
     const ks_list *list; /* NULL for any other route */
     ks_request request;
     ks_response response;
@@ -22,5 +22,5 @@ typedef struct {
     int64_t elapsed;
 } ks_exchange;
 
-/* The caller has set `site`, `connection`, `peer` and `is_last`, and zeroed the rest. */
+/* The caller has set `generation`, `connection`, `client` and `is_last`, and zeroed the rest. */
 enum MHD_Result ks_exchange_answer(ks_exchange *x, const char *method, const char *target);

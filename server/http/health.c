@@ -12,7 +12,7 @@ static void answer_health(ks_exchange *x)
 static void answer_readiness(ks_exchange *x)
 {
     g_autoptr(GError) error = NULL;
-    if (ks_site_is_ready(x->site, &error)) {
+    if (ks_generation_is_ready(x->generation, &error)) {
         answer_health(x);
         return;
     }
@@ -25,7 +25,7 @@ static void answer_metrics(ks_exchange *x)
 {
     x->response.status = 200;
     x->response.content_type = "text/plain; version=0.0.4; charset=utf-8";
-    ks_metrics_write(x->site->metrics, x->site->service, x->response.body);
+    ks_metrics_write(x->generation->metrics, x->generation->service, x->response.body);
 }
 
 const ks_fixed_route ks_health_routes[] = {

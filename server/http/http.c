@@ -19,14 +19,14 @@ enum {
 
 struct ks_http {
     struct MHD_Daemon *daemon;
-    ks_peers *peers;
+    ks_http_clients *clients;
     char *url;
     atomic_bool is_stopping;
 };
 
 /* One request, from its first line until its response has gone out. */
 typedef struct {
-    ks_peer *peer;
+    ks_http_client *client;
     bool has_headers;
     char target[];
 } arrival;
@@ -37,15 +37,15 @@ static const union MHD_ConnectionInfo *info(struct MHD_Connection *connection,
     return MHD_get_connection_info(connection, type);
 }
 
-static void on_connection(void *data, struct MHD_Connection *connection, void **peer,
+static void on_connection(void *data, struct MHD_Connection *connection, void **client,
                           enum MHD_ConnectionNotificationCode event)
 {
     ks_http *http = data;
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *peer = ks_peers_add(http->peers,
-                             info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+        *client = ks_http_clients_add(
+            http->clients, info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     else
-        ks_peers_remove(http->peers, *peer);
+        ks_http_clients_remove(http->clients, *client);
 }
 
 static void *on_target(G_GNUC_UNUSED void *data, const char *target,
@@ -53,8 +53,8 @@ static void *on_target(G_GNUC_UNUSED void *data, const char *target,
 {
     size_t size = strlen(target) + 1;
     arrival *request = g_malloc0(sizeof *request + size);
-    request->peer = info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    ks_peer_enter(request->peer, KS_PEER_ASKING);
+    request->client = info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    ks_http_client_enter(request->client, KS_CLIENT_SENDING);
     memcpy(request->target, target, size);
     /*
      * The library would go on to split the query into its fixed memory, and hang when a few
@@ -80,8 +80,9 @@ static enum MHD_Result refuse_head(const ks_exchange *x, const char *target)
 {
     static const ks_problem too_large = {431, "headers_too_large",
                                          "The URL and the headers take more than 26 KiB.", 0};
-    x->site->metrics->refusals[KS_REFUSED_LARGE]++;
-    ks_peer_refuse(x->peer, strlen(target) > KS_MAX_TARGET_LENGTH ? &ks_url_too_long : &too_large);
+    x->generation->metrics->refusals[KS_REFUSED_LARGE]++;
+    ks_http_client_refuse(x->client,
+                          strlen(target) > KS_MAX_TARGET_LENGTH ? &ks_url_too_long : &too_large);
     return MHD_NO;
 }
 
@@ -101,19 +102,19 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         return MHD_YES;
     }
     *upload_size = 0;
-    ks_peer *peer = request->peer;
-    if (!ks_peer_enter(peer, KS_PEER_WAITING))
+    ks_http_client *client = request->client;
+    if (!ks_http_client_enter(client, KS_CLIENT_WAITING))
         return MHD_NO;
 
-    ks_exchange x = {.site = ks_peer_hold_site(http->peers, peer),
+    ks_exchange x = {.generation = ks_http_client_hold_generation(http->clients, client),
                      .connection = connection,
-                     .peer = peer,
-                     .is_last = peer->is_surplus || http->is_stopping};
+                     .client = client,
+                     .is_last = client->is_over_limit || http->is_stopping};
     enum MHD_Result result = head_size(connection) > MAX_HEAD_SIZE
                                  ? refuse_head(&x, request->target)
                                  : ks_exchange_answer(&x, method, request->target);
-    ks_peer_release_site(peer);
-    ks_peer_enter(peer, KS_PEER_READING);
+    ks_http_client_release_generation(client);
+    ks_http_client_enter(client, KS_CLIENT_READING);
     return result;
 }
 
@@ -122,7 +123,7 @@ static void on_completion(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Con
 {
     g_autofree arrival *request = g_steal_pointer(context);
     if (request)
-        ks_peer_enter(request->peer, KS_PEER_IDLE);
+        ks_http_client_enter(request->client, KS_CLIENT_IDLE);
 }
 
 typedef struct addrinfo addrinfo;
@@ -195,7 +196,7 @@ static unsigned allow_connections(const ks_config *config)
     return CLAMP(room, 1, config->max_connections);
 }
 
-ks_http *ks_http_start(const char *address, const ks_site *site, GError **error)
+ks_http *ks_http_start(const char *address, const ks_generation *generation, GError **error)
 {
     g_autofree char *url = NULL;
     int listener = listen_on(address, &url, error);
@@ -203,8 +204,8 @@ ks_http *ks_http_start(const char *address, const ks_site *site, GError **error)
         return NULL;
 
     g_autofree ks_http *http = g_new0(ks_http, 1);
-    unsigned limit = allow_connections(site->service->config);
-    http->peers = ks_peers_new(site, limit);
+    unsigned limit = allow_connections(generation->service->config);
+    http->clients = ks_http_clients_new(generation, limit);
     /* clang-format off */
     http->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
@@ -219,7 +220,7 @@ ks_http *ks_http_start(const char *address, const ks_site *site, GError **error)
         MHD_OPTION_END);
     /* clang-format on */
     if (!http->daemon) {
-        ks_peers_free(http->peers);
+        ks_http_clients_free(http->clients);
         ks_config_fail(error, "listen", "libmicrohttpd could not start on %s", address);
         return NULL;
     }
@@ -227,9 +228,9 @@ ks_http *ks_http_start(const char *address, const ks_site *site, GError **error)
     return g_steal_pointer(&http);
 }
 
-void ks_http_switch_site(ks_http *http, const ks_site *site)
+void ks_http_switch_generation(ks_http *http, const ks_generation *generation)
 {
-    ks_peers_switch_site(http->peers, site);
+    ks_http_clients_switch_generation(http->clients, generation);
 }
 
 const char *ks_http_url(const ks_http *http)
@@ -243,9 +244,9 @@ void ks_http_stop(ks_http *http)
     /* The library may still be polling the socket, so it is shut now and closed later. */
     int listener = MHD_quiesce_daemon(http->daemon);
     shutdown(listener, SHUT_RDWR);
-    ks_peers_drain(http->peers);
+    ks_http_clients_drain(http->clients);
     MHD_stop_daemon(http->daemon);
-    ks_peers_free(http->peers);
+    ks_http_clients_free(http->clients);
     close(listener);
     g_free(http->url);
     g_free(http);

@@ -8,11 +8,12 @@
 
 typedef struct ks_http ks_http;
 
-/* Listens on HOST:PORT, where port 0 is any free one. `site` must last while it is in use. */
-ks_http *ks_http_start(const char *address, const ks_site *site, GError **error);
+/* Listens on HOST:PORT, where port 0 is any free one. `generation` must last while it is in use. */
+ks_http *ks_http_start(const char *address, const ks_generation *generation, GError **error);
 
-/* New requests go to `site`. Returns when those in flight have finished with the earlier one. */
-void ks_http_switch_site(ks_http *http, const ks_site *site);
+/* New requests go to `generation`. Returns when those in flight have finished with the earlier one.
+ */
+void ks_http_switch_generation(ks_http *http, const ks_generation *generation);
 
 /* http://HOST:PORT */
 const char *ks_http_url(const ks_http *http);

@@ -6,8 +6,8 @@
 
 static json_t *describe(const ks_exchange *x, GError **error)
 {
-    const ks_service *service = x->site->service;
-    json_auto_t *document = ks_openapi_new(service->config->auth, x->site->demo != NULL);
+    const ks_service *service = x->generation->service;
+    json_auto_t *document = ks_openapi_new(service->config->auth, x->generation->demo != NULL);
     if (service->bisheng)
         ks_bisheng_describe(service->bisheng, document);
 

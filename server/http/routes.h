@@ -9,7 +9,7 @@ typedef void (*ks_handler)(ks_exchange *x);
 typedef struct {
     const char *path;
     ks_handler answer;
-    bool (*is_on)(const ks_site *site); /* NULL for always */
+    bool (*is_on)(const ks_generation *generation); /* NULL for always */
 } ks_fixed_route;
 
 /* Each ends with an empty one. */

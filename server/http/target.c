@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* In place. An escape that is none, as in "100%", stays as it is. */
-static const char *decode(ks_target_parts *target, char *text, bool *was_invalid)
+static const char *decode(ks_request_target *target, char *text, bool *was_invalid)
 {
     size_t length = MHD_http_unescape(text);
     if (g_utf8_validate_len(text, length, NULL))
@@ -14,7 +14,7 @@ static const char *decode(ks_target_parts *target, char *text, bool *was_invalid
     return g_string_chunk_insert(target->text, valid);
 }
 
-void ks_target_parse(ks_target_parts *target, const char *text)
+void ks_target_parse(ks_request_target *target, const char *text)
 {
     target->text = g_string_chunk_new(512);
     target->arguments = g_array_sized_new(FALSE, FALSE, sizeof(ks_argument), 4);
@@ -41,20 +41,20 @@ void ks_target_parse(ks_target_parts *target, const char *text)
     }
 }
 
-void ks_target_clear(ks_target_parts *target)
+void ks_target_clear(ks_request_target *target)
 {
     g_array_unref(target->arguments);
     g_array_unref(target->path_arguments);
     g_string_chunk_free(target->text);
 }
 
-static char *copy(ks_target_parts *target, const char *text, size_t length)
+static char *copy(ks_request_target *target, const char *text, size_t length)
 {
     return g_string_chunk_insert_len(target->text, text, (gssize)length);
 }
 
 /* The number of parameters if the path matches, and else -1. `arguments` may be NULL. */
-static int match(ks_target_parts *target, const char *pattern, GArray *arguments)
+static int match(ks_request_target *target, const char *pattern, GArray *arguments)
 {
     int count = 0;
     const char *path = target->path;
@@ -83,7 +83,7 @@ static int match(ks_target_parts *target, const char *pattern, GArray *arguments
     return *pattern || *path ? -1 : count;
 }
 
-const ks_list *ks_target_route(ks_target_parts *target, const GPtrArray *lists)
+const ks_list *ks_target_find_list(ks_request_target *target, const GPtrArray *lists)
 {
     const ks_list *best = NULL;
     int fewest = INT_MAX;

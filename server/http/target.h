@@ -8,11 +8,11 @@ typedef struct {
     GArray *arguments; /* of ks_argument */
     GArray *path_arguments;
     GStringChunk *text;
-} ks_target_parts;
+} ks_request_target;
 
-void ks_target_parse(ks_target_parts *target, const char *text);
-void ks_target_clear(ks_target_parts *target);
+void ks_target_parse(ks_request_target *target, const char *text);
+void ks_target_clear(ks_request_target *target);
 
 /* The list whose path matches, or NULL; fixed segments win over parameters. Fills path_arguments.
  */
-const ks_list *ks_target_route(ks_target_parts *target, const GPtrArray *lists);
+const ks_list *ks_target_find_list(ks_request_target *target, const GPtrArray *lists);

@@ -21,7 +21,7 @@
     ASSET(X, controls, "web/page/controls.js", SCRIPT)                                             \
     ASSET(X, dom, "web/page/dom.js", SCRIPT)                                                       \
     ASSET(X, main, "web/page/main.js", SCRIPT)                                                     \
-    ASSET(X, meter, "web/page/meter.js", SCRIPT)                                                   \
+    ASSET(X, counters, "web/page/meter.js", SCRIPT)                                                \
     ASSET(X, place, "web/page/place.js", SCRIPT)                                                   \
     ASSET(X, table, "web/page/table.js", SCRIPT)                                                   \
     ASSET(X, envelope, "web/src/envelope.js", SCRIPT)                                              \
@@ -66,7 +66,7 @@ static bool names_loopback(const char *host_header)
 /* The users that the page may switch between. Only the demo has any. */
 static void answer_users(ks_exchange *x)
 {
-    const ks_demo *demo = x->site->demo;
+    const ks_demo *demo = x->generation->demo;
     if (demo &&
         !names_loopback(MHD_lookup_connection_value(x->connection, MHD_HEADER_KIND, "Host")))
         ks_problem_write(&(ks_problem){403, "forbidden",
@@ -76,9 +76,9 @@ static void answer_users(ks_exchange *x)
         send_text(x, "application/json", demo ? demo->users_json : "[]");
 }
 
-static bool has_page(const ks_site *site)
+static bool has_page(const ks_generation *generation)
 {
-    return site->service->config->page;
+    return generation->service->config->page;
 }
 
 #define ROUTE(name, file, path, type) {path, answer_##name, has_page},

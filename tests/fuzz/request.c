@@ -46,9 +46,9 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = fuzz_text(data, size);
-    ks_target_parts target;
+    ks_request_target target;
     ks_target_parse(&target, text);
-    const ks_list *list = ks_target_route(&target, service->lists);
+    const ks_list *list = ks_target_find_list(&target, service->lists);
     if (list) {
         g_autoptr(GString) body = g_string_new(NULL);
         ks_request request = {target.path_arguments, target.arguments, claims,

@@ -1,6 +1,6 @@
 #include "api/cursor.h"
 
-static ks_phrase secret = {.text = "a key for sealing cursors in tests"};
+static ks_config_text secret = {.text = "a key for sealing cursors in tests"};
 
 static const ks_keyset keyset = {
     .terms = {{.sql = "title"}, {.sql = "id", .is_key = true}},
@@ -22,7 +22,7 @@ static GString *seal(const ks_keyring *keyring, const char *title, bool at_hidde
 /* Clients store cursors, so this one must open for ever. */
 static void test_version_1_opens(void)
 {
-    g_autoptr(ks_keyring) keyring = ks_keyring_new((ks_phrase *[]){&secret, NULL});
+    g_autoptr(ks_keyring) keyring = ks_keyring_new((ks_config_text *[]){&secret, NULL});
     g_auto(ks_cursor) cursor = {0};
     g_assert_true(ks_cursor_open(&cursor,
                                  "kF1mSSMZmRQBUJX_vY4PSy4mQIjs_YhevmSyrqIEc2IUy3aBs4RuoXdH4pfxwmHK"
@@ -38,7 +38,7 @@ static void test_version_1_opens(void)
 static void test_only_the_exact_text_opens(void)
 {
     static const char others[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_+/= \n";
-    g_autoptr(ks_keyring) keyring = ks_keyring_new((ks_phrase *[]){&secret, NULL});
+    g_autoptr(ks_keyring) keyring = ks_keyring_new((ks_config_text *[]){&secret, NULL});
     for (const char *title = "abc"; *title; title++) { /* each length that base64 can leave over */
         g_autoptr(GString) token = seal(keyring, title, false);
         for (size_t at = 0; at <= token->len; at++) {
@@ -55,7 +55,7 @@ static void test_only_the_exact_text_opens(void)
 
 static void test_length_tells_nothing_of_a_hidden_row(void)
 {
-    g_autoptr(ks_keyring) keyring = ks_keyring_new((ks_phrase *[]){&secret, NULL});
+    g_autoptr(ks_keyring) keyring = ks_keyring_new((ks_config_text *[]){&secret, NULL});
     g_autoptr(GString) shortest = seal(keyring, "", true);
     for (size_t length = 1; length < 3 * KS_CURSOR_VALUES_SIZE; length++) {
         g_autofree char *title = g_strnfill(length, 'x');

@@ -42,12 +42,12 @@ static void test_tree(void)
             g_assert_cmpint(changed, ==, held[key] != adding);
             held[key] = adding;
         }
-        ks_range range;
+        ks_tree_iter range;
         uint64_t found;
-        ks_range_start(&range, snapshot, 100, KEYS - 100);
+        ks_tree_iter_start(&range, snapshot, 100, KEYS - 100);
         for (uint64_t key = 100; key <= KEYS - 100; key++)
-            g_assert_true(!then[key] || (ks_range_next(&range, &found) && found == key));
-        g_assert_false(ks_range_next(&range, &found));
+            g_assert_true(!then[key] || (ks_tree_iter_next(&range, &found) && found == key));
+        g_assert_false(ks_tree_iter_next(&range, &found));
         ks_block_unref(snapshot);
     }
     g_assert_null(tree);
@@ -67,7 +67,7 @@ static GHashTable *new_set(void)
 static bool expect_member(const ks_tuple *tuple, void *data)
 {
     snapshot *s = data;
-    g_autofree ks_tuple_text *text = ks_graph_spell(s->graph, tuple);
+    g_autofree ks_tuple_text *text = ks_graph_tuple_text(s->graph, tuple);
     g_assert_true(g_hash_table_contains(s->tuples, text));
     ks_tuple again;
     g_assert_true(ks_graph_find_tuple(s->graph, text, &again));
@@ -138,7 +138,7 @@ static void test_deleted_names_are_released(void)
         g_autofree char *object = g_strdup_printf("doc:%d", i);
         add(builder, "user:ann", object, 1);
         const ks_graph *draft = ks_builder_draft(builder);
-        g_assert_cmpuint(ks_graph_population(draft, ks_graph_name(draft, "doc")), ==, 1);
+        g_assert_cmpuint(ks_graph_node_count(draft, ks_graph_name(draft, "doc")), ==, 1);
         ks_builder_remove(builder, &(ks_tuple_text){"user:ann", "viewer", object, false});
     }
     const ks_graph *graph = ks_builder_draft(builder);
@@ -157,7 +157,7 @@ static ks_verdict screened(ks_builder *builder, const char *id)
 {
     g_autoptr(ks_graph) graph = ks_builder_publish(builder);
     g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, "user:ann", NULL);
-    ks_evaluator_screen(evaluator, arrived_before_15, graph);
+    ks_evaluator_filter_new_tuples(evaluator, arrived_before_15, graph);
     return ks_evaluator_check(evaluator, ks_graph_name(graph, "viewer"), doc(graph, id));
 }
 

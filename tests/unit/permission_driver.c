@@ -10,7 +10,7 @@
 
 static json_t *settings; /* owns the strings of `config` */
 static ks_openfga_config config;
-static ks_authority *authority;
+static ks_permissions *permissions;
 
 static const char *text(const json_t *request, const char *key)
 {
@@ -30,7 +30,7 @@ static int64_t duration(const json_t *request, const char *key, double fallback)
 
 static json_t *configure(json_t *request, GError **error G_GNUC_UNUSED)
 {
-    g_clear_pointer(&authority, ks_authority_close);
+    g_clear_pointer(&permissions, ks_permissions_close);
     json_decref(settings);
     settings = json_incref(request);
     config = (ks_openfga_config){
@@ -53,15 +53,16 @@ static json_t *configure(json_t *request, GError **error G_GNUC_UNUSED)
 static json_t *open_authority(json_t *request, GError **error)
 {
     configure(request, error);
-    authority = ks_authority_open(&config, error);
+    permissions = ks_permissions_open(&config, error);
     return json_true();
 }
 
-static ks_guard *guard_for(const json_t *request, GError **error)
+static ks_permission_session *guard_for(const json_t *request, GError **error)
 {
     int64_t now = g_get_monotonic_time();
-    return ks_guard_new(authority, text(request, "user"), json_object_get(request, "context"), now,
-                        now + duration(request, "deadline", 30), error);
+    return ks_permission_session_new(permissions, text(request, "user"),
+                                     json_object_get(request, "context"), now,
+                                     now + duration(request, "deadline", 30), error);
 }
 
 static json_t *check(json_t *request, GError **error)
@@ -72,15 +73,16 @@ static json_t *check(json_t *request, GError **error)
     g_autofree bool *allowed = g_new(bool, count);
     for (size_t i = 0; i < count; i++)
         ids[i] = json_string_value(json_array_get(list, i));
-    g_autoptr(ks_guard) guard = guard_for(request, error);
-    if (!guard || !ks_guard_check(guard, text(request, "type"), text(request, "relation"), ids,
-                                  count, allowed, error))
+    g_autoptr(ks_permission_session) session = guard_for(request, error);
+    if (!session ||
+        !ks_permission_session_check(session, text(request, "type"), text(request, "relation"), ids,
+                                     count, allowed, error))
         return NULL;
     json_t *kept = json_array();
     for (size_t i = 0; i < count; i++)
         if (allowed[i])
             json_array_append_new(kept, json_string(ids[i]));
-    return json_pack("{sosb}", "allowed", kept, "remote", ks_guard_is_remote(guard));
+    return json_pack("{sosb}", "allowed", kept, "remote", ks_permission_session_is_remote(session));
 }
 
 static void *check_repeatedly(void *request)
@@ -111,10 +113,11 @@ static json_t *crowd(json_t *request, GError **error G_GNUC_UNUSED)
 
 static json_t *candidates(json_t *request, GError **error)
 {
-    g_autoptr(ks_guard) guard = guard_for(request, error);
+    g_autoptr(ks_permission_session) session = guard_for(request, error);
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    if (!guard || !ks_guard_candidates(guard, text(request, "type"), text(request, "relation"),
-                                       number(request, "cap", 1e6), ids))
+    if (!session ||
+        !ks_permission_session_candidates(session, text(request, "type"), text(request, "relation"),
+                                          number(request, "cap", 1e6), ids))
         return json_null();
     json_t *list = json_array();
     for (guint i = 0; i < ids->len; i++)
@@ -125,7 +128,7 @@ static json_t *candidates(json_t *request, GError **error)
 static json_t *arrival(json_t *request, GError **error)
 {
     int64_t now = g_get_monotonic_time();
-    g_autoptr(ks_graph) graph = ks_authority_pin(authority, now, INT64_MAX, NULL, error);
+    g_autoptr(ks_graph) graph = ks_permissions_pin(permissions, now, INT64_MAX, NULL, error);
     ks_tuple_text words;
     ks_tuple tuple;
     if (!graph || !ks_tuple_from_json(request, &words, error) ||
@@ -136,24 +139,24 @@ static json_t *arrival(json_t *request, GError **error)
 
 static json_t *ask_once(json_t *request, GError **error)
 {
-    return json_boolean(ks_authority_ask_once(&config, text(request, "user"),
-                                              text(request, "relation"), text(request, "object"),
-                                              error) == KS_ALLOWED);
+    return json_boolean(ks_permissions_ask_once(&config, text(request, "user"),
+                                                text(request, "relation"), text(request, "object"),
+                                                error) == KS_ALLOWED);
 }
 
 static json_t *ready(json_t *request, GError **error)
 {
     return json_boolean(
-        ks_authority_ready(authority, json_is_true(json_object_get(request, "index")), error));
+        ks_permissions_ready(permissions, json_is_true(json_object_get(request, "index")), error));
 }
 
 static json_t *stats(json_t *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-    ks_authority_statistics now = ks_authority_stats(authority);
+    ks_permissions_statistics now = ks_permissions_stats(permissions);
     json_t *answer = json_pack("{sIsIsI}", "tuples", (json_int_t)now.tuples, "failures",
                                (json_int_t)now.failures, "repairs", (json_int_t)now.repairs);
-    for (size_t kind = 0; kind < KS_CALL_KINDS; kind++)
-        json_object_set_new(answer, ks_call_kind_name(kind), json_integer(now.calls[kind]));
+    for (size_t kind = 0; kind < KS_OPENFGA_CALL_KINDS; kind++)
+        json_object_set_new(answer, ks_openfga_call_name(kind), json_integer(now.calls[kind]));
     return answer;
 }
 
@@ -194,7 +197,7 @@ int main(void)
         fflush(stdout);
         json_decref(request);
     }
-    ks_authority_close(authority);
+    ks_permissions_close(permissions);
     json_decref(settings);
     return 0;
 }

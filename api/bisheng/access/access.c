@@ -11,7 +11,7 @@ typedef struct {
     int64_t tenant;
     bool is_closed;
     bool is_admin;
-} standing;
+} tenant_status;
 
 struct ks_access {
     ks_grants grants;
@@ -19,7 +19,7 @@ struct ks_access {
     ks_evaluator *evaluator;
     ks_name role_tests[KS_ROLE_COUNT];
     ks_name can_delete;
-    standing standings[2]; /* a caller reads at most two tenants */
+    tenant_status tenant_statuses[2]; /* a caller reads at most two tenants */
     bool met_unknown;
 };
 
@@ -42,7 +42,7 @@ ks_access *ks_access_new(const ks_caller *caller, const ks_rules *rules, ks_grap
     access->graph = ks_graph_ref(graph);
     access->evaluator = evaluator;
     ks_grants_init(&access->grants, caller, rules, graph, as_of);
-    ks_evaluator_screen(evaluator, ks_grants_screen, &access->grants);
+    ks_evaluator_filter_new_tuples(evaluator, ks_grants_counts_new_tuple, &access->grants);
     for (ks_role role = KS_VIEWER; role < KS_ROLE_COUNT; role++)
         access->role_tests[role] = ks_graph_name(graph, role_tests[role]);
     access->can_delete = ks_graph_name(graph, "can_delete");
@@ -79,7 +79,7 @@ bool ks_access_check(ks_access *access, const char *relation, const char *type, 
     return check_as(access, access->evaluator, relation, type, id);
 }
 
-bool ks_access_is_sound(const ks_access *access, GError **error)
+bool ks_access_check_known(const ks_access *access, GError **error)
 {
     if (access && access->met_unknown)
         g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_UNAVAILABLE,
@@ -123,16 +123,16 @@ void ks_access_start(ks_access *access)
         bool is_open = tenant == KS_ROOT_TENANT ||
                        is_open_from(access, home_tenant(caller), tenant) ||
                        is_open_from(access, KS_ROOT_TENANT, tenant);
-        access->standings[i] =
-            (standing){tenant, !is_open, ks_access_admins_tenant(access, tenant)};
+        access->tenant_statuses[i] =
+            (tenant_status){tenant, !is_open, ks_access_admins_tenant(access, tenant)};
     }
 }
 
-static standing standing_of(const ks_access *access, const ks_item *item)
+static tenant_status tenant_status_of(const ks_access *access, const ks_item *item)
 {
     if (!item->gate_tenant)
-        return (standing){0};
-    return access->standings[access->standings[0].tenant != item->gate_tenant];
+        return (tenant_status){0};
+    return access->tenant_statuses[access->tenant_statuses[0].tenant != item->gate_tenant];
 }
 
 ks_rights ks_access_ask(ks_access *access, const char *id)
@@ -161,7 +161,7 @@ ks_granted ks_access_inherit(ks_access *access, ks_resource resource, const char
 
 static bool owns_implicitly(ks_access *access, const ks_item *item, const ks_object *object)
 {
-    if (standing_of(access, item).is_admin && item->tenant_has_parent)
+    if (tenant_status_of(access, item).is_admin && item->tenant_has_parent)
         return true;
     if (!item->is_mine || item->resource == KS_FOLDER)
         return false;
@@ -181,7 +181,7 @@ ks_granted ks_access_rights(ks_access *access, const ks_item *item, ks_granted i
 {
     ks_object object = ks_grants_object(&access->grants, item->resource, item->id, item->has_alias);
     ks_granted granted = nearest(ks_grants_on(&access->grants, &object), inherited);
-    if (standing_of(access, item).is_closed)
+    if (tenant_status_of(access, item).is_closed)
         return granted;
 
     ks_role role = owns_implicitly(access, item, &object) ? KS_OWNER : implied;
@@ -193,7 +193,7 @@ ks_granted ks_access_rights(ks_access *access, const ks_item *item, ks_granted i
     return granted;
 }
 
-static bool admins_all_of(const ks_access *access, standing s)
+static bool admins_all_of(const ks_access *access, tenant_status s)
 {
     return s.is_admin && s.tenant == home_tenant(access->grants.caller);
 }
@@ -201,7 +201,7 @@ static bool admins_all_of(const ks_access *access, standing s)
 bool ks_access_lists(ks_access *access, const ks_item *item, ks_rights right)
 {
     bool is_app = item->resource != KS_LIBRARY;
-    standing s = standing_of(access, item);
+    tenant_status s = tenant_status_of(access, item);
     if (!s.is_closed) {
         if (item->is_mine || admins_all_of(access, s))
             return true;
@@ -221,7 +221,8 @@ bool ks_access_lists(ks_access *access, const ks_item *item, ks_rights right)
     return false;
 }
 
-ks_boundness ks_access_boundness(const ks_access *access, ks_resource resource, const char *id)
+ks_binding_state ks_access_binding_state(const ks_access *access, ks_resource resource,
+                                         const char *id)
 {
     const ks_rules *rules = access->grants.rules;
     if (ks_bindings_on(&rules->current, resource, id))
@@ -232,9 +233,9 @@ ks_boundness ks_access_boundness(const ks_access *access, ks_resource resource, 
     return KS_UNBOUND;
 }
 
-size_t ks_access_population(const ks_access *access, ks_resource resource)
+size_t ks_access_row_count(const ks_access *access, ks_resource resource)
 {
-    return ks_graph_population(access->graph, access->grants.resources[resource]);
+    return ks_graph_node_count(access->graph, access->grants.resources[resource]);
 }
 
 static void add_id(void *id, G_GNUC_UNUSED void *binding, void *ids)
@@ -256,7 +257,7 @@ typedef struct {
     ks_name type;
     GArray *nodes;
     size_t cap;
-    size_t patience; /* for tuples on other types */
+    size_t tuples_left; /* for tuples on other types */
 } gathering;
 
 static bool gather(const ks_tuple *tuple, void *data)
@@ -264,14 +265,15 @@ static bool gather(const ks_tuple *tuple, void *data)
     gathering *g = data;
     if (ks_graph_node_type(g->graph, tuple->object) == g->type)
         g_array_append_val(g->nodes, tuple->object);
-    return g->nodes->len <= g->cap && --g->patience > 0;
+    return g->nodes->len <= g->cap && --g->tuples_left > 0;
 }
 
 bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model, size_t cap,
                           GPtrArray *ids)
 {
     const ks_grants *grants = &access->grants;
-    if (access->standings[0].is_admin || access->standings[1].is_admin || ids->len > cap)
+    if (access->tenant_statuses[0].is_admin || access->tenant_statuses[1].is_admin ||
+        ids->len > cap)
         return false;
 
     /* The model's memberships come from tuples and the caller's from SQL; they can disagree. */
@@ -282,9 +284,9 @@ bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model
                                              access->role_tests[KS_VIEWER], cap - ids->len, nodes))
         return false;
     for (guint i = 0; i < grants->subjects->len; i++) {
-        const ks_subject *subject = &g_array_index(grants->subjects, ks_subject, i);
+        const ks_bisheng_subject *subject = &g_array_index(grants->subjects, ks_bisheng_subject, i);
         ks_graph_tuples_of(access->graph, subject->node, subject->relation, gather, &g);
-        if (nodes->len > g.cap || g.patience == 0)
+        if (nodes->len > g.cap || g.tuples_left == 0)
             return false;
     }
 

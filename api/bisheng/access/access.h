@@ -54,8 +54,9 @@ ks_granted ks_access_rights(ks_access *access, const ks_item *item, ks_granted i
 bool ks_access_lists(ks_access *access, const ks_item *item, ks_rights right);
 
 /* Whether any binding, for anyone, names a folder or file; or did until a moment ago. */
-typedef enum { KS_UNBOUND, KS_WAS_BOUND, KS_BOUND } ks_boundness;
-ks_boundness ks_access_boundness(const ks_access *access, ks_resource resource, const char *id);
+typedef enum { KS_UNBOUND, KS_WAS_BOUND, KS_BOUND } ks_binding_state;
+ks_binding_state ks_access_binding_state(const ks_access *access, ks_resource resource,
+                                         const char *id);
 
 /*
  * Appends the id of every row that the caller could have a right on, their own rows aside; the
@@ -66,10 +67,10 @@ bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model
                           GPtrArray *ids);
 
 /* About how many rows there are of a resource: as many as tuples mention. */
-size_t ks_access_population(const ks_access *access, ks_resource resource);
+size_t ks_access_row_count(const ks_access *access, ks_resource resource);
 
 /* Appends the id of every row that a binding names, unless there are more than `cap`. */
 bool ks_access_bound(const ks_access *access, ks_resource resource, size_t cap, GPtrArray *ids);
 
 /* Whether a verdict was unknown, so that no answer from this access can be trusted. */
-bool ks_access_is_sound(const ks_access *access, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_access_check_known(const ks_access *access, GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -6,7 +6,7 @@
 #include "api/bisheng/compat/errors.h"
 
 /* The first column says what a row is; the first SELECT gives Postgres the columns' types. */
-enum { STAMP = 1, USER, ADMIN_ROLE, GROUP, DEPARTMENT, TENANT, ACTIVE_TENANT, ANCESTOR };
+enum { RULE_VERSION = 1, USER, ADMIN_ROLE, GROUP, DEPARTMENT, TENANT, ACTIVE_TENANT, ANCESTOR };
 enum { KIND, A, B, C, TEXT, TIME };
 
 static const char LOGIN_SQL[] =
@@ -24,26 +24,26 @@ static const char LOGIN_SQL[] =
 
 enum { MAX_REMEMBERED_CALLERS = 20000 };
 
-struct ks_path_memory {
+struct ks_path_cache {
     pthread_mutex_t lock;
     GHashTable *by_user; /* their departments' paths, a line each */
 };
 
-ks_path_memory *ks_path_memory_new(void)
+ks_path_cache *ks_path_cache_new(void)
 {
-    ks_path_memory *memory = g_new(ks_path_memory, 1);
-    *memory = (ks_path_memory){PTHREAD_MUTEX_INITIALIZER,
-                               g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    ks_path_cache *memory = g_new(ks_path_cache, 1);
+    *memory =
+        (ks_path_cache){PTHREAD_MUTEX_INITIALIZER, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return memory;
 }
 
-void ks_path_memory_free(ks_path_memory *memory)
+void ks_path_cache_free(ks_path_cache *memory)
 {
     g_hash_table_unref(memory->by_user);
     g_free(memory);
 }
 
-static char *recall_paths(ks_path_memory *memory, int64_t user)
+static char *recall_paths(ks_path_cache *memory, int64_t user)
 {
     pthread_mutex_lock(&memory->lock);
     const char *known = g_hash_table_lookup(memory->by_user, GSIZE_TO_POINTER(user));
@@ -52,7 +52,7 @@ static char *recall_paths(ks_path_memory *memory, int64_t user)
     return paths;
 }
 
-static void remember_paths(ks_path_memory *memory, int64_t user, const char *paths)
+static void remember_paths(ks_path_cache *memory, int64_t user, const char *paths)
 {
     pthread_mutex_lock(&memory->lock);
     if (g_hash_table_size(memory->by_user) == MAX_REMEMBERED_CALLERS)
@@ -89,8 +89,8 @@ static void read_row(ks_caller *caller, account *found, ks_row row)
     int64_t a = ks_value_int(&row[A]), b = ks_value_int(&row[B]);
     const char *text = row[TEXT].text;
     switch (ks_value_int(&row[KIND])) {
-    case STAMP:
-        ks_rule_stamps_set(&caller->stamps, text, row[TIME].text);
+    case RULE_VERSION:
+        ks_rule_versions_set(&caller->versions, text, row[TIME].text);
         break;
     case USER:
         found->user = row;
@@ -145,7 +145,7 @@ static char *read_account(ks_caller *caller, account *found, ks_query *query, co
         .ancestors = g_array_new(FALSE, FALSE, sizeof(ks_department)),
         .id = caller->id,
         .tenant = caller->tenant,
-        .stamps.read_at = g_get_monotonic_time(),
+        .versions.read_at = g_get_monotonic_time(),
     };
     found->user = NULL;
     set_prefixes(&query->params, paths);
@@ -164,7 +164,7 @@ static char *read_account(ks_caller *caller, account *found, ks_query *query, co
     return g_string_free(lines, FALSE);
 }
 
-bool ks_caller_log_in(ks_caller *caller, ks_query *query, ks_path_memory *memory, GError **error)
+bool ks_caller_log_in(ks_caller *caller, ks_query *query, ks_path_cache *memory, GError **error)
 {
     account found = {0};
     if (!read_token(caller, &found, query->request->claims, error))

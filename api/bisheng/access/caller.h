@@ -27,7 +27,7 @@ typedef struct {
     GArray *groups;        /* of ks_group, in any tenant */
     GArray *departments;   /* of ks_department, directly in */
     GArray *ancestors;     /* of ks_department: those at or above their own */
-    ks_rule_stamps stamps;
+    ks_rule_versions versions;
 
     /* Known only after the login. */
     bool is_super;
@@ -42,13 +42,13 @@ typedef struct {
  * The departments above a caller's own can be looked up only by paths that the login itself finds.
  * So it asks with the paths that they had last time, and asks again if those have changed.
  */
-typedef struct ks_path_memory ks_path_memory;
+typedef struct ks_path_cache ks_path_cache;
 
-ks_path_memory *ks_path_memory_new(void);
-void ks_path_memory_free(ks_path_memory *memory);
+ks_path_cache *ks_path_cache_new(void);
+void ks_path_cache_free(ks_path_cache *memory);
 
 /* One statement, as a rule. `caller` starts zeroed. It sets the query's parameter :me. */
-bool ks_caller_log_in(ks_caller *caller, ks_query *query, ks_path_memory *memory,
+bool ks_caller_log_in(ks_caller *caller, ks_query *query, ks_path_cache *memory,
                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void ks_caller_clear(ks_caller *caller);
 

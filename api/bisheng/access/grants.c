@@ -20,7 +20,7 @@ void ks_grants_init(ks_grants *grants, const ks_caller *caller, const ks_rules *
     for (size_t i = 0; i < KS_NO_SUBJECT; i++)
         grants->subject_types[i] = ks_graph_name(graph, ks_subject_names[i]);
     grants->me = node_of(grants, KS_USER, caller->id);
-    grants->subjects = g_array_new(FALSE, FALSE, sizeof(ks_subject));
+    grants->subjects = g_array_new(FALSE, FALSE, sizeof(ks_bisheng_subject));
 }
 
 void ks_grants_clear(ks_grants *grants)
@@ -30,7 +30,7 @@ void ks_grants_clear(ks_grants *grants)
 
 static int compare_subjects(const void *left, const void *right)
 {
-    const ks_subject *a = left, *b = right;
+    const ks_bisheng_subject *a = left, *b = right;
     return a->node != b->node ? (a->node > b->node) - (a->node < b->node)
                               : a->relation - b->relation;
 }
@@ -40,7 +40,7 @@ static void add_subject(ks_grants *grants, ks_subject_kind kind, int64_t id, con
     ks_name name = relation ? ks_graph_name(grants->graph, relation) : 0;
     if (name || !relation)
         g_array_append_vals(grants->subjects,
-                            &(ks_subject){node_of(grants, kind, id), name, kind, id}, 1);
+                            &(ks_bisheng_subject){node_of(grants, kind, id), name, kind, id}, 1);
 }
 
 void ks_grants_find_subjects(ks_grants *grants)
@@ -83,13 +83,14 @@ static ks_role role_of(const ks_grants *grants, ks_name relation)
 
 bool ks_grants_holds(const ks_grants *grants, const ks_binding *binding)
 {
-    return MIN(grants->as_of, grants->caller->stamps.read_at) < binding->lost_at + KS_ARRIVAL_HOLD;
+    return MIN(grants->as_of, grants->caller->versions.read_at) <
+           binding->lost_at + KS_ARRIVAL_HOLD;
 }
 
 /* One for the very subject wins over one for a department above it; then the earlier wins. */
 static const ks_binding *find_binding(const ks_grants *grants, const ks_bindings *bindings,
                                       const ks_object *object, ks_role role,
-                                      const ks_subject *subject)
+                                      const ks_bisheng_subject *subject)
 {
     const ks_binding *best = NULL;
     const ks_binding *chains[] = {
@@ -135,7 +136,7 @@ static bool find_arrival(const ks_tuple *tuple, void *data)
 {
     search *s = data;
     int64_t arrival = ks_graph_arrival(s->grants->graph, tuple);
-    s->is_found |= arrival && s->grants->caller->stamps.read_at < arrival + KS_ARRIVAL_HOLD;
+    s->is_found |= arrival && s->grants->caller->versions.read_at < arrival + KS_ARRIVAL_HOLD;
     return !s->is_found;
 }
 
@@ -150,7 +151,7 @@ static bool is_new(const ks_grants *grants, const ks_tuple *tuple)
 
 /* Whether a model restricts the subject on the object in any role, or did a moment ago. */
 static bool is_restricted(const ks_grants *grants, const ks_object *object,
-                          const ks_subject *subject)
+                          const ks_bisheng_subject *subject)
 {
     const ks_bindings *sets[] = {&grants->rules->current, &grants->rules->lost};
     for (size_t i = 0; i < G_N_ELEMENTS(sets); i++) {
@@ -167,12 +168,12 @@ typedef struct {
     const ks_grants *grants;
     const ks_object *object;
     ks_granted granted;
-    size_t patience;
+    size_t tuples_left;
 } visit;
 
 enum { TUPLES_PER_PROBE = 8 }; /* read in a row, in the time that one is looked up */
 
-static void add_tuple(visit *v, const ks_tuple *tuple, const ks_subject *subject)
+static void add_tuple(visit *v, const ks_tuple *tuple, const ks_bisheng_subject *subject)
 {
     const ks_grants *grants = v->grants;
 
@@ -209,22 +210,22 @@ static bool add_if_mine(const ks_tuple *tuple, void *data)
 {
     visit *v = data;
     const GArray *subjects = v->grants->subjects;
-    ks_subject wanted = {.node = tuple->user, .relation = tuple->user_relation};
-    const ks_subject *subject =
+    ks_bisheng_subject wanted = {.node = tuple->user, .relation = tuple->user_relation};
+    const ks_bisheng_subject *subject =
         bsearch(&wanted, subjects->data, subjects->len, sizeof wanted, compare_subjects);
     if (subject)
         add_tuple(v, tuple, subject);
-    return --v->patience > 0;
+    return --v->tuples_left > 0;
 }
 
 /* Most objects have a few tuples. On one with thousands, the caller's are looked up instead. */
 static void add_tuples_on(visit *v, ks_node node)
 {
     const ks_grants *grants = v->grants;
-    v->patience = TUPLES_PER_PROBE * KS_ROLE_COUNT * grants->subjects->len;
+    v->tuples_left = TUPLES_PER_PROBE * KS_ROLE_COUNT * grants->subjects->len;
     ks_graph_tuples_on(grants->graph, node, add_if_mine, v);
-    for (guint i = 0; v->patience == 0 && i < grants->subjects->len; i++) {
-        const ks_subject *subject = &g_array_index(grants->subjects, ks_subject, i);
+    for (guint i = 0; v->tuples_left == 0 && i < grants->subjects->len; i++) {
+        const ks_bisheng_subject *subject = &g_array_index(grants->subjects, ks_bisheng_subject, i);
         for (ks_role role = KS_VIEWER; role < KS_ROLE_COUNT; role++) {
             ks_tuple tuple = {node, subject->node, grants->roles[role], subject->relation};
             if (ks_graph_has(grants->graph, &tuple))
@@ -241,7 +242,7 @@ ks_granted ks_grants_on(const ks_grants *grants, const ks_object *object)
     return v.granted;
 }
 
-static bool find_stranger(const ks_tuple *tuple, void *data)
+static bool find_other_user(const ks_tuple *tuple, void *data)
 {
     search *s = data;
     s->is_found |= tuple->user != s->grants->me;
@@ -251,8 +252,9 @@ static bool find_stranger(const ks_tuple *tuple, void *data)
 bool ks_grants_other_owner(const ks_grants *grants, const ks_object *object)
 {
     search s = {grants, false};
-    ks_graph_tuples_with(grants->graph, object->node, grants->roles[KS_OWNER], find_stranger, &s);
-    ks_graph_tuples_with(grants->graph, object->alias, grants->roles[KS_OWNER], find_stranger, &s);
+    ks_graph_tuples_with(grants->graph, object->node, grants->roles[KS_OWNER], find_other_user, &s);
+    ks_graph_tuples_with(grants->graph, object->alias, grants->roles[KS_OWNER], find_other_user,
+                         &s);
     return s.is_found;
 }
 
@@ -261,13 +263,13 @@ bool ks_grants_binding_gives(const ks_grants *grants, const ks_binding *binding,
     bool names_caller = binding->includes_children && binding->subject == KS_DEPARTMENT &&
                         ks_caller_is_under(grants->caller, 0, binding->subject_id);
     for (guint i = 0; !names_caller && i < grants->subjects->len; i++) {
-        const ks_subject *subject = &g_array_index(grants->subjects, ks_subject, i);
+        const ks_bisheng_subject *subject = &g_array_index(grants->subjects, ks_bisheng_subject, i);
         names_caller = subject->kind == binding->subject && subject->id == binding->subject_id;
     }
     return names_caller && rights_of(grants, binding, binding->resource) & right;
 }
 
-bool ks_grants_screen(const ks_tuple *tuple, void *data)
+bool ks_grants_counts_new_tuple(const ks_tuple *tuple, void *data)
 {
     const ks_grants *grants = data;
     const ks_graph *graph = grants->graph;
@@ -279,7 +281,8 @@ bool ks_grants_screen(const ks_tuple *tuple, void *data)
     if (object.resource == KS_RESOURCE_COUNT || role == KS_NO_ROLE || !is_new(grants, tuple))
         return true;
 
-    ks_subject subject = {.id = g_ascii_strtoll(ks_graph_node_id(graph, tuple->user), NULL, 10)};
+    ks_bisheng_subject subject = {
+        .id = g_ascii_strtoll(ks_graph_node_id(graph, tuple->user), NULL, 10)};
     while (subject.kind < KS_NO_SUBJECT &&
            grants->subject_types[subject.kind] != ks_graph_node_type(graph, tuple->user))
         subject.kind++;

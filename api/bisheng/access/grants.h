@@ -23,7 +23,7 @@ typedef struct {
     ks_name relation;
     ks_subject_kind kind;
     int64_t id;
-} ks_subject;
+} ks_bisheng_subject;
 
 typedef struct {
     const ks_caller *caller;
@@ -34,7 +34,7 @@ typedef struct {
     ks_name roles[KS_ROLE_COUNT];
     ks_name subject_types[KS_NO_SUBJECT];
     ks_node me;
-    GArray *subjects;     /* of ks_subject, sorted */
+    GArray *subjects;     /* of ks_bisheng_subject, sorted */
     const char *asked_id; /* the meaning of KS_ASKED_OTHER_RIGHT; may be NULL */
 } ks_grants;
 
@@ -63,5 +63,5 @@ bool ks_grants_binding_gives(const ks_grants *grants, const ks_binding *binding,
 /* Whether `binding`, a lost one, is still to be reckoned with. */
 bool ks_grants_holds(const ks_grants *grants, const ks_binding *binding);
 
-/* For ks_evaluator_screen(), with the grants as its data. */
-bool ks_grants_screen(const ks_tuple *tuple, void *grants);
+/* For ks_evaluator_filter_new_tuples(), with the grants as its data. */
+bool ks_grants_counts_new_tuple(const ks_tuple *tuple, void *grants);

@@ -180,9 +180,10 @@ static void find_lost(ks_rules *rules, const ks_rules *earlier)
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
         for (guint i = 0; i < lists[list]->len; i++) {
             const ks_binding *old = lists[list]->pdata[i];
-            const ks_binding *heir = g_hash_table_lookup(grants, old);
+            const ks_binding *replacement = g_hash_table_lookup(grants, old);
             int64_t lost_at = old->lost_at ? old->lost_at : now;
-            if ((!heir || (old->has_model && !heir->has_model)) && now - lost_at < LOST_KEPT_FOR)
+            if ((!replacement || (old->has_model && !replacement->has_model)) &&
+                now - lost_at < LOST_KEPT_FOR)
                 prepend(&rules->lost, old)->lost_at = lost_at;
         }
     }

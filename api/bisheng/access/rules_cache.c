@@ -22,8 +22,8 @@ static const char *const content_sql[KS_DIALECT_COUNT] = {
 
 struct ks_rules_cache {
     pthread_mutex_t lock;
-    ks_rule_stamps stamps; /* as read with the content */
-    int64_t stamps_since;  /* when they were first seen */
+    ks_rule_versions versions; /* as read with the content */
+    int64_t versions_since;    /* when they were first seen */
     bool is_settled;
     ks_digest digests[2];
     ks_rules *rules; /* the latest that could be parsed */
@@ -35,12 +35,12 @@ static size_t slot_of(const char *key)
     return g_ascii_strcasecmp(key, KS_BINDINGS_KEY) == 0;
 }
 
-void ks_rule_stamps_set(ks_rule_stamps *stamps, const char *key, const char *update_time)
+void ks_rule_versions_set(ks_rule_versions *versions, const char *key, const char *update_time)
 {
-    g_strlcpy(stamps->times[slot_of(key)], update_time, KS_SCALAR_SIZE);
+    g_strlcpy(versions->times[slot_of(key)], update_time, KS_SCALAR_SIZE);
 }
 
-static bool same_stamps(const ks_rule_stamps *a, const ks_rule_stamps *b)
+static bool same_versions(const ks_rule_versions *a, const ks_rule_versions *b)
 {
     return g_str_equal(a->times[0], b->times[0]) && g_str_equal(a->times[1], b->times[1]);
 }
@@ -98,7 +98,7 @@ static void parse_if_changed(ks_rules_cache *cache, const ks_value content[2])
 
 static bool reread(ks_rules_cache *cache, ks_session *session, GError **error)
 {
-    ks_rule_stamps stamps = {.read_at = g_get_monotonic_time()};
+    ks_rule_versions versions = {.read_at = g_get_monotonic_time()};
     const char *sql = content_sql[ks_db_dialect(session->db)->id];
     g_autoptr(ks_rows) rows = ks_session_select(session, sql, NULL, error);
     if (!rows)
@@ -108,25 +108,25 @@ static bool reread(ks_rules_cache *cache, ks_session *session, GError **error)
     bool have_ended = true;
     for (size_t i = 0; i < rows->count; i++) {
         ks_row row = ks_rows_at(rows, i);
-        ks_rule_stamps_set(&stamps, row[KEY].text, row[TIME].text);
+        ks_rule_versions_set(&versions, row[KEY].text, row[TIME].text);
         content[slot_of(row[KEY].text)] = row[VALUE];
         have_ended &= second_has_ended(row);
     }
-    if (!cache->stamps_since || !same_stamps(&stamps, &cache->stamps))
-        cache->stamps_since = g_get_monotonic_time();
+    if (!cache->versions_since || !same_versions(&versions, &cache->versions))
+        cache->versions_since = g_get_monotonic_time();
     /* Having watched a stamp for a second also covers a writer whose clock is behind. */
-    cache->is_settled = have_ended && stamps.read_at - cache->stamps_since >= G_USEC_PER_SEC;
-    cache->stamps = stamps;
+    cache->is_settled = have_ended && versions.read_at - cache->versions_since >= G_USEC_PER_SEC;
+    cache->versions = versions;
     parse_if_changed(cache, content);
     return true;
 }
 
 /* With the lock held. Those who waited for it share a read that began after their own. */
-static bool catch_up(ks_rules_cache *cache, ks_session *session, const ks_rule_stamps *stamps,
+static bool catch_up(ks_rules_cache *cache, ks_session *session, const ks_rule_versions *versions,
                      GError **error)
 {
-    return cache->stamps.read_at >= stamps->read_at ||
-           (cache->is_settled && same_stamps(stamps, &cache->stamps)) ||
+    return cache->versions.read_at >= versions->read_at ||
+           (cache->is_settled && same_versions(versions, &cache->versions)) ||
            reread(cache, session, error);
 }
 
@@ -143,12 +143,12 @@ static bool lock_in_time(ks_rules_cache *cache, const ks_session *session, GErro
 }
 
 ks_rules *ks_rules_cache_get(ks_rules_cache *cache, ks_session *session,
-                             const ks_rule_stamps *stamps, GError **error)
+                             const ks_rule_versions *versions, GError **error)
 {
     ks_rules *rules = NULL;
     if (!lock_in_time(cache, session, error))
         return NULL;
-    if (catch_up(cache, session, stamps, error)) {
+    if (catch_up(cache, session, versions, error)) {
         if (cache->fault)
             g_propagate_error(error, g_error_copy(cache->fault));
         else
@@ -158,19 +158,20 @@ ks_rules *ks_rules_cache_get(ks_rules_cache *cache, ks_session *session,
     return rules;
 }
 
-bool ks_rules_cache_tend(ks_rules_cache *cache, ks_session *session, GError **error)
+bool ks_rules_cache_refresh(ks_rules_cache *cache, ks_session *session, GError **error)
 {
-    ks_rule_stamps stamps = {.read_at = g_get_monotonic_time()};
+    ks_rule_versions versions = {.read_at = g_get_monotonic_time()};
     g_autoptr(ks_rows) rows = ks_session_select(
         session, "SELECT `key`, update_time FROM config WHERE " KS_RULE_KEYS_SQL, NULL, error);
     if (!rows)
         return false;
     for (size_t i = 0; i < rows->count; i++)
-        ks_rule_stamps_set(&stamps, ks_rows_at(rows, i)[KEY].text, ks_rows_at(rows, i)[TIME].text);
+        ks_rule_versions_set(&versions, ks_rows_at(rows, i)[KEY].text,
+                             ks_rows_at(rows, i)[TIME].text);
 
     if (!lock_in_time(cache, session, error))
         return false;
-    bool done = catch_up(cache, session, &stamps, error);
+    bool done = catch_up(cache, session, &versions, error);
     pthread_mutex_unlock(&cache->lock);
     return done;
 }

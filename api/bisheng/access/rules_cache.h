@@ -18,9 +18,9 @@
 typedef struct {
     char times[2][KS_SCALAR_SIZE];
     int64_t read_at; /* just before the statement that read them; monotonic */
-} ks_rule_stamps;
+} ks_rule_versions;
 
-void ks_rule_stamps_set(ks_rule_stamps *stamps, const char *key, const char *update_time);
+void ks_rule_versions_set(ks_rule_versions *versions, const char *key, const char *update_time);
 
 typedef struct ks_rules_cache ks_rules_cache;
 
@@ -29,12 +29,12 @@ ks_rules_cache *ks_rules_cache_ref(ks_rules_cache *cache);
 void ks_rules_cache_unref(ks_rules_cache *cache);
 
 /*
- * A reference to rules no older than `stamps`. The session must still hold the connection that read
- * those, or it could wait for one while all who have one wait for it.
+ * A reference to rules no older than `versions`. The session must still hold the connection that
+ * read those, or it could wait for one while all who have one wait for it.
  */
 ks_rules *ks_rules_cache_get(ks_rules_cache *cache, ks_session *session,
-                             const ks_rule_stamps *stamps, GError **error);
+                             const ks_rule_versions *versions, GError **error);
 
 /* Looks for a change. Rules that cannot be parsed are no failure here. */
-bool ks_rules_cache_tend(ks_rules_cache *cache, ks_session *session,
-                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_rules_cache_refresh(ks_rules_cache *cache, ks_session *session,
+                            GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -6,13 +6,13 @@
 #include "api/bisheng/call.h"
 
 /* `location` and `context` are taken; the latter may be NULL. */
-static void complain(ks_query *query, json_t *location, const char *input, const char *type,
-                     const char *message, json_t *context)
+static void add_error(ks_query *query, json_t *location, const char *input, const char *type,
+                      const char *message, json_t *context)
 {
-    ks_call *call = ks_call_of(query);
-    if (!call->complaints)
-        call->complaints = json_array();
-    json_array_append_new(call->complaints,
+    ks_bisheng_call *call = ks_bisheng_call_of(query);
+    if (!call->validation_errors)
+        call->validation_errors = json_array();
+    json_array_append_new(call->validation_errors,
                           json_pack("{ss so ss ss so*}", "type", type, "loc", location, "msg",
                                     message, "input", input, "ctx", context));
 }
@@ -22,10 +22,10 @@ static json_t *in_query(const char *name)
     return json_pack("[ss]", "query", name);
 }
 
-static void complain_of_int(ks_query *query, json_t *location, const char *input)
+static void add_int_error(ks_query *query, json_t *location, const char *input)
 {
-    complain(query, location, input, "int_parsing",
-             "Input should be a valid integer, unable to parse string as an integer", NULL);
+    add_error(query, location, input, "int_parsing",
+              "Input should be a valid integer, unable to parse string as an integer", NULL);
 }
 
 static const char *find(const ks_query *query, const char *name)
@@ -54,14 +54,14 @@ static void use_int(ks_query *query, const char *name, int64_t value)
 
 void ks_read_page_size(ks_query *query)
 {
-    const ks_route *route = ks_call_of(query)->route;
+    const ks_bisheng_route *route = ks_bisheng_call_of(query)->route;
     const char *text = find(query, "page_size");
     int64_t size = route->is_api ? (int64_t)route->kind->page_size : 20;
     if (text && !parse_int(text, &size))
-        complain_of_int(query, in_query("page_size"), text);
+        add_int_error(query, in_query("page_size"), text);
     else if (size < 1)
-        complain(query, in_query("page_size"), text, "greater_than_equal",
-                 "Input should be greater than or equal to 1", json_pack("{si}", "ge", 1));
+        add_error(query, in_query("page_size"), text, "greater_than_equal",
+                  "Input should be greater than or equal to 1", json_pack("{si}", "ge", 1));
     query->page_size = CLAMP(size, 1, KS_MAX_PAGE_SIZE);
 }
 
@@ -80,7 +80,7 @@ bool ks_read_int(ks_query *query, const char *name, int64_t *value)
     if (!text)
         return false;
     if (!parse_int(text, &number)) {
-        complain_of_int(query, in_query(name), text);
+        add_int_error(query, in_query(name), text);
         return false;
     }
     use_int(query, name, number);
@@ -94,10 +94,10 @@ size_t ks_read_int_choice(ks_query *query, const char *name, size_t last)
     const char *text = find(query, name);
     int64_t number = 0;
     if (text && !parse_int(text, &number)) {
-        complain_of_int(query, in_query(name), text);
+        add_int_error(query, in_query(name), text);
     } else if (number < 0 || number > (int64_t)last) {
         g_autofree char *message = g_strdup_printf("Input should be from 0 to %zu", last);
-        complain(query, in_query(name), text, "enum", message, NULL);
+        add_error(query, in_query(name), text, "enum", message, NULL);
     }
     use_int(query, name, number);
     return (size_t)number;
@@ -108,7 +108,7 @@ int64_t ks_read_path_int(ks_query *query, const char *name)
     const char *text = ks_argument_find(query->request->path_arguments, name);
     int64_t number = 0;
     if (!parse_int(text, &number))
-        complain_of_int(query, json_pack("[ss]", "path", name), text);
+        add_int_error(query, json_pack("[ss]", "path", name), text);
     use_int(query, name, number);
     return number;
 }
@@ -123,8 +123,8 @@ bool ks_read_bool(ks_query *query, const char *name)
     g_autofree char *word = g_ascii_strdown(text, -1);
     bool value = g_strv_contains(yes, word);
     if (!value && !g_strv_contains(no, word))
-        complain(query, in_query(name), text, "bool_parsing",
-                 "Input should be a valid boolean, unable to interpret input", NULL);
+        add_error(query, in_query(name), text, "bool_parsing",
+                  "Input should be a valid boolean, unable to interpret input", NULL);
     ks_query_bind(query, name, value ? "true" : NULL);
     return value;
 }
@@ -148,8 +148,8 @@ size_t ks_read_choice(ks_query *query, const char *name, const char *const *choi
                                                 : " or ",
                                choices[i]);
     g_autofree char *message = g_strconcat("Input should be ", expected->str, NULL);
-    complain(query, in_query(name), text, "literal_error", message,
-             json_pack("{ss}", "expected", expected->str));
+    add_error(query, in_query(name), text, "literal_error", message,
+              json_pack("{ss}", "expected", expected->str));
     return fallback;
 }
 
@@ -169,7 +169,7 @@ static ks_ints use_ints(ks_query *query, const char *name, GArray *numbers)
 {
     if (numbers->len > KS_MAX_IDS) {
         g_autofree char *message = g_strdup_printf("List should have at most %d items", KS_MAX_IDS);
-        complain(query, in_query(name), "", "too_long", message, NULL);
+        add_error(query, in_query(name), "", "too_long", message, NULL);
     }
     g_array_sort(numbers, compare_ints);
     ks_ints ints = {.count = numbers->len};
@@ -192,8 +192,7 @@ ks_ints ks_read_repeated_ints(ks_query *query, const char *name)
             continue;
         int64_t number = 0;
         if (!parse_int(argument->value, &number))
-            complain_of_int(query, json_pack("[ssi]", "query", name, numbers->len),
-                            argument->value);
+            add_int_error(query, json_pack("[ssi]", "query", name, numbers->len), argument->value);
         g_array_append_val(numbers, number);
     }
     return use_ints(query, name, numbers);

@@ -1,7 +1,8 @@
 /*
  * Parameters, read as BiSheng reads them: unknown ones are ignored, and the last value wins. A bad
- * value is noted in the call, for ks_call_admit() to refuse, and counts as absent until then.
- * Every value read is bound to the cursor, and numbers become SQL parameters of the same name.
+ * value is noted in the call, for ks_bisheng_call_admit() to refuse, and counts as absent until
+ * then. Every value read is bound to the cursor, and numbers become SQL parameters of the same
+ * name.
  */
 #pragma once
 

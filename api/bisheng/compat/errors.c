@@ -37,9 +37,9 @@ bool ks_bisheng_fail(GError **error, ks_bisheng_error code)
     return false;
 }
 
-bool ks_bisheng_fail_parameters(GError **error, const json_t *complaints)
+bool ks_bisheng_fail_parameters(GError **error, const json_t *validation_errors)
 {
-    const json_t *first = json_array_get(complaints, 0);
+    const json_t *first = json_array_get(validation_errors, 0);
     return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s: %s",
                        json_string_value(json_array_get(json_object_get(first, "loc"), 1)),
                        json_string_value(json_object_get(first, "msg")));
@@ -65,7 +65,7 @@ static void write_envelope(GString *out, int code, const char *message, const ch
     ks_json_raw(out, exception ? "}}" : "}");
 }
 
-void ks_bisheng_write_error(const GError *error, int cursor_code, const json_t *complaints,
+void ks_bisheng_write_error(const GError *error, int cursor_code, const json_t *validation_errors,
                             ks_response *response)
 {
     GString *out = response->body;
@@ -79,7 +79,7 @@ void ks_bisheng_write_error(const GError *error, int cursor_code, const json_t *
     } else if (g_error_matches(error, KS_API_ERROR, KS_API_BAD_CURSOR)) {
         write_envelope(out, cursor_code, "Invalid pagination cursor", error->message);
     } else if (g_error_matches(error, KS_API_ERROR, KS_API_BAD_PARAMETER)) {
-        g_autofree char *text = json_dumps(complaints, JSON_COMPACT);
+        g_autofree char *text = json_dumps(validation_errors, JSON_COMPACT);
         g_string_printf(out, "{\"status_code\":422,\"status_message\":%s}", text);
     } else if (g_error_matches(error, KS_API_ERROR, KS_API_UNAUTHORIZED)) {
         response->status = 401;

@@ -17,11 +17,11 @@ typedef enum {
 
 /* Both return false. */
 bool ks_bisheng_fail(GError **error, ks_bisheng_error code);
-bool ks_bisheng_fail_parameters(GError **error, const json_t *complaints);
+bool ks_bisheng_fail_parameters(GError **error, const json_t *validation_errors);
 
 /* As an RFC 9457 problem, with BiSheng's number as its code where there is one. */
 void ks_bisheng_write_problem(const GError *error, int cursor_code, ks_response *response);
 
 /* In BiSheng's envelope, which is HTTP 200 unless the login or the server is at fault. */
-void ks_bisheng_write_error(const GError *error, int cursor_code, const json_t *complaints,
+void ks_bisheng_write_error(const GError *error, int cursor_code, const json_t *validation_errors,
                             ks_response *response);

@@ -7,7 +7,7 @@
 
 enum { SMALL_TAG = 250 }; /* links */
 
-ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row)
+ks_item ks_app_item(const ks_bisheng_call *call, ks_resource resource, ks_row row)
 {
     return (ks_item){
         .resource = resource,
@@ -18,12 +18,12 @@ ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row)
     };
 }
 
-bool ks_app_allows(const ks_call *call, const ks_item *item, ks_rights right)
+bool ks_app_allows(const ks_bisheng_call *call, const ks_item *item, ks_rights right)
 {
     return ks_access_rights(call->access, item, (ks_granted){0}, KS_NO_ROLE).rights & right;
 }
 
-bool ks_app_may_edit(const ks_call *call, const ks_item *item)
+bool ks_app_may_edit(const ks_bisheng_call *call, const ks_item *item)
 {
     return !call->access || ks_app_allows(call, item, ks_right_named("edit_app"));
 }
@@ -55,13 +55,13 @@ bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error
         "l.tenant_id IN (:tenants) AND l.resource_type IN (", link_types, ")", KS_OPAQUE_END, NULL);
     const ks_dialect *dialect = ks_db_dialect(query->session.db);
     size_t cap = MIN(dialect->max_values / KS_MAX_SOURCES / 2, SMALL_TAG);
-    const ks_rows *found = ks_call_select_few(query, links, cap, error);
+    const ks_rows *found = ks_bisheng_call_select_few(query, links, cap, error);
     if (!found)
         return false;
 
     if (found->count <= cap) {
         g_autoptr(GPtrArray) ids = g_ptr_array_new();
-        ks_call_shortlist(query, KS_TEXT, ids, found);
+        ks_bisheng_call_limit_to_ids(query, KS_TEXT, ids, found);
         return true;
     }
     /* As a join, with its index forced, MySQL would read and sort the whole table. */
@@ -82,14 +82,14 @@ void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out)
                   out);
 }
 
-bool ks_app_shortlist(ks_query *query, size_t cap, GError **error)
+bool ks_app_use_candidates(ks_query *query, size_t cap, GError **error)
 {
-    static const ks_reach reaches[] = {
+    static const ks_candidate_group groups[] = {
         {1U << KS_WORKFLOW, 1U << KS_WORKFLOW_RANK},
         {1U << KS_ASSISTANT, ~(1U << KS_WORKFLOW_RANK)},
     };
-    return ks_reach_shortlist(
-        query, cap, reaches, G_N_ELEMENTS(reaches), KS_TEXT,
+    return ks_bisheng_use_candidates(
+        query, cap, groups, G_N_ELEMENTS(groups), KS_TEXT,
         "SELECT id, CASE WHEN flow_type = 10 THEN 0 ELSE 1 END FROM flow WHERE user_id = :me"
         " UNION ALL SELECT id, 1 FROM assistant WHERE user_id = :me",
         error);

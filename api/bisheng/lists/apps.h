@@ -13,11 +13,11 @@ enum { KS_ASSISTANT_TYPE = 5, KS_WORKFLOW_TYPE = 10 };
 /* A source of workflows has this rank; any other holds assistants. */
 enum { KS_WORKFLOW_RANK = 2 };
 
-ks_item ks_app_item(const ks_call *call, ks_resource resource, ks_row row);
+ks_item ks_app_item(const ks_bisheng_call *call, ks_resource resource, ks_row row);
 /* For a caller who is not an admin. */
-bool ks_app_allows(const ks_call *call, const ks_item *item, ks_rights right);
+bool ks_app_allows(const ks_bisheng_call *call, const ks_item *item, ks_rights right);
 /* For any caller. */
-bool ks_app_may_edit(const ks_call *call, const ks_item *item);
+bool ks_app_may_edit(const ks_bisheng_call *call, const ks_item *item);
 
 /* Reads `permission_id`, which may be any text, even none. */
 const char *ks_app_read_permission(ks_query *query);
@@ -34,4 +34,4 @@ bool ks_app_limit_to_tag(ks_query *query, const char *link_types,
 void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out);
 
 /* The shortlist hook for both. */
-bool ks_app_shortlist(ks_query *query, size_t cap, GError **error);
+bool ks_app_use_candidates(ks_query *query, size_t cap, GError **error);

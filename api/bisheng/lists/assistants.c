@@ -26,7 +26,7 @@ typedef struct {
 
 static bool prepare(ks_query *query, GError **error)
 {
-    ks_call *call = ks_call_begin(query, sizeof(state), error);
+    ks_bisheng_call *call = ks_bisheng_call_begin(query, sizeof(state), error);
     if (!call)
         return false;
     const char *name = ks_read_string(query, "name");
@@ -34,7 +34,7 @@ static bool prepare(ks_query *query, GError **error)
     const char *where = ks_query_and(query, ks_app_read_status(query), "is_delete = 0");
     const char *permission = ks_app_read_permission(query);
     ks_read_page_size(query);
-    if (!ks_call_admit(query, error))
+    if (!ks_bisheng_call_admit(query, error))
         return false;
     if (call->access)
         ((state *)call->state)->right = ks_access_ask(call->access, permission);
@@ -49,25 +49,25 @@ static bool prepare(ks_query *query, GError **error)
     ks_keyset_add_term(&query->keyset, (ks_term)KS_NEWEST_FIRST);
     ks_keyset_add_term(&query->keyset, (ks_term)KS_LAST_ID_FIRST);
     const char *index = ks_schema_name(call->indexes, KS_ASSISTANT_UPDATED);
-    ks_call_add_per_tenant(query,
-                           (ks_source){.from = "assistant t", .where = where, .index = index});
+    ks_bisheng_call_add_per_tenant(
+        query, (ks_source){.from = "assistant t", .where = where, .index = index});
     return !has_tag || ks_app_limit_to_tag(query, "3", error);
 }
 
 static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t count, bool *visible,
                   GError **error)
 {
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     for (size_t i = 0; i < count; i++) {
         ks_item item = ks_app_item(call, KS_ASSISTANT, ks_rows_at(rows, first + i));
         visible[i] = ks_app_allows(call, &item, ((const state *)call->state)->right);
     }
-    return ks_access_is_sound(call->access, error);
+    return ks_access_check_known(call->access, error);
 }
 
 static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **error)
 {
-    state *own = ks_call_of(query)->state;
+    state *own = ks_bisheng_call_of(query)->state;
     ks_details_name_owners(query, rows, count, KS_APP_ID, true);
     own->tags = ks_tags_read(query, "3", error);
     return own->tags != NULL;
@@ -75,10 +75,10 @@ static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **e
 
 static bool write_row(ks_query *query, ks_row row, GString *out, GError **error)
 {
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     ks_json_fields(out, columns, G_N_ELEMENTS(columns), row);
     ks_json_raw(out, ",\"flow_type\":null,\"group_ids\":null,\"logo\":");
-    ks_call_write_link(query, &row[LOGO], out);
+    ks_bisheng_call_write_link(query, &row[LOGO], out);
 
     const ks_value *user = &row[KS_APP_USER_ID];
     const ks_value *name = ks_value_is_null(&row[USER_NAME]) ? user : &row[USER_NAME];
@@ -89,7 +89,7 @@ static bool write_row(ks_query *query, ks_row row, GString *out, GError **error)
     ks_json_key(out, "write");
     ks_json_bool(out, item.is_mine || ks_app_may_edit(call, &item));
     ks_app_write_tags(((const state *)call->state)->tags, row, out);
-    return ks_access_is_sound(call->access, error);
+    return ks_access_check_known(call->access, error);
 }
 
 const ks_bisheng_list ks_assistant_list = {
@@ -97,7 +97,7 @@ const ks_bisheng_list ks_assistant_list = {
     .api_path = "/api/v1/assistant",
     .hooks = {.prepare = prepare,
               .check = check,
-              .shortlist = ks_app_shortlist,
+              .use_candidates = ks_app_use_candidates,
               .attach = attach,
               .write = write_row},
     .cursor_code = 10550,

@@ -10,20 +10,21 @@ enum { WORST_LOSS = 20 };
 
 typedef struct {
     GPtrArray *ids;
-    size_t population; /* about how many rows there are, in reach or not */
+    size_t row_count; /* about how many rows there are, in reach or not */
     bool by_key;
 } selection;
 
-static bool select_ids(ks_query *query, const ks_reach *reach, size_t room, selection *chosen)
+static bool select_ids(ks_query *query, const ks_candidate_group *group, size_t room,
+                       selection *chosen)
 {
-    ks_access *access = ks_call_of(query)->access;
+    ks_access *access = ks_bisheng_call_of(query)->access;
     chosen->ids = ks_query_own(query, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
     for (ks_resource resource = 0; resource < KS_RESOURCE_COUNT; resource++) {
-        if (!(reach->resources & 1U << resource))
+        if (!(group->resources & 1U << resource))
             continue;
         if (!ks_access_candidates(access, resource, true, room, chosen->ids))
             return false;
-        chosen->population += ks_access_population(access, resource);
+        chosen->row_count += ks_access_row_count(access, resource);
     }
     return true;
 }
@@ -40,7 +41,7 @@ static bool prefers_lookups(const ks_query *query, const selection *chosen, ks_t
     return query->is_search || !ks_db_dialect(query->session.db)->force_index ||
            !keyset->sources[keyset->n_sources - 1].index ||
            cost_of_lookups(chosen, type) * chosen->ids->len <=
-               (query->page_size + 1) * chosen->population;
+               (query->page_size + 1) * chosen->row_count;
 }
 
 static void add_own(selection *all, const ks_rows *own)
@@ -58,27 +59,29 @@ static void limit_sources(ks_query *query, unsigned ranks, const selection *chos
     const char *condition =
         chosen->by_key
             ? ks_query_one_of(query, "id", type, chosen->ids)
-            : ks_query_keep(query, g_strconcat(ks_query_sieve(query, "id", type, chosen->ids),
-                                               " OR user_id = :me", NULL));
+            : ks_query_keep(query,
+                            g_strconcat(ks_query_index_filter(query, "id", type, chosen->ids),
+                                        " OR user_id = :me", NULL));
     for (size_t i = 0; i < query->keyset.n_sources; i++) {
         ks_source *source = &query->keyset.sources[i];
         if (ranks & 1U << source->rank && !source->by_key)
-            (chosen->by_key ? ks_query_by_key : ks_query_pass_over)(query, source, condition);
+            (chosen->by_key ? ks_query_look_up_keys : ks_query_filter_in_index)(query, source,
+                                                                                condition);
     }
 }
 
-bool ks_reach_shortlist(ks_query *query, size_t cap, const ks_reach *reaches, size_t count,
-                        ks_type id_type, const char *own_sql, GError **error)
+bool ks_bisheng_use_candidates(ks_query *query, size_t cap, const ks_candidate_group *groups,
+                               size_t count, ks_type id_type, const char *own_sql, GError **error)
 {
-    selection all[KS_MAX_REACHES] = {0};
-    size_t room = ks_query_sieve_cap(query, cap), lookups = 0;
+    selection all[KS_MAX_CANDIDATE_GROUPS] = {0};
+    size_t room = ks_query_index_filter_cap(query, cap), lookups = 0;
     bool needs_own = false;
     for (size_t i = 0; i < count; i++) {
         selection *chosen = &all[i];
-        if (!select_ids(query, &reaches[i], room, chosen))
+        if (!select_ids(query, &groups[i], room, chosen))
             return true;
         bool fits = lookups + chosen->ids->len <= cap;
-        bool may_pass = chosen->population <= WORST_LOSS * cost_of_lookups(chosen, id_type);
+        bool may_pass = chosen->row_count <= WORST_LOSS * cost_of_lookups(chosen, id_type);
         if (!fits && !may_pass)
             return true;
         chosen->by_key = fits && (!may_pass || prefers_lookups(query, chosen, id_type));
@@ -87,14 +90,14 @@ bool ks_reach_shortlist(ks_query *query, size_t cap, const ks_reach *reaches, si
         needs_own |= chosen->by_key;
     }
     if (needs_own) {
-        const ks_rows *own = ks_call_select_few(query, own_sql, cap, error);
+        const ks_rows *own = ks_bisheng_call_select_few(query, own_sql, cap, error);
         if (!own || own->count > cap)
             return own != NULL;
         add_own(all, own);
     }
 
     for (size_t i = 0; i < count; i++)
-        limit_sources(query, reaches[i].ranks, &all[i], id_type);
-    query->is_shortlisted = true;
+        limit_sources(query, groups[i].ranks, &all[i], id_type);
+    query->uses_candidates = true;
     return true;
 }

@@ -83,18 +83,18 @@ typedef enum { BY_TYPE, BY_NAME, BY_SIZE, BY_TIME } order;
 
 typedef struct {
     ks_folder folder;
-    ks_tallies tallies;
+    ks_folder_counts folder_counts;
     ks_details *tags;
 } state;
 
-static const char *column_or(const ks_query *query, ks_addition column, const char *expression)
+static const char *column_or(const ks_query *query, ks_schema_object column, const char *expression)
 {
-    const char *name = ks_schema_name(ks_call_of(query)->indexes, column);
+    const char *name = ks_schema_name(ks_bisheng_call_of(query)->indexes, column);
     return name ? name : expression;
 }
 
 /* Returns the index that holds the order. */
-static ks_addition add_terms(ks_query *query, order by, bool descending, bool has_one_type)
+static ks_schema_object add_terms(ks_query *query, order by, bool descending, bool has_one_type)
 {
     ks_keyset *keyset = &query->keyset;
     ks_term lead = {.descending = descending};
@@ -122,7 +122,7 @@ static ks_addition add_terms(ks_query *query, order by, bool descending, bool ha
     ks_keyset_add_term(keyset, (ks_term)KS_NEWEST_FIRST);
     ks_keyset_add_term(keyset, (ks_term)KS_LAST_ID_FIRST);
 
-    static const ks_addition indexes[][2] = {
+    static const ks_schema_object indexes[][2] = {
         [BY_TYPE] = {KS_FILE_TYPE_ASC, KS_FILE_TYPE_DESC},
         [BY_NAME] = {KS_FILE_NAME_ASC, KS_FILE_NAME_DESC},
         [BY_SIZE] = {KS_FILE_SIZE_ASC, KS_FILE_SIZE_DESC},
@@ -141,12 +141,12 @@ static void add_sources(ks_query *query, const ks_folder *folder, ks_source sour
             query, source.where, is_null ? "file_level_path IS NULL" : "file_level_path = :prefix");
         added->null_column = is_null ? "file_level_path" : NULL;
         if (has_ids)
-            ks_query_by_key(query, added, "id IN (:file_ids)");
+            ks_query_look_up_keys(query, added, "id IN (:file_ids)");
     }
 }
 
 /* Where the folder hides its files, the caller sees only their own and those shared with them. */
-static bool hides_files(const ks_call *call)
+static bool hides_files(const ks_bisheng_call *call)
 {
     const ks_folder *folder = &((const state *)call->state)->folder;
     ks_granted inherited = folder->inherited;
@@ -157,8 +157,9 @@ static bool hides_files(const ks_call *call)
 
 static const char *own_or_shared(ks_query *query, const GPtrArray *shared)
 {
-    return ks_query_keep(query, g_strconcat("user_id = :me OR file_type = 0 OR ",
-                                            ks_query_sieve(query, "id", KS_INT, shared), NULL));
+    return ks_query_keep(query,
+                         g_strconcat("user_id = :me OR file_type = 0 OR ",
+                                     ks_query_index_filter(query, "id", KS_INT, shared), NULL));
 }
 
 static bool prepare(ks_query *query, GError **error)
@@ -166,7 +167,7 @@ static bool prepare(ks_query *query, GError **error)
     static const char *const orders[] = {"file_type", "file_name", "file_size", "update_time",
                                          NULL};
     static const char *const directions[] = {"asc", "desc", NULL};
-    ks_call *call = ks_call_begin(query, sizeof(state), error);
+    ks_bisheng_call *call = ks_bisheng_call_begin(query, sizeof(state), error);
     if (!call)
         return false;
     state *own = call->state;
@@ -176,16 +177,17 @@ static bool prepare(ks_query *query, GError **error)
     bool has_ids = ks_read_repeated_ints(query, "file_ids").count > 0;
     order by = ks_read_choice(query, "order_field", orders, BY_TYPE, false);
     bool descending = ks_read_choice(query, "order_sort", directions, 0, true);
-    own->tallies.wanted = ks_read_repeated_ints(query, "file_status");
+    own->folder_counts.wanted = ks_read_repeated_ints(query, "file_status");
     ks_read_page_size(query);
     bool has_type = ks_read_int(query, "file_type", &file_type);
-    if (!ks_call_admit(query, error) || !ks_folder_enter(&own->folder, query, space, parent, error))
+    if (!ks_bisheng_call_admit(query, error) ||
+        !ks_folder_enter(&own->folder, query, space, parent, error))
         return false;
-    own->tallies.prefix = own->folder.prefix;
+    own->folder_counts.prefix = own->folder.prefix;
 
     query->sort = ks_query_keep(query, g_strconcat(orders[by], "_", directions[descending], NULL));
     ks_keyset_select(&query->keyset, columns, G_N_ELEMENTS(columns), N_NARROW);
-    ks_addition index = add_terms(query, by, descending, has_type);
+    ks_schema_object index = add_terms(query, by, descending, has_type);
     /* Folders are few: finding and sorting them beats passing over all the files. */
     if (has_type && file_type == 0 && by != BY_TYPE)
         index = KS_FILE_STATUS;
@@ -195,12 +197,12 @@ static bool prepare(ks_query *query, GError **error)
                         .index = ks_schema_name(call->indexes, index)};
     if (has_type)
         source.where = ks_query_and(query, source.where, "file_type = :file_type");
-    if (own->tallies.wanted.count) {
+    if (own->folder_counts.wanted.count) {
         /* A folder also passes by its files' statuses, which check() looks up. */
         source.where = ks_query_and(query, source.where,
                                     KS_OPAQUE("file_type = 0 OR status IN (:file_status)"));
         query->is_filtered = query->check_is_costly = true;
-        query->meets_few = !ks_ints_contain(own->tallies.wanted, KS_FILE_SUCCESS);
+        query->filter_is_selective = !ks_ints_contain(own->folder_counts.wanted, KS_FILE_SUCCESS);
     }
     /* After the cheap tests, since MySQL takes them in the order written. */
     source.where = ks_query_and(query, source.where, IS_CURRENT_SQL);
@@ -208,7 +210,7 @@ static bool prepare(ks_query *query, GError **error)
 
     g_autoptr(GPtrArray) shared = g_ptr_array_new();
     if (hides_files(call) && ks_access_bound(call->access, KS_FILE, FEW_SHARED, shared))
-        query->sieve = own_or_shared(query, shared);
+        query->index_filter = own_or_shared(query, shared);
     return true;
 }
 
@@ -219,18 +221,18 @@ static bool is_folder(ks_row row)
 
 static bool needs_wanted_file(const state *own, ks_row row)
 {
-    return own->tallies.wanted.count && is_folder(row) &&
+    return own->folder_counts.wanted.count && is_folder(row) &&
            (ks_value_is_null(&row[STATUS]) ||
-            !ks_ints_contain(own->tallies.wanted, ks_value_int(&row[STATUS])));
+            !ks_ints_contain(own->folder_counts.wanted, ks_value_int(&row[STATUS])));
 }
 
 static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t count, bool *visible,
                   GError **error)
 {
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     state *own = call->state;
     const ks_rights rights[] = {ks_right_named("view_file"), ks_right_named("view_folder")};
-    g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
+    g_autoptr(GPtrArray) undecided = g_ptr_array_new();
     for (size_t i = 0; i < count; i++) {
         ks_row row = ks_rows_at(rows, first + i);
         ks_item child = {
@@ -241,21 +243,21 @@ static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t cou
         visible[i] = !call->access ||
                      ks_folder_shows(&own->folder, call->access, &child, rights[is_folder(row)]);
         if (visible[i] && needs_wanted_file(own, row))
-            g_ptr_array_add(doubtful, (void *)child.id);
+            g_ptr_array_add(undecided, (void *)child.id);
     }
-    if (!ks_tallies_count(&own->tallies, query, doubtful, error))
+    if (!ks_folder_counts_read(&own->folder_counts, query, undecided, error))
         return false;
-    for (size_t i = 0; doubtful->len && i < count; i++) {
+    for (size_t i = 0; undecided->len && i < count; i++) {
         ks_row row = ks_rows_at(rows, first + i);
         if (visible[i] && needs_wanted_file(own, row))
-            visible[i] = ks_tallies_find(&own->tallies, row[ID].text)->has_wanted;
+            visible[i] = ks_folder_counts_find(&own->folder_counts, row[ID].text)->has_wanted;
     }
-    return ks_access_is_sound(call->access, error);
+    return ks_access_check_known(call->access, error);
 }
 
-static bool shortlist(ks_query *query, size_t cap, GError **error)
+static bool use_candidates(ks_query *query, size_t cap, GError **error)
 {
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     if (!hides_files(call))
         return true;
     ks_granted inherited = ((const state *)call->state)->folder.inherited;
@@ -272,35 +274,35 @@ static bool shortlist(ks_query *query, size_t cap, GError **error)
             return true;
     }
     for (guint i = ids->len; i-- > 0;)
-        if (ks_access_boundness(access, KS_FILE, ids->pdata[i]) == KS_UNBOUND)
+        if (ks_access_binding_state(access, KS_FILE, ids->pdata[i]) == KS_UNBOUND)
             g_ptr_array_remove_index_fast(ids, i);
-    if (ids->len > ks_query_sieve_cap(query, MIN(cap, MAX_SHARED)))
+    if (ids->len > ks_query_index_filter_cap(query, MIN(cap, MAX_SHARED)))
         return true;
 
     if (owns_few) {
-        const ks_rows *own =
-            ks_call_select_few(query, OWN_FILES_AND_FOLDERS_SQL, cap / OWN_FILES_COST, error);
+        const ks_rows *own = ks_bisheng_call_select_few(query, OWN_FILES_AND_FOLDERS_SQL,
+                                                        cap / OWN_FILES_COST, error);
         if (!own)
             return false;
         if (own->count <= cap / OWN_FILES_COST) {
-            ks_call_shortlist(query, KS_INT, ids, own);
+            ks_bisheng_call_limit_to_ids(query, KS_INT, ids, own);
             return true;
         }
     }
 
     /* Too many to name, but the database can pass over the others much faster than the scan. */
-    ks_query_pass_over_all(query, own_or_shared(query, ids));
+    ks_query_filter_all_in_index(query, own_or_shared(query, ids));
     return true;
 }
 
 static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **error)
 {
-    state *own = ks_call_of(query)->state;
+    state *own = ks_bisheng_call_of(query)->state;
     g_autoptr(GPtrArray) folders = g_ptr_array_new();
     for (size_t i = 0; i < count; i++)
         if (is_folder(rows[i]))
             g_ptr_array_add(folders, (void *)rows[i][ID].text);
-    if (!ks_tallies_count(&own->tallies, query, folders, error))
+    if (!ks_folder_counts_read(&own->folder_counts, query, folders, error))
         return false;
     if (folders->len == count)
         return true;
@@ -312,20 +314,20 @@ static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **e
 
 static void write_folder(const state *own, ks_row row, GString *out)
 {
-    const ks_tally *tally = ks_tallies_find(&own->tallies, row[ID].text);
+    const ks_file_counts *counts = ks_folder_counts_find(&own->folder_counts, row[ID].text);
     ks_json_value(out, &row[THUMBNAILS], KS_NULL);
     ks_json_key(out, "success_file_num");
-    ks_json_int(out, tally->succeeded);
+    ks_json_int(out, counts->succeeded);
     ks_json_key(out, "processing_file_num");
-    ks_json_int(out, tally->processing);
+    ks_json_int(out, counts->processing);
     ks_json_key(out, "has_failed_files");
-    ks_json_bool(out, tally->has_failed);
+    ks_json_bool(out, counts->has_failed);
 }
 
 static void write_file(ks_query *query, const state *own, ks_row row, GString *out)
 {
 
-    ks_call_write_link(query, &row[THUMBNAILS], out);
+    ks_bisheng_call_write_link(query, &row[THUMBNAILS], out);
     ks_tags_write(own->tags, &row[ID], NULL, out);
     ks_json_key(out, "version_no");
     ks_json_value(out, &row[VERSION_NO], KS_NULL);
@@ -337,7 +339,7 @@ static void write_file(ks_query *query, const state *own, ks_row row, GString *o
 
 static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED GError **error)
 {
-    const state *own = ks_call_of(query)->state;
+    const state *own = ks_bisheng_call_of(query)->state;
     ks_json_fields(out, columns, G_N_ELEMENTS(columns), row);
     ks_json_key(out, "thumbnails");
     if (is_folder(row))
@@ -353,7 +355,7 @@ const ks_bisheng_list ks_children_list = {
     .api_path = "/api/v1/knowledge/space/{space_id}/children",
     .hooks = {.prepare = prepare,
               .check = check,
-              .shortlist = shortlist,
+              .use_candidates = use_candidates,
               .attach = attach,
               .write = write_row},
     .cursor_code = 18070,

@@ -33,11 +33,12 @@ typedef struct node {
 
 static bool prepare(ks_query *query, GError **error)
 {
-    return ks_call_begin(query, 0, error) && ks_call_admit(query, error);
+    return ks_bisheng_call_begin(query, 0, error) && ks_bisheng_call_admit(query, error);
 }
 
 /* The paths under which the caller may see everything. Returns whether they administer anything. */
-static bool find_realms(const ks_call *call, const ks_rows *rows, GHashTable *realms)
+static bool find_admin_paths(const ks_bisheng_call *call, const ks_rows *rows,
+                             GHashTable *admin_paths)
 {
     bool admins_tenant = ks_access_admins_tenant(call->access, call->caller.tenant);
     bool admins_any = admins_tenant;
@@ -46,17 +47,18 @@ static bool find_realms(const ks_call *call, const ks_rows *rows, GHashTable *re
         if ((admins_tenant && ks_value_int(&row[IS_HOME_ROOT])) ||
             ks_access_check(call->access, "admin", "department", row[ID].text)) {
             admins_any = true;
-            g_hash_table_add(realms, (void *)row[PATH].text);
+            g_hash_table_add(admin_paths, (void *)row[PATH].text);
         }
     }
     return admins_any;
 }
 
-static bool is_in_realm(GHashTable *realms, const char *path)
+static bool is_under_any(GHashTable *admin_paths, const char *path)
 {
     g_autofree char *prefix = g_strdup(path);
     for (size_t length = strlen(path); length > 0; prefix[--length] = '\0')
-        if ((prefix[length - 1] == '/' || !path[length]) && g_hash_table_contains(realms, prefix))
+        if ((prefix[length - 1] == '/' || !path[length]) &&
+            g_hash_table_contains(admin_paths, prefix))
             return true;
     return false;
 }
@@ -111,15 +113,15 @@ static void write_nodes(const node *n, GString *out)
 
 static bool write_tree(ks_query *query, GString *out, GError **error)
 {
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     g_autoptr(ks_rows) rows = ks_query_select(query, TREE_SQL, error);
     if (!rows)
         return false;
     ks_session_end(&query->session);
 
-    g_autoptr(GHashTable) realms = g_hash_table_new(g_str_hash, g_str_equal);
-    bool may_enter = call->caller.is_super || find_realms(call, rows, realms);
-    if (!ks_access_is_sound(call->access, error))
+    g_autoptr(GHashTable) admin_paths = g_hash_table_new(g_str_hash, g_str_equal);
+    bool may_enter = call->caller.is_super || find_admin_paths(call, rows, admin_paths);
+    if (!ks_access_check_known(call->access, error))
         return false;
     if (!may_enter)
         return ks_bisheng_fail(error, KS_BISHENG_NO_DEPARTMENT);
@@ -129,7 +131,7 @@ static bool write_tree(ks_query *query, GString *out, GError **error)
         ks_row row = ks_rows_at(rows, i);
         node n = {
             .row = row, .sort_order = ks_value_int(&row[SORT_ORDER]), .id = ks_value_int(&row[ID])};
-        if (call->caller.is_super || is_in_realm(realms, row[PATH].text))
+        if (call->caller.is_super || is_under_any(admin_paths, row[PATH].text))
             g_array_append_val(nodes, n);
     }
     write_nodes(link_nodes(nodes), out);

@@ -33,7 +33,7 @@ static const char ENTRY_SQL[] =
 /* Asking first spares nearly every page of a root its second source. It is quick by this index. */
 static char *null_path_sql(const ks_query *query)
 {
-    const char *index = ks_schema_name(ks_call_of(query)->indexes, KS_FILE_UPDATED);
+    const char *index = ks_schema_name(ks_bisheng_call_of(query)->indexes, KS_FILE_UPDATED);
     if (!index)
         return g_strdup("1");
     const ks_dialect *dialect = ks_db_dialect(query->session.db);
@@ -61,8 +61,8 @@ static ks_rights effective(const ks_folder *folder, ks_granted granted)
     return granted.rights | (granted.is_hit ? 0 : folder->as_member) | folder->as_public;
 }
 
-static bool enter_space(ks_folder *folder, const ks_call *call, const char *id, ks_row space,
-                        GError **error)
+static bool enter_space(ks_folder *folder, const ks_bisheng_call *call, const char *id,
+                        ks_row space, GError **error)
 {
     folder->as_member = ks_default_rights(KS_SPACE, role_of_member(space[MEMBER_ROLE].text));
     folder->as_public =
@@ -79,7 +79,7 @@ static bool enter_space(ks_folder *folder, const ks_call *call, const char *id, 
                                           is_my_departments ? KS_VIEWER : KS_NO_ROLE);
     folder->inherited = ks_access_inherit(call->access, KS_SPACE, id, (ks_granted){0});
     folder->rights = effective(folder, granted);
-    return ks_access_is_sound(call->access, error) &&
+    return ks_access_check_known(call->access, error) &&
            ((folder->rights | folder->as_member) & ks_right_named("view_space") ||
             ks_bisheng_fail(error, KS_BISHENG_DENIED));
 }
@@ -95,14 +95,15 @@ static bool enter_folder(ks_folder *folder, ks_access *access, ks_row row, GErro
     folder->rights =
         effective(folder, ks_access_rights(access, &item, folder->inherited, KS_NO_ROLE));
     folder->inherited = ks_access_inherit(access, KS_FOLDER, item.id, folder->inherited);
-    return ks_access_is_sound(access, error) && (folder->rights & ks_right_named("view_folder") ||
-                                                 ks_bisheng_fail(error, KS_BISHENG_DENIED));
+    return ks_access_check_known(access, error) &&
+           (folder->rights & ks_right_named("view_folder") ||
+            ks_bisheng_fail(error, KS_BISHENG_DENIED));
 }
 
 bool ks_folder_enter(ks_folder *folder, ks_query *query, int64_t space, int64_t parent,
                      GError **error)
 {
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     char id[KS_SCALAR_SIZE];
     ks_format_int(id, space);
     ks_params_set_text(&query->params, "member_of", call->access ? id : "");
@@ -135,10 +136,10 @@ bool ks_folder_shows(const ks_folder *folder, ks_access *access, const ks_item *
                      ks_rights right)
 {
     /* A child's own tuples are read only if some binding, for anyone, names it. */
-    ks_boundness boundness = ks_access_boundness(access, child->resource, child->id);
-    if (boundness != KS_BOUND && !child->is_mine && !(folder->rights & right))
+    ks_binding_state binding_state = ks_access_binding_state(access, child->resource, child->id);
+    if (binding_state != KS_BOUND && !child->is_mine && !(folder->rights & right))
         return false;
-    return boundness == KS_UNBOUND ||
+    return binding_state == KS_UNBOUND ||
            effective(folder, ks_access_rights(access, child, folder->inherited, KS_NO_ROLE)) &
                right;
 }

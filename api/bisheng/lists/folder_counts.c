@@ -9,9 +9,9 @@ enum { PATH, STATUS, COUNT };
 /* SQLite limits the depth of an expression, and DM8 the values of a statement. */
 enum { RANGES_PER_BRACKET = 32, MAX_FOLDERS = 1000 };
 
-const ks_tally *ks_tallies_find(const ks_tallies *tallies, const char *id)
+const ks_file_counts *ks_folder_counts_find(const ks_folder_counts *folder_counts, const char *id)
 {
-    return g_hash_table_lookup(tallies->by_id, id);
+    return g_hash_table_lookup(folder_counts->by_id, id);
 }
 
 static void bind_text(ks_sql *sql, const char *text)
@@ -25,7 +25,7 @@ static void build(ks_sql *sql, ks_query *query, const char *prefix, const char *
 {
     const char *path =
         sql->dialect->id == KS_POSTGRES ? "file_level_path COLLATE \"C\"" : "file_level_path";
-    const char *index = ks_schema_name(ks_call_of(query)->indexes, KS_FILE_STATUS);
+    const char *index = ks_schema_name(ks_bisheng_call_of(query)->indexes, KS_FILE_STATUS);
     g_autofree char *hint =
         ks_dialect_force_index(sql->dialect, sql->dialect->id == KS_MYSQL ? index : NULL);
 
@@ -45,37 +45,39 @@ static void build(ks_sql *sql, ks_query *query, const char *prefix, const char *
     g_string_append_printf(sql->text, " GROUP BY %s, file_type, status", path);
 }
 
-static void add_files(const ks_tallies *tallies, ks_row row)
+static void add_files(const ks_folder_counts *folder_counts, ks_row row)
 {
-    if (!g_str_has_prefix(row[PATH].text, tallies->prefix) ||
-        row[PATH].length <= strlen(tallies->prefix))
+    if (!g_str_has_prefix(row[PATH].text, folder_counts->prefix) ||
+        row[PATH].length <= strlen(folder_counts->prefix))
         return;
-    const char *below = row[PATH].text + strlen(tallies->prefix) + 1;
+    const char *below = row[PATH].text + strlen(folder_counts->prefix) + 1;
     g_autofree char *id = g_strndup(below, strcspn(below, "/"));
-    ks_tally *tally = g_hash_table_lookup(tallies->by_id, id);
-    if (!tally || ks_value_is_null(&row[STATUS]))
+    ks_file_counts *counts = g_hash_table_lookup(folder_counts->by_id, id);
+    if (!counts || ks_value_is_null(&row[STATUS]))
         return;
 
     int64_t status = ks_value_int(&row[STATUS]), count = ks_value_int(&row[COUNT]);
-    tally->succeeded += status == KS_FILE_SUCCESS ? count : 0;
-    tally->processing +=
+    counts->succeeded += status == KS_FILE_SUCCESS ? count : 0;
+    counts->processing +=
         status == KS_FILE_PROCESSING || status == KS_FILE_REBUILDING || status == KS_FILE_WAITING
             ? count
             : 0;
-    tally->has_failed |= status == KS_FILE_FAILED || status == KS_FILE_VIOLATION;
-    tally->has_wanted |= ks_ints_contain(tallies->wanted, status);
+    counts->has_failed |= status == KS_FILE_FAILED || status == KS_FILE_VIOLATION;
+    counts->has_wanted |= ks_ints_contain(folder_counts->wanted, status);
 }
 
-bool ks_tallies_count(ks_tallies *tallies, ks_query *query, const GPtrArray *ids, GError **error)
+bool ks_folder_counts_read(ks_folder_counts *folder_counts, ks_query *query, const GPtrArray *ids,
+                           GError **error)
 {
-    if (!tallies->by_id)
-        tallies->by_id =
+    if (!folder_counts->by_id)
+        folder_counts->by_id =
             ks_query_own(query, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                          (GDestroyNotify)g_hash_table_unref);
     g_autoptr(GPtrArray) fresh = g_ptr_array_new();
     for (guint i = 0; i < ids->len; i++) {
-        if (!ks_tallies_find(tallies, ids->pdata[i])) {
-            g_hash_table_insert(tallies->by_id, g_strdup(ids->pdata[i]), g_new0(ks_tally, 1));
+        if (!ks_folder_counts_find(folder_counts, ids->pdata[i])) {
+            g_hash_table_insert(folder_counts->by_id, g_strdup(ids->pdata[i]),
+                                g_new0(ks_file_counts, 1));
             g_ptr_array_add(fresh, ids->pdata[i]);
         }
     }
@@ -85,13 +87,13 @@ bool ks_tallies_count(ks_tallies *tallies, ks_query *query, const GPtrArray *ids
     for (size_t done = 0; done < fresh->len; done += at_once) {
         g_auto(ks_sql) sql;
         ks_sql_init(&sql, dialect);
-        build(&sql, query, tallies->prefix, (const char **)fresh->pdata + done,
+        build(&sql, query, folder_counts->prefix, (const char **)fresh->pdata + done,
               MIN(at_once, fresh->len - done));
         g_autoptr(ks_rows) rows = ks_session_query(&query->session, &sql, error);
         if (!rows)
             return false;
         for (size_t i = 0; i < rows->count; i++)
-            add_files(tallies, ks_rows_at(rows, i));
+            add_files(folder_counts, ks_rows_at(rows, i));
     }
     return true;
 }

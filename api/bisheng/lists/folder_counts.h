@@ -19,16 +19,16 @@ typedef struct {
     int64_t processing;
     bool has_failed;
     bool has_wanted; /* a file with one of the statuses asked for */
-} ks_tally;
+} ks_file_counts;
 
 typedef struct {
     const char *prefix; /* of the folder that holds them */
     ks_ints wanted;
     GHashTable *by_id; /* starts as NULL; the query keeps it */
-} ks_tallies;
+} ks_folder_counts;
 
 /* Counts, in one statement, those of the folders `ids` that are not counted yet. */
-bool ks_tallies_count(ks_tallies *tallies, ks_query *query, const GPtrArray *ids,
-                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_folder_counts_read(ks_folder_counts *folder_counts, ks_query *query, const GPtrArray *ids,
+                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-const ks_tally *ks_tallies_find(const ks_tallies *tallies, const char *id);
+const ks_file_counts *ks_folder_counts_find(const ks_folder_counts *folder_counts, const char *id);

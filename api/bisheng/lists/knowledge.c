@@ -73,7 +73,7 @@ static bool prepare(ks_query *query, GError **error)
 {
     static const char *const rights[] = {"view_kb", "use_kb", NULL};
     static const char *const sorts[] = {"create_time", "update_time", "name", NULL};
-    ks_call *call = ks_call_begin(query, sizeof(state), error);
+    ks_bisheng_call *call = ks_bisheng_call_begin(query, sizeof(state), error);
     if (!call)
         return false;
     state *own = call->state;
@@ -83,7 +83,7 @@ static bool prepare(ks_query *query, GError **error)
     size_t sort = ks_read_choice(query, "sort_by", sorts, BY_UPDATE_TIME, false);
     bool has_pins = ks_read_joined_ints(query, "preferred_ids").count > 0;
     ks_read_page_size(query);
-    if (!ks_call_admit(query, error))
+    if (!ks_bisheng_call_admit(query, error))
         return false;
     if (call->caller.scope && call->caller.scope != KS_ROOT_TENANT)
         query->is_filtered = false;
@@ -100,7 +100,7 @@ static bool prepare(ks_query *query, GError **error)
         ks_source *pinned = &keyset->sources[keyset->n_sources++];
         *pinned = source;
         pinned->where = ks_query_and(query, source.where, "tenant_id IN (:tenants)");
-        ks_query_by_key(query, pinned, "id IN (:preferred_ids)");
+        ks_query_look_up_keys(query, pinned, "id IN (:preferred_ids)");
         source.where = ks_query_and(query, source.where, KS_OPAQUE("id NOT IN (:preferred_ids)"));
         source.rank = 1;
     }
@@ -115,11 +115,11 @@ static bool prepare(ks_query *query, GError **error)
     }
     ks_keyset_add_term(keyset,
                        (ks_term){.sql = "id", .descending = sort != BY_NAME, .is_key = true});
-    ks_call_add_per_tenant(query, source);
+    ks_bisheng_call_add_per_tenant(query, source);
     return true;
 }
 
-static ks_item item_of(const ks_call *call, ks_row row)
+static ks_item item_of(const ks_bisheng_call *call, ks_row row)
 {
     const state *own = call->state;
     return (ks_item){
@@ -132,7 +132,7 @@ static ks_item item_of(const ks_call *call, ks_row row)
     };
 }
 
-static ks_rights rights_on(const ks_call *call, const ks_item *item)
+static ks_rights rights_on(const ks_bisheng_call *call, const ks_item *item)
 {
     return ks_access_rights(call->access, item, (ks_granted){0}, KS_NO_ROLE).rights;
 }
@@ -140,21 +140,21 @@ static ks_rights rights_on(const ks_call *call, const ks_item *item)
 static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t count, bool *visible,
                   GError **error)
 {
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     ks_rights right = ((const state *)call->state)->right;
     for (size_t i = 0; i < count; i++) {
         ks_item item = item_of(call, ks_rows_at(rows, first + i));
         visible[i] = item.is_mine || (ks_access_lists(call->access, &item, right) &&
                                       rights_on(call, &item) & right);
     }
-    return ks_access_is_sound(call->access, error);
+    return ks_access_check_known(call->access, error);
 }
 
-static bool shortlist(ks_query *query, size_t cap, GError **error)
+static bool use_candidates(ks_query *query, size_t cap, GError **error)
 {
-    static const ks_reach reach = {1U << KS_LIBRARY | 1U << KS_SPACE, ~0U};
-    return ks_reach_shortlist(query, cap, &reach, 1, KS_INT,
-                              "SELECT id, 0 FROM knowledge WHERE user_id = :me", error);
+    static const ks_candidate_group group = {1U << KS_LIBRARY | 1U << KS_SPACE, ~0U};
+    return ks_bisheng_use_candidates(query, cap, &group, 1, KS_INT,
+                                     "SELECT id, 0 FROM knowledge WHERE user_id = :me", error);
 }
 
 static void write_rights(const ks_query *query, ks_row row, GString *out)
@@ -166,7 +166,7 @@ static void write_rights(const ks_query *query, ks_row row, GString *out)
         "delete_kb",        "edit_kb", "manage_kb_manager", "manage_kb_owner",
         "manage_kb_viewer", "use_kb",  "view_kb",           NULL};
 
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     ks_item item = item_of(call, row);
     ks_rights rights = item.is_mine || !query->is_filtered ? ks_default_rights(KS_LIBRARY, KS_OWNER)
                                                            : rights_on(call, &item);
@@ -194,14 +194,17 @@ static bool write_row(ks_query *query, ks_row row, GString *out, GError **error)
     ks_json_string(out, ks_value_is_null(name) ? "None" : name->text);
     ks_json_raw(out, ",\"is_pinned\":false");
     write_rights(query, row, out);
-    return ks_access_is_sound(ks_call_of(query)->access, error);
+    return ks_access_check_known(ks_bisheng_call_of(query)->access, error);
 }
 
 const ks_bisheng_list ks_knowledge_list = {
     .name = "knowledge",
     .short_path = "/knowledge",
     .api_path = "/api/v1/knowledge",
-    .hooks = {.prepare = prepare, .check = check, .shortlist = shortlist, .write = write_row},
+    .hooks = {.prepare = prepare,
+              .check = check,
+              .use_candidates = use_candidates,
+              .write = write_row},
     .cursor_code = 10991,
     .page_size = 10,
     .follows_scope = true,

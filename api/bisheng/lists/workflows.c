@@ -20,7 +20,7 @@ static const ks_field assistant_columns[] = APP_COLUMNS("5", "`desc`");
 /* The table flow also holds old skills, which are in no list. */
 static const struct {
     int64_t flow_type;
-    ks_addition index;
+    ks_schema_object index;
     ks_source source;
 } parts[] = {
     {KS_WORKFLOW_TYPE,
@@ -40,7 +40,7 @@ typedef struct {
 
 static bool prepare(ks_query *query, GError **error)
 {
-    ks_call *call = ks_call_begin(query, sizeof(state), error);
+    ks_bisheng_call *call = ks_bisheng_call_begin(query, sizeof(state), error);
     if (!call)
         return false;
     state *own = call->state;
@@ -52,7 +52,7 @@ static bool prepare(ks_query *query, GError **error)
     ks_read_page_size(query);
     own->managed = ks_read_bool(query, "managed");
     const char *permission = ks_app_read_permission(query);
-    if (!ks_call_admit(query, error))
+    if (!ks_bisheng_call_admit(query, error))
         return false;
     if (call->access)
         own->right = ks_access_ask(call->access, own->managed ? "edit_app" : permission);
@@ -73,12 +73,12 @@ static bool prepare(ks_query *query, GError **error)
         source.where = ks_query_and(query, filters, source.where);
         source.index = ks_schema_name(call->indexes, parts[i].index);
         if (!has_type || flow_type == parts[i].flow_type)
-            ks_call_add_per_tenant(query, source);
+            ks_bisheng_call_add_per_tenant(query, source);
     }
     return !has_tag || ks_app_limit_to_tag(query, "3, 5", error);
 }
 
-static ks_item item_of(const ks_call *call, ks_row row)
+static ks_item item_of(const ks_bisheng_call *call, ks_row row)
 {
     return ks_app_item(
         call, ks_value_int(&row[FLOW_TYPE]) == KS_WORKFLOW_TYPE ? KS_WORKFLOW : KS_ASSISTANT, row);
@@ -87,14 +87,14 @@ static ks_item item_of(const ks_call *call, ks_row row)
 static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t count, bool *visible,
                   GError **error)
 {
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     ks_rights right = ((const state *)call->state)->right;
     for (size_t i = 0; i < count; i++) {
         ks_item item = item_of(call, ks_rows_at(rows, first + i));
         visible[i] =
             ks_access_lists(call->access, &item, right) && ks_app_allows(call, &item, right);
     }
-    return ks_access_is_sound(call->access, error);
+    return ks_access_check_known(call->access, error);
 }
 
 static const ks_field version_fields[] = {
@@ -114,7 +114,7 @@ static const char VERSIONS_SQL[] =
 
 static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **error)
 {
-    state *own = ks_call_of(query)->state;
+    state *own = ks_bisheng_call_of(query)->state;
     ks_details_name_owners(query, rows, count, KS_APP_ID, true);
     own->versions = ks_details_read(query, VERSIONS_SQL, error);
     own->tags = own->versions ? ks_tags_read(query, NULL, error) : NULL;
@@ -123,11 +123,11 @@ static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **e
 
 static bool write_row(ks_query *query, ks_row row, GString *out, GError **error)
 {
-    const ks_call *call = ks_call_of(query);
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     const state *own = call->state;
     ks_json_fields(out, flow_columns, G_N_ELEMENTS(flow_columns), row);
     ks_json_key(out, "logo");
-    ks_call_write_link(query, &row[LOGO], out);
+    ks_bisheng_call_write_link(query, &row[LOGO], out);
     ks_json_key(out, "user_name");
     ks_json_value(out, &row[ks_value_is_null(&row[USER_NAME]) ? KS_APP_USER_ID : USER_NAME],
                   KS_NULL);
@@ -142,7 +142,7 @@ static bool write_row(ks_query *query, ks_row row, GString *out, GError **error)
                      "\"original_version_id\":null,\"tenant_id\":null",
                      out);
     ks_app_write_tags(own->tags, row, out);
-    return ks_access_is_sound(call->access, error);
+    return ks_access_check_known(call->access, error);
 }
 
 const ks_bisheng_list ks_workflow_list = {
@@ -151,7 +151,7 @@ const ks_bisheng_list ks_workflow_list = {
     .api_path = "/api/v1/workflow/list",
     .hooks = {.prepare = prepare,
               .check = check,
-              .shortlist = ks_app_shortlist,
+              .use_candidates = ks_app_use_candidates,
               .attach = attach,
               .write = write_row},
     .cursor_code = 10550,

@@ -10,9 +10,9 @@
 enum { MAX_INDEX_BYTES = 3072, CHARACTER_BYTES = 4, SCALAR_BYTES = 8 };
 
 typedef struct {
-    ks_remedy *remedy;
+    ks_index_advice *advice;
     const ks_plan *plan;
-    const ks_base *base;
+    const ks_base_table *base;
     const char *from; /* without its joins */
     ks_session *session;
     GError **error;
@@ -20,26 +20,26 @@ typedef struct {
     GString *parts;
     GString *predicate;
     size_t bytes;
-    bool is_hopeless;
+    bool is_impossible;
 } draft;
 
-void ks_remedy_clear(ks_remedy *remedy)
+void ks_index_advice_clear(ks_index_advice *advice)
 {
-    g_clear_pointer(&remedy->statements, g_ptr_array_unref);
-    g_free(remedy->remark);
+    g_clear_pointer(&advice->statements, g_ptr_array_unref);
+    g_free(advice->remark);
 }
 
-ks_conditions ks_remedy_scope(const ks_plan *plan, size_t source)
+ks_conditions ks_index_advice_scope(const ks_plan *plan, size_t source)
 {
     ks_conditions scope = 0;
     for (guint i = 0; i < plan->conditions->len; i++) {
         const ks_condition *condition = ks_plan_condition(plan, i);
         /* A sort can be led to a column that stands in for an expression, but `where` cannot. */
-        if (condition->hold == KS_HOLDS_EQUAL &&
+        if (condition->constraint == KS_EQUALS_VALUE &&
             (plan->dialect->id != KS_MYSQL || ks_is_column(condition->operand)))
             scope |= KS_CONDITION(i);
     }
-    return scope & ks_demand_usual(plan).active & ~plan->bases[source].foreign;
+    return scope & ks_default_conditions(plan).active & ~plan->bases[source].foreign;
 }
 
 static bool is_table(const draft *d)
@@ -49,11 +49,11 @@ static bool is_table(const draft *d)
 
 static void give_up(draft *d, const char *sql, const char *reason)
 {
-    if (!d->is_hopeless) {
-        g_free(d->remedy->remark);
-        d->remedy->remark = g_strconcat(sql, " ", reason, NULL);
+    if (!d->is_impossible) {
+        g_free(d->advice->remark);
+        d->advice->remark = g_strconcat(sql, " ", reason, NULL);
     }
-    d->is_hopeless = true;
+    d->is_impossible = true;
 }
 
 /* As DDL has it: in the dialect's quotes, on one line, and without the table before a column. */
@@ -70,7 +70,7 @@ static char *spell(const draft *d, const char *fragment)
     return g_strdelimit(g_regex_replace(regex, sql.text->str, -1, 0, "\\1\\2", 0, NULL), "\n", ' ');
 }
 
-static char *stand_in_type(const draft *d, const char *sql, const ks_column *column)
+static char *generated_column_type(const draft *d, const char *sql, const ks_column *column)
 {
     static const char *const types[KS_TYPE_COUNT] = {
         [KS_INT] = "DECIMAL(20)",
@@ -119,24 +119,24 @@ static bool trim_padding(const draft *d, char **expression)
  * Replaces `*part` by the name of a hidden column, which plans look for. MySQL could index the
  * expression itself, but would not find its NULLs there.
  */
-static bool add_stand_in(draft *d, const char *sql, const ks_column *column, char **part)
+static bool add_generated_column(draft *d, const char *sql, const ks_column *column, char **part)
 {
-    g_autofree char *type = stand_in_type(d, sql, column);
+    g_autofree char *type = generated_column_type(d, sql, column);
     if (!type || (d->plan->is_mariadb && !trim_padding(d, part)))
         return false;
     g_autofree char *expression = g_steal_pointer(part), *table = spell(d, d->base->name);
-    *part = ks_stand_in_name(sql);
-    g_ptr_array_add(d->remedy->statements,
+    *part = ks_generated_column_name(sql);
+    g_ptr_array_add(d->advice->statements,
                     g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s AS %s VIRTUAL INVISIBLE;",
                                     table, *part, type, expression));
-    if (d->plan->is_mariadb && !d->remedy->remark)
-        d->remedy->remark = g_strdup("MariaDB indexes an expression only as a virtual column, "
+    if (d->plan->is_mariadb && !d->advice->remark)
+        d->advice->remark = g_strdup("MariaDB indexes an expression only as a virtual column, "
                                      "which rules out some online changes to its table");
     return true;
 }
 
 /* `step` is NULL for a column that `where` fixes. */
-static bool add_part(draft *d, const char *sql, const ks_step *step)
+static bool add_part(draft *d, const char *sql, const ks_seek_term *step)
 {
     if (g_ptr_array_find_with_equal_func(d->held, sql, g_str_equal, NULL))
         return true;
@@ -161,7 +161,7 @@ static bool add_part(draft *d, const char *sql, const ks_step *step)
 
     g_autofree char *part = spell(d, sql);
     if (d->plan->dialect->id == KS_MYSQL && is_table(d) && !ks_is_column(sql) &&
-        !add_stand_in(d, sql, column, &part))
+        !add_generated_column(d, sql, column, &part))
         return false;
     g_string_append_printf(d->parts, "%s%s%s", d->parts->len ? ", " : "", part,
                            step && step->descending ? " DESC" : "");
@@ -176,12 +176,12 @@ static bool add_condition(draft *d, size_t i, size_t source)
 {
     const ks_plan *plan = d->plan;
     const ks_condition *condition = ks_plan_condition(plan, i);
-    if (ks_remedy_scope(plan, source) & KS_CONDITION(i))
+    if (ks_index_advice_scope(plan, source) & KS_CONDITION(i))
         return add_part(d, condition->operand, NULL);
-    if (condition->hold != KS_HOLDS_NULL || !ks_is_column(condition->operand) ||
-        !(ks_demand_usual(plan).active & ~d->base->foreign & KS_CONDITION(i)))
+    if (condition->constraint != KS_IS_NULL || !ks_is_column(condition->operand) ||
+        !(ks_default_conditions(plan).active & ~d->base->foreign & KS_CONDITION(i)))
         return true;
-    if (plan->dialect->or_ladder) /* these have no partial indexes */
+    if (plan->dialect->joins_ranges_with_or) /* these have no partial indexes */
         return add_part(d, condition->operand, NULL);
     g_autofree char *test = spell(d, condition->sql);
     g_string_append_printf(d->predicate, "%s%s", d->predicate->len ? " AND " : " WHERE ", test);
@@ -196,7 +196,7 @@ static void add_index(const draft *d)
     g_autofree char *body = g_strdup_printf("%s (%s)%s", table, d->parts->str, d->predicate->str);
     g_autofree char *stem =
         g_strcanon(ks_unquote(d->base->bare_name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
-    g_ptr_array_add(d->remedy->statements, g_strdup_printf("CREATE INDEX seek_%.40s_%08x ON %s;",
+    g_ptr_array_add(d->advice->statements, g_strdup_printf("CREATE INDEX seek_%.40s_%08x ON %s;",
                                                            stem, g_str_hash(body), body));
 }
 
@@ -211,26 +211,27 @@ static bool draw(draft d, const ks_sort *sort, size_t source, bool backward)
         if (!add_condition(&d, i, source))
             return false;
     for (const ks_term *term = sort->terms; term < sort->terms + sort->n_terms; term++) {
-        ks_step step = ks_step_of(d.plan->dialect, term, backward);
+        ks_seek_term step = ks_seek_term_of(d.plan->dialect, term, backward);
         if (term->sql && !add_part(&d, term->sql, &step))
             return false;
     }
 
-    if (d.is_hopeless)
-        g_ptr_array_set_size(d.remedy->statements, 0);
+    if (d.is_impossible)
+        g_ptr_array_set_size(d.advice->statements, 0);
     else if (is_table(&d))
         add_index(&d);
-    else if (!d.remedy->remark)
-        d.remedy->remark = g_strdup_printf(
+    else if (!d.advice->remark)
+        d.advice->remark = g_strdup_printf(
             "`from` is not a table; index the one behind it on (%s)%s", parts->str, predicate->str);
     return true;
 }
 
-bool ks_remedy_find(ks_remedy *remedy, const ks_plan *plan, const ks_sort *sort, size_t source,
-                    ks_ways ways, ks_session *session, GError **error)
+bool ks_index_advice_find(ks_index_advice *advice, const ks_plan *plan, const ks_sort *sort,
+                          size_t source, ks_directions directions, ks_session *session,
+                          GError **error)
 {
-    remedy->statements = g_ptr_array_new_with_free_func(g_free);
-    draft d = {.remedy = remedy,
+    advice->statements = g_ptr_array_new_with_free_func(g_free);
+    draft d = {.advice = advice,
                .plan = plan,
                .base = &plan->bases[source],
                .from = plan->sources[source].from,
@@ -245,6 +246,6 @@ bool ks_remedy_find(ks_remedy *remedy, const ks_plan *plan, const ks_sort *sort,
         is_mixed |= sort->terms[i].sql && sort->terms[i].descending != sort->terms[0].descending;
     if (!is_mixed)
         return draw(d, sort, source, sort->terms[0].descending);
-    return (!(ways & KS_FORWARD) || draw(d, sort, source, false)) &&
-           (!(ways & KS_BACKWARD) || draw(d, sort, source, true));
+    return (!(directions & KS_FORWARD) || draw(d, sort, source, false)) &&
+           (!(directions & KS_BACKWARD) || draw(d, sort, source, true));
 }

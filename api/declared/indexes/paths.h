@@ -11,30 +11,33 @@
 /* What a request asks of a plan's conditions. */
 typedef struct {
     ks_conditions active;
-    ks_conditions spread; /* whose IN has several values */
-} ks_demand;
+    ks_conditions multi_valued; /* whose IN has several values */
+} ks_active_conditions;
 
 /* That of a request with no optional filter, and one value in each list. */
-ks_demand ks_demand_usual(const ks_plan *plan);
+ks_active_conditions ks_default_conditions(const ks_plan *plan);
 
 /* Adds the conditions of `filter`, or with NULL those of the list's `where`. */
-void ks_demand_add(ks_demand *demand, const ks_plan *plan, const ks_filter_config *filter);
+void ks_active_conditions_add(ks_active_conditions *active_set, const ks_plan *plan,
+                              const ks_filter_config *filter);
 
 /* Notes that an input has several values. */
-void ks_demand_spread(ks_demand *demand, const ks_plan *plan, const ks_input *input);
+void ks_active_conditions_mark_multi_valued(ks_active_conditions *active_set, const ks_plan *plan,
+                                            const ks_input *input);
 
 /* NULL if no index holds the order, or if another might serve a condition better. */
-const ks_route *ks_route_choose(const ks_plan *plan, const ks_sort *sort, size_t source,
-                                const ks_demand *demand, ks_ways way);
+const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *sort, size_t source,
+                                          const ks_active_conditions *active_set,
+                                          ks_directions direction);
 
-/* Explains one source under some conditions, with made-up inputs. `route` may be NULL. */
-bool ks_route_explain(const ks_plan *plan, const ks_sort *sort, size_t source,
-                      const ks_route *route, ks_conditions conditions, ks_session *session,
-                      ks_explanation *explanation, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Explains one source under some conditions, with made-up inputs. `path` may be NULL. */
+bool ks_index_path_explain(const ks_plan *plan, const ks_sort *sort, size_t source,
+                           const ks_index_path *path, ks_conditions conditions, ks_session *session,
+                           ks_explanation *explanation, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Whether `sql` could be what a part of one of the table's indexes holds. */
-bool ks_part_holds(const ks_base *base, const ks_index_part *part, const char *sql);
+bool ks_part_holds(const ks_base_table *base, const ks_index_part *part, const char *sql);
 
 /* A unique index on some of `columns`, which end with NULL: one that is not partial, if possible.
  */
-const ks_index *ks_base_unique(const ks_base *base, const char *const *columns);
+const ks_index *ks_base_table_unique_index(const ks_base_table *base, const char *const *columns);

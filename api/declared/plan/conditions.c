@@ -13,22 +13,22 @@ static void add_condition(ks_planner *planner, const char *sql, const ks_filter_
 {
     static const struct {
         const char *pattern;
-        ks_hold hold;
+        ks_constraint constraint;
     } forms[] = {
-        {"^" KS_OPERAND "\\s*=\\s*" VALUE "$", KS_HOLDS_EQUAL},
-        {"^" VALUE "\\s*=\\s*" KS_OPERAND "$", KS_HOLDS_EQUAL},
-        {"^" KS_OPERAND "\\s+IN\\s*\\(\\s*:([\\w.]+)\\s*\\)$", KS_HOLDS_EQUAL},
-        {"^" KS_OPERAND "\\s+IS\\s+NULL$", KS_HOLDS_NULL},
+        {"^" KS_OPERAND "\\s*=\\s*" VALUE "$", KS_EQUALS_VALUE},
+        {"^" VALUE "\\s*=\\s*" KS_OPERAND "$", KS_EQUALS_VALUE},
+        {"^" KS_OPERAND "\\s+IN\\s*\\(\\s*:([\\w.]+)\\s*\\)$", KS_EQUALS_VALUE},
+        {"^" KS_OPERAND "\\s+IS\\s+NULL$", KS_IS_NULL},
     };
     ks_plan *plan = planner->plan;
     ks_condition condition = {.sql = ks_planner_printf(planner, "%s", sql),
                               .filter = filter,
                               .has_input = ks_has_placeholder(plan->dialect, sql)};
-    for (size_t i = 0; i < G_N_ELEMENTS(forms) && !condition.hold; i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(forms) && !condition.constraint; i++) {
         g_auto(GStrv) parts = ks_match_groups(forms[i].pattern, sql, 3);
         if (!parts || g_ascii_isdigit(parts[1][0]) || ks_has_placeholder(plan->dialect, parts[1]))
             continue;
-        condition.hold = forms[i].hold;
+        condition.constraint = forms[i].constraint;
         condition.operand = ks_planner_enclose(planner, parts[1]);
         condition.list = parts[3][0] ? ks_planner_printf(planner, "%s", parts[3]) : NULL;
     }
@@ -99,7 +99,7 @@ void ks_planner_add_conditions(ks_planner *planner)
     const ks_list_config *config = planner->config;
     if (config->where)
         add_conditions(planner, config->where, NULL);
-    for (size_t i = 0; i < ks_count(config->filters); i++)
+    for (size_t i = 0; i < ks_array_length(config->filters); i++)
         if (config->filters[i]->where)
             add_conditions(planner, config->filters[i]->where, config->filters[i]);
 }

@@ -5,18 +5,18 @@
 #include "api/declared/plan/syntax.h"
 
 /* `name: expression`, `expression AS name`, or a column, which gives its own name. */
-static const ks_column *read_field(ks_planner *planner, const ks_phrase *phrase, const char *from,
-                                   ks_field *field)
+static const ks_column *read_field(ks_planner *planner, const ks_config_text *phrase,
+                                   const char *from, ks_field *field)
 {
     g_auto(GStrv) aliased = ks_match_groups("^(.*)\\s+AS\\s+(" KS_NAME ")$", phrase->text, 2);
     g_auto(GStrv) named = ks_match_groups("^(?:" KS_NAME "\\.)*(" KS_NAME ")$", phrase->text, 1);
     bool has_alias = !phrase->name && aliased;
     if (ks_is_list(ks_planner_enclose(planner, phrase->text))) {
-        ks_config_fail(planner->error, phrase->place, "write a list: [%s]", phrase->text);
+        ks_config_fail(planner->error, phrase->location, "write a list: [%s]", phrase->text);
         return NULL;
     }
     if (!phrase->name && !aliased && !named) {
-        ks_config_fail(planner->error, phrase->place, "name the field: \"%s AS some_name\"%s",
+        ks_config_fail(planner->error, phrase->location, "name the field: \"%s AS some_name\"%s",
                        phrase->text, ks_comma_advice(phrase->text));
         return NULL;
     }
@@ -25,7 +25,7 @@ static const ks_column *read_field(ks_planner *planner, const ks_phrase *phrase,
     field->name = ks_planner_printf(planner, "%s", name);
     field->sql = ks_planner_enclose(planner, has_alias ? aliased[1] : phrase->text);
 
-    const ks_column *column = ks_planner_describe(planner, field->sql, from, phrase->place);
+    const ks_column *column = ks_planner_describe(planner, field->sql, from, phrase->location);
     if (column)
         field->type = column->is_array ? KS_JSON : column->type;
     if (column && column->is_array)
@@ -33,26 +33,27 @@ static const ks_column *read_field(ks_planner *planner, const ks_phrase *phrase,
     return column;
 }
 
-static bool claim_name(ks_planner *planner, GHashTable *names, const char *name, const char *place)
+static bool claim_name(ks_planner *planner, GHashTable *names, const char *name,
+                       const char *location)
 {
     return g_hash_table_add(names, (void *)name) ||
-           ks_config_fail(planner->error, place, "a row would have two members named %s", name);
+           ks_config_fail(planner->error, location, "a row would have two members named %s", name);
 }
 
 static bool add_members(ks_planner *planner, GHashTable *names)
 {
-    for (ks_phrase *const *phrase = planner->config->fields; *phrase; phrase++) {
+    for (ks_config_text *const *phrase = planner->config->fields; *phrase; phrase++) {
         ks_field field;
         const ks_column *column = read_field(planner, *phrase, NULL, &field);
-        if (!column || !claim_name(planner, names, field.name, (*phrase)->place))
+        if (!column || !claim_name(planner, names, field.name, (*phrase)->location))
             return false;
         ks_member member = {field.name, ks_planner_column(planner, field.sql), field.type,
                             !column->not_null};
         g_array_append_val(planner->plan->members, member);
     }
-    ks_phrase *const *include = planner->config->permission->include;
-    for (size_t i = 0; i < ks_count(include); i++)
-        if (!claim_name(planner, names, include[i]->text, include[i]->place))
+    ks_config_text *const *include = planner->config->permission->include;
+    for (size_t i = 0; i < ks_array_length(include); i++)
+        if (!claim_name(planner, names, include[i]->text, include[i]->location))
             return false;
     return true;
 }
@@ -65,7 +66,7 @@ static const char *with_parents(ks_planner *planner, const ks_detail_config *con
                                 const char *parent, const char *match)
 {
     g_autoptr(GString) parents = g_string_new(NULL);
-    for (ks_phrase *const *table = planner->config->from; *table; table++)
+    for (ks_config_text *const *table = planner->config->from; *table; table++)
         g_string_append_printf(parents,
                                "%sSELECT DISTINCT %s AS ks_parent, BINARY %s AS ks_bytes"
                                " FROM %s\n WHERE %s IN (:owners)",
@@ -79,11 +80,11 @@ static bool add_detail(ks_planner *planner, const ks_detail_config *config)
 {
     const char *parent = config->parent ? config->parent : planner->config->key[0]->text;
     if (!config->parent && planner->config->key[1])
-        return ks_config_fail(planner->error, config->place,
+        return ks_config_fail(planner->error, config->location,
                               "the key has several columns, so say which is the parent");
     parent = ks_planner_enclose(planner, parent);
     const char *match = ks_planner_enclose(planner, config->match);
-    const ks_column *owner = ks_planner_describe(planner, parent, NULL, config->place);
+    const ks_column *owner = ks_planner_describe(planner, parent, NULL, config->location);
     if (!owner)
         return false;
     const char *from = config->from, *selected_owner = match;
@@ -97,8 +98,9 @@ static bool add_detail(ks_planner *planner, const ks_detail_config *config)
     g_array_append_val(planner->plan->details, detail);
     g_array_set_size(detail.fields, 1);
     g_autoptr(GString) selected = g_string_new(selected_owner);
-    ks_phrase value = {"value", config->value, config->place};
-    for (ks_phrase *const *phrase = config->value ? (ks_phrase *[]){&value, NULL} : config->fields;
+    ks_config_text value = {"value", config->value, config->location};
+    for (ks_config_text *const *phrase = config->value ? (ks_config_text *[]){&value, NULL}
+                                                       : config->fields;
          *phrase; phrase++) {
         ks_field field;
         if (!read_field(planner, *phrase, config->from, &field))
@@ -119,8 +121,8 @@ static bool add_detail(ks_planner *planner, const ks_detail_config *config)
     g_auto(ks_params) nulls;
     ks_plan_nulls(planner->plan, &nulls);
     g_autoptr(ks_rows) none = ks_session_select(planner->session, sql, &nulls, &failure);
-    return none || (ks_planner_survives(planner, &failure) &&
-                    ks_config_fail(planner->error, config->place, "%s", failure->message));
+    return none || (ks_planner_check_outage(planner, &failure) &&
+                    ks_config_fail(planner->error, config->location, "%s", failure->message));
 }
 
 bool ks_planner_add_fields(ks_planner *planner)
@@ -129,8 +131,8 @@ bool ks_planner_add_fields(ks_planner *planner)
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     if (!add_members(planner, names))
         return false;
-    for (size_t i = 0; i < ks_count(config->details); i++)
-        if (!claim_name(planner, names, config->details[i]->name, config->details[i]->place) ||
+    for (size_t i = 0; i < ks_array_length(config->details); i++)
+        if (!claim_name(planner, names, config->details[i]->name, config->details[i]->location) ||
             !add_detail(planner, config->details[i]))
             return false;
     return true;

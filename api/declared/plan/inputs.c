@@ -16,7 +16,7 @@ static const char OPERAND_AFTER[] =
 /* One piece of the list's SQL. */
 typedef struct {
     const char *sql;
-    const char *place;
+    const char *location;
     const char *from;               /* NULL for the list's own tables */
     const ks_filter_config *filter; /* whose placeholder it may use */
 } fragment;
@@ -41,7 +41,7 @@ static bool declare(ks_planner *planner, const char *name, const ks_filter_confi
 {
     static const char *const taken[] = {"sub", "now", "owners", NULL};
     if (ks_plan_input(planner->plan, name) || g_strv_contains(taken, name))
-        return ks_config_fail(planner->error, filter ? filter->place : planner->config->place,
+        return ks_config_fail(planner->error, filter ? filter->location : planner->config->location,
                               "the name %s is taken; rename this parameter", name);
     add_input(planner, name, filter ? KS_FROM_FILTER : KS_FROM_PATH)->filter = filter;
     return true;
@@ -53,31 +53,31 @@ static void add_fragment(GArray *fragments, fragment added)
         g_array_append_val(fragments, added);
 }
 
-static void add_phrases(GArray *fragments, ks_phrase *const *phrases, const char *from)
+static void add_phrases(GArray *fragments, ks_config_text *const *phrases, const char *from)
 {
-    for (size_t i = 0; i < ks_count(phrases); i++)
-        add_fragment(fragments, (fragment){phrases[i]->text, phrases[i]->place, from, NULL});
+    for (size_t i = 0; i < ks_array_length(phrases); i++)
+        add_fragment(fragments, (fragment){phrases[i]->text, phrases[i]->location, from, NULL});
 }
 
 static GArray *all_fragments(const ks_list_config *config)
 {
     GArray *fragments = g_array_new(FALSE, FALSE, sizeof(fragment));
-    add_fragment(fragments, (fragment){config->where, config->place, NULL, NULL});
+    add_fragment(fragments, (fragment){config->where, config->location, NULL, NULL});
     add_phrases(fragments, config->from, NULL);
     add_phrases(fragments, config->key, NULL);
     add_phrases(fragments, config->fields, NULL);
-    for (size_t i = 0; i < ks_count(config->sorts); i++)
+    for (size_t i = 0; i < ks_array_length(config->sorts); i++)
         add_phrases(fragments, config->sorts[i]->terms, NULL);
-    for (size_t i = 0; i < ks_count(config->filters); i++) {
+    for (size_t i = 0; i < ks_array_length(config->filters); i++) {
         const ks_filter_config *filter = config->filters[i];
-        add_fragment(fragments, (fragment){filter->where, filter->place, NULL, filter});
+        add_fragment(fragments, (fragment){filter->where, filter->location, NULL, filter});
         add_phrases(fragments, filter->contains, NULL);
     }
-    for (size_t i = 0; i < ks_count(config->details); i++) {
+    for (size_t i = 0; i < ks_array_length(config->details); i++) {
         const ks_detail_config *d = config->details[i];
         const char *texts[] = {d->from, d->where, d->match, d->parent, d->value, d->order};
         for (size_t k = 0; k < G_N_ELEMENTS(texts); k++)
-            add_fragment(fragments, (fragment){texts[k], d->place, d->from, NULL});
+            add_fragment(fragments, (fragment){texts[k], d->location, d->from, NULL});
         add_phrases(fragments, d->fields, d->from);
     }
     return fragments;
@@ -110,11 +110,11 @@ static bool note_use(ks_planner *planner, const fragment *in, const char *name, 
     ks_input *input = ks_planner_input(planner, name);
     if (!input || (input->filter && input->filter != in->filter))
         return ks_config_fail(
-            planner->error, in->place,
+            planner->error, in->location,
             ":%s is not a path parameter, this filter's name, :sub or :claims.NAME", name);
     bool is_in_list = ks_matches("\\bIN\\s*\\(\\s*$", before) && ks_matches("^\\s*\\)", after);
-    input->is_list = is_in_list && (input->is_list || !input->is_placed);
-    input->is_placed = true;
+    input->is_list = is_in_list && (input->is_list || !input->appears_in_sql);
+    input->appears_in_sql = true;
     return true;
 }
 
@@ -146,7 +146,7 @@ static bool learn_spelling(ks_planner *planner, ks_input *input, const char *ope
         input->stored_like = ks_planner_printf(planner, "%s", ks_rows_at(rows, 0)->text);
     else if (rows && rows->count)
         input->type = KS_DOUBLE;
-    return ks_planner_survives(planner, &failure);
+    return ks_planner_check_outage(planner, &failure);
 }
 
 /* A value has the type of what it is compared with. Where that cannot be told, it is text. */
@@ -169,11 +169,11 @@ static bool infer_type(ks_planner *planner, const fragment *in, const char *name
                           in->from ? in->from : planner->config->from[0]->text);
 }
 
-static bool override_type(ks_planner *planner, const ks_phrase *entry)
+static bool override_type(ks_planner *planner, const ks_config_text *entry)
 {
     ks_input *input = entry->name ? ks_plan_input(planner->plan, entry->name) : NULL;
     if (!input || !ks_type_named(entry->text))
-        return ks_config_fail(planner->error, entry->place,
+        return ks_config_fail(planner->error, entry->location,
                               "types maps the name of a :placeholder to one of " KS_TYPE_NAMES);
     input->type = ks_type_named(entry->text);
     input->labels = NULL;
@@ -182,15 +182,15 @@ static bool override_type(ks_planner *planner, const ks_phrase *entry)
 
 static bool finish_filter(ks_planner *planner, ks_input *input)
 {
-    ks_phrase *const *contains = input->filter->contains;
+    ks_config_text *const *contains = input->filter->contains;
     if (!contains) {
-        input->type = input->is_placed ? input->type : KS_BOOL;
+        input->type = input->appears_in_sql ? input->type : KS_BOOL;
         return true;
     }
-    input->searched = g_new0(const char *, ks_count(contains) + 1);
+    input->searched = g_new0(const char *, ks_array_length(contains) + 1);
     for (size_t i = 0; contains[i]; i++) {
         const char *sql = ks_planner_enclose(planner, contains[i]->text);
-        if (!ks_planner_describe(planner, sql, NULL, contains[i]->place))
+        if (!ks_planner_describe(planner, sql, NULL, contains[i]->location))
             return false;
         bool needs_cast = planner->plan->dialect->id == KS_POSTGRES;
         input->searched[i] = needs_cast ? ks_planner_printf(planner, "%s::text", sql) : sql;
@@ -205,23 +205,23 @@ bool ks_planner_find_inputs(ks_planner *planner)
     for (size_t i = 0; i < path->n_names; i++)
         if (!declare(planner, ks_template_name(path, i), NULL))
             return false;
-    for (size_t i = 0; i < ks_count(config->filters); i++)
+    for (size_t i = 0; i < ks_array_length(config->filters); i++)
         if (!declare(planner, config->filters[i]->name, config->filters[i]))
             return false;
 
     g_autoptr(GArray) fragments = all_fragments(config);
     if (!each_placeholder(planner, fragments, note_use))
         return false;
-    for (ks_phrase *const *table = config->from; *table; table++)
-        if (!ks_planner_describe(planner, "1", (*table)->text, (*table)->place))
+    for (ks_config_text *const *table = config->from; *table; table++)
+        if (!ks_planner_describe(planner, "1", (*table)->text, (*table)->location))
             return false;
     if (!each_placeholder(planner, fragments, infer_type))
         return false;
 
-    for (size_t i = 0; i < ks_count(config->filters); i++)
+    for (size_t i = 0; i < ks_array_length(config->filters); i++)
         if (!finish_filter(planner, ks_plan_input(planner->plan, config->filters[i]->name)))
             return false;
-    for (size_t i = 0; i < ks_count(config->types); i++)
+    for (size_t i = 0; i < ks_array_length(config->types); i++)
         if (!override_type(planner, config->types[i]))
             return false;
     return true;

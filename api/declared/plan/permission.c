@@ -8,48 +8,48 @@
 typedef enum { INPUTS = 1, COLUMNS = 2 } meanings;
 
 /* Whether the text of an OpenFGA id can safely be bound against the column. */
-static ks_type shortlist_type(const ks_dialect *dialect, const ks_column *column)
+static ks_type candidate_type(const ks_dialect *dialect, const ks_column *column)
 {
     bool is_id = column->type == KS_INT || column->type == KS_TEXT || column->type == KS_UUID;
-    if (!is_id || column->is_exotic || column->labels)
+    if (!is_id || column->is_other_type || column->labels)
         return KS_NULL;
     return dialect->id == KS_SQLITE ? KS_TEXT : column->type; /* its affinity converts the text */
 }
 
 static bool is_key(const ks_planner *planner, const char *name)
 {
-    for (ks_phrase *const *key = planner->config->key; *key; key++)
+    for (ks_config_text *const *key = planner->config->key; *key; key++)
         if (g_str_equal(name, (*key)->text))
             return true;
     return false;
 }
 
 /* Whatever SQLite declares, a key may hold bytes, which no id's text equals. They sort last. */
-static bool rule_out_bytes(ks_planner *planner, const char *key, ks_id_form *form)
+static bool rule_out_bytes(ks_planner *planner, const char *key, ks_id_template *form)
 {
-    for (ks_phrase *const *from = planner->config->from; *from; from++) {
+    for (ks_config_text *const *from = planner->config->from; *from; from++) {
         const char *sql = ks_planner_printf(planner, "SELECT MAX(%s) FROM %s", key, (*from)->text);
         g_auto(ks_params) nulls;
         ks_plan_nulls(planner->plan, &nulls);
         g_autoptr(GError) failure = NULL;
         g_autoptr(ks_rows) last = ks_session_select(planner->session, sql, &nulls, &failure);
         if (!last || ks_rows_at(last, 0)->type == KS_BYTES)
-            form->shortlist_name = -1;
-        if (!ks_planner_survives(planner, &failure))
+            form->candidate_name = -1;
+        if (!ks_planner_check_outage(planner, &failure))
             return false;
     }
     return true;
 }
 
-static bool read_form(ks_planner *planner, const char *text, meanings may_be, ks_id_form *form)
+static bool read_form(ks_planner *planner, const char *text, meanings may_be, ks_id_template *form)
 {
-    const char *place = planner->config->permission->place;
+    const char *location = planner->config->permission->location;
     size_t type_length = strcspn(text, ":{");
     form->type = ks_planner_printf(planner, "%.*s", (int)type_length, text);
     form->id = text[type_length] == ':' ? ks_template_new(text + type_length + 1) : NULL;
-    form->shortlist_name = -1;
+    form->candidate_name = -1;
     if (!form->id || type_length == 0 || !text[type_length + 1] || form->id->n_names > KS_MAX_TERMS)
-        return ks_config_fail(planner->error, place,
+        return ks_config_fail(planner->error, location,
                               "\"%s\" must look like type:{name} or type:{one}/{other}", text);
 
     for (size_t i = 0; i < form->id->n_names; i++) {
@@ -59,28 +59,28 @@ static bool read_form(ks_planner *planner, const char *text, meanings may_be, ks
         form->columns[i] = -1;
         /* Taking the wrong one would check every row against the same object. */
         if (is_input && may_be & COLUMNS && is_key(planner, name))
-            return ks_config_fail(planner->error, place,
+            return ks_config_fail(planner->error, location,
                                   "{%s} could be the key or the parameter; rename the parameter",
                                   name);
         if (is_input)
             continue;
         if (may_be & INPUTS && ks_has_placeholder(planner->plan->dialect, name))
-            return ks_config_fail(planner->error, place, "write {%s} without its colon", name);
+            return ks_config_fail(planner->error, location, "write {%s} without its colon", name);
         if (!(may_be & COLUMNS))
-            return ks_config_fail(planner->error, place,
+            return ks_config_fail(planner->error, location,
                                   "{%s} is not sub, claims.NAME or a path parameter", name);
 
         const char *sql = ks_planner_enclose(planner, name);
-        const ks_column *column = ks_planner_describe(planner, sql, NULL, place);
+        const ks_column *column = ks_planner_describe(planner, sql, NULL, location);
         if (!column)
             return false;
         form->columns[i] = (int)ks_planner_column(planner, sql);
-        if (shortlist_type(planner->plan->dialect, column) && !form->shortlist_is_key) {
-            ks_phrase *const *key = planner->config->key;
-            form->shortlist_is_key = !key[1] && g_str_equal(name, key[0]->text);
-            form->shortlist_name = (int)i;
-            form->shortlist_type = shortlist_type(planner->plan->dialect, column);
-            if (form->shortlist_is_key && planner->plan->dialect->id == KS_SQLITE &&
+        if (candidate_type(planner->plan->dialect, column) && !form->candidate_is_key) {
+            ks_config_text *const *key = planner->config->key;
+            form->candidate_is_key = !key[1] && g_str_equal(name, key[0]->text);
+            form->candidate_name = (int)i;
+            form->candidate_type = candidate_type(planner->plan->dialect, column);
+            if (form->candidate_is_key && planner->plan->dialect->id == KS_SQLITE &&
                 column->type == KS_TEXT && !rule_out_bytes(planner, sql, form))
                 return false;
         }
@@ -88,12 +88,12 @@ static bool read_form(ks_planner *planner, const char *text, meanings may_be, ks
     return true;
 }
 
-static bool read_context(ks_planner *planner, const ks_phrase *entry)
+static bool read_context(ks_planner *planner, const ks_config_text *entry)
 {
     ks_template *template = entry->name ? ks_template_new(entry->text) : NULL;
     if (!template || template->n_names > KS_MAX_TERMS) {
         ks_template_free(template);
-        return ks_config_fail(planner->error, entry->place,
+        return ks_config_fail(planner->error, entry->location,
                               "context takes entries like time: \"{now}\"");
     }
     g_ptr_array_add(planner->plan->context, template);
@@ -101,7 +101,7 @@ static bool read_context(ks_planner *planner, const ks_phrase *entry)
         const char *name = ks_template_name(template, i);
         const ks_input *input = ks_planner_input(planner, name);
         if (!g_str_equal(name, "now") && (!input || input->origin == KS_FROM_FILTER))
-            return ks_config_fail(planner->error, entry->place,
+            return ks_config_fail(planner->error, entry->location,
                                   "{%s} is not now, sub, claims.NAME or a path parameter", name);
     }
     return true;
@@ -114,14 +114,14 @@ bool ks_planner_read_permission(ks_planner *planner)
     if (permission->is_public)
         return true;
     if (permission->type && planner->config->key[1])
-        return ks_config_fail(planner->error, permission->place,
+        return ks_config_fail(planner->error, permission->location,
                               "the key has several columns, so write object: \"%s:{one}/{other}\"",
                               permission->type);
 
     const char *object = permission->type ? ks_planner_printf(planner, "%s:{%s}", permission->type,
                                                               planner->config->key[0]->text)
                                           : permission->object;
-    for (size_t i = 0; i < ks_count(permission->context); i++)
+    for (size_t i = 0; i < ks_array_length(permission->context); i++)
         if (!read_context(planner, permission->context[i]))
             return false;
     return read_form(planner, permission->user, INPUTS, &plan->user) &&

@@ -6,19 +6,19 @@
 #include "api/declared/plan/planner.h"
 
 /* Postgres can reject a placeholder where it would take NULL. */
-static bool check_condition(ks_planner *planner, const char *condition, const char *place)
+static bool check_condition(ks_planner *planner, const char *condition, const char *location)
 {
     g_auto(ks_params) samples;
     ks_plan_samples(planner->plan, &samples);
-    for (ks_phrase *const *table = planner->config->from; condition && *table; table++) {
+    for (ks_config_text *const *table = planner->config->from; condition && *table; table++) {
         const char *sql = ks_planner_printf(planner, "SELECT 1 FROM %s\n WHERE 1 = 0 AND (%s\n)",
                                             (*table)->text, condition);
         g_autoptr(GError) failure = NULL;
         g_autoptr(ks_rows) none = ks_session_select(planner->session, sql, &samples, &failure);
-        if (!ks_planner_survives(planner, &failure))
+        if (!ks_planner_check_outage(planner, &failure))
             return false;
         if (!none && failure->code != KS_DB_ERROR_VALUE)
-            return ks_config_fail(planner->error, place, "in \"%s\": %s", condition,
+            return ks_config_fail(planner->error, location, "in \"%s\": %s", condition,
                                   failure->message);
     }
     return true;
@@ -27,18 +27,18 @@ static bool check_condition(ks_planner *planner, const char *condition, const ch
 static bool check_conditions(ks_planner *planner)
 {
     const ks_list_config *config = planner->config;
-    for (size_t i = 0; i < ks_count(config->filters); i++)
-        if (!check_condition(planner, config->filters[i]->where, config->filters[i]->place))
+    for (size_t i = 0; i < ks_array_length(config->filters); i++)
+        if (!check_condition(planner, config->filters[i]->where, config->filters[i]->location))
             return false;
-    return check_condition(planner, config->where, config->place);
+    return check_condition(planner, config->where, config->location);
 }
 
 static bool build(ks_planner *planner)
 {
     ks_plan *plan = planner->plan;
     const ks_list_config *config = planner->config;
-    if (ks_count(config->from) > KS_MAX_SOURCES)
-        return ks_config_fail(planner->error, config->place, "from takes at most %d tables",
+    if (ks_array_length(config->from) > KS_MAX_SOURCES)
+        return ks_config_fail(planner->error, config->location, "from takes at most %d tables",
                               KS_MAX_SOURCES);
     for (; config->from[plan->n_sources]; plan->n_sources++)
         plan->sources[plan->n_sources] = (ks_source){.from = config->from[plan->n_sources]->text,
@@ -51,7 +51,7 @@ static bool build(ks_planner *planner)
     plan->n_narrow = plan->columns->len;
 
     return ks_planner_add_fields(planner) && ks_planner_add_sorts(planner) &&
-           ks_planner_add_routes(planner);
+           ks_planner_add_index_paths(planner);
 }
 
 static void free_plan(ks_plan *plan)
@@ -61,7 +61,7 @@ static void free_plan(ks_plan *plan)
     for (guint i = 0; i < plan->inputs->len; i++)
         g_free(g_array_index(plan->inputs, ks_input, i).searched);
     for (guint i = 0; i < plan->sorts->len; i++)
-        g_array_unref(g_array_index(plan->sorts, ks_sort, i).routes);
+        g_array_unref(g_array_index(plan->sorts, ks_sort, i).paths);
     for (size_t i = 0; i < plan->n_sources; i++)
         ks_table_free(plan->bases[i].table);
     g_array_unref(plan->conditions);
@@ -161,7 +161,7 @@ GArray *ks_plan_describe(const ks_plan *plan, ks_session *session, const char *e
     return ks_session_describe(session, &sql, error);
 }
 
-char *ks_stand_in_name(const char *expression)
+char *ks_generated_column_name(const char *expression)
 {
     return g_strdup_printf("keysetd_%08x", g_str_hash(expression));
 }

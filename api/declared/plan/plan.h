@@ -23,18 +23,18 @@ typedef struct {
     ks_type type;
     const char *const *labels; /* of an enum; may be NULL */
     const char *stored_like;   /* a time as SQLite's column spells it; may be NULL */
-    bool is_placed;            /* in the SQL; a filter that is not is switched on and off */
+    bool appears_in_sql;       /* in the SQL; a filter that is not is switched on and off */
     bool is_list;              /* it stands in IN (...) */
 } ks_input;
 
-typedef enum { KS_HOLDS_NOTHING, KS_HOLDS_EQUAL, KS_HOLDS_NULL } ks_hold;
+typedef enum { KS_UNCONSTRAINED, KS_EQUALS_VALUE, KS_IS_NULL } ks_constraint;
 
 /* One of the terms that AND joins in `where` or in a filter. */
 typedef struct {
     const char *sql;
     const ks_filter_config *filter; /* NULL for `where` */
     bool has_input;
-    ks_hold hold; /* what it says of its operand */
+    ks_constraint constraint; /* what it says of its operand */
     const char *operand;
     const char *list; /* the input, if it is `operand IN (:input)` */
 } ks_condition;
@@ -50,19 +50,19 @@ typedef struct {
     const char *name, *bare_name, *alias; /* as written: with the schema, without, and in columns */
     ks_conditions indexed;                /* that some index might serve */
     ks_conditions foreign;                /* that need a joined table */
-} ks_base;
+} ks_base_table;
 
-typedef enum { KS_FORWARD = 1, KS_BACKWARD = 2, KS_BOTH_WAYS = 3 } ks_ways;
+typedef enum { KS_FORWARD = 1, KS_BACKWARD = 2, KS_BOTH_DIRECTIONS = 3 } ks_directions;
 
 /* An index that holds a sort's order. */
 typedef struct {
     size_t source;
-    const char *index;    /* quoted; NULL if it has no name */
-    ks_conditions needs;  /* to fix its leading columns */
-    ks_conditions serves; /* those, and ranges on the next column */
-    ks_ways ways;         /* in which pages can be read from it */
-    bool nulls_indexed;   /* as for ks_term */
-} ks_route;
+    const char *index;        /* quoted; NULL if it has no name */
+    ks_conditions needs;      /* to fix its leading columns */
+    ks_conditions serves;     /* those, and ranges on the next column */
+    ks_directions directions; /* in which pages can be read from it */
+    bool nulls_indexed;       /* as for ks_term */
+} ks_index_path;
 
 typedef struct {
     const char *name;
@@ -70,7 +70,7 @@ typedef struct {
     ks_term terms[KS_MAX_TERMS];
     const ks_column *columns[KS_MAX_TERMS];
     size_t n_terms;
-    GArray *routes; /* of ks_route */
+    GArray *paths; /* of ks_index_path */
 } ks_sort;
 
 /* A member of a row's JSON. */
@@ -94,10 +94,10 @@ typedef struct {
     const char *type;
     ks_template *id;           /* NULL if there is none */
     int columns[KS_MAX_TERMS]; /* for each name in it; -1 for an input */
-    int shortlist_name;        /* the one whose values can be bound in SQL, or -1 */
-    ks_type shortlist_type;
-    bool shortlist_is_key;
-} ks_id_form;
+    int candidate_name;        /* the one whose values can be bound in SQL, or -1 */
+    ks_type candidate_type;
+    bool candidate_is_key;
+} ks_id_template;
 
 typedef struct {
     atomic_uint references;
@@ -105,7 +105,7 @@ typedef struct {
     const ks_dialect *dialect;
     bool is_mariadb;
     ks_source sources[KS_MAX_SOURCES];
-    ks_base bases[KS_MAX_SOURCES];
+    ks_base_table bases[KS_MAX_SOURCES];
     size_t n_sources;
     bool key_indexed;   /* as for ks_keyset */
     GArray *conditions; /* of ks_condition */
@@ -116,7 +116,7 @@ typedef struct {
     GArray *sorts;   /* of ks_sort */
     GArray *inputs;  /* of ks_input */
     GArray *details; /* of ks_detail */
-    ks_id_form user, object, entry;
+    ks_id_template user, object, entry;
     GPtrArray *context; /* a ks_template for each of the permission's */
     GStringChunk *text;
     GPtrArray *descriptions;
@@ -147,7 +147,7 @@ GArray *ks_plan_describe(const ks_plan *plan, ks_session *session, const char *e
                          const char *from, GError **error);
 
 /* The column that stands in for an expression where only columns can be indexed. Free it. */
-char *ks_stand_in_name(const char *expression);
+char *ks_generated_column_name(const char *expression);
 
 /* Fills in all of a keyset but its parameters and filters. */
 void ks_plan_keyset(const ks_plan *plan, const ks_sort *sort, ks_keyset *keyset);

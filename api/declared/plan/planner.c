@@ -27,7 +27,7 @@ const char *ks_planner_test(ks_planner *planner, const char *condition)
     return ks_planner_printf(planner, "CASE WHEN %s\n THEN 1 END", condition);
 }
 
-bool ks_planner_survives(ks_planner *planner, GError **failure)
+bool ks_planner_check_outage(ks_planner *planner, GError **failure)
 {
     if (!*failure || (*failure)->domain != KS_DB_ERROR || (*failure)->code >= KS_DB_ERROR_SCHEMA)
         return true;
@@ -36,20 +36,20 @@ bool ks_planner_survives(ks_planner *planner, GError **failure)
 }
 
 static ks_column *describe_in(ks_planner *planner, const char *expression, const char *from,
-                              const char *place)
+                              const char *location)
 {
     g_autoptr(GError) failure = NULL;
     GArray *columns = ks_plan_describe(planner->plan, planner->session, expression, from, &failure);
     if (!columns) {
-        if (ks_planner_survives(planner, &failure))
-            ks_config_fail(planner->error, place, "in \"%s\": %s%s",
+        if (ks_planner_check_outage(planner, &failure))
+            ks_config_fail(planner->error, location, "in \"%s\": %s%s",
                            g_str_equal(expression, "1") ? from : expression, failure->message,
                            ks_comma_advice(expression));
         return NULL;
     }
     g_ptr_array_add(planner->plan->descriptions, columns);
     if (columns->len != 1) {
-        ks_config_fail(planner->error, place, "\"%s\" must be one column; list each by name",
+        ks_config_fail(planner->error, location, "\"%s\" must be one column; list each by name",
                        expression);
         return NULL;
     }
@@ -64,20 +64,20 @@ static ks_column *describe_in(ks_planner *planner, const char *expression, const
 }
 
 const ks_column *ks_planner_describe(ks_planner *planner, const char *expression, const char *from,
-                                     const char *place)
+                                     const char *location)
 {
     if (from)
-        return describe_in(planner, expression, from, place);
+        return describe_in(planner, expression, from, location);
     ks_column *first = NULL;
-    for (ks_phrase *const *table = planner->config->from; *table; table++) {
-        ks_column *column = describe_in(planner, expression, (*table)->text, place);
+    for (ks_config_text *const *table = planner->config->from; *table; table++) {
+        ks_column *column = describe_in(planner, expression, (*table)->text, location);
         if (!column)
             return NULL;
         first = first ? first : column;
         first->not_null &= column->not_null;
         first->max_length = MAX(first->max_length, column->max_length);
         if (first->type != column->type && planner->plan->dialect->id != KS_SQLITE) {
-            ks_config_fail(planner->error, place,
+            ks_config_fail(planner->error, location,
                            "%s has another type in %s than in %s; CAST it to one type", expression,
                            (*table)->text, planner->config->from[0]->text);
             return NULL;
@@ -93,7 +93,7 @@ bool ks_planner_probe(ks_planner *planner, const char *expression, const char *f
     ks_planner quiet = *planner;
     quiet.error = &failure;
     *column = ks_planner_describe(&quiet, expression, from, "");
-    return ks_planner_survives(planner, &failure);
+    return ks_planner_check_outage(planner, &failure);
 }
 
 size_t ks_planner_column(ks_planner *planner, const char *sql)

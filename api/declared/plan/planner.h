@@ -20,11 +20,11 @@ const char *ks_planner_enclose(ks_planner *planner, const char *sql);
 const char *ks_planner_test(ks_planner *planner, const char *condition);
 
 /* Passes on a failure that is an outage, and returns false. Any other is the caller's to judge. */
-bool ks_planner_survives(ks_planner *planner, GError **failure) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_planner_check_outage(ks_planner *planner, GError **failure) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Describes `expression` as read from `from`, or else from the list's tables. */
 const ks_column *ks_planner_describe(ks_planner *planner, const char *expression, const char *from,
-                                     const char *place);
+                                     const char *location);
 
 /* The same for what may not exist: then `column` is set to NULL. */
 bool ks_planner_probe(ks_planner *planner, const char *expression, const char *from,
@@ -51,4 +51,4 @@ bool ks_planner_add_sorts(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
 void ks_planner_add_conditions(ks_planner *planner);
 
 /* routes.c. It needs the sorts. */
-bool ks_planner_add_routes(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_planner_add_index_paths(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;

@@ -29,17 +29,17 @@ static bool may_be_quotient(ks_planner *planner, const char *sql, bool *answer)
         return false;
     g_autofree bool *seen = g_new0(bool, views->count);
     *answer = may_divide(sql, views, seen);
-    for (ks_phrase *const *from = planner->config->from; *from; from++)
+    for (ks_config_text *const *from = planner->config->from; *from; from++)
         *answer |= may_divide((*from)->text, views, seen);
     return true;
 }
 
 /* MySQL's ORDER BY and its `>` would disagree on some types, and it indexes few expressions. */
 static bool adapt_to_mysql(ks_planner *planner, ks_term *term, const ks_column **column,
-                           const char *place)
+                           const char *location)
 {
     if ((*column)->type == KS_JSON)
-        return ks_config_fail(planner->error, place,
+        return ks_config_fail(planner->error, location,
                               "%s is JSON, which cannot be sorted; extract a value", term->sql);
     term->labels = (const char *const *)(*column)->labels;
     const char *plain = term->sql;
@@ -52,47 +52,47 @@ static bool adapt_to_mysql(ks_planner *planner, ks_term *term, const ks_column *
         term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", plain, (*column)->scale);
     else if ((*column)->max_length > SORTED_CHARACTERS && !term->is_key)
         term->sql = ks_planner_printf(planner, "(LEFT(%s, %d))", plain, SORTED_CHARACTERS);
-    if (term->sql != plain && !(*column = ks_planner_describe(planner, term->sql, NULL, place)))
+    if (term->sql != plain && !(*column = ks_planner_describe(planner, term->sql, NULL, location)))
         return false;
 
-    g_autofree char *name = ks_stand_in_name(term->sql);
-    const ks_column *stand_in = NULL;
-    if (term->sql[0] == '(' && !ks_planner_probe(planner, name, NULL, &stand_in))
+    g_autofree char *name = ks_generated_column_name(term->sql);
+    const ks_column *generated = NULL;
+    if (term->sql[0] == '(' && !ks_planner_probe(planner, name, NULL, &generated))
         return false;
-    if (stand_in)
+    if (generated)
         term->sql = ks_planner_printf(planner, "%s", name);
     return true;
 }
 
-static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const char *place)
+static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const char *location)
 {
     const ks_dialect *dialect = planner->plan->dialect;
     if (ks_is_list(term.sql))
-        return ks_config_fail(planner->error, place, "write %s as a list, in square brackets",
+        return ks_config_fail(planner->error, location, "write %s as a list, in square brackets",
                               term.sql);
-    const ks_column *column = ks_planner_describe(planner, term.sql, NULL, place);
+    const ks_column *column = ks_planner_describe(planner, term.sql, NULL, location);
     /* Some types have no order. */
     const char *comparison = ks_planner_printf(planner, "%s < %s", term.sql, term.sql);
     if (!column ||
-        (dialect->id == KS_POSTGRES && !ks_planner_describe(planner, comparison, NULL, place)))
+        (dialect->id == KS_POSTGRES && !ks_planner_describe(planner, comparison, NULL, location)))
         return false;
     term.nullable = !column->not_null && !term.is_key;
 
     /* Past the first term, only an index can move NULLs, and these can do it only so. */
-    ks_step step = ks_step_of(dialect, &term, false);
+    ks_seek_term step = ks_seek_term_of(dialect, &term, false);
     if (sort->n_terms > 0 && !step.is_native && dialect->id != KS_POSTGRES) {
         ks_term test = {.sql = ks_planner_printf(planner, "(%s IS NULL)", term.sql),
                         .descending = step.nulls_first};
-        if (!add_term(planner, sort, test, place))
+        if (!add_term(planner, sort, test, location))
             return false;
         sort->terms[sort->n_terms - 1].nullable = false;
         term.nulls = KS_NULLS_DEFAULT;
     }
     /* One is kept for the table's number. */
     if (sort->n_terms == KS_MAX_TERMS - 1)
-        return ks_config_fail(planner->error, place, "a sort has at most %d terms, with the key's",
-                              KS_MAX_TERMS - 1);
-    if (dialect->id == KS_MYSQL && !adapt_to_mysql(planner, &term, &column, place))
+        return ks_config_fail(planner->error, location,
+                              "a sort has at most %d terms, with the key's", KS_MAX_TERMS - 1);
+    if (dialect->id == KS_MYSQL && !adapt_to_mysql(planner, &term, &column, location))
         return false;
     sort->columns[sort->n_terms] = column;
     sort->terms[sort->n_terms++] = term;
@@ -116,7 +116,7 @@ static ks_term parse_term(ks_planner *planner, const char *text)
 static bool add_sort(ks_planner *planner, const ks_sort_config *config)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
-    for (ks_phrase *const *key = planner->config->key; *key; key++)
+    for (ks_config_text *const *key = planner->config->key; *key; key++)
         g_ptr_array_add(keys, (void *)ks_planner_enclose(planner, (*key)->text));
 
     ks_sort sort = {.name = config->name};
@@ -129,12 +129,12 @@ static bool add_sort(ks_planner *planner, const ks_sort_config *config)
         if (term.is_key)
             g_ptr_array_remove_index(keys, key);
         descending = term.descending;
-        if (!add_term(planner, &sort, term, config->terms[i]->place))
+        if (!add_term(planner, &sort, term, config->terms[i]->location))
             return false;
     }
     for (guint i = 0; i < keys->len; i++) {
         ks_term term = {.sql = keys->pdata[i], .descending = descending, .is_key = true};
-        if (!add_term(planner, &sort, term, planner->config->place))
+        if (!add_term(planner, &sort, term, planner->config->location))
             return false;
     }
     /* Two tables may use the same key. */
@@ -144,10 +144,10 @@ static bool add_sort(ks_planner *planner, const ks_sort_config *config)
     g_autoptr(GString) definition = g_string_new(NULL);
     for (size_t i = 0; config->terms && config->terms[i]; i++)
         g_string_append_printf(definition, "%s,", config->terms[i]->text);
-    for (ks_phrase *const *key = planner->config->key; *key; key++)
+    for (ks_config_text *const *key = planner->config->key; *key; key++)
         g_string_append_printf(definition, ";%s", (*key)->text);
     sort.definition = ks_planner_printf(planner, "%s", definition->str);
-    sort.routes = g_array_new(FALSE, FALSE, sizeof(ks_route));
+    sort.paths = g_array_new(FALSE, FALSE, sizeof(ks_index_path));
     g_array_append_val(planner->plan->sorts, sort);
     return true;
 }

@@ -19,7 +19,7 @@ void ks_block_unref(ks_block *block)
     g_free(block);
 }
 
-void *ks_block_edit(ks_block **slot, ks_shape shape, size_t size)
+void *ks_block_edit(ks_block **slot, ks_block_kind shape, size_t size)
 {
     ks_block *old = *slot;
     if (size == 0) {
@@ -53,7 +53,7 @@ static ks_block **edit_links(ks_block **slot)
     return ks_block_edit(slot, KS_BRANCH, KS_LINKS * sizeof(ks_block *));
 }
 
-ks_block **ks_table_edit(ks_table *table, uint32_t index)
+ks_block **ks_sparse_array_edit(ks_sparse_array *table, uint32_t index)
 {
     for (; (uint64_t)index >> table->bits; table->bits += KS_LINK_BITS) {
         ks_block *lower = g_steal_pointer(&table->root);

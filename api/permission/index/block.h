@@ -14,7 +14,10 @@
 
 enum { KS_LINK_BITS = 6, KS_LINKS = 1 << KS_LINK_BITS };
 
-typedef enum { KS_LEAF, KS_BRANCH /* begins with KS_LINKS links, which may be NULL */ } ks_shape;
+typedef enum {
+    KS_LEAF,
+    KS_BRANCH /* begins with KS_LINKS links, which may be NULL */
+} ks_block_kind;
 
 typedef struct {
     atomic_uint references;
@@ -30,7 +33,7 @@ void ks_block_unref(ks_block *block);
  * Makes *slot a block of `size` bytes that nothing else refers to, and returns its data. What fits
  * is kept, and new bytes are zero. A size of 0 empties the slot.
  */
-void *ks_block_edit(ks_block **slot, ks_shape shape, size_t size);
+void *ks_block_edit(ks_block **slot, ks_block_kind shape, size_t size);
 
 static inline size_t ks_block_size(const ks_block *block)
 {
@@ -46,12 +49,12 @@ static inline ks_block *const *ks_block_links(const ks_block *branch)
 typedef struct {
     ks_block *root;
     unsigned bits; /* of an index that the levels so far can tell apart */
-} ks_table;
+} ks_sparse_array;
 
 /* The slot for `index`, ready for ks_block_edit() until the table is next used. */
-ks_block **ks_table_edit(ks_table *table, uint32_t index);
+ks_block **ks_sparse_array_edit(ks_sparse_array *table, uint32_t index);
 
-static inline const ks_block *ks_table_get(const ks_table *table, uint32_t index)
+static inline const ks_block *ks_sparse_array_get(const ks_sparse_array *table, uint32_t index)
 {
     const ks_block *block = (uint64_t)index >> table->bits ? NULL : table->root;
     for (unsigned bits = table->bits; block && bits;) {

@@ -26,9 +26,9 @@ static ks_name intern_name(void *data, ks_span text)
     return builder->last_name;
 }
 
-static uint64_t *population_of(ks_builder *builder, ks_name type)
+static uint64_t *node_count_of(ks_builder *builder, ks_name type)
 {
-    ks_block **slot = ks_table_edit(&edit(builder)->populations, type);
+    ks_block **slot = ks_sparse_array_edit(&edit(builder)->node_counts, type);
     return ks_block_edit(slot, KS_LEAF, sizeof(uint64_t));
 }
 
@@ -45,7 +45,7 @@ static ks_node intern_node(ks_builder *builder, ks_name type, ks_span id)
         node = ++builder->draft->last_node;
     }
     ks_dictionary_add(&edit(builder)->nodes, node, type, id.start, id.length);
-    ++*population_of(builder, type);
+    ++*node_count_of(builder, type);
     return node;
 }
 
@@ -55,7 +55,7 @@ static void release_if_unused(ks_builder *builder, ks_node node)
     if (ks_tree_has_between(ks_edges_of(&builder->draft->forward, node), first, last) ||
         ks_tree_has_between(ks_edges_of(&builder->draft->reverse, node), first, last))
         return;
-    --*population_of(builder, ks_graph_node_type(builder->draft, node));
+    --*node_count_of(builder, ks_graph_node_type(builder->draft, node));
     ks_dictionary_remove(&edit(builder)->nodes, node);
     g_array_append_val(builder->free_nodes, node);
 }
@@ -66,7 +66,7 @@ static void set_arrival(ks_builder *builder, const ks_tuple *tuple, int64_t time
     if (ks_graph_arrival(builder->draft, tuple) == time)
         return;
     ks_graph *graph = edit(builder);
-    ks_block **bucket = ks_table_edit(&graph->arrivals, ks_arrival_bucket(tuple));
+    ks_block **bucket = ks_sparse_array_edit(&graph->arrivals, ks_arrival_bucket(tuple));
     size_t count = ks_block_size(*bucket) / sizeof(ks_arrival);
     ptrdiff_t i = ks_arrival_find(*bucket, tuple);
     if (i < 0) {

@@ -44,7 +44,7 @@ static hash hash_of(uint16_t tag, const char *text, size_t length)
 
 static const page *page_of(const ks_dictionary *dictionary, uint32_t number)
 {
-    const ks_block *block = ks_table_get(&dictionary->pages, number / PAGE_ENTRIES);
+    const ks_block *block = ks_sparse_array_get(&dictionary->pages, number / PAGE_ENTRIES);
     return block ? (const page *)block->data : NULL;
 }
 
@@ -57,9 +57,10 @@ uint32_t ks_dictionary_find(const ks_dictionary *dictionary, uint16_t tag, const
                             size_t length)
 {
     hash h = hash_of(tag, text, length);
-    ks_range range;
-    ks_range_start(&range, ks_table_get(&dictionary->hashes, h.shard), h.key, h.key | UINT32_MAX);
-    for (uint64_t key; ks_range_next(&range, &key);) {
+    ks_tree_iter range;
+    ks_tree_iter_start(&range, ks_sparse_array_get(&dictionary->hashes, h.shard), h.key,
+                       h.key | UINT32_MAX);
+    for (uint64_t key; ks_tree_iter_next(&range, &key);) {
         const page *entries = page_of(dictionary, (uint32_t)key);
         size_t i = key % PAGE_ENTRIES;
         if (entry_size(entries, i) == length + 1 && entries->tags[i] == tag &&
@@ -78,13 +79,13 @@ const char *ks_dictionary_text(const ks_dictionary *dictionary, uint32_t number)
 
 uint16_t ks_dictionary_tag(const ks_dictionary *dictionary, uint32_t number)
 {
-    const ks_block *block = ks_table_get(&dictionary->tags, number / BLOCK_TAGS);
+    const ks_block *block = ks_sparse_array_get(&dictionary->tags, number / BLOCK_TAGS);
     return block ? ((const uint16_t *)block->data)[number % BLOCK_TAGS] : 0;
 }
 
 static void set_tag(ks_dictionary *dictionary, uint32_t number, uint16_t tag)
 {
-    ks_block **slot = ks_table_edit(&dictionary->tags, number / BLOCK_TAGS);
+    ks_block **slot = ks_sparse_array_edit(&dictionary->tags, number / BLOCK_TAGS);
     uint16_t *tags = ks_block_edit(slot, KS_LEAF, BLOCK_TAGS * sizeof *tags);
     tags[number % BLOCK_TAGS] = tag;
 }
@@ -92,7 +93,7 @@ static void set_tag(ks_dictionary *dictionary, uint32_t number, uint16_t tag)
 /* Gives an entry a new tag and `size` bytes, which it returns for the caller to fill. */
 static char *resize_entry(ks_dictionary *dictionary, uint32_t number, uint16_t tag, size_t size)
 {
-    ks_block **slot = ks_table_edit(&dictionary->pages, number / PAGE_ENTRIES);
+    ks_block **slot = ks_sparse_array_edit(&dictionary->pages, number / PAGE_ENTRIES);
     size_t i = number % PAGE_ENTRIES;
     size_t before = MAX(ks_block_size(*slot), sizeof(page));
     page *entries = ks_block_edit(slot, KS_LEAF, before + size);
@@ -120,7 +121,7 @@ void ks_dictionary_add(ks_dictionary *dictionary, uint32_t number, uint16_t tag,
     entry[length] = '\0';
 
     hash h = hash_of(tag, text, length);
-    ks_tree_add(ks_table_edit(&dictionary->hashes, h.shard), h.key | number);
+    ks_tree_add(ks_sparse_array_edit(&dictionary->hashes, h.shard), h.key | number);
 }
 
 void ks_dictionary_remove(ks_dictionary *dictionary, uint32_t number)
@@ -129,6 +130,6 @@ void ks_dictionary_remove(ks_dictionary *dictionary, uint32_t number)
     if (!text)
         return;
     hash h = hash_of(ks_dictionary_tag(dictionary, number), text, strlen(text));
-    ks_tree_remove(ks_table_edit(&dictionary->hashes, h.shard), h.key | number);
+    ks_tree_remove(ks_sparse_array_edit(&dictionary->hashes, h.shard), h.key | number);
     resize_entry(dictionary, number, 0, 0);
 }

@@ -9,9 +9,9 @@
 enum { KS_DICTIONARY_MAX_TEXT = 4000 /* bytes */ };
 
 typedef struct {
-    ks_table pages;  /* the entries, by number */
-    ks_table tags;   /* a dense copy, so that a walk that tests many stays in the cache */
-    ks_table hashes; /* trees of (hash, number) */
+    ks_sparse_array pages;  /* the entries, by number */
+    ks_sparse_array tags;   /* a dense copy, so that a walk that tests many stays in the cache */
+    ks_sparse_array hashes; /* trees of (hash, number) */
 } ks_dictionary;
 
 /* 0 if absent. */

@@ -19,7 +19,7 @@ static const outcome opposite[] = {[NO] = YES, [LOOP] = LOOP, [TOO_DEEP] = TOO_D
 
 struct ks_evaluator {
     const ks_graph *graph;
-    ks_subject subject;
+    ks_graph_user asked;
     ks_tuple_visitor counts;
     void *counts_data;
     GHashTable *memo;     /* goal -> outcome and the hops at which it was found; made on demand */
@@ -40,7 +40,7 @@ static outcome evaluate(ks_evaluator *e, const ks_rule *rule, const place *at);
 
 static outcome resolve(ks_evaluator *e, const ks_relation *relation, const place *at)
 {
-    if (at->object == e->subject.node && relation->name == e->subject.form.relation)
+    if (at->object == e->asked.node && relation->name == e->asked.form.relation)
         return YES;
     return evaluate(e, &relation->rule, at);
 }
@@ -114,7 +114,7 @@ static outcome resolve_once(ks_evaluator *e, const ks_relation *relation, ks_nod
     return result;
 }
 
-static bool passes_screen(const ks_evaluator *e, ks_node object, uint64_t edge)
+static bool passes_filter(const ks_evaluator *e, ks_node object, uint64_t edge)
 {
     if (!e->counts)
         return true;
@@ -127,7 +127,7 @@ static bool is_named(const ks_evaluator *e, const ks_relation *relation, const p
 {
     uint64_t edge = ks_edge(at->object, relation->name, form.relation, user);
     return ks_relation_admits(relation, form) && ks_tree_has(at->edges, edge) &&
-           passes_screen(e, at->object, edge);
+           passes_filter(e, at->object, edge);
 }
 
 /* Hops to `inherited` on each plain user of `relation`, or if that is 0, to each userset. */
@@ -135,19 +135,20 @@ static outcome follow(ks_evaluator *e, const ks_relation *relation, ks_name inhe
                       const place *at)
 {
     uint64_t usersets = ks_edge(at->object, relation->name, 1, 0);
-    ks_range range;
+    ks_tree_iter range;
     if (inherited)
-        ks_range_start(&range, at->edges, ks_edge(at->object, relation->name, 0, 0), usersets - 1);
+        ks_tree_iter_start(&range, at->edges, ks_edge(at->object, relation->name, 0, 0),
+                           usersets - 1);
     else
-        ks_range_start(&range, at->edges, usersets, ks_last_edge(at->object, relation->name));
+        ks_tree_iter_start(&range, at->edges, usersets, ks_last_edge(at->object, relation->name));
 
     outcome best = NO;
-    for (uint64_t edge; best != YES && ks_range_next(&range, &edge);) {
+    for (uint64_t edge; best != YES && ks_tree_iter_next(&range, &edge);) {
         ks_node user = (ks_node)edge;
         ks_user_form form = {ks_graph_node_type(e->graph, user), ks_edge_minor(edge), false};
         const ks_relation *next =
             ks_model_relation(e->graph->model, form.type, inherited ? inherited : form.relation);
-        if (next && ks_relation_admits(relation, form) && passes_screen(e, at->object, edge)) {
+        if (next && ks_relation_admits(relation, form) && passes_filter(e, at->object, edge)) {
             outcome result = resolve_once(e, next, user, at->hops + 1);
             best = MAX(best, result);
         }
@@ -157,10 +158,10 @@ static outcome follow(ks_evaluator *e, const ks_relation *relation, ks_name inhe
 
 static outcome evaluate_direct(ks_evaluator *e, const ks_relation *relation, const place *at)
 {
-    const ks_subject *subject = &e->subject;
-    ks_user_form anyone = {.type = subject->form.type, .wildcard = true};
-    if (is_named(e, relation, at, subject->node, subject->form) ||
-        (subject->wildcard && is_named(e, relation, at, subject->wildcard, anyone)))
+    const ks_graph_user *asked = &e->asked;
+    ks_user_form anyone = {.type = asked->form.type, .wildcard = true};
+    if (is_named(e, relation, at, asked->node, asked->form) ||
+        (asked->wildcard && is_named(e, relation, at, asked->wildcard, anyone)))
         return YES;
     return relation->has_usersets ? follow(e, relation, 0, at) : NO;
 }
@@ -190,7 +191,7 @@ static outcome evaluate(ks_evaluator *e, const ks_rule *rule, const place *at)
         result = follow(e, rule->relation, rule->inherited, at);
     else if (rule->kind != KS_RULE_COMPUTED)
         result = evaluate_operator(e, rule, at);
-    else if (rule->relation->intricate)
+    else if (rule->relation->needs_memo)
         result = resolve_once(e, rule->relation, at->object, at->hops);
     else
         result = resolve(e, rule->relation, at);
@@ -234,25 +235,26 @@ ks_verdict ks_evaluator_check(ks_evaluator *evaluator, ks_name relation, ks_node
 ks_verdict ks_evaluator_check_id(ks_evaluator *evaluator, ks_name type, ks_name relation,
                                  const char *id)
 {
-    const ks_subject *subject = &evaluator->subject;
-    bool is_subject = type == subject->form.type && strcmp(id, evaluator->id) == 0;
+    const ks_graph_user *asked = &evaluator->asked;
+    bool is_asked_user = type == asked->form.type && strcmp(id, evaluator->id) == 0;
     return decide(evaluator, type, relation,
-                  is_subject ? subject->node : ks_graph_node(evaluator->graph, type, id));
+                  is_asked_user ? asked->node : ks_graph_node(evaluator->graph, type, id));
 }
 
-static bool reach(const ks_evaluator *e, ks_name type, ks_name name, size_t cap, GArray *nodes)
+static bool find_candidates(const ks_evaluator *e, ks_name type, ks_name name, size_t cap,
+                            GArray *nodes)
 {
     const ks_relation *relation = ks_model_relation(e->graph->model, type, name);
-    return !relation || ks_subject_reach(&e->subject, e->graph, relation, cap, nodes);
+    return !relation || ks_reverse_walk(&e->asked, e->graph, relation, cap, nodes);
 }
 
 bool ks_evaluator_candidates(ks_evaluator *evaluator, ks_name type, ks_name relation, size_t cap,
                              GArray *nodes)
 {
     guint first = nodes->len;
-    if (!reach(evaluator, type, relation, cap, nodes))
+    if (!find_candidates(evaluator, type, relation, cap, nodes))
         return false;
-    for (guint i = first; evaluator->subject.node == KS_LAST_NODE && i < nodes->len; i++)
+    for (guint i = first; evaluator->asked.node == KS_LAST_NODE && i < nodes->len; i++)
         if (g_array_index(nodes, ks_node, i) == KS_LAST_NODE)
             g_array_remove_index_fast(nodes, i);
     return true;
@@ -262,7 +264,7 @@ bool ks_evaluator_candidate_ids(ks_evaluator *evaluator, ks_name type, ks_name r
                                 GPtrArray *ids)
 {
     g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(ks_node));
-    if (!reach(evaluator, type, relation, cap, nodes))
+    if (!find_candidates(evaluator, type, relation, cap, nodes))
         return false;
     for (guint i = 0; i < nodes->len; i++) {
         const char *id = ks_graph_node_id(evaluator->graph, g_array_index(nodes, ks_node, i));
@@ -296,7 +298,7 @@ ks_evaluator *ks_evaluator_new(const ks_graph *graph, const char *user, GError *
     ks_node node = ks_graph_node(graph, form.type, evaluator->id);
     evaluator->graph = graph;
     evaluator->max_hops = MAX_HOPS;
-    evaluator->subject = (ks_subject){
+    evaluator->asked = (ks_graph_user){
         .form = form,
         .node = node ? node : KS_LAST_NODE,
         .wildcard = form.relation || form.wildcard ? 0 : ks_graph_node(graph, form.type, "*"),
@@ -314,7 +316,7 @@ void ks_evaluator_free(ks_evaluator *evaluator)
     g_free(evaluator);
 }
 
-void ks_evaluator_screen(ks_evaluator *evaluator, ks_tuple_visitor counts, void *data)
+void ks_evaluator_filter_new_tuples(ks_evaluator *evaluator, ks_tuple_visitor counts, void *data)
 {
     evaluator->counts = evaluator->graph->arrival_count ? counts : NULL;
     evaluator->counts_data = data;

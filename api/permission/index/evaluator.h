@@ -19,7 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_evaluator, ks_evaluator_free)
  * Before the first question: `counts` is asked about each tuple that has an arrival time, and
  * those that it refuses are treated as absent.
  */
-void ks_evaluator_screen(ks_evaluator *evaluator, ks_tuple_visitor counts, void *data);
+void ks_evaluator_filter_new_tuples(ks_evaluator *evaluator, ks_tuple_visitor counts, void *data);
 
 /* Node 0 is denied, and so is a relation that the object's type lacks. */
 ks_verdict ks_evaluator_check(ks_evaluator *evaluator, ks_name relation, ks_node object);

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-static void each_table(ks_graph *graph, void (*visit)(ks_block *root))
+static void each_array(ks_graph *graph, void (*visit)(ks_block *root))
 {
-    const ks_table *tables[] = {
+    const ks_sparse_array *tables[] = {
         &graph->names.pages, &graph->names.hashes, &graph->nodes.pages, &graph->nodes.hashes,
         &graph->names.tags,  &graph->nodes.tags,   &graph->forward,     &graph->reverse,
-        &graph->arrivals,    &graph->populations,
+        &graph->arrivals,    &graph->node_counts,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         visit(tables[i]->root);
@@ -23,7 +23,7 @@ ks_graph *ks_graph_copy(const ks_graph *graph)
     ks_graph *copy = g_memdup2(graph, sizeof *graph);
     atomic_init(&copy->references, 1);
     ks_model_ref(copy->model);
-    each_table(copy, share);
+    each_array(copy, share);
     return copy;
 }
 
@@ -37,7 +37,7 @@ void ks_graph_unref(ks_graph *graph)
 {
     if (!graph || atomic_fetch_sub_explicit(&graph->references, 1, memory_order_acq_rel) > 1)
         return;
-    each_table(graph, ks_block_unref);
+    each_array(graph, ks_block_unref);
     ks_model_unref(graph->model);
     g_free(graph);
 }
@@ -78,9 +78,9 @@ const char *ks_graph_node_id(const ks_graph *graph, ks_node node)
     return ks_dictionary_text(&graph->nodes, node);
 }
 
-size_t ks_graph_population(const ks_graph *graph, ks_name type)
+size_t ks_graph_node_count(const ks_graph *graph, ks_name type)
 {
-    const ks_block *count = ks_table_get(&graph->populations, type);
+    const ks_block *count = ks_sparse_array_get(&graph->node_counts, type);
     return count ? count->data[0] : 0;
 }
 
@@ -122,7 +122,7 @@ bool ks_graph_has(const ks_graph *graph, const ks_tuple *tuple)
     return ks_tree_has(ks_edges_of(&graph->forward, tuple->object), ks_forward_edge(tuple));
 }
 
-ks_tuple_text *ks_graph_spell(const ks_graph *graph, const ks_tuple *tuple)
+ks_tuple_text *ks_graph_tuple_text(const ks_graph *graph, const ks_tuple *tuple)
 {
     g_autofree char *user = spell_node(graph, tuple->user, tuple->user_relation);
     g_autofree char *object = spell_node(graph, tuple->object, 0);
@@ -133,10 +133,10 @@ ks_tuple_text *ks_graph_spell(const ks_graph *graph, const ks_tuple *tuple)
 static bool visit_relations(const ks_graph *graph, ks_node object, ks_name first, ks_name last,
                             ks_tuple_visitor visit, void *data)
 {
-    ks_range range;
-    ks_range_start(&range, ks_edges_of(&graph->forward, object), ks_edge(object, first, 0, 0),
-                   ks_last_edge(object, last));
-    for (uint64_t edge; ks_range_next(&range, &edge);) {
+    ks_tree_iter range;
+    ks_tree_iter_start(&range, ks_edges_of(&graph->forward, object), ks_edge(object, first, 0, 0),
+                       ks_last_edge(object, last));
+    for (uint64_t edge; ks_tree_iter_next(&range, &edge);) {
         ks_tuple tuple = ks_forward_tuple(object, edge);
         if (!visit(&tuple, data))
             return false;
@@ -165,10 +165,10 @@ void ks_graph_each_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *da
 void ks_graph_tuples_of(const ks_graph *graph, ks_node user, ks_name user_relation,
                         ks_tuple_visitor visit, void *data)
 {
-    ks_range range;
-    ks_range_start(&range, ks_edges_of(&graph->reverse, user), ks_edge(user, user_relation, 0, 0),
-                   ks_last_edge(user, user_relation));
-    for (uint64_t edge; ks_range_next(&range, &edge);)
+    ks_tree_iter range;
+    ks_tree_iter_start(&range, ks_edges_of(&graph->reverse, user),
+                       ks_edge(user, user_relation, 0, 0), ks_last_edge(user, user_relation));
+    for (uint64_t edge; ks_tree_iter_next(&range, &edge);)
         if (!visit(&(ks_tuple){(ks_node)edge, user, ks_edge_minor(edge), user_relation}, data))
             return;
 }
@@ -185,7 +185,7 @@ int64_t ks_graph_arrival(const ks_graph *graph, const ks_tuple *tuple)
 {
     if (graph->arrival_count == 0)
         return 0;
-    const ks_block *bucket = ks_table_get(&graph->arrivals, ks_arrival_bucket(tuple));
+    const ks_block *bucket = ks_sparse_array_get(&graph->arrivals, ks_arrival_bucket(tuple));
     ptrdiff_t i = ks_arrival_find(bucket, tuple);
     return i < 0 ? 0 : ((const ks_arrival *)bucket->data)[i].time;
 }

@@ -40,7 +40,7 @@ ks_node ks_graph_node(const ks_graph *graph, ks_name type, const char *id);
 ks_name ks_graph_node_type(const ks_graph *graph, ks_node node);
 const char *ks_graph_node_id(const ks_graph *graph, ks_node node);
 /* How many objects and users of a type the tuples mention. */
-size_t ks_graph_population(const ks_graph *graph, ks_name type);
+size_t ks_graph_node_count(const ks_graph *graph, ks_name type);
 
 /* Fails with INVALID unless the model has `type`, and `relation` on it if that is not NULL. */
 bool ks_graph_defines(const ks_graph *graph, const char *type, const char *relation,

@@ -32,9 +32,9 @@ struct ks_graph {
     ks_model *model;
     ks_dictionary names;
     ks_dictionary nodes; /* tagged with their types */
-    ks_table forward, reverse;
-    ks_table arrivals;    /* arrays of ks_arrival, by ks_arrival_bucket() */
-    ks_table populations; /* a count of nodes, by their type */
+    ks_sparse_array forward, reverse;
+    ks_sparse_array arrivals;    /* arrays of ks_arrival, by ks_arrival_bucket() */
+    ks_sparse_array node_counts; /* a count of nodes, by their type */
     size_t tuple_count, arrival_count;
     ks_node last_node; /* the highest so far; lower ones are reused */
 };
@@ -49,19 +49,19 @@ ks_node ks_graph_find_node(const ks_graph *graph, const ks_reference *reference)
 bool ks_graph_find_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tuple *tuple);
 
 /* The tuple in words, for g_free(). */
-ks_tuple_text *ks_graph_spell(const ks_graph *graph, const ks_tuple *tuple);
+ks_tuple_text *ks_graph_tuple_text(const ks_graph *graph, const ks_tuple *tuple);
 
 /* Visits every tuple until `visit` returns false. */
 void ks_graph_each_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *data);
 
-static inline const ks_block *ks_edges_of(const ks_table *edges, ks_node node)
+static inline const ks_block *ks_edges_of(const ks_sparse_array *edges, ks_node node)
 {
-    return ks_table_get(edges, node / KS_TREE_NODES);
+    return ks_sparse_array_get(edges, node / KS_TREE_NODES);
 }
 
-static inline ks_block **ks_edges_edit(ks_table *edges, ks_node node)
+static inline ks_block **ks_edges_edit(ks_sparse_array *edges, ks_node node)
 {
-    return ks_table_edit(edges, node / KS_TREE_NODES);
+    return ks_sparse_array_edit(edges, node / KS_TREE_NODES);
 }
 
 static inline uint64_t ks_edge(ks_node from, ks_name major, ks_name minor, ks_node to)

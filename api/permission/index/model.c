@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_TYPES = 1000, MAX_NESTING = 50, INTRICATE_WEIGHT = 64 };
+enum { MAX_TYPES = 1000, MAX_NESTING = 50, MEMO_WEIGHT = 64 };
 
 #define INVALID(compiler, ...)                                                                     \
     ks_permission_fail((compiler)->error, KS_PERMISSION_ERROR_INVALID, __VA_ARGS__)
@@ -140,10 +140,10 @@ static size_t weigh_relation(ks_model *model, const ks_relation *which)
 {
     ks_relation *relation = model->types[which->type][which->name];
     if (!relation->weight) {
-        relation->weight = INTRICATE_WEIGHT;
+        relation->weight = MEMO_WEIGHT;
         size_t weight = weigh_rule(model, &relation->rule);
-        relation->intricate = weight >= INTRICATE_WEIGHT;
-        relation->weight = MIN(weight, INTRICATE_WEIGHT);
+        relation->needs_memo = weight >= MEMO_WEIGHT;
+        relation->weight = MIN(weight, MEMO_WEIGHT);
     }
     return relation->weight;
 }

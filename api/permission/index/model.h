@@ -39,7 +39,7 @@ struct ks_relation {
     ks_user_form *forms; /* that its tuples may have; others are ignored */
     size_t form_count;
     bool has_usersets; /* among `forms` */
-    bool intricate;    /* its computed relations loop, or expand to very many rules */
+    bool needs_memo;   /* its computed relations loop, or expand to very many rules */
     size_t weight;     /* the number of rules that it expands to, within bounds */
 };
 

@@ -105,9 +105,9 @@ static bool take(walk *w, const step *next, ks_node node)
         return arrive(w, node, form);
 
     uint64_t first = ks_edge(node, next->user_relation, next->relation, 0);
-    ks_range range;
-    ks_range_start(&range, ks_edges_of(&w->graph->reverse, node), first, first | KS_LAST_NODE);
-    for (uint64_t edge; ks_range_next(&range, &edge);) {
+    ks_tree_iter range;
+    ks_tree_iter_start(&range, ks_edges_of(&w->graph->reverse, node), first, first | KS_LAST_NODE);
+    for (uint64_t edge; ks_tree_iter_next(&range, &edge);) {
         ks_node object = (ks_node)edge;
         if (w->work-- == 0 ||
             (ks_graph_node_type(w->graph, object) == form.type && !arrive(w, object, form)))
@@ -135,7 +135,7 @@ static void straighten(walk *w, step *taken)
     }
 }
 
-static bool explore(walk *w, const ks_subject *subject)
+static bool explore(walk *w, const ks_graph_user *asked)
 {
     for (guint i = 0; i < w->relations->len; i++) {
         const ks_relation *relation = w->relations->pdata[i];
@@ -146,9 +146,9 @@ static bool explore(walk *w, const ks_subject *subject)
         straighten(w, each);
         w->goes_past_target |= is_target(w, each->from);
     }
-    if (subject->wildcard)
-        arrive(w, subject->wildcard, (ks_user_form){subject->form.type, 0, true});
-    if (!arrive(w, subject->node, subject->form))
+    if (asked->wildcard)
+        arrive(w, asked->wildcard, (ks_user_form){asked->form.type, 0, true});
+    if (!arrive(w, asked->node, asked->form))
         return false;
 
     for (guint head = 0; head < w->queue->len; head++) {
@@ -162,8 +162,8 @@ static bool explore(walk *w, const ks_subject *subject)
     return true;
 }
 
-bool ks_subject_reach(const ks_subject *subject, const ks_graph *graph, const ks_relation *target,
-                      size_t cap, GArray *nodes)
+bool ks_reverse_walk(const ks_graph_user *asked, const ks_graph *graph, const ks_relation *target,
+                     size_t cap, GArray *nodes)
 {
     guint first = nodes->len;
     for (size_t choice = 0, choices = 1; choice < MIN(choices, MAX_CHOICES); choice++) {
@@ -183,7 +183,7 @@ bool ks_subject_reach(const ks_subject *subject, const ks_graph *graph, const ks
             .room = cap,
             .work = MIN(cap, UINT32_MAX) * WORK_PER_RESULT + SPARE_WORK,
         };
-        if (explore(&w, subject))
+        if (explore(&w, asked))
             return true;
         g_array_set_size(nodes, first);
         choices = w.choices;

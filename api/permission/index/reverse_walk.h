@@ -7,11 +7,11 @@ typedef struct {
     ks_user_form form;
     ks_node node;     /* KS_LAST_NODE if no tuple mentions it */
     ks_node wildcard; /* type:*, if that stands for this user too; else 0 */
-} ks_subject;
+} ks_graph_user;
 
 /* ks_evaluator_candidates(), except that `nodes` may receive KS_LAST_NODE. */
-bool ks_subject_reach(const ks_subject *subject, const ks_graph *graph, const ks_relation *target,
-                      size_t cap, GArray *nodes);
+bool ks_reverse_walk(const ks_graph_user *asked, const ks_graph *graph, const ks_relation *target,
+                     size_t cap, GArray *nodes);
 
 /* A relation on one object, as a key for a GHashTable with ks_goal_hash() and no equal function. */
 G_STATIC_ASSERT(sizeof(gpointer) >= sizeof(uint64_t));

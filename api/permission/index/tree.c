@@ -43,7 +43,7 @@ static size_t child_for(const branch *parent, uint64_t key)
     return count_below(parent->floors + 1, parent->count - 1, key + 1);
 }
 
-static void seek(ks_range *range, const ks_block *block, uint64_t key)
+static void seek(ks_tree_iter *range, const ks_block *block, uint64_t key)
 {
     if (block->shape == KS_LEAF) {
         range->at = block->data + count_below(block->data, leaf_count(block), key);
@@ -55,9 +55,9 @@ static void seek(ks_range *range, const ks_block *block, uint64_t key)
         seek(range, parent->children[i], key);
 }
 
-void ks_range_start(ks_range *range, const ks_block *tree, uint64_t first, uint64_t last)
+void ks_tree_iter_start(ks_tree_iter *range, const ks_block *tree, uint64_t first, uint64_t last)
 {
-    *range = (ks_range){.tree = tree, .last = last};
+    *range = (ks_tree_iter){.tree = tree, .last = last};
     if (tree)
         seek(range, tree, first);
 }

@@ -17,25 +17,25 @@ typedef struct {
     const ks_block *tree;
     const uint64_t *at, *end; /* what is left of the current leaf */
     uint64_t last;
-} ks_range;
+} ks_tree_iter;
 
 /* The keys from `first` to `last`, both included. */
-void ks_range_start(ks_range *range, const ks_block *tree, uint64_t first, uint64_t last);
+void ks_tree_iter_start(ks_tree_iter *range, const ks_block *tree, uint64_t first, uint64_t last);
 
-static inline bool ks_range_next(ks_range *range, uint64_t *key)
+static inline bool ks_tree_iter_next(ks_tree_iter *range, uint64_t *key)
 {
     if (range->at == range->end || *range->at > range->last)
         return false;
     *key = *range->at++;
     if (range->at == range->end && range->tree->shape == KS_BRANCH)
-        ks_range_start(range, range->tree, *key + 1, range->last);
+        ks_tree_iter_start(range, range->tree, *key + 1, range->last);
     return true;
 }
 
 static inline bool ks_tree_has_between(const ks_block *tree, uint64_t first, uint64_t last)
 {
-    ks_range range;
-    ks_range_start(&range, tree, first, last);
+    ks_tree_iter range;
+    ks_tree_iter_start(&range, tree, first, last);
     return range.at != range.end && *range.at <= last;
 }
 

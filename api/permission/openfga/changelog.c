@@ -11,7 +11,7 @@ typedef struct {
 } mark;
 
 struct ks_changelog {
-    ks_id store;
+    ks_ulid store;
     int64_t overlap;
     int64_t verified;   /* when the last successful read began */
     GPtrArray *changes; /* the window */
@@ -42,7 +42,7 @@ static mark *new_mark(const char *parameter, const char *value, size_t position)
     return fresh;
 }
 
-ks_changelog *ks_changelog_new(const ks_id *store, int64_t since, int64_t overlap)
+ks_changelog *ks_changelog_new(const ks_ulid *store, int64_t since, int64_t overlap)
 {
     ks_changelog *log = g_new(ks_changelog, 1);
     *log = (ks_changelog){
@@ -114,10 +114,10 @@ static bool same_change(const ks_change *a, const ks_change *b)
            ks_tuple_text_equal(a->tuple, b->tuple);
 }
 
-static ks_call *call_from(const ks_changelog *log, const mark *start)
+static ks_openfga_call *call_from(const ks_changelog *log, const mark *start)
 {
-    return ks_call_new(KS_CALL_CHANGES, NULL, "/stores/%s/changes?page_size=%d&%s", log->store.text,
-                       KS_PAGE_SIZE, start->query);
+    return ks_openfga_call_new(KS_OPENFGA_CALL_CHANGES, NULL, "/stores/%s/changes?page_size=%d&%s",
+                               log->store.text, KS_PAGE_SIZE, start->query);
 }
 
 /* Consecutive pages, which begin at position `base` of the window. */
@@ -128,36 +128,37 @@ typedef struct {
 } stretch;
 
 /* Appends the page that `call` fetched from `start`. */
-static bool add_page(stretch *pages, ks_client *client, const ks_call *call, const mark *start,
-                     GError **error)
+static bool add_page(stretch *pages, ks_openfga_client *client, const ks_openfga_call *call,
+                     const mark *start, GError **error)
 {
-    json_auto_t *json = ks_client_parse(client, call, error);
+    json_auto_t *json = ks_openfga_client_parse(client, call, error);
     if (!json)
         return false;
     const json_t *changes = json_object_get(json, "changes");
     const char *token = json_string_value(json_object_get(json, "continuation_token"));
     size_t count = json_array_size(changes);
     if (!json_is_array(changes) || count > KS_PAGE_SIZE || (count && (!token || !*token)))
-        return ks_client_reject(client, call, error);
+        return ks_openfga_client_reject(client, call, error);
     for (size_t i = 0; i < count; i++) {
         ks_change *change = parse_change(json_array_get(changes, i));
         if (!change)
-            return ks_client_reject(client, call, error);
+            return ks_openfga_client_reject(client, call, error);
         g_ptr_array_add(pages->changes, change);
     }
     if (count == 0)
         return true;
     mark *end = new_mark("continuation_token", token, pages->base + pages->changes->len);
     g_ptr_array_add(pages->marks, end);
-    return !g_str_equal(end->query, start->query) || ks_client_reject(client, call, error);
+    return !g_str_equal(end->query, start->query) || ks_openfga_client_reject(client, call, error);
 }
 
-static void keep_response(mark *start, const ks_call *call)
+static void keep_response(mark *start, const ks_openfga_call *call)
 {
     g_string_assign(start->response, call->response->str);
 }
 
-static bool read_to_end(const ks_changelog *log, stretch *pages, ks_client *client, GError **error)
+static bool read_to_end(const ks_changelog *log, stretch *pages, ks_openfga_client *client,
+                        GError **error)
 {
     while (pages->marks->len && pages->changes->len == pages->marks->len * KS_PAGE_SIZE) {
         if (pages->changes->len > MAX_BACKLOG)
@@ -165,8 +166,8 @@ static bool read_to_end(const ks_changelog *log, stretch *pages, ks_client *clie
                                       "the index is over %d changes behind", MAX_BACKLOG);
         guint before = pages->marks->len;
         mark *start = mark_at(pages->marks, before - 1);
-        g_autoptr(ks_call) call = call_from(log, start);
-        if (!ks_client_run(client, &call, 1, KS_NO_DEADLINE, error) ||
+        g_autoptr(ks_openfga_call) call = call_from(log, start);
+        if (!ks_openfga_client_run(client, &call, 1, KS_NO_DEADLINE, error) ||
             !add_page(pages, client, call, start, error))
             return false;
         keep_response(start, call);
@@ -242,8 +243,8 @@ static bool merge(ks_changelog *log, stretch *pages, GPtrArray *fresh, GError **
 }
 
 /* Takes in the answer from one mark, and if it brings news, all of the log after it. */
-static bool examine(ks_changelog *log, ks_client *client, mark *start, const ks_call *call,
-                    GPtrArray *fresh, GError **error)
+static bool examine(ks_changelog *log, ks_openfga_client *client, mark *start,
+                    const ks_openfga_call *call, GPtrArray *fresh, GError **error)
 {
     if (start->response->len && g_string_equal(start->response, call->response))
         return true;
@@ -274,15 +275,17 @@ static GPtrArray *choose_starts(const ks_changelog *log)
     }
 }
 
-bool ks_changelog_read(ks_changelog *log, ks_client *client, GPtrArray *fresh, GError **error)
+bool ks_changelog_read(ks_changelog *log, ks_openfga_client *client, GPtrArray *fresh,
+                       GError **error)
 {
     settle(log);
     int64_t began = g_get_monotonic_time();
     g_autoptr(GPtrArray) starts = choose_starts(log);
-    g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_call_free);
+    g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_openfga_call_free);
     for (guint i = 0; i < starts->len; i++)
         g_ptr_array_add(calls, call_from(log, mark_at(starts, i)));
-    if (!ks_client_run(client, (ks_call **)calls->pdata, calls->len, KS_NO_DEADLINE, error)) {
+    if (!ks_openfga_client_run(client, (ks_openfga_call **)calls->pdata, calls->len, KS_NO_DEADLINE,
+                               error)) {
         /* If the very first read is refused, starting again will not help. */
         if (error && !log->verified)
             (*error)->code = KS_PERMISSION_ERROR_UNAVAILABLE;

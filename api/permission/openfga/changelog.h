@@ -20,14 +20,15 @@ typedef struct {
 typedef struct ks_changelog ks_changelog;
 
 /* `since` is in Unix seconds by the server's clock. */
-ks_changelog *ks_changelog_new(const ks_id *store, int64_t since, int64_t overlap);
+ks_changelog *ks_changelog_new(const ks_ulid *store, int64_t since, int64_t overlap);
 void ks_changelog_free(ks_changelog *log);
 
 /*
  * Appends the changes not yet delivered to `fresh`, in the log's order; they last until the next
  * read. Fails with INVALID if the log can no longer be followed from here.
  */
-bool ks_changelog_read(ks_changelog *log, ks_client *client, GPtrArray *fresh, GError **error);
+bool ks_changelog_read(ks_changelog *log, ks_openfga_client *client, GPtrArray *fresh,
+                       GError **error);
 
 /* Appends to `repeated` each of the set `tuples` that has several changes in the window. */
 void ks_changelog_find_repeated(const ks_changelog *log, GHashTable *tuples, GPtrArray *repeated);

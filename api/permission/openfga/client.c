@@ -4,38 +4,39 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { LANES = 8, MAX_RESPONSE = 16 * 1024 * 1024, POLL_MS = 50 };
+enum { MAX_TRANSFERS = 8, MAX_RESPONSE = 16 * 1024 * 1024, POLL_MS = 50 };
 
 typedef struct {
     CURL *curl;
-    ks_call *call; /* NULL while idle */
+    ks_openfga_call *call; /* NULL while idle */
     char problem[CURL_ERROR_SIZE];
-} lane;
+} transfer;
 
-struct ks_client {
-    ks_endpoint *endpoint;
+struct ks_openfga_client {
+    ks_openfga_endpoint *endpoint;
     char *base;
     CURLM *multi;
     struct curl_slist *headers;
-    lane lanes[LANES];
+    transfer transfers[MAX_TRANSFERS];
 };
 
-const char *ks_call_kind_name(ks_call_kind kind)
+const char *ks_openfga_call_name(ks_openfga_call_kind kind)
 {
-    static const char *const names[KS_CALL_KINDS] = {
-        [KS_CALL_STORES] = "stores", [KS_CALL_MODELS] = "models",
-        [KS_CALL_READ] = "read",     [KS_CALL_CHANGES] = "changes",
-        [KS_CALL_CHECK] = "check",   [KS_CALL_BATCH_CHECK] = "batch_check",
+    static const char *const names[KS_OPENFGA_CALL_KINDS] = {
+        [KS_OPENFGA_CALL_STORES] = "stores", [KS_OPENFGA_CALL_MODELS] = "models",
+        [KS_OPENFGA_CALL_READ] = "read",     [KS_OPENFGA_CALL_CHANGES] = "changes",
+        [KS_OPENFGA_CALL_CHECK] = "check",   [KS_OPENFGA_CALL_BATCH_CHECK] = "batch_check",
     };
     return names[kind];
 }
 
-ks_call *ks_call_new(ks_call_kind kind, json_t *request, const char *path_format, ...)
+ks_openfga_call *ks_openfga_call_new(ks_openfga_call_kind kind, json_t *request,
+                                     const char *path_format, ...)
 {
     va_list arguments;
     va_start(arguments, path_format);
-    ks_call *call = g_new(ks_call, 1);
-    *call = (ks_call){
+    ks_openfga_call *call = g_new(ks_openfga_call, 1);
+    *call = (ks_openfga_call){
         .kind = kind,
         .path = g_strdup_vprintf(path_format, arguments),
         .request = request ? json_dumps(request, JSON_COMPACT) : NULL,
@@ -46,9 +47,9 @@ ks_call *ks_call_new(ks_call_kind kind, json_t *request, const char *path_format
     return call;
 }
 
-void ks_call_free(gpointer call)
+void ks_openfga_call_free(gpointer call)
 {
-    ks_call *done = call;
+    ks_openfga_call *done = call;
     if (!done)
         return;
     g_free(done->path);
@@ -63,30 +64,30 @@ static void start_curl(void)
     json_object_seed(0);
 }
 
-ks_client *ks_client_new(ks_endpoint *endpoint)
+ks_openfga_client *ks_openfga_client_new(ks_openfga_endpoint *endpoint)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_curl);
 
-    ks_client *client = g_new0(ks_client, 1);
+    ks_openfga_client *client = g_new0(ks_openfga_client, 1);
     client->endpoint = endpoint;
     client->base = g_strdup(endpoint->config->url);
     while (g_str_has_suffix(client->base, "/"))
         client->base[strlen(client->base) - 1] = '\0';
     client->multi = curl_multi_init();
-    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, (long)LANES);
+    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, (long)MAX_TRANSFERS);
     client->headers = curl_slist_append(NULL, "Content-Type: application/json");
     client->headers = curl_slist_append(client->headers, "Expect:");
     return client;
 }
 
-void ks_client_free(gpointer client)
+void ks_openfga_client_free(gpointer client)
 {
-    ks_client *done = client;
+    ks_openfga_client *done = client;
     if (!done)
         return;
-    for (size_t i = 0; i < LANES; i++)
-        curl_easy_cleanup(done->lanes[i].curl);
+    for (size_t i = 0; i < MAX_TRANSFERS; i++)
+        curl_easy_cleanup(done->transfers[i].curl);
     curl_multi_cleanup(done->multi);
     curl_slist_free_all(done->headers);
     g_free(done->base);
@@ -101,7 +102,7 @@ static size_t receive(char *bytes, size_t size, size_t count, void *response)
     return size * count;
 }
 
-static void prepare(ks_client *client, lane *fresh)
+static void prepare(ks_openfga_client *client, transfer *fresh)
 {
     const ks_openfga_config *config = client->endpoint->config;
     CURL *curl = fresh->curl = curl_easy_init();
@@ -124,14 +125,15 @@ static void prepare(ks_client *client, lane *fresh)
     }
 }
 
-static void launch(ks_client *client, lane *idle, ks_call *call, int64_t deadline)
+static void launch(ks_openfga_client *client, transfer *idle, ks_openfga_call *call,
+                   int64_t deadline)
 {
     if (!idle->curl)
         prepare(client, idle);
-    int64_t patience = MIN(client->endpoint->config->timeout, deadline - g_get_monotonic_time());
+    int64_t timeout = MIN(client->endpoint->config->timeout, deadline - g_get_monotonic_time());
     g_autofree char *url = g_strconcat(client->base, call->path, NULL);
     curl_easy_setopt(idle->curl, CURLOPT_URL, url);
-    curl_easy_setopt(idle->curl, CURLOPT_TIMEOUT_MS, (long)MAX(patience / 1000, 1));
+    curl_easy_setopt(idle->curl, CURLOPT_TIMEOUT_MS, (long)MAX(timeout / 1000, 1));
     curl_easy_setopt(idle->curl, CURLOPT_WRITEDATA, call->response);
     if (call->request)
         curl_easy_setopt(idle->curl, CURLOPT_POSTFIELDS, call->request);
@@ -143,15 +145,15 @@ static void launch(ks_client *client, lane *idle, ks_call *call, int64_t deadlin
     client->endpoint->calls[call->kind]++;
 }
 
-static bool fail(ks_client *client, const ks_call *call, ks_permission_error code, const char *why,
-                 GError **error)
+static bool fail(ks_openfga_client *client, const ks_openfga_call *call, ks_permission_error code,
+                 const char *why, GError **error)
 {
     client->endpoint->failures++;
     return ks_permission_fail(error, code, "OpenFGA's %s call failed: %.300s",
-                              ks_call_kind_name(call->kind), why);
+                              ks_openfga_call_name(call->kind), why);
 }
 
-static bool refused(ks_client *client, const ks_call *call, GError **error)
+static bool refused(ks_openfga_client *client, const ks_openfga_call *call, GError **error)
 {
     json_auto_t *json = json_loadb(call->response->str, call->response->len, 0, NULL);
     const char *message = json_string_value(json_object_get(json, "message"));
@@ -167,9 +169,10 @@ static bool refused(ks_client *client, const ks_call *call, GError **error)
                 why, error);
 }
 
-static bool conclude(ks_client *client, const lane *busy, CURLcode result, GError **error)
+static bool conclude(ks_openfga_client *client, const transfer *busy, CURLcode result,
+                     GError **error)
 {
-    ks_call *call = busy->call;
+    ks_openfga_call *call = busy->call;
     if (result != CURLE_OK)
         return fail(client, call, KS_PERMISSION_ERROR_UNAVAILABLE,
                     *busy->problem ? busy->problem : curl_easy_strerror(result), error);
@@ -180,22 +183,22 @@ static bool conclude(ks_client *client, const lane *busy, CURLcode result, GErro
     return call->status == 200 || refused(client, call, error);
 }
 
-static void release(ks_client *client, lane *any)
+static void release(ks_openfga_client *client, transfer *any)
 {
     if (any->call)
         curl_multi_remove_handle(client->multi, any->curl);
     any->call = NULL;
 }
 
-static bool drive(ks_client *client, ks_call *const *calls, size_t count, int64_t deadline,
-                  GError **error)
+static bool drive(ks_openfga_client *client, ks_openfga_call *const *calls, size_t count,
+                  int64_t deadline, GError **error)
 {
     for (size_t launched = 0, finished = 0; finished < count;) {
         if (client->endpoint->closing)
             return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "shutting down");
-        for (size_t i = 0; i < LANES && launched < count; i++)
-            if (!client->lanes[i].call)
-                launch(client, &client->lanes[i], calls[launched++], deadline);
+        for (size_t i = 0; i < MAX_TRANSFERS && launched < count; i++)
+            if (!client->transfers[i].call)
+                launch(client, &client->transfers[i], calls[launched++], deadline);
 
         int running, queued;
         CURLMcode status = curl_multi_perform(client->multi, &running);
@@ -216,34 +219,36 @@ static bool drive(ks_client *client, ks_call *const *calls, size_t count, int64_
     return true;
 }
 
-bool ks_client_run(ks_client *client, ks_call *const *calls, size_t count, int64_t deadline,
-                   GError **error)
+bool ks_openfga_client_run(ks_openfga_client *client, ks_openfga_call *const *calls, size_t count,
+                           int64_t deadline, GError **error)
 {
     bool succeeded = drive(client, calls, count, deadline, error);
-    for (size_t i = 0; i < LANES; i++)
-        release(client, &client->lanes[i]);
+    for (size_t i = 0; i < MAX_TRANSFERS; i++)
+        release(client, &client->transfers[i]);
     return succeeded;
 }
 
-bool ks_client_reject(ks_client *client, const ks_call *call, GError **error)
+bool ks_openfga_client_reject(ks_openfga_client *client, const ks_openfga_call *call,
+                              GError **error)
 {
     return fail(client, call, KS_PERMISSION_ERROR_UNAVAILABLE,
                 "the answer is not what OpenFGA would say", error);
 }
 
-json_t *ks_client_parse(ks_client *client, const ks_call *call, GError **error)
+json_t *ks_openfga_client_parse(ks_openfga_client *client, const ks_openfga_call *call,
+                                GError **error)
 {
     json_t *json = json_loadb(call->response->str, call->response->len, 0, NULL);
     if (json_is_object(json))
         return json;
     json_decref(json);
-    ks_client_reject(client, call, error);
+    ks_openfga_client_reject(client, call, error);
     return NULL;
 }
 
-json_t *ks_client_fetch(ks_client *client, ks_call *call, GError **error)
+json_t *ks_openfga_client_fetch(ks_openfga_client *client, ks_openfga_call *call, GError **error)
 {
-    return ks_client_run(client, &call, 1, KS_NO_DEADLINE, error)
-               ? ks_client_parse(client, call, error)
+    return ks_openfga_client_run(client, &call, 1, KS_NO_DEADLINE, error)
+               ? ks_openfga_client_parse(client, call, error)
                : NULL;
 }

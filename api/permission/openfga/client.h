@@ -1,6 +1,6 @@
 /*
  * HTTP calls to an OpenFGA server. A client keeps its connections alive and belongs to one thread
- * at a time; the clients of one server share its ks_endpoint.
+ * at a time; the clients of one server share its ks_openfga_endpoint.
  */
 #pragma once
 
@@ -14,42 +14,44 @@
 typedef struct {
     const ks_openfga_config *config;
     atomic_bool closing; /* makes every call give up */
-    atomic_uint_fast64_t calls[KS_CALL_KINDS], failures;
-} ks_endpoint;
+    atomic_uint_fast64_t calls[KS_OPENFGA_CALL_KINDS], failures;
+} ks_openfga_endpoint;
 
 typedef struct {
-    ks_call_kind kind;
+    ks_openfga_call_kind kind;
     char *path;
     char *request; /* NULL for GET */
     long status;
     GString *response;
     int64_t date; /* the server's clock in Unix seconds; 0 if it did not say */
-} ks_call;
+} ks_openfga_call;
 
 /* Takes `request`, which may be NULL. */
-ks_call *ks_call_new(ks_call_kind kind, json_t *request, const char *path_format, ...)
-    G_GNUC_PRINTF(3, 4);
-void ks_call_free(gpointer call);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_call, ks_call_free)
+ks_openfga_call *ks_openfga_call_new(ks_openfga_call_kind kind, json_t *request,
+                                     const char *path_format, ...) G_GNUC_PRINTF(3, 4);
+void ks_openfga_call_free(gpointer call);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_openfga_call, ks_openfga_call_free)
 
-typedef struct ks_client ks_client;
+typedef struct ks_openfga_client ks_openfga_client;
 
-ks_client *ks_client_new(ks_endpoint *endpoint);
-void ks_client_free(gpointer client);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_client, ks_client_free)
+ks_openfga_client *ks_openfga_client_new(ks_openfga_endpoint *endpoint);
+void ks_openfga_client_free(gpointer client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_openfga_client, ks_openfga_client_free)
 
 /*
  * Makes the calls, several at a time, each within the configured timeout. Stops at the first that
  * fails: with INVALID if the server found fault with the request, and else with UNAVAILABLE.
  */
-bool ks_client_run(ks_client *client, ks_call *const *calls, size_t count, int64_t deadline,
-                   GError **error);
+bool ks_openfga_client_run(ks_openfga_client *client, ks_openfga_call *const *calls, size_t count,
+                           int64_t deadline, GError **error);
 
 /* The response as a JSON object, for the caller to release. */
-json_t *ks_client_parse(ks_client *client, const ks_call *call, GError **error);
+json_t *ks_openfga_client_parse(ks_openfga_client *client, const ks_openfga_call *call,
+                                GError **error);
 
 /* Makes one call and parses its response. */
-json_t *ks_client_fetch(ks_client *client, ks_call *call, GError **error);
+json_t *ks_openfga_client_fetch(ks_openfga_client *client, ks_openfga_call *call, GError **error);
 
 /* Counts a call whose response makes no sense, fails with UNAVAILABLE and returns false. */
-bool ks_client_reject(ks_client *client, const ks_call *call, GError **error);
+bool ks_openfga_client_reject(ks_openfga_client *client, const ks_openfga_call *call,
+                              GError **error);

@@ -7,7 +7,7 @@ enum { BATCH_SIZE = 50 }; /* the most that OpenFGA takes by default */
 #define UNAVAILABLE(error, ...)                                                                    \
     ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, __VA_ARGS__)
 
-static bool parse_id(const char *text, ks_id *id)
+static bool parse_id(const char *text, ks_ulid *id)
 {
     const size_t length = sizeof id->text - 1;
     if (!text || strspn(text, "0123456789ABCDEFGHJKMNPQRSTVWXYZ") != length || text[length])
@@ -16,29 +16,30 @@ static bool parse_id(const char *text, ks_id *id)
     return true;
 }
 
-static bool id_of(const json_t *object, ks_id *id)
+static bool id_of(const json_t *object, ks_ulid *id)
 {
     return parse_id(json_string_value(json_object_get(object, "id")), id);
 }
 
-bool ks_store_find(ks_client *client, const char *wanted, ks_id *store, GError **error)
+bool ks_store_find(ks_openfga_client *client, const char *wanted, ks_ulid *store, GError **error)
 {
-    ks_id found = {0};
+    ks_ulid found = {0};
     if (parse_id(wanted, &found)) {
-        g_autoptr(ks_call) call = ks_call_new(KS_CALL_STORES, NULL, "/stores/%s", wanted);
-        json_auto_t *json = ks_client_fetch(client, call, error);
-        return json && (id_of(json, store) || ks_client_reject(client, call, error));
+        g_autoptr(ks_openfga_call) call =
+            ks_openfga_call_new(KS_OPENFGA_CALL_STORES, NULL, "/stores/%s", wanted);
+        json_auto_t *json = ks_openfga_client_fetch(client, call, error);
+        return json && (id_of(json, store) || ks_openfga_client_reject(client, call, error));
     }
 
     g_autofree char *name = g_uri_escape_string(wanted, NULL, false);
-    g_autoptr(ks_call) call =
-        ks_call_new(KS_CALL_STORES, NULL, "/stores?page_size=%d&name=%s", KS_PAGE_SIZE, name);
-    json_auto_t *json = ks_client_fetch(client, call, error);
+    g_autoptr(ks_openfga_call) call = ks_openfga_call_new(
+        KS_OPENFGA_CALL_STORES, NULL, "/stores?page_size=%d&name=%s", KS_PAGE_SIZE, name);
+    json_auto_t *json = ks_openfga_client_fetch(client, call, error);
     if (!json)
         return false;
     const json_t *stores = json_object_get(json, "stores");
     if (!json_is_array(stores))
-        return ks_client_reject(client, call, error);
+        return ks_openfga_client_reject(client, call, error);
 
     size_t matches = 0;
     for (size_t i = 0; i < json_array_size(stores); i++) {
@@ -46,7 +47,7 @@ bool ks_store_find(ks_client *client, const char *wanted, ks_id *store, GError *
         if (g_strcmp0(json_string_value(json_object_get(entry, "name")), wanted) != 0)
             continue;
         if (!id_of(entry, &found))
-            return ks_client_reject(client, call, error);
+            return ks_openfga_client_reject(client, call, error);
         if (g_str_equal(found.text, store->text))
             return true;
         matches++;
@@ -60,29 +61,29 @@ bool ks_store_find(ks_client *client, const char *wanted, ks_id *store, GError *
     return true;
 }
 
-bool ks_store_read_model(ks_client *client, const ks_id *store, const char *pinned,
+bool ks_store_read_model(ks_openfga_client *client, const ks_ulid *store, const char *pinned,
                          ks_store_model *model, GError **error)
 {
     g_autofree char *which = g_uri_escape_string(pinned ? pinned : "", NULL, false);
-    g_autoptr(ks_call) call =
-        ks_call_new(KS_CALL_MODELS, NULL, "/stores/%s/authorization-models%s%s", store->text,
-                    pinned ? "/" : "?page_size=1", which);
-    if (!ks_client_run(client, &call, 1, KS_NO_DEADLINE, error))
+    g_autoptr(ks_openfga_call) call =
+        ks_openfga_call_new(KS_OPENFGA_CALL_MODELS, NULL, "/stores/%s/authorization-models%s%s",
+                            store->text, pinned ? "/" : "?page_size=1", which);
+    if (!ks_openfga_client_run(client, &call, 1, KS_NO_DEADLINE, error))
         return false;
     model->date = call->date;
     if (model->response && g_string_equal(model->response, call->response))
         return true;
 
-    json_auto_t *json = ks_client_parse(client, call, error);
+    json_auto_t *json = ks_openfga_client_parse(client, call, error);
     if (!json)
         return false;
     const json_t *list = json_object_get(json, "authorization_models");
     if (json_is_array(list) && json_array_size(list) == 0)
         return UNAVAILABLE(error, "OpenFGA's store %s has no model yet", store->text);
     json_t *found = pinned ? json_object_get(json, "authorization_model") : json_array_get(list, 0);
-    ks_id id;
+    ks_ulid id;
     if (!id_of(found, &id))
-        return ks_client_reject(client, call, error);
+        return ks_openfga_client_reject(client, call, error);
     ks_store_model_clear(model);
     *model =
         (ks_store_model){id, json_incref(found),
@@ -105,26 +106,27 @@ static json_t *tuple_key(const ks_tuple_text *tuple)
 }
 
 /* Takes `request`. A cached answer could hold a grant that has been revoked. */
-static ks_call *uncached(ks_call_kind kind, const ks_id *store, const char *verb, json_t *request)
+static ks_openfga_call *uncached(ks_openfga_call_kind kind, const ks_ulid *store, const char *verb,
+                                 json_t *request)
 {
     json_object_set_new(request, "consistency", json_string("HIGHER_CONSISTENCY"));
-    return ks_call_new(kind, request, "/stores/%s/%s", store->text, verb);
+    return ks_openfga_call_new(kind, request, "/stores/%s/%s", store->text, verb);
 }
 
-static bool visit_page(ks_client *client, const ks_call *call, char **token, ks_text_visitor visit,
-                       void *data, GError **error)
+static bool visit_page(ks_openfga_client *client, const ks_openfga_call *call, char **token,
+                       ks_text_visitor visit, void *data, GError **error)
 {
-    json_auto_t *json = ks_client_parse(client, call, error);
+    json_auto_t *json = ks_openfga_client_parse(client, call, error);
     if (!json)
         return false;
     const json_t *tuples = json_object_get(json, "tuples");
     const char *next = json_string_value(json_object_get(json, "continuation_token"));
     if (!json_is_array(tuples) || !next || g_strcmp0(next, *token) == 0)
-        return ks_client_reject(client, call, error);
+        return ks_openfga_client_reject(client, call, error);
     for (size_t i = 0; i < json_array_size(tuples); i++) {
         ks_tuple_text tuple;
         if (!ks_tuple_from_json(json_object_get(json_array_get(tuples, i), "key"), &tuple, NULL))
-            return ks_client_reject(client, call, error);
+            return ks_openfga_client_reject(client, call, error);
         if (!tuple.conditional && !visit(&tuple, data, error))
             return false;
     }
@@ -133,13 +135,13 @@ static bool visit_page(ks_client *client, const ks_call *call, char **token, ks_
     return true;
 }
 
-bool ks_store_read(ks_client *client, const ks_id *store, char **token, ks_text_visitor visit,
-                   void *data, GError **error)
+bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, char **token,
+                   ks_text_visitor visit, void *data, GError **error)
 {
-    g_autoptr(ks_call) call =
-        uncached(KS_CALL_READ, store, "read",
+    g_autoptr(ks_openfga_call) call =
+        uncached(KS_OPENFGA_CALL_READ, store, "read",
                  json_pack("{siss*}", "page_size", KS_PAGE_SIZE, "continuation_token", *token));
-    return ks_client_run(client, &call, 1, KS_NO_DEADLINE, error) &&
+    return ks_openfga_client_run(client, &call, 1, KS_NO_DEADLINE, error) &&
            visit_page(client, call, token, visit, data, error);
 }
 
@@ -156,14 +158,15 @@ static bool compare(const ks_tuple_text *tuple, void *data, GError **error G_GNU
     return true;
 }
 
-bool ks_store_holds(ks_client *client, const ks_id *store, ks_tuple_text *const *tuples,
+bool ks_store_holds(ks_openfga_client *client, const ks_ulid *store, ks_tuple_text *const *tuples,
                     size_t count, bool *present, GError **error)
 {
-    g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_call_free);
+    g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_openfga_call_free);
     for (size_t i = 0; i < count; i++)
-        g_ptr_array_add(calls, uncached(KS_CALL_READ, store, "read",
+        g_ptr_array_add(calls, uncached(KS_OPENFGA_CALL_READ, store, "read",
                                         json_pack("{so}", "tuple_key", tuple_key(tuples[i]))));
-    if (!ks_client_run(client, (ks_call **)calls->pdata, count, KS_NO_DEADLINE, error))
+    if (!ks_openfga_client_run(client, (ks_openfga_call **)calls->pdata, count, KS_NO_DEADLINE,
+                               error))
         return false;
     for (size_t i = 0; i < count; i++) {
         g_autofree char *token = NULL;
@@ -175,8 +178,8 @@ bool ks_store_holds(ks_client *client, const ks_id *store, ks_tuple_text *const 
     return true;
 }
 
-static bool read_verdict(ks_client *client, const ks_call *call, const json_t *answer,
-                         bool *allowed, GError **error)
+static bool read_verdict(ks_openfga_client *client, const ks_openfga_call *call,
+                         const json_t *answer, bool *allowed, GError **error)
 {
     const json_t *problem = json_object_get(answer, "error");
     if (json_is_object(problem)) {
@@ -186,16 +189,16 @@ static bool read_verdict(ks_client *client, const ks_call *call, const json_t *a
     }
     const json_t *verdict = json_object_get(answer, "allowed");
     *allowed = json_is_true(verdict);
-    return json_is_boolean(verdict) || ks_client_reject(client, call, error);
+    return json_is_boolean(verdict) || ks_openfga_client_reject(client, call, error);
 }
 
-ks_verdict ks_store_check(ks_client *client, const ks_id *store, const char *model,
+ks_verdict ks_store_check(ks_openfga_client *client, const ks_ulid *store, const char *model,
                           const ks_tuple_text *tuple, GError **error)
 {
-    g_autoptr(ks_call) call = uncached(
-        KS_CALL_CHECK, store, "check",
+    g_autoptr(ks_openfga_call) call = uncached(
+        KS_OPENFGA_CALL_CHECK, store, "check",
         json_pack("{soss*}", "tuple_key", tuple_key(tuple), "authorization_model_id", model));
-    json_auto_t *json = ks_client_fetch(client, call, error);
+    json_auto_t *json = ks_openfga_client_fetch(client, call, error);
     bool allowed = false;
     if (!json || !read_verdict(client, call, json, &allowed, error))
         return KS_UNKNOWN;
@@ -229,10 +232,10 @@ static json_t *batch_of(const ks_question *question, const char *const *ids, con
     return checks;
 }
 
-static bool read_batch(ks_client *client, const ks_call *call, const size_t *places, size_t count,
-                       bool *allowed, GError **error)
+static bool read_batch(ks_openfga_client *client, const ks_openfga_call *call, const size_t *places,
+                       size_t count, bool *allowed, GError **error)
 {
-    json_auto_t *json = ks_client_parse(client, call, error);
+    json_auto_t *json = ks_openfga_client_parse(client, call, error);
     for (size_t i = 0; json && i < count; i++) {
         label id = label_for(places[i]);
         if (!read_verdict(client, call, json_object_get(json_object_get(json, "result"), id.text),
@@ -242,7 +245,7 @@ static bool read_batch(ks_client *client, const ks_call *call, const size_t *pla
     return json != NULL;
 }
 
-bool ks_store_check_all(ks_client *client, const ks_id *store, const char *model,
+bool ks_store_check_all(ks_openfga_client *client, const ks_ulid *store, const char *model,
                         const ks_question *question, const char *const *ids, size_t count,
                         int64_t deadline, bool *allowed, GError **error)
 {
@@ -254,13 +257,15 @@ bool ks_store_check_all(ks_client *client, const ks_id *store, const char *model
             places[asked++] = i;
     }
 
-    g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_call_free);
+    g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_openfga_call_free);
     for (size_t first = 0; first < asked; first += BATCH_SIZE) {
         json_t *checks = batch_of(question, ids, places + first, MIN(BATCH_SIZE, asked - first));
         json_t *request = json_pack("{soss*}", "checks", checks, "authorization_model_id", model);
-        g_ptr_array_add(calls, uncached(KS_CALL_BATCH_CHECK, store, "batch-check", request));
+        g_ptr_array_add(calls,
+                        uncached(KS_OPENFGA_CALL_BATCH_CHECK, store, "batch-check", request));
     }
-    if (!ks_client_run(client, (ks_call **)calls->pdata, calls->len, deadline, error))
+    if (!ks_openfga_client_run(client, (ks_openfga_call **)calls->pdata, calls->len, deadline,
+                               error))
         return false;
     for (size_t first = 0; first < asked; first += BATCH_SIZE)
         if (!read_batch(client, calls->pdata[first / BATCH_SIZE], places + first,

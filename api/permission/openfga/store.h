@@ -7,23 +7,23 @@ enum { KS_PAGE_SIZE = 100 }; /* the most that OpenFGA gives */
 
 typedef struct {
     char text[27]; /* a ULID, or empty */
-} ks_id;
+} ks_ulid;
 
 /*
  * Sets `store` from a name or an id. Several stores of one name are an error, unless `store` is
  * one of them already.
  */
-bool ks_store_find(ks_client *client, const char *wanted, ks_id *store, GError **error);
+bool ks_store_find(ks_openfga_client *client, const char *wanted, ks_ulid *store, GError **error);
 
 typedef struct {
-    ks_id id;
+    ks_ulid id;
     json_t *json;
     GString *response; /* that it came in, to save parsing it again */
-    int64_t date;      /* as in ks_call */
+    int64_t date;      /* as in ks_openfga_call */
 } ks_store_model;
 
 /* Brings `model`, which starts as all zeros, up to date: the newest unless one is `pinned`. */
-bool ks_store_read_model(ks_client *client, const ks_id *store, const char *pinned,
+bool ks_store_read_model(ks_openfga_client *client, const ks_ulid *store, const char *pinned,
                          ks_store_model *model, GError **error);
 void ks_store_model_clear(ks_store_model *model);
 
@@ -32,11 +32,11 @@ void ks_store_model_clear(ks_store_model *model);
  * after the last. Tuples with conditions are left out: a model that has none ignores them.
  */
 typedef bool (*ks_text_visitor)(const ks_tuple_text *tuple, void *data, GError **error);
-bool ks_store_read(ks_client *client, const ks_id *store, char **token, ks_text_visitor visit,
-                   void *data, GError **error);
+bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, char **token,
+                   ks_text_visitor visit, void *data, GError **error);
 
 /* Sets present[i] to whether the store holds tuples[i] now, with no condition. */
-bool ks_store_holds(ks_client *client, const ks_id *store, ks_tuple_text *const *tuples,
+bool ks_store_holds(ks_openfga_client *client, const ks_ulid *store, ks_tuple_text *const *tuples,
                     size_t count, bool *present, GError **error);
 
 typedef struct {
@@ -45,10 +45,10 @@ typedef struct {
 } ks_question;
 
 /* Check. `model` may be NULL for the newest. KS_UNKNOWN sets `error`. */
-ks_verdict ks_store_check(ks_client *client, const ks_id *store, const char *model,
+ks_verdict ks_store_check(ks_openfga_client *client, const ks_ulid *store, const char *model,
                           const ks_tuple_text *tuple, GError **error);
 
-/* BatchCheck, with the ids of ks_guard_check(). Fails if any answer is unknown. */
-bool ks_store_check_all(ks_client *client, const ks_id *store, const char *model,
+/* BatchCheck, with the ids of ks_permission_session_check(). Fails if any answer is unknown. */
+bool ks_store_check_all(ks_openfga_client *client, const ks_ulid *store, const char *model,
                         const ks_question *question, const char *const *ids, size_t count,
                         int64_t deadline, bool *allowed, GError **error);

@@ -81,11 +81,11 @@ typedef struct {
     const ks_graph *graph;
     size_t count;
     ks_tuple example;
-} misfits;
+} invalid_tuples;
 
-static bool note_misfit(const ks_tuple *tuple, void *data)
+static bool count_invalid(const ks_tuple *tuple, void *data)
 {
-    misfits *found = data;
+    invalid_tuples *found = data;
     const ks_graph *graph = found->graph;
     const ks_relation *relation =
         ks_model_relation(graph->model, ks_graph_node_type(graph, tuple->object), tuple->relation);
@@ -97,13 +97,13 @@ static bool note_misfit(const ks_tuple *tuple, void *data)
 }
 
 /* A store may hold such tuples from an older model, so they are no error; but so do typos. */
-static void mention_misfits(const ks_graph *graph, const char *path)
+static void log_invalid_tuples(const ks_graph *graph, const char *path)
 {
-    misfits found = {.graph = graph};
-    ks_graph_each_tuple(graph, note_misfit, &found);
+    invalid_tuples found = {.graph = graph};
+    ks_graph_each_tuple(graph, count_invalid, &found);
     if (found.count == 0)
         return;
-    g_autofree ks_tuple_text *example = ks_graph_spell(graph, &found.example);
+    g_autofree ks_tuple_text *example = ks_graph_tuple_text(graph, &found.example);
     g_message("%s: the model does not allow %zu of the tuples, such as %s %s %s", path, found.count,
               example->user, example->relation, example->object);
 }
@@ -124,6 +124,6 @@ ks_graph *ks_graph_from_files(const char *model_file, const char *tuples_file, G
     }
     if (!read_tuples(builder, tuples_file, error))
         return NULL;
-    mention_misfits(ks_builder_draft(builder), tuples_file);
+    log_invalid_tuples(ks_builder_draft(builder), tuples_file);
     return ks_builder_publish(builder);
 }

@@ -16,18 +16,18 @@ enum {
 };
 
 struct ks_follower {
-    ks_endpoint endpoint;
+    ks_openfga_endpoint endpoint;
     pthread_t threads[2];
     size_t thread_count;
 
     pthread_mutex_t lock; /* over all below; never held during a call */
     pthread_cond_t step_wanted, stepped, reconcile_wanted;
-    ks_view view;   /* from the last step that succeeded */
-    char *outage;   /* why the last step failed, if it did */
-    int64_t wanted; /* the latest moment up to which a request has needed the graph */
+    ks_replica_state view; /* from the last step that succeeded */
+    char *outage;          /* why the last step failed, if it did */
+    int64_t wanted;        /* the latest moment up to which a request has needed the graph */
     int64_t reconcile_due;
-    int64_t settles_at; /* when no tuple that came with the load is new any more */
-    GPtrArray *doubts;  /* on their way from the reconciler to the replica */
+    int64_t settles_at;  /* when no tuple that came with the load is new any more */
+    GPtrArray *suspects; /* on their way from the reconciler to the replica */
     GQueue idle_clients;
 };
 
@@ -43,7 +43,7 @@ static bool has_made_contact(const ks_follower *f)
     return f->view.graph || f->view.why;
 }
 
-static void log_transition(const ks_follower *f, const ks_view *view, const GError *error)
+static void log_transition(const ks_follower *f, const ks_replica_state *view, const GError *error)
 {
     if (error && !f->outage)
         g_warning("permissions are unavailable: %s", error->message);
@@ -56,7 +56,7 @@ static void log_transition(const ks_follower *f, const ks_view *view, const GErr
 }
 
 /* Leaves the old view in `view`, to be released outside the lock. */
-static void publish(ks_follower *f, ks_view *view, const GError *error)
+static void publish(ks_follower *f, ks_replica_state *view, const GError *error)
 {
     g_free(f->outage);
     f->outage = error ? g_strdup(error->message) : NULL;
@@ -68,7 +68,7 @@ static void publish(ks_follower *f, ks_view *view, const GError *error)
             view->as_of + (view->suspect ? 0 : f->endpoint.config->reconcile_interval);
         pthread_cond_signal(&f->reconcile_wanted);
     }
-    ks_view old = f->view;
+    ks_replica_state old = f->view;
     f->view = *view;
     *view = old;
 }
@@ -76,7 +76,7 @@ static void publish(ks_follower *f, ks_view *view, const GError *error)
 static bool has_work(const ks_follower *f)
 {
     return !f->outage &&
-           (f->view.busy || f->doubts || (f->view.graph && f->wanted > f->view.as_of));
+           (f->view.busy || f->suspects || (f->view.graph && f->wanted > f->view.as_of));
 }
 
 static void *follow(void *data)
@@ -88,7 +88,7 @@ static void *follow(void *data)
     for (;;) {
         int64_t began = g_get_monotonic_time();
         g_autoptr(GError) error = NULL;
-        ks_view view;
+        ks_replica_state view;
         ks_replica_step(replica, &view, &error);
         if (!f->endpoint.closing)
             log_transition(f, &view, error);
@@ -97,17 +97,17 @@ static void *follow(void *data)
         publish(f, &view, error);
         pthread_mutex_unlock(&f->lock);
         pthread_cond_broadcast(&f->stepped);
-        ks_view_clear(&view);
+        ks_replica_state_clear(&view);
 
         int64_t due = error ? g_get_monotonic_time() + retry_pause : began + pause;
         retry_pause = error ? CLAMP(retry_pause * 2, MIN_PAUSE, MAX_RETRY_PAUSE) : 0;
         pthread_mutex_lock(&f->lock);
         while (!f->endpoint.closing && !has_work(f) && wait_until(f, &f->step_wanted, due))
             continue;
-        GPtrArray *doubts = g_steal_pointer(&f->doubts);
+        GPtrArray *suspects = g_steal_pointer(&f->suspects);
         pthread_mutex_unlock(&f->lock);
-        if (doubts)
-            ks_replica_doubt(replica, doubts);
+        if (suspects)
+            ks_replica_add_suspects(replica, suspects);
         if (f->endpoint.closing)
             break;
     }
@@ -129,19 +129,20 @@ static ks_graph *newest_graph(void *data)
     return share(f, &f->view.graph);
 }
 
-ks_graph *ks_follower_outline(ks_follower *follower)
+ks_graph *ks_follower_model(ks_follower *follower)
 {
-    return share(follower, &follower->view.outline);
+    return share(follower, &follower->view.model_only);
 }
 
-static GPtrArray *reconcile_once(ks_follower *f, ks_id store, bool quietly)
+static GPtrArray *reconcile_once(ks_follower *f, ks_ulid store, bool quietly)
 {
-    g_autoptr(ks_client) client = ks_client_new(&f->endpoint);
+    g_autoptr(ks_openfga_client) client = ks_openfga_client_new(&f->endpoint);
     g_autoptr(GError) error = NULL;
-    GPtrArray *doubts = ks_reconcile(client, &store, newest_graph, f, &error);
-    if (!doubts && !quietly && !f->endpoint.closing && error->code != KS_PERMISSION_ERROR_NO_INDEX)
+    GPtrArray *suspects = ks_reconcile(client, &store, newest_graph, f, &error);
+    if (!suspects && !quietly && !f->endpoint.closing &&
+        error->code != KS_PERMISSION_ERROR_NO_INDEX)
         g_warning("the index could not be reconciled: %s", error->message);
-    return doubts;
+    return suspects;
 }
 
 static void *reconcile(void *data)
@@ -153,13 +154,13 @@ static void *reconcile(void *data)
     while (!f->endpoint.closing) {
         if (wait_until(f, &f->reconcile_wanted, f->reconcile_due))
             continue;
-        if (f->view.graph && !f->view.busy && !f->doubts && !f->outage) {
-            ks_id store = f->view.store;
+        if (f->view.graph && !f->view.busy && !f->suspects && !f->outage) {
+            ks_ulid store = f->view.store;
             pthread_mutex_unlock(&f->lock);
-            GPtrArray *doubts = reconcile_once(f, store, failing);
+            GPtrArray *suspects = reconcile_once(f, store, failing);
             pthread_mutex_lock(&f->lock);
-            f->doubts = doubts;
-            failing = !doubts;
+            f->suspects = suspects;
+            failing = !suspects;
             pthread_cond_signal(&f->step_wanted);
             f->reconcile_due =
                 g_get_monotonic_time() + (failing ? MIN(interval, RECONCILE_RETRY) : interval);
@@ -209,10 +210,10 @@ void ks_follower_stop(ks_follower *follower)
     for (size_t i = 0; i < follower->thread_count; i++)
         pthread_join(follower->threads[i], NULL);
 
-    ks_view_clear(&follower->view);
+    ks_replica_state_clear(&follower->view);
     g_free(follower->outage);
-    g_clear_pointer(&follower->doubts, g_ptr_array_unref);
-    g_queue_clear_full(&follower->idle_clients, ks_client_free);
+    g_clear_pointer(&follower->suspects, g_ptr_array_unref);
+    g_queue_clear_full(&follower->idle_clients, ks_openfga_client_free);
     pthread_cond_destroy(&follower->step_wanted);
     pthread_cond_destroy(&follower->stepped);
     pthread_cond_destroy(&follower->reconcile_wanted);
@@ -276,10 +277,10 @@ bool ks_follower_settled(ks_follower *follower, GError **error)
                               "tuples that were written just before the load are settling");
 }
 
-ks_authority_statistics ks_follower_stats(ks_follower *follower)
+ks_permissions_statistics ks_follower_stats(ks_follower *follower)
 {
-    ks_authority_statistics stats = {.failures = follower->endpoint.failures};
-    for (size_t kind = 0; kind < KS_CALL_KINDS; kind++)
+    ks_permissions_statistics stats = {.failures = follower->endpoint.failures};
+    for (size_t kind = 0; kind < KS_OPENFGA_CALL_KINDS; kind++)
         stats.calls[kind] = follower->endpoint.calls[kind];
     pthread_mutex_lock(&follower->lock);
     stats.repairs = follower->view.repairs;
@@ -297,11 +298,11 @@ bool ks_follower_check_all(ks_follower *follower, const ks_question *question,
                            GError **error)
 {
     pthread_mutex_lock(&follower->lock);
-    ks_id store = follower->view.store;
-    g_autoptr(ks_client) client = g_queue_pop_head(&follower->idle_clients);
+    ks_ulid store = follower->view.store;
+    g_autoptr(ks_openfga_client) client = g_queue_pop_head(&follower->idle_clients);
     pthread_mutex_unlock(&follower->lock);
     if (!client)
-        client = ks_client_new(&follower->endpoint);
+        client = ks_openfga_client_new(&follower->endpoint);
 
     bool known = ks_store_check_all(client, &store, follower->endpoint.config->model, question, ids,
                                     count, deadline, allowed, error);

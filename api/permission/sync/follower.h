@@ -16,10 +16,10 @@ ks_graph *ks_follower_pin(ks_follower *follower, int64_t arrived, int64_t deadli
                           GError **error);
 bool ks_follower_ready(ks_follower *follower, bool need_index, GError **error);
 bool ks_follower_settled(ks_follower *follower, GError **error);
-ks_authority_statistics ks_follower_stats(ks_follower *follower);
+ks_permissions_statistics ks_follower_stats(ks_follower *follower);
 
 /* A reference to the model with no tuples, or NULL. */
-ks_graph *ks_follower_outline(ks_follower *follower);
+ks_graph *ks_follower_model(ks_follower *follower);
 
 /* ks_store_check_all(), on connections that are kept for the next request. */
 bool ks_follower_check_all(ks_follower *follower, const ks_question *question,
@@ -27,4 +27,4 @@ bool ks_follower_check_all(ks_follower *follower, const ks_question *question,
                            GError **error);
 
 /* NULL for an authority that reads files. */
-ks_follower *ks_authority_follower(ks_authority *authority);
+ks_follower *ks_permissions_follower(ks_permissions *permissions);

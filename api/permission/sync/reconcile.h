@@ -13,5 +13,5 @@ typedef ks_graph *(*ks_graph_source)(void *data);
  * KS_MAX_DIFFERENCES. They are doubts and not facts, because the store changes meanwhile. Besides
  * them it needs 8 bytes a tuple.
  */
-GPtrArray *ks_reconcile(ks_client *client, const ks_id *store, ks_graph_source newest, void *data,
-                        GError **error);
+GPtrArray *ks_reconcile(ks_openfga_client *client, const ks_ulid *store, ks_graph_source newest,
+                        void *data, GError **error);

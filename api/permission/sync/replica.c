@@ -9,7 +9,7 @@ enum {
     MODEL_INTERVAL = G_USEC_PER_SEC, /* a new model leaves no trace in the change log */
     ARRIVAL_MEMORY = 10 * G_USEC_PER_SEC,
     MIN_LOOKBACK = 5 * G_USEC_PER_SEC, /* what was written this long before a load counts as new */
-    DOUBTS_PER_STEP = 16,
+    SUSPECTS_PER_STEP = 16,
 };
 
 typedef enum { UNSUPPORTED, CONDITIONAL, TOO_LARGE, LOADING, LOADED, FOLLOWING } phase;
@@ -25,34 +25,34 @@ static const char *const reasons[] = {
 
 struct ks_replica {
     const ks_openfga_config *config;
-    ks_client *client;
-    ks_id store;
+    ks_openfga_client *client;
+    ks_ulid store;
     ks_store_model model;
     int64_t model_read; /* 0: read it before anything else */
-    ks_graph *outline;
+    ks_graph *model_only;
 
     phase phase;
     int64_t phase_began;
     ks_builder *builder; /* this and the rest exist from LOADING on */
     ks_changelog *log;
     char *load_token;
-    GQueue doubts;       /* of ks_tuple_text */
-    guint urgent_doubts; /* the first so many: no graph is published until they are settled */
+    GQueue suspects;       /* of ks_tuple_text */
+    guint urgent_suspects; /* the first so many: no graph is published until they are settled */
     uint64_t repairs;
 };
 
-void ks_view_clear(ks_view *view)
+void ks_replica_state_clear(ks_replica_state *view)
 {
     ks_graph_unref(view->graph);
-    ks_graph_unref(view->outline);
-    *view = (ks_view){0};
+    ks_graph_unref(view->model_only);
+    *view = (ks_replica_state){0};
 }
 
-ks_replica *ks_replica_new(ks_endpoint *endpoint)
+ks_replica *ks_replica_new(ks_openfga_endpoint *endpoint)
 {
     ks_replica *replica = g_new0(ks_replica, 1);
     replica->config = endpoint->config;
-    replica->client = ks_client_new(endpoint);
+    replica->client = ks_openfga_client_new(endpoint);
     return replica;
 }
 
@@ -61,8 +61,8 @@ static void drop_index(ks_replica *r, phase next)
     g_clear_pointer(&r->builder, ks_builder_free);
     g_clear_pointer(&r->log, ks_changelog_free);
     g_clear_pointer(&r->load_token, g_free);
-    g_queue_clear_full(&r->doubts, g_free);
-    r->urgent_doubts = 0;
+    g_queue_clear_full(&r->suspects, g_free);
+    r->urgent_suspects = 0;
     r->phase = next;
     r->phase_began = g_get_monotonic_time();
 }
@@ -70,9 +70,9 @@ static void drop_index(ks_replica *r, phase next)
 void ks_replica_free(ks_replica *replica)
 {
     drop_index(replica, UNSUPPORTED);
-    ks_graph_unref(replica->outline);
+    ks_graph_unref(replica->model_only);
     ks_store_model_clear(&replica->model);
-    ks_client_free(replica->client);
+    ks_openfga_client_free(replica->client);
     g_free(replica);
 }
 
@@ -91,13 +91,13 @@ static void adopt_model(ks_replica *r)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(ks_builder) empty = ks_builder_new(r->model.json, &error);
-    ks_graph_unref(r->outline);
-    r->outline = empty ? ks_builder_publish(empty) : NULL;
+    ks_graph_unref(r->model_only);
+    r->model_only = empty ? ks_builder_publish(empty) : NULL;
     g_message("OpenFGA: using model %s of store %s", r->model.id.text, r->store.text);
-    if (!r->outline) {
+    if (!r->model_only) {
         g_warning("OpenFGA: %s", error->message);
         drop_index(r, UNSUPPORTED);
-    } else if (r->outline->model->conditional) {
+    } else if (r->model_only->model->conditional) {
         drop_index(r, CONDITIONAL);
     } else if (!r->builder || !ks_builder_set_model(r->builder, r->model.json, NULL)) {
         begin_loading(r);
@@ -110,14 +110,14 @@ static bool refresh_model(ks_replica *r, GError **error)
     int64_t began = g_get_monotonic_time();
     if (r->model_read && began - r->model_read < MODEL_INTERVAL)
         return true;
-    ks_id store = r->store;
+    ks_ulid store = r->store;
     if (!ks_store_find(r->client, r->config->store, &r->store, error))
         return false;
     if (!g_str_equal(store.text, r->store.text)) {
         drop_index(r, UNSUPPORTED);
         ks_store_model_clear(&r->model);
     }
-    ks_id model = r->model.id;
+    ks_ulid model = r->model.id;
     if (!ks_store_read_model(r->client, &r->store, r->config->model, &r->model, error))
         return false;
     if (!g_str_equal(model.text, r->model.id.text))
@@ -162,17 +162,17 @@ static bool load_page(ks_replica *r, GError **error)
 }
 
 /* Asks the server about the first doubts, and believes it. */
-static bool settle_doubts(ks_replica *r, guint limit, GError **error)
+static bool verify_suspects(ks_replica *r, guint limit, GError **error)
 {
     g_autoptr(GPtrArray) tuples = g_ptr_array_new();
-    for (GList *link = r->doubts.head; link && tuples->len < limit; link = link->next)
+    for (GList *link = r->suspects.head; link && tuples->len < limit; link = link->next)
         g_ptr_array_add(tuples, link->data);
     g_autofree bool *present = g_new(bool, tuples->len);
     if (!ks_store_holds(r->client, &r->store, (ks_tuple_text **)tuples->pdata, tuples->len, present,
                         error))
         return false;
     for (guint i = 0; i < tuples->len; i++) {
-        g_autofree ks_tuple_text *tuple = g_queue_pop_head(&r->doubts);
+        g_autofree ks_tuple_text *tuple = g_queue_pop_head(&r->suspects);
         if (holds(r, tuple) == present[i])
             continue;
         r->repairs++;
@@ -186,13 +186,13 @@ static bool settle_doubts(ks_replica *r, guint limit, GError **error)
  * Two changes to one tuple can stand in the log in the opposite order to their commits. The sign is
  * that one of them is late or changes nothing; then only the server knows how things ended.
  */
-static void doubt_order(ks_replica *r, GHashTable *odd)
+static void suspect_order(ks_replica *r, GHashTable *odd)
 {
     g_autoptr(GPtrArray) repeated = g_ptr_array_new();
     ks_changelog_find_repeated(r->log, odd, repeated);
     for (guint i = 0; i < repeated->len; i++)
-        g_queue_push_head(&r->doubts, ks_tuple_text_copy(repeated->pdata[i]));
-    r->urgent_doubts += repeated->len;
+        g_queue_push_head(&r->suspects, ks_tuple_text_copy(repeated->pdata[i]));
+    r->urgent_suspects += repeated->len;
 }
 
 static bool catch_up(ks_replica *r, bool *saw_delete, GError **error)
@@ -212,15 +212,15 @@ static bool catch_up(ks_replica *r, bool *saw_delete, GError **error)
             return false;
     }
     if (g_hash_table_size(odd))
-        doubt_order(r, odd);
-    if (r->doubts.length && !settle_doubts(r, r->urgent_doubts + DOUBTS_PER_STEP, error))
+        suspect_order(r, odd);
+    if (r->suspects.length && !verify_suspects(r, r->urgent_suspects + SUSPECTS_PER_STEP, error))
         return false;
-    r->urgent_doubts = 0;
+    r->urgent_suspects = 0;
     ks_builder_expire(r->builder, now - ARRIVAL_MEMORY);
     return true;
 }
 
-static bool advance(ks_replica *r, ks_view *view, GError **error)
+static bool advance(ks_replica *r, ks_replica_state *view, GError **error)
 {
     if (r->phase == LOADING)
         return load_page(r, error);
@@ -235,7 +235,7 @@ static bool advance(ks_replica *r, ks_view *view, GError **error)
     return true;
 }
 
-static bool step(ks_replica *r, ks_view *view, GError **error)
+static bool step(ks_replica *r, ks_replica_state *view, GError **error)
 {
     if (!refresh_model(r, error))
         return false;
@@ -256,28 +256,28 @@ static bool step(ks_replica *r, ks_view *view, GError **error)
     return false;
 }
 
-bool ks_replica_step(ks_replica *replica, ks_view *view, GError **error)
+bool ks_replica_step(ks_replica *replica, ks_replica_state *view, GError **error)
 {
-    *view = (ks_view){0};
+    *view = (ks_replica_state){0};
     if (!step(replica, view, error)) {
         replica->model_read = 0;
         return false;
     }
     view->store = replica->store;
     view->why = reasons[replica->phase];
-    view->outline = replica->outline ? ks_graph_ref(replica->outline) : NULL;
-    view->busy = replica->phase == LOADING || replica->phase == LOADED || replica->doubts.length;
+    view->model_only = replica->model_only ? ks_graph_ref(replica->model_only) : NULL;
+    view->busy = replica->phase == LOADING || replica->phase == LOADED || replica->suspects.length;
     view->repairs = replica->repairs;
     return true;
 }
 
-void ks_replica_doubt(ks_replica *replica, GPtrArray *tuples)
+void ks_replica_add_suspects(ks_replica *replica, GPtrArray *tuples)
 {
     if (replica->phase == FOLLOWING && tuples->len > KS_MAX_DIFFERENCES) {
         g_warning("OpenFGA: the index differs widely from the store, and will be loaded again");
         begin_loading(replica);
     }
     for (guint i = 0; replica->phase == FOLLOWING && i < tuples->len; i++)
-        g_queue_push_tail(&replica->doubts, g_steal_pointer(&tuples->pdata[i]));
+        g_queue_push_tail(&replica->suspects, g_steal_pointer(&tuples->pdata[i]));
     g_ptr_array_unref(tuples);
 }
