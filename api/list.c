@@ -70,6 +70,12 @@ const char *ks_query_and(ks_query *query, const char *where, const char *conditi
     return ks_query_keep(query, g_strconcat("(", where, "\n) AND (", condition, "\n)", NULL));
 }
 
+void ks_query_require_keys(ks_query *query, ks_source *source, const char *condition)
+{
+    source->required_keys = ks_query_and(query, source->required_keys, condition);
+    ks_source_read_by_key(source);
+}
+
 const char *ks_query_contains(ks_query *query, const char *const *columns, const char *parameter,
                               const char *text)
 {

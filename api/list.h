@@ -95,6 +95,9 @@ void ks_query_bind_int(ks_query *query, const char *name, int64_t value);
 /* `where` AND `condition`, kept by the query. `where` may be NULL. */
 const char *ks_query_and(ks_query *query, const char *where, const char *condition);
 
+/* Limits a source to the few rows that `condition`, a list of keys from the request, finds. */
+void ks_query_require_keys(ks_query *query, ks_source *source, const char *condition);
+
 /* Sets a parameter to a pattern for `text`, and returns a test that any of `columns` has it. */
 const char *ks_query_contains(ks_query *query, const char *const *columns, const char *parameter,
                               const char *text);

@@ -46,5 +46,5 @@ bool ks_openfga_config_equal(const ks_openfga_config *a, const ks_openfga_config
                 : *(const int64_t *)left != *(const int64_t *)right)
             return false;
     }
-    return true;
+    return a->arrival_memory == b->arrival_memory;
 }

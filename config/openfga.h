@@ -18,6 +18,12 @@ typedef struct {
     int64_t overlap;            /* how much of the change log each catch-up rereads */
     int64_t reconcile_interval; /* between full Reads */
     int64_t max_tuples;         /* above it there is no index */
+
+    /*
+     * How long the index remembers when each tuple arrived; see ks_graph_arrival(). It is not a
+     * setting: a list provider that needs arrival times raises it while the file is loaded.
+     */
+    int64_t arrival_memory;
 } ks_openfga_config;
 
 bool ks_openfga_config_equal(const ks_openfga_config *a, const ks_openfga_config *b);

@@ -11,17 +11,16 @@ enum {
     BYTES_PER_ID = 3,
 };
 
-void ks_query_look_up_keys(ks_query *query, ks_source *source, const char *condition)
+void ks_query_look_up_candidates(ks_query *query, ks_source *source, const char *condition)
 {
-    source->keys = ks_query_and(query, source->keys, condition);
-    source->index = NULL;
-    source->by_key = true;
+    source->candidates = ks_query_and(query, source->candidates, condition);
+    ks_source_read_by_key(source);
 }
 
 void ks_query_filter_in_index(ks_query *query, ks_source *source, const char *condition)
 {
     char *opaque = g_strconcat(KS_OPAQUE_START, condition, KS_OPAQUE_END, NULL);
-    source->keys = ks_query_and(query, source->keys, ks_query_keep(query, opaque));
+    source->candidates = ks_query_and(query, source->candidates, ks_query_keep(query, opaque));
     query->filters_in_index = true;
 }
 
@@ -100,6 +99,6 @@ void ks_query_limit_to_ids(ks_query *query, const char *column, ks_type type, co
         query->keyset.n_sources = 0;
     const char *condition = ks_query_one_of(query, column, type, ids);
     for (size_t i = 0; i < query->keyset.n_sources; i++)
-        ks_query_look_up_keys(query, &query->keyset.sources[i], condition);
+        ks_query_look_up_candidates(query, &query->keyset.sources[i], condition);
     query->uses_candidates = true;
 }

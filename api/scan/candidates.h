@@ -7,7 +7,7 @@
 #include "api/list.h"
 
 /* Limits a source to the rows that `condition`, a list of keys, finds. */
-void ks_query_look_up_keys(ks_query *query, ks_source *source, const char *condition);
+void ks_query_look_up_candidates(ks_query *query, ks_source *source, const char *condition);
 
 /*
  * Has the database pass over a source's rows that fail `condition`, within its index. That is

@@ -224,9 +224,12 @@ static void add_where(const builder *b, const branch *a)
 {
     const ks_source *source = a->source;
     const char *joint = " WHERE ";
-    if (source->keys) {
+    const char *key_tests[] = {source->required_keys, source->candidates};
+    for (size_t i = 0; i < G_N_ELEMENTS(key_tests); i++) {
+        if (!key_tests[i])
+            continue;
         add(b, joint);
-        add_condition(b, source->keys, false);
+        add_condition(b, key_tests[i], false);
         joint = " AND ";
     }
     if (source->where) {

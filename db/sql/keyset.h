@@ -51,10 +51,19 @@ typedef struct {
     const ks_field *columns; /* in place of the keyset's; may be NULL */
     const char *null_column; /* a column of the index that `where` fixes with IS NULL */
     int rank;
-    const char *keys; /* a condition that only spares rows not worth reading; may be NULL */
-    bool by_key;      /* they are so few that there is nothing to seek: read and sort them */
-    size_t quota;     /* if not 0, the LIMIT of each of its arms in a union */
+    /* A list of keys that the request asked for. Like `where`, it decides the answer. */
+    const char *required_keys;
+    /* A condition that every visible row meets. It changes the cost, but never the answer. */
+    const char *candidates;
+    bool by_key;  /* The keys are few, so their rows are looked up and sorted, with no seek. */
+    size_t quota; /* if not 0, the LIMIT of each of its arms in a union */
 } ks_source;
+
+static inline void ks_source_read_by_key(ks_source *source)
+{
+    source->index = NULL;
+    source->by_key = true;
+}
 
 typedef struct {
     ks_term terms[KS_MAX_TERMS];

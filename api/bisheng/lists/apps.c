@@ -47,6 +47,19 @@ const char *ks_app_read_status(ks_query *query)
     return ks_read_int(query, "status", NULL) ? "status = :status" : NULL;
 }
 
+static void require_ids(ks_query *query, const ks_rows *ids)
+{
+    ks_params_begin(&query->params, "tagged");
+    for (size_t i = 0; i < ids->count; i++)
+        ks_params_add_text(&query->params, ks_rows_at(ids, i)->text);
+    if (ids->count == 0)
+        query->keyset.n_sources = 0;
+    for (size_t i = 0; i < query->keyset.n_sources; i++)
+        ks_query_require_keys(query, &query->keyset.sources[i], "id IN (:tagged)");
+    /* So few rows are left that listing the caller's candidates would save nothing. */
+    query->uses_candidates = true;
+}
+
 /* To find a small tag's apps in the order of an index, all the others would have to be read. */
 bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error)
 {
@@ -60,8 +73,7 @@ bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error
         return false;
 
     if (found->count <= cap) {
-        g_autoptr(GPtrArray) ids = g_ptr_array_new();
-        ks_bisheng_call_limit_to_ids(query, KS_TEXT, ids, found);
+        require_ids(query, found);
         return true;
     }
     /* As a join, with its index forced, MySQL would read and sort the whole table. */

@@ -65,8 +65,8 @@ static void limit_sources(ks_query *query, unsigned ranks, const selection *chos
     for (size_t i = 0; i < query->keyset.n_sources; i++) {
         ks_source *source = &query->keyset.sources[i];
         if (ranks & 1U << source->rank && !source->by_key)
-            (chosen->by_key ? ks_query_look_up_keys : ks_query_filter_in_index)(query, source,
-                                                                                condition);
+            (chosen->by_key ? ks_query_look_up_candidates : ks_query_filter_in_index)(query, source,
+                                                                                      condition);
     }
 }
 

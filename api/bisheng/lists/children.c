@@ -141,7 +141,7 @@ static void add_sources(ks_query *query, const ks_folder *folder, ks_source sour
             query, source.where, is_null ? "file_level_path IS NULL" : "file_level_path = :prefix");
         added->null_column = is_null ? "file_level_path" : NULL;
         if (has_ids)
-            ks_query_look_up_keys(query, added, "id IN (:file_ids)");
+            ks_query_require_keys(query, added, "id IN (:file_ids)");
     }
 }
 

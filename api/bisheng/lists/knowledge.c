@@ -4,7 +4,6 @@
 #include "api/bisheng/lists/candidates.h"
 #include "api/bisheng/lists/columns.h"
 #include "api/row_json.h"
-#include "api/scan/candidates.h"
 
 enum { ID, USER_ID, TENANT_ID, N_NARROW, AUTH_TYPE = N_NARROW, USER_NAME };
 
@@ -100,7 +99,7 @@ static bool prepare(ks_query *query, GError **error)
         ks_source *pinned = &keyset->sources[keyset->n_sources++];
         *pinned = source;
         pinned->where = ks_query_and(query, source.where, "tenant_id IN (:tenants)");
-        ks_query_look_up_keys(query, pinned, "id IN (:preferred_ids)");
+        ks_query_require_keys(query, pinned, "id IN (:preferred_ids)");
         source.where = ks_query_and(query, source.where, KS_OPAQUE("id NOT IN (:preferred_ids)"));
         source.rank = 1;
     }

@@ -216,7 +216,7 @@ static bool catch_up(ks_replica *r, bool *saw_delete, GError **error)
     if (r->suspects.length && !verify_suspects(r, r->urgent_suspects + SUSPECTS_PER_STEP, error))
         return false;
     r->urgent_suspects = 0;
-    ks_builder_expire(r->builder, now - ARRIVAL_MEMORY);
+    ks_builder_expire(r->builder, now - MAX(r->config->arrival_memory, ARRIVAL_MEMORY));
     return true;
 }
 
