@@ -4,6 +4,15 @@
 static bool finish_openfga(ks_reader *reader, void *section, const char *location)
 {
     const ks_openfga_config *openfga = section;
+    bool has_oauth =
+        openfga->client_id || openfga->client_secret || openfga->token_url || openfga->audience;
+    if (has_oauth && !(openfga->client_id && openfga->client_secret && openfga->token_url))
+        return ks_config_fail(reader->error, location,
+                              "OAuth needs client_id, client_secret and token_url together");
+    if (has_oauth && openfga->api_key)
+        return ks_config_fail(reader->error, location, "give api_key or client_id, not both");
+    if (openfga->datastore && !openfga->url)
+        return ks_config_fail(reader->error, location, "datastore needs url and store too");
     bool has_file = openfga->model_file || openfga->tuples_file;
     if (openfga->url ? openfga->store && !has_file : openfga->model_file && openfga->tuples_file)
         return true;
@@ -22,6 +31,11 @@ const ks_section ks_openfga_section = {
             {OPENFGA(model, ks_read_text)},
             {OPENFGA(api_key, ks_read_text)},
             {OPENFGA(ca_file, ks_read_text)},
+            {OPENFGA(datastore, ks_read_text)},
+            {OPENFGA(client_id, ks_read_text)},
+            {OPENFGA(client_secret, ks_read_text)},
+            {OPENFGA(token_url, ks_read_text)},
+            {OPENFGA(audience, ks_read_text)},
             {OPENFGA(model_file, ks_read_text)},
             {OPENFGA(tuples_file, ks_read_text)},
             {OPENFGA(timeout, ks_read_duration), "3s", .min = KS_SECONDS(0.01),

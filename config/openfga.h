@@ -11,6 +11,12 @@ typedef struct {
     const char *model;   /* a pinned model id; NULL follows the newest */
     const char *api_key; /* preshared */
     const char *ca_file;
+    const char *datastore; /* The URL of OpenFGA's own database, to read the tuples from. */
+    /* These four are OAuth client credentials, which take the place of `api_key`. */
+    const char *client_id;
+    const char *client_secret;
+    const char *token_url;
+    const char *audience;
     const char *model_file;
     const char *tuples_file;
     int64_t timeout;            /* of one call */

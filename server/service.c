@@ -216,5 +216,5 @@ bool ks_service_is_ready(ks_service *service, GError **error)
     return was_ever_ready(service, error) && ks_session_ping(&session, error) &&
            (!service->permissions ||
             ks_permissions_ready(service->permissions, service->bisheng != NULL, error)) &&
-           (!service->bisheng || ks_permissions_settled(service->permissions, error));
+           (!service->bisheng || ks_bisheng_ready(service->bisheng, error));
 }

@@ -91,3 +91,13 @@ bool ks_bisheng_refresh(ks_bisheng *bisheng, ks_session *session, GError **error
     return ks_schema_refresh(&bisheng->schema, session, error) &&
            ks_rules_cache_refresh(bisheng->rules, session, error);
 }
+
+bool ks_bisheng_ready(ks_bisheng *bisheng, GError **error)
+{
+    int64_t arrival = ks_permissions_last_arrival_at_load(bisheng->permissions);
+    if (!arrival || g_get_monotonic_time() >= arrival + KS_ARRIVAL_HOLD)
+        return true;
+    g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_UNAVAILABLE,
+                "tuples that were written just before the load are settling");
+    return false;
+}

@@ -23,3 +23,6 @@ void ks_bisheng_inherit(ks_bisheng *bisheng, const ks_bisheng *earlier);
  */
 bool ks_bisheng_refresh(ks_bisheng *bisheng, ks_session *session,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Fails while grants that were written just before the start are still held back. */
+bool ks_bisheng_ready(ks_bisheng *bisheng, GError **error);

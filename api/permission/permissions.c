@@ -49,9 +49,14 @@ bool ks_permissions_ready(ks_permissions *permissions, bool need_index, GError *
     return !permissions->follower || ks_follower_ready(permissions->follower, need_index, error);
 }
 
-bool ks_permissions_settled(ks_permissions *permissions, GError **error)
+bool ks_permissions_has_loaded(ks_permissions *permissions)
 {
-    return !permissions->follower || ks_follower_settled(permissions->follower, error);
+    return !permissions->follower || ks_follower_has_loaded(permissions->follower);
+}
+
+int64_t ks_permissions_last_arrival_at_load(ks_permissions *permissions)
+{
+    return permissions->follower ? ks_follower_last_arrival_at_load(permissions->follower) : 0;
 }
 
 ks_permissions_statistics ks_permissions_stats(ks_permissions *permissions)

@@ -31,8 +31,11 @@ ks_graph *ks_permissions_pin(ks_permissions *permissions, int64_t arrived, int64
  */
 bool ks_permissions_ready(ks_permissions *permissions, bool need_index, GError **error);
 
-/* Fails for KS_ARRIVAL_HOLD after a load that found new tuples, which readers may pass over. */
-bool ks_permissions_settled(ks_permissions *permissions, GError **error);
+/* Whether the first load has ended, with an index or with the finding that there can be none. */
+bool ks_permissions_has_loaded(ks_permissions *permissions);
+
+/* The latest arrival time among the tuples of the first load, or 0 if none of them has one. */
+int64_t ks_permissions_last_arrival_at_load(ks_permissions *permissions);
 
 typedef enum {
     KS_OPENFGA_CALL_STORES,

@@ -10,6 +10,9 @@
 #include "api/bisheng/access/caller.h"
 #include "api/permission/index/graph.h"
 
+/* How long a reader may distrust a tuple, for want of what is written along with it elsewhere. */
+enum { KS_ARRIVAL_HOLD = 2 * G_USEC_PER_SEC };
+
 typedef struct {
     ks_resource resource;
     const char *id;

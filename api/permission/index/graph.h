@@ -68,6 +68,3 @@ void ks_graph_tuples_of(const ks_graph *graph, ks_node user, ks_name user_relati
  * so before the graph was published; else 0. Costs nothing when no tuple is that new.
  */
 int64_t ks_graph_arrival(const ks_graph *graph, const ks_tuple *tuple);
-
-/* How long a reader may distrust a tuple, for want of what is written along with it elsewhere. */
-enum { KS_ARRIVAL_HOLD = 2 * G_USEC_PER_SEC };

@@ -39,16 +39,8 @@ bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, char **token
 bool ks_store_holds(ks_openfga_client *client, const ks_ulid *store, ks_tuple_text *const *tuples,
                     size_t count, bool *present, GError **error);
 
-typedef struct {
-    const char *user, *relation, *type;
-    json_t *context; /* may be NULL */
-} ks_question;
+json_t *ks_tuple_to_json(const ks_tuple_text *tuple);
 
-/* Check. `model` may be NULL for the newest. KS_UNKNOWN sets `error`. */
-ks_verdict ks_store_check(ks_openfga_client *client, const ks_ulid *store, const char *model,
-                          const ks_tuple_text *tuple, GError **error);
-
-/* BatchCheck, with the ids of ks_permission_session_check(). Fails if any answer is unknown. */
-bool ks_store_check_all(ks_openfga_client *client, const ks_ulid *store, const char *model,
-                        const ks_question *question, const char *const *ids, size_t count,
-                        int64_t deadline, bool *allowed, GError **error);
+/* Takes `request`. The call skips OpenFGA's caches, which could hold a revoked grant. */
+ks_openfga_call *ks_store_uncached_call(ks_openfga_call_kind kind, const ks_ulid *store,
+                                        const char *verb, json_t *request);

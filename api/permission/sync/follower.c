@@ -26,7 +26,8 @@ struct ks_follower {
     char *outage;          /* why the last step failed, if it did */
     int64_t wanted;        /* the latest moment up to which a request has needed the graph */
     int64_t reconcile_due;
-    int64_t settles_at;  /* when no tuple that came with the load is new any more */
+    bool has_loaded;
+    int64_t last_arrival_at_load;
     GPtrArray *suspects; /* on their way from the reconciler to the replica */
     GQueue idle_clients;
 };
@@ -63,11 +64,12 @@ static void publish(ks_follower *f, ks_replica_state *view, const GError *error)
     if (error)
         return;
     if (view->graph && !f->view.graph) {
-        f->settles_at = view->graph->arrival_count ? g_get_monotonic_time() + KS_ARRIVAL_HOLD : 0;
+        f->last_arrival_at_load = view->graph->arrival_count ? g_get_monotonic_time() : 0;
         f->reconcile_due =
             view->as_of + (view->suspect ? 0 : f->endpoint.config->reconcile_interval);
         pthread_cond_signal(&f->reconcile_wanted);
     }
+    f->has_loaded |= view->graph || !view->busy;
     ks_replica_state old = f->view;
     f->view = *view;
     *view = old;
@@ -267,14 +269,20 @@ bool ks_follower_ready(ks_follower *follower, bool need_index, GError **error)
     return ready;
 }
 
-bool ks_follower_settled(ks_follower *follower, GError **error)
+bool ks_follower_has_loaded(ks_follower *follower)
 {
     pthread_mutex_lock(&follower->lock);
-    int64_t settles_at = follower->settles_at;
+    bool has_loaded = follower->has_loaded;
     pthread_mutex_unlock(&follower->lock);
-    return g_get_monotonic_time() >= settles_at ||
-           ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE,
-                              "tuples that were written just before the load are settling");
+    return has_loaded;
+}
+
+int64_t ks_follower_last_arrival_at_load(ks_follower *follower)
+{
+    pthread_mutex_lock(&follower->lock);
+    int64_t arrival = follower->last_arrival_at_load;
+    pthread_mutex_unlock(&follower->lock);
+    return arrival;
 }
 
 ks_permissions_statistics ks_follower_stats(ks_follower *follower)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "api/permission/openfga/store.h"
+#include "api/permission/openfga/check.h"
 
 typedef struct ks_follower ks_follower;
 
@@ -15,7 +15,8 @@ void ks_follower_stop(ks_follower *follower);
 ks_graph *ks_follower_pin(ks_follower *follower, int64_t arrived, int64_t deadline, int64_t *as_of,
                           GError **error);
 bool ks_follower_ready(ks_follower *follower, bool need_index, GError **error);
-bool ks_follower_settled(ks_follower *follower, GError **error);
+bool ks_follower_has_loaded(ks_follower *follower);
+int64_t ks_follower_last_arrival_at_load(ks_follower *follower);
 ks_permissions_statistics ks_follower_stats(ks_follower *follower);
 
 /* A reference to the model with no tuples, or NULL. */
