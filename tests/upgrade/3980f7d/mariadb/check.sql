@@ -1,0 +1,5 @@
+-- notes: sort title does not seek: MariaDB indexes an expression only as a virtual column, which rules out some online changes to its table
+ALTER TABLE note ADD COLUMN keysetd_42c4cb32 VARCHAR(40) COLLATE utf8mb4_unicode_ci AS (lower(RTRIM(title))) VIRTUAL INVISIBLE;
+CREATE INDEX seek_note_6793ca47 ON note (project_id, org, keysetd_42c4cb32, id);
+-- notes: sort mixed does not seek
+CREATE INDEX seek_note_ca8f8146 ON note (project_id, org, score DESC, made, id);
