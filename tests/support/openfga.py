@@ -41,12 +41,13 @@ class OpenFGA:
         database: Database | None = None,  # Postgres or MySQL
         key: str | None = None,
         tls: tuple[Path, Path] | None = None,  # certificate and private key
+        options: Iterable[str] = (),  # more flags for `openfga run`
     ):
         program = os.environ.get("KEYSETD_TEST_OPENFGA") or require("openfga")
         self.port = free_port()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         self.key, self.tls = key, tls
-        options = []
+        extra, options = options, []
         if database:
             uri = re.sub(r"^mysql://(.*)@(.*)/(.*)", r"\1@tcp(\2)/\3?parseTime=true", database.url)
             options += [f"--datastore-engine={database.kind}", f"--datastore-uri={uri}"]
@@ -64,6 +65,7 @@ class OpenFGA:
             "--metrics-enabled=false",
             "--log-level=error",
             "--request-timeout=30s",
+            *extra,
         ]
         self.start()
 
