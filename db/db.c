@@ -7,13 +7,6 @@
 /* How late a statement may be stopped. */
 enum { WATCH_INTERVAL = 50 * 1000 };
 
-static const ks_driver *const drivers[KS_DIALECT_COUNT] = {
-    [KS_POSTGRES] = &ks_postgres_driver,
-    [KS_MYSQL] = &ks_mysql_driver,
-    [KS_SQLITE] = &ks_sqlite_driver,
-    [KS_DM8] = &ks_odbc_driver,
-};
-
 struct ks_db {
     ks_db_target target;
     ks_pool_slot *slots;
@@ -39,7 +32,7 @@ ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
         return NULL;
 
     ks_db *db = g_new0(ks_db, 1);
-    db->target = (ks_db_target){drivers[parsed.dialect->id], parsed, *options};
+    db->target = (ks_db_target){parsed.dialect->driver, parsed, *options};
     db->slots = g_new(ks_pool_slot, options->pool_size);
     for (unsigned i = 0; i < options->pool_size; i++)
         ks_pool_slot_init(&db->slots[i], &db->target);

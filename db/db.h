@@ -49,7 +49,7 @@ typedef struct {
 
 ks_pool_stats ks_db_stats(ks_db *db);
 
-typedef struct {
+typedef struct ks_session {
     ks_db *db;
     int64_t deadline;
     ks_request_context *request_context; /* may be NULL */
@@ -78,7 +78,7 @@ ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_p
 bool ks_session_execute(ks_session *session, const char *fragment,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-typedef struct {
+typedef struct ks_column {
     char *name;
     ks_type type;       /* KS_NULL where SQLite does not know */
     bool not_null;      /* of the table's column; an outer join may still make it NULL */

@@ -4,27 +4,36 @@
 
 #include "db/db.h"
 
-static const struct {
-    const char *scheme;
-    ks_dialect_id dialect;
-} schemes[] = {
-    {"postgres", KS_POSTGRES},
-    {"postgresql", KS_POSTGRES},
-    {"mysql", KS_MYSQL},
-    {"mariadb", KS_MYSQL},
-    {"sqlite", KS_SQLITE},
-    {"dm8", KS_DM8},
-    {"dm", KS_DM8},
-};
+#define DIALECT_ADDRESS(id, dialect) &(dialect),
+static const ks_dialect *const dialects[] = {KS_EACH_DIALECT(DIALECT_ADDRESS)};
 
-static const ks_dialect *find_dialect(const char *text)
+static const ks_dialect *find_dialect(const char *url)
 {
-    size_t length = strcspn(text, "+:");
-    for (size_t i = 0; i < G_N_ELEMENTS(schemes); i++)
-        if (strlen(schemes[i].scheme) == length &&
-            g_ascii_strncasecmp(schemes[i].scheme, text, length) == 0)
-            return &ks_dialects[schemes[i].dialect];
+    size_t length = strcspn(url, "+:");
+    for (size_t i = 0; i < G_N_ELEMENTS(dialects); i++) {
+        for (size_t k = 0; k < G_N_ELEMENTS(dialects[i]->schemes); k++) {
+            const char *scheme = dialects[i]->schemes[k];
+            if (scheme && strlen(scheme) == length && g_ascii_strncasecmp(scheme, url, length) == 0)
+                return dialects[i];
+        }
+    }
     return NULL;
+}
+
+static bool fail_scheme(GError **error)
+{
+    g_autoptr(GString) servers = g_string_new(NULL);
+    g_autoptr(GString) files = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(dialects); i++) {
+        const char *scheme = dialects[i]->schemes[0];
+        if (dialects[i]->is_file)
+            g_string_append_printf(files, " or %s:PATH", scheme);
+        else
+            g_string_append_printf(servers, "%s%s://", servers->len ? ", " : "", scheme);
+    }
+    g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_URL, "a database URL starts with %s%s",
+                servers->str, files->str);
+    return false;
 }
 
 /* Text that is not valid percent-encoding was not encoded. */
@@ -39,14 +48,11 @@ bool ks_url_parse(ks_url *url, const char *text, GError **error)
     *url = (ks_url){.dialect = find_dialect(text)};
     const char *rest = strchr(text, ':');
     bool has_slashes = rest && g_str_has_prefix(rest, "://");
-    if (!url->dialect || !rest || !rest[1] || (!has_slashes && url->dialect->id != KS_SQLITE)) {
-        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_URL,
-                    "a database URL starts with postgres://, mysql://, dm8:// or sqlite:PATH");
-        return false;
-    }
+    if (!url->dialect || !rest || !rest[1] || (!has_slashes && !url->dialect->is_file))
+        return fail_scheme(error);
     rest += has_slashes ? 3 : 1;
 
-    const char *at = url->dialect->id == KS_SQLITE ? NULL : strrchr(rest, '@');
+    const char *at = url->dialect->is_file ? NULL : strrchr(rest, '@');
     if (at) {
         const char *colon = memchr(rest, ':', at - rest);
         url->user = credential(rest, colon ? colon : at);

@@ -133,7 +133,8 @@ static bool check_not_null(const checker *e, const char *key)
 
     g_autofree char *tail = g_strdup_printf("AND (%s) IS NULL", key);
     bool has_null = false;
-    bool is_settled = is_one_table(e) && ks_is_column(key) && plan->dialect->id != KS_SQLITE;
+    bool is_settled =
+        is_one_table(e) && ks_is_column(key) && !plan->dialect->primary_key_may_be_null;
     if (!is_settled && !search(e, tail, &has_null))
         return false;
     if (has_null)
@@ -150,7 +151,7 @@ static bool sort_seeks(const checker *e, const ks_sort *sort, ks_directions dire
     ks_conditions scope = ks_index_advice_scope(plan, e->source) & plan->with_inputs;
     *seeks = path && !(scope & ~path->serves);
     /* A joined table's index may give the order, but MySQL would have to be forced to it. */
-    bool needs_path = is_one_table(e) || (plan->dialect->id == KS_MYSQL && is_table(e));
+    bool needs_path = is_one_table(e) || (plan->dialect->seeks_only_when_forced && is_table(e));
     if (!*seeks && (path || needs_path))
         return true;
 
@@ -175,7 +176,7 @@ static void add_statement(GString *script, const char *statement)
 static bool check_sort(const checker *e, const ks_sort *sort)
 {
     const ks_plan *plan = e->plan;
-    bool can_ask = plan->dialect->id != KS_DM8, seeks = false, seeks_back = false;
+    bool can_ask = ks_can_explain(plan->dialect), seeks = false, seeks_back = false;
     if (can_ask && (!sort_seeks(e, sort, KS_FORWARD, &seeks) ||
                     !sort_seeks(e, sort, KS_BACKWARD, &seeks_back)))
         return false;
@@ -201,8 +202,9 @@ static bool check_sort(const checker *e, const ks_sort *sort)
             report(e, false, "    %s", (char *)advice.statements->pdata[i]);
         return true;
     }
-    report(e, can_ask, "%s %s%s%s", title, can_ask ? "does not seek" : "cannot be checked on DM8",
-           advice.remark ? ": " : "", advice.remark ? advice.remark : "");
+    report(e, can_ask, "%s %s%s%s%s", title, can_ask ? "does not seek" : "cannot be checked on ",
+           can_ask ? "" : plan->dialect->title, advice.remark ? ": " : "",
+           advice.remark ? advice.remark : "");
     for (guint i = 0; i < advice.statements->len; i++)
         add_statement(e->findings->script, advice.statements->pdata[i]);
     return true;

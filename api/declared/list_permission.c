@@ -152,11 +152,10 @@ bool ks_list_permission_check(const ks_list_permission *access, const char *rela
 /* Leaving such a value out could lose a row, and binding it could fail the statement. */
 static bool is_unsafe_to_bind(const ks_plan *plan, const char *value)
 {
-    if (plan->dialect->id != KS_MYSQL)
-        return false;
-    return plan->object.candidate_type == KS_INT
-               ? g_ascii_strtoull(value, NULL, 10) > INT64_MAX && value[0] != '-'
-               : !g_str_is_ascii(value);
+    if (plan->object.candidate_type == KS_INT)
+        return plan->dialect->has_unsigned_integers && value[0] != '-' &&
+               g_ascii_strtoull(value, NULL, 10) > INT64_MAX;
+    return plan->dialect->has_column_charsets && !g_str_is_ascii(value);
 }
 
 void ks_list_permission_use_candidates(const ks_list_permission *access, size_t cap)

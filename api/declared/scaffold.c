@@ -41,14 +41,8 @@ static const char *G_GNUC_PRINTF(2, 3) print(scaffold *s, const char *format, ..
 /* A name may go bare if the database, on meeting it alone, says that there is no such column. */
 static const char *sql_name(scaffold *s, const char *name)
 {
-    static const char *const kept[KS_DIALECT_COUNT] = {
-        [KS_POSTGRES] = "^(?-i)[a-z_][a-z\\d_]*$",
-        [KS_MYSQL] = "^[a-z_][a-z\\d_]*$",
-        [KS_SQLITE] = "^[a-z_][a-z\\d_]*$",
-        [KS_DM8] = "^(?-i)[A-Z_][A-Z\\d_]*$",
-    };
     g_autoptr(GError) failure = NULL;
-    bool is_bare = ks_matches(kept[ks_db_dialect(s->session->db)->id], name) &&
+    bool is_bare = ks_matches(ks_db_dialect(s->session->db)->bare_name_pattern, name) &&
                    !ks_session_execute(s->session, print(s, "SELECT %s + 1", name), &failure) &&
                    failure->code == KS_DB_ERROR_SCHEMA;
     return print(s, is_bare ? "%s" : "`%s`", name);
@@ -139,8 +133,9 @@ static bool write_key(scaffold *s, GError **error)
         }
     }
     const ks_column *id = find_column(s, "id");
-    if (s->table->is_known && ks_db_dialect(s->session->db)->id == KS_SQLITE)
-        g_string_append(s->out, "rowid\n");
+    const char *row_id = ks_db_dialect(s->session->db)->row_id;
+    if (s->table->is_known && row_id)
+        g_string_append_printf(s->out, "%s\n", row_id);
     else if (id)
         g_string_append_printf(s->out, "%s  # a guess: it must be unique, and never NULL\n",
                                yaml(s, sql_name(s, id->name)));

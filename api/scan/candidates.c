@@ -53,7 +53,7 @@ const char *ks_query_one_of(ks_query *query, const char *column, ks_type type, c
 
 size_t ks_query_index_filter_cap(const ks_query *query, size_t cap)
 {
-    return ks_db_dialect(query->session.db)->has_crc32 ? cap * IDS_PER_LOOKUP : cap;
+    return ks_db_dialect(query->session.db)->crc32_of ? cap * IDS_PER_LOOKUP : cap;
 }
 
 /* A hash chooses a byte by its remainder, and a bit of that by its top. */
@@ -68,24 +68,25 @@ static void add_layer(ks_query *query, GString *test, const char *hash_sql, cons
     ks_params_add(&query->params, &(ks_value){(const char *)bits, size, KS_BYTES});
     const char *size_name = begin_parameter(query);
     ks_params_add_int(&query->params, (int64_t)size);
-    g_string_append_printf(test,
-                           "%sASCII(SUBSTRING(CAST(:%s AS BINARY), %s %% :%s + 1, 1))"
-                           " >> (%s >> 29) & 1",
-                           test->len ? " AND " : "", bits_name, hash_sql, size_name, hash_sql);
+    g_autofree char *bytes = g_strconcat(":", bits_name, NULL);
+    g_autofree char *position = g_strdup_printf("%s %% :%s + 1", hash_sql, size_name);
+    g_autofree char *byte = ks_db_dialect(query->session.db)->byte_at(bytes, position);
+    g_string_append_printf(test, "%s%s >> (%s >> 29) & 1", test->len ? " AND " : "", byte,
+                           hash_sql);
 }
 
 /* MySQL binds and sorts a list anew for each statement, where a Bloom filter is a few values. */
 const char *ks_query_index_filter(ks_query *query, const char *column, ks_type type,
                                   const GPtrArray *ids)
 {
-    if (!ks_db_dialect(query->session.db)->has_crc32 || ids->len <= FEW_IDS)
+    if (!ks_db_dialect(query->session.db)->crc32_of || ids->len <= FEW_IDS)
         return ks_query_one_of(query, column, type, ids);
 
     g_autofree uint32_t *hashes = g_new(uint32_t, ids->len);
     for (guint i = 0; i < ids->len; i++)
         hashes[i] = crc32(0, ids->pdata[i], strlen(ids->pdata[i]));
 
-    g_autofree char *hash_sql = g_strconcat("CRC32(CONVERT(", column, " USING utf8mb4))", NULL);
+    g_autofree char *hash_sql = ks_db_dialect(query->session.db)->crc32_of(column);
     GString *test = g_string_new(NULL);
     /* Three numbers in a row, the first odd, have no common factor. */
     for (size_t layer = 0; layer < LAYERS; layer++)

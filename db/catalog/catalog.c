@@ -2,33 +2,12 @@
 
 #include <string.h>
 
-#define OURS " LIKE 'keysetd!_%' ESCAPE '!'"
-
-/* Each gives a name, and 1 if it is usable. */
-static const char *const questions[KS_DIALECT_COUNT] = {
-    [KS_POSTGRES] = "SELECT relname, CASE WHEN NOT indisvalid THEN 0 ELSE 1 END"
-                    " FROM pg_class LEFT JOIN pg_index ON indexrelid = oid"
-                    " WHERE (relkind IN ('r', 'p', 'v') OR relname" OURS ")"
-                    " AND pg_table_is_visible(oid)",
-    /* The comments are code: for MySQL 8, and for MariaDB 10.6. */
-    [KS_MYSQL] =
-        "SELECT table_name, 1 FROM information_schema.tables"
-        " WHERE table_schema = DATABASE()"
-        " UNION ALL SELECT column_name, 1 FROM information_schema.columns"
-        " WHERE table_schema = DATABASE() AND column_name" OURS " UNION ALL SELECT index_name,"
-        " 1 /*!80000 AND is_visible = 'YES' */ /*M!100600 AND ignored = 'NO' */"
-        " FROM information_schema.statistics"
-        " WHERE table_schema = DATABASE() AND seq_in_index = 1 AND index_name" OURS,
-    [KS_SQLITE] = "SELECT name, 1 FROM sqlite_master WHERE type <> 'index' OR name" OURS,
-    [KS_DM8] = "SELECT table_name, 1 FROM user_tables UNION ALL"
-               " SELECT index_name, 1 FROM user_indexes WHERE LOWER(index_name)" OURS,
-};
-
 GHashTable *ks_catalog_read(ks_session *session, GError **error)
 {
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, ks_db_dialect(session->db));
-    ks_sql_add(&sql, questions[sql.dialect->id]);
+    /* The text is added as it stands, because expanding it would drop executable comments. */
+    ks_sql_add(&sql, sql.dialect->catalog.names);
     g_autoptr(ks_rows) rows = ks_session_query(session, &sql, error);
     if (!rows)
         return NULL;
@@ -47,12 +26,33 @@ ks_presence ks_catalog_find(GHashTable *catalog, const char *name)
     return GPOINTER_TO_INT(g_hash_table_lookup(catalog, name));
 }
 
+ks_rows *ks_catalog_read_views(ks_session *session, GError **error)
+{
+    const char *query = ks_db_dialect(session->db)->catalog.views;
+    g_assert(query);
+    return ks_session_select(session, query, NULL, error);
+}
+
+const ks_server_variant *ks_catalog_read_variant(ks_session *session, GError **error)
+{
+    static const ks_server_variant only_variant = {.name = ""};
+    const ks_dialect *dialect = ks_db_dialect(session->db);
+    if (!dialect->variants)
+        return &only_variant;
+
+    g_autoptr(ks_rows) rows = ks_session_select(session, dialect->catalog.version, NULL, error);
+    if (!rows)
+        return NULL;
+    const char *version = ks_rows_at(rows, 0)->text;
+    const ks_server_variant *variant = dialect->variants;
+    while (variant->version_contains && !strstr(version, variant->version_contains))
+        variant++;
+    return variant;
+}
+
 bool ks_catalog_is_mariadb(ks_session *session, bool *is_mariadb, GError **error)
 {
-    *is_mariadb = false;
-    if (ks_db_dialect(session->db)->id != KS_MYSQL)
-        return true;
-    g_autoptr(ks_rows) rows = ks_session_select(session, "SELECT VERSION()", NULL, error);
-    *is_mariadb = rows && strstr(ks_rows_at(rows, 0)->text, "MariaDB");
-    return rows != NULL;
+    const ks_server_variant *variant = ks_catalog_read_variant(session, error);
+    *is_mariadb = variant && g_str_equal(variant->name, "mariadb");
+    return variant != NULL;
 }

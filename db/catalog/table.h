@@ -28,9 +28,6 @@ ks_table *ks_table_read(ks_session *session, const char *schema, const char *nam
 void ks_table_free(ks_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_table, ks_table_free)
 
-/* MySQL's views: the name of each, and its SQL, which is empty without the SHOW VIEW privilege. */
-ks_rows *ks_views_read(ks_session *session, GError **error);
-
 static inline const ks_index *ks_table_index(const ks_table *table, size_t i)
 {
     return &g_array_index(table->indexes, ks_index, i);

@@ -12,7 +12,7 @@ enum { KS_CONNECT_SECONDS = 3, KS_LOCK_WAIT_SECONDS = 1 };
 typedef struct ks_connection ks_connection;
 typedef struct ks_statement ks_statement;
 
-typedef struct {
+typedef struct ks_driver {
     ks_connection *(*connect)(const ks_url *url, const ks_db_options *options, GError **error);
     void (*disconnect)(ks_connection *connection);
 
@@ -33,8 +33,6 @@ typedef struct {
     /* Only if interrupt() merely hangs up: ends, from a new link, what `abandoned` left running. */
     void (*kill_abandoned)(ks_connection *connection, const ks_connection *abandoned);
 } ks_driver;
-
-extern const ks_driver ks_postgres_driver, ks_mysql_driver, ks_sqlite_driver, ks_odbc_driver;
 
 /* For execute(): whether `rows` may take `more` bytes. */
 bool ks_rows_have_room(const ks_rows *rows, size_t more, GError **error);

@@ -1,4 +1,5 @@
-/* MySQL and MariaDB through Connector/C's binary protocol. */
+#include "db/drivers/mysql.h"
+
 #include <errmsg.h>
 #include <mysql.h>
 #include <mysqld_error.h>
@@ -7,8 +8,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#include "db/drivers/driver.h"
 
 #define SORT_BUFFER "sort_buffer_size = 2097152"
 

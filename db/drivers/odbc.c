@@ -1,4 +1,3 @@
-/* DM8 through unixODBC. This has run against Postgres's ODBC driver, never against DM8's. */
 #include "db/drivers/odbc.h"
 
 #include <pthread.h>
@@ -6,8 +5,6 @@
 #include <sqlext.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "db/drivers/driver.h"
 
 enum { DM8_PORT = 5236 };
 

@@ -1,6 +1,15 @@
+/*
+ * The driver for DM8, through unixODBC. It has run against Postgres's ODBC driver, but never
+ * against DM8's. driver.h gives the rules of ownership and threads.
+ */
 #pragma once
 
-#include "db/url.h"
+#include "db/drivers/driver.h"
 
-/* DM8's connection string. The URL's options are added to it; `driver` names another driver. */
+extern const ks_driver ks_odbc_driver;
+
+/*
+ * Returns DM8's connection string, which the caller frees. The URL's option `driver` names another
+ * ODBC driver, and its other options are appended.
+ */
 char *ks_odbc_connection_string(const ks_url *url, GError **error);

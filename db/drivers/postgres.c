@@ -1,4 +1,5 @@
-/* Postgres through libpq. Its text format is already that of ks_value, bar booleans and bytes. */
+#include "db/drivers/postgres.h"
+
 #include <libpq-fe.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
@@ -8,8 +9,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#include "db/drivers/driver.h"
 
 /* A server that has ignored a cancel request for this many interrupts is hung. */
 enum { CANCEL_ATTEMPTS = 5 };

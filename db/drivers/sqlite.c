@@ -1,10 +1,31 @@
-/* SQLite, in process. A value's type is its storage class, whatever its column declares. */
+#include "db/drivers/sqlite.h"
+
 #include <pthread.h>
-#include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/drivers/driver.h"
+static pthread_mutex_t functions_lock = PTHREAD_MUTEX_INITIALIZER;
+static GSList *functions; /* of ks_sqlite_function */
+
+void ks_sqlite_add_function(const ks_sqlite_function *function)
+{
+    pthread_mutex_lock(&functions_lock);
+    if (!g_slist_find(functions, function))
+        functions = g_slist_prepend(functions, (void *)function);
+    pthread_mutex_unlock(&functions_lock);
+}
+
+static void create_functions(sqlite3 *database)
+{
+    pthread_mutex_lock(&functions_lock);
+    for (const GSList *node = functions; node; node = node->next) {
+        const ks_sqlite_function *function = node->data;
+        sqlite3_create_function(database, function->name, function->n_arguments,
+                                SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, function->call, NULL,
+                                NULL);
+    }
+    pthread_mutex_unlock(&functions_lock);
+}
 
 static sqlite3 *database_of(ks_connection *connection)
 {
@@ -70,6 +91,7 @@ static ks_connection *sqlite_connect(const ks_url *url, const ks_db_options *opt
         sqlite3_exec(database, "PRAGMA cache_size = -512", NULL, NULL, NULL);
     sqlite3_create_function(database, "gbk", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, gbk, NULL,
                             NULL);
+    create_functions(database);
     return (ks_connection *)database;
 }
 

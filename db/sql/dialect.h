@@ -1,41 +1,198 @@
-/* How each database spells SQL, and which shapes its planner turns into an index seek. */
+/*
+ * A dialect holds all that keysetd knows about one kind of database: how it spells SQL, what its
+ * types and indexes can do, and how to read its catalog. Each one is a constant in db/dialects/, so
+ * any thread may read it.
+ *
+ * Other code never asks which database it has. It reads the field that states the fact it depends
+ * on. A text that is NULL means that the database lacks the feature, or does not need it.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "db/dialects/registry.h"
+#include "db/value.h"
 
-typedef enum { KS_POSTGRES, KS_MYSQL, KS_SQLITE, KS_DM8, KS_DIALECT_COUNT } ks_dialect_id;
+struct ks_column;
+struct ks_driver;
+struct ks_session;
+
+#define KS_DIALECT_ID(id, dialect) id,
+typedef enum { KS_EACH_DIALECT(KS_DIALECT_ID) KS_DIALECT_COUNT } ks_dialect_id;
+#undef KS_DIALECT_ID
 
 /* Where NULL sorts when ORDER BY does not say. */
-typedef enum { KS_NULLS_HIGH, KS_NULLS_LOW, KS_NULLS_LEAD } ks_null_order;
+typedef enum {
+    KS_NULLS_HIGH, /* above every value */
+    KS_NULLS_LOW,  /* below every value */
+    KS_NULLS_LEAD, /* first, in either direction */
+} ks_null_order;
+
+/* The queries behind db/catalog/. Each is a fragment, as db/sql/sql.h defines it. */
+typedef struct {
+    /*
+     * Gives a name and whether it is usable, for each table and for each index or generated column
+     * that matches KS_LIKE_OUR_NAMES.
+     */
+    const char *names;
+    /* Gives a row if :schema and :name are a table and not a view. NULL if it cannot be asked. */
+    const char *table;
+    /*
+     * Gives a row for each part of each B-tree index of that table, in order and with the primary
+     * key first. The columns are the index's name; whether it is unique, primary and partial; the
+     * part's column; and whether the part descends, moves NULLs and holds only a prefix.
+     */
+    const char *index_parts;
+    const char *views;   /* Gives each view's name and SQL. Needed with `has_hidden_digits`. */
+    const char *version; /* Gives the server's version. Needed with `variants`. */
+} ks_catalog_queries;
+
+#define KS_LIKE_OUR_NAMES " LIKE 'keysetd!_%' ESCAPE '!'"
+
+/* What EXPLAIN says about a statement. */
+typedef struct {
+    bool is_ordered; /* An index gives the rows in order, so reading stops at the LIMIT. */
+    bool is_bounded; /* A condition says where in the index to start. */
+} ks_explanation;
 
 typedef struct {
-    ks_dialect_id id;
+    const char *prefix; /* NULL if the database cannot be asked. */
+    /* Makes the planner take an index wherever it can, until the end of the transaction. */
+    const char *prefer_indexes;
+    /* Reads at least one row of EXPLAIN's output. */
+    ks_explanation (*read)(const ks_rows *output);
+} ks_explainer;
+
+typedef enum {
+    KS_DDL_CREATE_INDEX,
+    KS_DDL_DROP_INDEX,
+    KS_DDL_ADD_COLUMN,
+    KS_DDL_DROP_COLUMN,
+    KS_DDL_KIND_COUNT,
+} ks_ddl_kind;
+
+/* How to change a schema. db/sql/ddl.h applies most of this. */
+typedef struct {
+    bool creates_index_on_bare_table; /* CREATE INDEX takes no schema before the table. */
+    bool drops_index_by_alter_table;
+    /* These two let writes go on during a change. The keyword follows the word INDEX. */
+    const char *online_keyword;
+    const char *online_suffix[KS_DDL_KIND_COUNT];
+    /* Precedes a list of tables, where the planner must sample them before it uses a new index. */
+    const char *analyze;
+} ks_ddl_syntax;
+
+/* An expression that needs a generated column before it can be indexed. */
+typedef struct {
+    const char *table;    /* the table's name, as a fragment */
+    const char *from;     /* the same, with its alias */
+    const char *fragment; /* the expression, as it is selected from `from` */
+    const char *ddl;      /* the expression, as it stands in the table's definition */
+    const struct ks_column *described;
+} ks_generated_column;
+
+/* What differs between servers that share a dialect, such as MySQL and MariaDB. */
+typedef struct {
     const char *name;
+    const char *version_contains;     /* NULL in the last variant, which matches any server. */
+    bool descending_index_is_one_way; /* An index with a DESC part cannot be read in reverse. */
+    /* Returns what follows the name in ADD COLUMN. Free it. Needed with `indexes_only_columns`. */
+    char *(*define_generated_column)(struct ks_session *session, const ks_generated_column *column,
+                                     GError **error);
+    const char *generated_column_warning; /* What such a column costs, for the operator. */
+} ks_server_variant;
 
-    char quote;             /* around a name */
-    bool numbered_values;   /* $1 rather than ? */
-    bool backslash_escapes; /* in every string literal */
-    size_t max_values;      /* bound to one statement */
-    const char *like;       /* the operator that ignores case, if one does */
-    bool like_heeds_case;
-    bool has_crc32;
-    const char *force_index; /* follows a table, before the index's name; NULL if there is none */
-    const char *force_index_end;
+typedef struct {
+    /* Identity. */
+    ks_dialect_id id;       /* Only for indexing a list provider's own tables of SQL. */
+    const char *name;       /* "postgres" */
+    const char *title;      /* "Postgres", for messages */
+    const char *schemes[2]; /* The URL schemes, with the usual one first. */
+    bool is_file;           /* The URL holds the path of a file, which is opened in process. */
+    const struct ks_driver *driver;
+    const ks_server_variant *variants; /* NULL if all servers are alike. */
 
+    /* Names and literals. */
+    char quote;                    /* The character around a quoted name. */
+    const char *bare_name_pattern; /* Matches the names that mean the same without quotes. */
+    bool folds_names_to_lower;     /* The catalog holds an unquoted name in lower case. */
+    bool backslash_escapes;        /* A backslash escapes in every string literal. */
+    bool has_escape_strings;       /* A backslash escapes in E'...'. */
+    bool has_dollar_quotes;        /* $tag$...$tag$ is a string literal. */
+
+    /* Bound values. */
+    bool numbered_values;       /* Placeholders are $1, $2 and so on, rather than ?. */
+    size_t max_values;          /* The most that one statement may bind. */
+    const char *before_integer; /* These two cast a bound integer to 64 bits. */
+    const char *after_integer;
+    bool binds_arrays;               /* A list is bound as one array, with `= ANY(...)`. */
+    const char *after_integer_array; /* Casts such an array of integers. */
+    const char *empty_list;          /* Stands in the brackets of a NOT IN that has no values. */
+
+    /* Operators and functions. */
+    const char *like;         /* The LIKE operator that ignores case, if one does. */
+    bool like_heeds_case;     /* None does, so both sides need LOWER(). */
+    const char *cast_to_text; /* Follows an operand, where LIKE takes nothing but text. */
+    /* Precedes a text to compare its bytes, where `=` commonly ignores case. */
+    const char *cast_to_bytes;
+    /* These two write the SQL that tests a Bloom filter. Free the result. */
+    char *(*crc32_of)(const char *text);
+    char *(*byte_at)(const char *bytes, const char *position_from_1);
+
+    /* Types. */
+    bool is_dynamically_typed;    /* A column may hold any type, and times are text or numbers. */
+    bool has_unsigned_integers;   /* An integer may be as large as 2^64 - 1. */
+    bool rejects_float_overflow;  /* A value beyond a single-precision column's range fails. */
+    bool has_column_charsets;     /* Text that a column cannot hold fails a comparison with it. */
+    bool has_unordered_types;     /* Some types have no `<`, which only a trial reveals. */
+    bool describes_outer_joins;   /* A result column's NOT NULL flag allows for outer joins. */
+    bool primary_key_may_be_null; /* PRIMARY KEY does not imply NOT NULL. */
+    const char *row_id;           /* A hidden column that identifies each row of a table. */
+
+    /* Where ORDER BY and `>` would disagree, which would lose rows between pages. */
+    bool json_order_is_unreliable;
+    bool compares_enums_as_text;  /* An enum sorts by position, but `>` compares its label. */
+    bool has_hidden_digits;       /* `>` sees more digits of a quotient than are sorted or sent. */
+    size_t max_sorted_characters; /* ORDER BY sees only this much of a text. 0 means all. */
+
+    /* NULLs in ORDER BY. */
     ks_null_order null_order;
-    bool nulls_keyword;        /* has NULLS FIRST and NULLS LAST */
-    bool nulls_keyword_always; /* null_order is a server setting, so never rely on it */
+    bool has_nulls_keyword;   /* It has NULLS FIRST and NULLS LAST. */
+    bool needs_nulls_keyword; /* `null_order` is a server setting, so it cannot be relied on. */
 
-    bool joins_ranges_with_or; /* one `a > ? OR (a = ? AND b > ?)` rather than a SELECT per rung */
-    bool needs_leading_bound;  /* which is helped by a leading `a >= ? AND` */
-    bool row_values;           /* `(a, b) > (?, ?)` seeks */
-    bool orders_fixed_terms;   /* the planner wants to see them in ORDER BY */
-    bool unions_in_order;      /* UNION ALL runs its arms left to right, and stops at the LIMIT */
-    bool unions_spill;         /* a sorted UNION ALL copies its rows to a temporary table */
+    /* The shapes of keyset SQL that seek. db/sql/keyset.h explains ranges and branches. */
+    bool joins_ranges_with_or;    /* `a > ? OR (a = ? AND b > ?)` seeks, so one SELECT will do. */
+    bool needs_leading_bound;     /* That condition seeks only after `a >= ? AND`. */
+    bool seeks_by_row_value;      /* `(a, b) > (?, ?)` seeks. */
+    bool orders_fixed_terms;      /* ORDER BY must also name the terms that WHERE holds fixed. */
+    bool unions_run_in_order;     /* UNION ALL runs left to right, and stops at the LIMIT. */
+    bool unions_spill;            /* A sorted UNION ALL copies its rows to a temporary table. */
+    const char *nullable_equals;  /* Replaces ` = ` on a nullable term. */
+    const char *short_sort_hint;  /* Follows SELECT when the sorted texts are known to be short. */
+    const char *join_order_hint;  /* Follows SELECT, to read the first table first. */
+    const char *join_order_setup; /* Precedes a statement that has that hint. */
+
+    /* Indexes. */
+    const char *force_index; /* These two follow a table, around the name of an index. */
+    const char *force_index_end;
+    bool seeks_only_when_forced;   /* The planner cannot be trusted to choose the index. */
+    bool indexes_hold_primary_key; /* Every index ends with the primary key's columns. */
+    bool indexes_place_nulls;      /* A part of an index can be NULLS FIRST or NULLS LAST. */
+    bool has_partial_indexes;
+    /*
+     * An expression is indexed through a generated column. If the database can index it directly,
+     * it does not look for the expression's NULLs there.
+     */
+    bool indexes_only_columns;
+    size_t max_index_bytes; /* The limit on the declared widths of an index's parts, or 0. */
+
+    ks_catalog_queries catalog;
+    ks_explainer explain;
+    ks_ddl_syntax ddl;
 } ks_dialect;
 
-extern const ks_dialect ks_dialects[KS_DIALECT_COUNT];
+#define KS_DECLARE_DIALECT(id, dialect) extern const ks_dialect dialect;
+KS_EACH_DIALECT(KS_DECLARE_DIALECT)
+#undef KS_DECLARE_DIALECT
 
-/* What follows a table to insist on an index: nothing if `index` is NULL or it cannot. Free it. */
+/* Returns what follows a table to force `index`. It is empty if that is NULL or cannot be forced.
+ */
 char *ks_dialect_force_index(const ks_dialect *dialect, const char *index);

@@ -97,14 +97,15 @@ static void add_column_name(const builder *b, size_t column, bool aliased)
 /* An index gives the order only if its table is read first, and joined a row at a time. */
 static bool pins_joins(const builder *b, const ks_source *source)
 {
-    return source->index && source->joins && b->sql->dialect->id == KS_MYSQL;
+    return source->index && source->joins && b->sql->dialect->join_order_hint;
 }
 
 /* SELECT ... FROM ..., through `index` unless that is NULL. */
 static void add_select(const builder *b, const ks_source *source, const char *index, bool aliased)
 {
     const ks_keyset *keyset = b->keyset;
-    add(b, index && pins_joins(b, source) ? "SELECT /*+ NO_BNL() */ STRAIGHT_JOIN " : "SELECT ");
+    add(b, "SELECT ");
+    add(b, index && pins_joins(b, source) ? b->sql->dialect->join_order_hint : NULL);
     for (size_t i = 0; i < b->layout->n_columns; i++) {
         expand(b, columns_of(keyset, source)[i].sql);
         add_column_name(b, i, aliased);
@@ -181,10 +182,8 @@ static void add_range(const builder *b, const ks_seek *seek, const ks_seek_range
             add_comparison(b, step, " >= ");
             add(b, " AND ");
             add_comparison(b, step, " <= ");
-        } else if (b->sql->dialect->id == KS_SQLITE && step->term->nullable) {
-            /* With `=` the value replaces the column in `column IS NULL`, which no index then has.
-             */
-            add_comparison(b, step, " IS ");
+        } else if (b->sql->dialect->nullable_equals && step->term->nullable) {
+            add_comparison(b, step, b->sql->dialect->nullable_equals);
         } else {
             add_comparison(b, step, " = ");
         }
@@ -266,8 +265,8 @@ static void add_sort(const builder *b, const ks_seek_term *step, const size_t *c
 {
     const ks_dialect *dialect = b->sql->dialect;
     bool place_nulls = step->term->nullable &&
-                       (dialect->nulls_keyword_always || step->term->nulls_indexed || !plain);
-    if (place_nulls && !dialect->nulls_keyword) {
+                       (dialect->needs_nulls_keyword || step->term->nulls_indexed || !plain);
+    if (place_nulls && !dialect->has_nulls_keyword) {
         if (column)
             add_alias(b, *column);
         else
@@ -276,7 +275,7 @@ static void add_sort(const builder *b, const ks_seek_term *step, const size_t *c
     }
     add_sort_key(b, step->term, column);
     add(b, step->descending ? " DESC" : NULL);
-    if (place_nulls && dialect->nulls_keyword)
+    if (place_nulls && dialect->has_nulls_keyword)
         add(b, step->nulls_first ? " NULLS FIRST" : " NULLS LAST");
 }
 
@@ -300,8 +299,7 @@ static void add_branch(const builder *b, const branch *a, bool aliased, size_t l
 {
     const ks_dialect *dialect = b->sql->dialect;
     const ks_source *source = a->source;
-    bool turns = b->backward && source->index && source->index_back;
-    add_select(b, source, turns ? source->index_back : source->index, aliased);
+    add_select(b, source, ks_source_index(source, b->backward), aliased);
     add_where(b, a);
     if (a->source->by_key) {
         /* An ORDER BY would tempt the planner to walk its index; the LIMIT keeps one out. */
@@ -372,20 +370,20 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
     }
     if (n_branches == 0)
         return;
-    add(&b, has_pinned_joins ? "/*M! SET STATEMENT join_cache_level = 0 FOR */ " : NULL);
+    add(&b, has_pinned_joins ? sql->dialect->join_order_setup : NULL);
     if (n_branches == 1 && !branches->source->by_key) {
         add_branch(&b, branches, false, limit);
         return;
     }
 
     /* One source's arms are consecutive ranges, so running them in turn is enough. */
-    bool needs_sort = !sql->dialect->unions_in_order || branches->source->by_key ||
+    bool needs_sort = !sql->dialect->unions_run_in_order || branches->source->by_key ||
                       branches[0].source != branches[n_branches - 1].source;
-    /* MySQL pads each text that it sorts to the session's generous limit, which is slow. */
-    bool sorts_less = keyset->sorts_short_text && sql->dialect->id == KS_MYSQL;
-    add(&b, sorts_less   ? "SELECT /*+ SET_VAR(max_sort_length = 512) */ * FROM ("
-            : needs_sort ? "SELECT * FROM ("
-                         : NULL);
+    if (needs_sort) {
+        add(&b, "SELECT ");
+        add(&b, keyset->sorts_short_text ? sql->dialect->short_sort_hint : NULL);
+        add(&b, "* FROM (");
+    }
     for (size_t i = 0; i < n_branches; i++) {
         /* Where unions spill, each derived table would be one more copy of the rows. */
         bool is_bare = n_branches == 1, is_derived = !sql->dialect->unions_spill;

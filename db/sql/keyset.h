@@ -59,9 +59,26 @@ typedef struct {
     size_t quota; /* if not 0, the LIMIT of each of its arms in a union */
 } ks_source;
 
+/*
+ * Has a source read through an index, where the dialect can force one. With a NULL `index` the
+ * database chooses. `backward_index` is NULL if `index` serves both directions.
+ */
+static inline void ks_source_use_index(ks_source *source, const char *index,
+                                       const char *backward_index)
+{
+    source->index = index;
+    source->index_back = backward_index;
+}
+
+/* Returns the index for one direction, or NULL if the database chooses. */
+static inline const char *ks_source_index(const ks_source *source, bool backward)
+{
+    return backward && source->index && source->index_back ? source->index_back : source->index;
+}
+
 static inline void ks_source_read_by_key(ks_source *source)
 {
-    source->index = NULL;
+    ks_source_use_index(source, NULL, NULL);
     source->by_key = true;
 }
 

@@ -15,7 +15,7 @@ ks_seek_term ks_seek_term_of(const ks_dialect *dialect, const ks_term *term, boo
         .descending = term->descending != backward,
         .nulls_first = first != backward,
     };
-    step.is_native = !term->nullable || term->nulls_indexed || dialect->nulls_keyword_always ||
+    step.is_native = !term->nullable || term->nulls_indexed || dialect->needs_nulls_keyword ||
                      step.nulls_first == natively_first(dialect, step.descending);
     return step;
 }
@@ -52,7 +52,7 @@ static void add_ranges(ks_seek *seek, const ks_dialect *dialect, size_t depth, b
 
     for (size_t end = depth, first; end > 0; end = first, inclusive = false) {
         first = end - 1;
-        while (dialect->row_values && first > 0 && joins_row(&seek->steps[first]))
+        while (dialect->seeks_by_row_value && first > 0 && joins_row(&seek->steps[first]))
             first--;
 
         const ks_seek_term *step = &seek->steps[first];

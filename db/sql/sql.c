@@ -95,16 +95,14 @@ void ks_sql_add_int(ks_sql *sql, int64_t number)
 void ks_sql_bind(ks_sql *sql, const ks_value *value)
 {
     g_array_append_vals(sql->values, value, 1);
-    if (!sql->dialect->numbered_values) {
-        bool is_cast = value->type == KS_INT && sql->dialect->id == KS_DM8;
-        ks_sql_add(sql, is_cast ? "CAST(? AS BIGINT)" : "?");
-        return;
-    }
-    g_string_append_c(sql->text, '$');
-    ks_sql_add_int(sql, sql->values->len);
-    /* Left to take the type of a narrower column, a large number would be an error. */
-    if (value->type == KS_INT)
-        ks_sql_add(sql, "::int8");
+    const ks_dialect *dialect = sql->dialect;
+    if (value->type == KS_INT && dialect->before_integer)
+        ks_sql_add(sql, dialect->before_integer);
+    g_string_append_c(sql->text, dialect->numbered_values ? '$' : '?');
+    if (dialect->numbered_values)
+        ks_sql_add_int(sql, sql->values->len);
+    if (value->type == KS_INT && dialect->after_integer)
+        ks_sql_add(sql, dialect->after_integer);
 }
 
 size_t ks_sql_list_length(size_t count)
@@ -167,7 +165,6 @@ static void add_element(GString *array, const ks_value *value)
     g_string_append_c(array, '"');
 }
 
-/* Postgres would plan a long IN list anew each time; one array keeps its plan at any length. */
 static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
 {
     GString *array = g_string_sized_new(count * (values->length + 4));
@@ -175,22 +172,22 @@ static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
         add_element(array, &values[i]);
     g_string_append_c(array, '}');
     ks_sql_bind(sql, &(ks_value){array->str, array->len, KS_TEXT});
-    ks_sql_add(sql, values->type == KS_INT ? "::int8[]" : "");
+    if (values->type == KS_INT && sql->dialect->after_integer_array)
+        ks_sql_add(sql, sql->dialect->after_integer_array);
     sql->arrays = g_slist_prepend(sql->arrays, g_string_free(array, FALSE));
 }
 
 void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
 {
-    if (count > 2 && sql->dialect->id == KS_POSTGRES && open_array(sql->text)) {
+    if (count > 2 && sql->dialect->binds_arrays && open_array(sql->text)) {
         bind_array(sql, values, count);
         return;
     }
     /* NOT IN (NULL) would hold for no row, where it should hold for all. */
     if (count == 0 && negation_before(sql->text)) {
-        bool is_array = sql->dialect->id == KS_POSTGRES && open_array(sql->text);
-        ks_sql_add(sql, is_array                        ? "'{}'"
-                        : sql->dialect->id == KS_SQLITE ? ""
-                                                        : "SELECT NULL FROM DUAL WHERE 1 = 0");
+        if (sql->dialect->binds_arrays)
+            open_array(sql->text);
+        ks_sql_add(sql, sql->dialect->empty_list);
     } else if (count == 0) {
         ks_sql_add(sql, "NULL");
     }
@@ -241,10 +238,9 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
                       size_t *length)
 {
     char before = at > fragment ? at[-1] : ' ';
-    bool postgres = dialect->id == KS_POSTGRES;
 
     if (at[0] == '\'' || at[0] == '"') {
-        bool e_string = postgres && g_ascii_toupper(before) == 'E' &&
+        bool e_string = dialect->has_escape_strings && g_ascii_toupper(before) == 'E' &&
                         (at - fragment == 1 || !is_name_char(at[-2]));
         *length = quoted_length(at, dialect->backslash_escapes || e_string);
         return KS_TOKEN_STRING;
@@ -253,7 +249,8 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
         *length = quoted_length(at, false);
         return KS_TOKEN_NAME;
     }
-    if (at[0] == '$' && postgres && !is_name_char(before) && at[1 + name_length(at + 1)] == '$') {
+    if (at[0] == '$' && dialect->has_dollar_quotes && !is_name_char(before) &&
+        at[1 + name_length(at + 1)] == '$') {
         size_t tag = name_length(at + 1) + 2;
         *length = length_through(at, tag, at, tag);
         return KS_TOKEN_STRING;

@@ -4,7 +4,7 @@
 #include "db/sql/keyset.h"
 #include "migrations/steps.h"
 
-static const ks_dialect *const dm8 = &ks_dialects[KS_DM8];
+static const ks_dialect *const dm8 = &ks_dm8_dialect;
 
 static void assert_seek(ks_term lead, ks_value value, const char *expected)
 {

@@ -6,8 +6,8 @@
 #include "api/declared/plan/syntax.h"
 #include "db/sql/seek_ranges.h"
 
-/* InnoDB's limit, and the most that a character or a value of a fixed size takes of it. */
-enum { MAX_INDEX_BYTES = 3072, CHARACTER_BYTES = 4, SCALAR_BYTES = 8 };
+/* The most bytes that a character, or a value of a fixed size, takes in an index. */
+enum { CHARACTER_BYTES = 4, SCALAR_BYTES = 8 };
 
 typedef struct {
     ks_index_advice *advice;
@@ -36,7 +36,7 @@ ks_conditions ks_index_advice_scope(const ks_plan *plan, size_t source)
         const ks_condition *condition = ks_plan_condition(plan, i);
         /* A sort can be led to a column that stands in for an expression, but `where` cannot. */
         if (condition->constraint == KS_EQUALS_VALUE &&
-            (plan->dialect->id != KS_MYSQL || ks_is_column(condition->operand)))
+            (!plan->dialect->indexes_only_columns || ks_is_column(condition->operand)))
             scope |= KS_CONDITION(i);
     }
     return scope & ks_default_conditions(plan).active & ~plan->bases[source].foreign;
@@ -44,7 +44,7 @@ ks_conditions ks_index_advice_scope(const ks_plan *plan, size_t source)
 
 static bool is_table(const draft *d)
 {
-    return d->base->table && (d->base->table->is_known || d->plan->dialect->id == KS_DM8);
+    return d->base->table && (d->base->table->is_known || !d->plan->dialect->catalog.table);
 }
 
 static void give_up(draft *d, const char *sql, const char *reason)
@@ -70,68 +70,26 @@ static char *spell(const draft *d, const char *fragment)
     return g_strdelimit(g_regex_replace(regex, sql.text->str, -1, 0, "\\1\\2", 0, NULL), "\n", ' ');
 }
 
-static char *generated_column_type(const draft *d, const char *sql, const ks_column *column)
-{
-    static const char *const types[KS_TYPE_COUNT] = {
-        [KS_INT] = "DECIMAL(20)",
-
-        [KS_FLOAT] = "DOUBLE",
-        [KS_DOUBLE] = "DOUBLE",
-        [KS_BOOL] = "TINYINT",
-        [KS_DATE] = "DATE",
-        [KS_TIME] = "TIME(6)",
-        [KS_TIMESTAMP] = "DATETIME(6)",
-        [KS_TIMESTAMPTZ] = "DATETIME(6)",
-        [KS_UUID] = "UUID",
-    };
-    if (column->type == KS_DECIMAL)
-        return g_strdup_printf("DECIMAL(65, %u)", column->scale);
-    if (types[column->type])
-        return g_strdup(types[column->type]);
-    if (column->type == KS_BYTES)
-        return g_strdup_printf("VARBINARY(%zu)", column->max_length);
-    g_autofree char *question =
-        g_strdup_printf("SELECT COLLATION(MAX(%s)) FROM %s WHERE 1 = 0", sql, d->from);
-    g_autoptr(ks_rows) rows = ks_session_select(d->session, question, NULL, d->error);
-    return rows ? g_strdup_printf("VARCHAR(%zu) COLLATE %s", column->max_length,
-                                  ks_rows_at(rows, 0)->text)
-                : NULL;
-}
-
-/* MariaDB refuses to index what a session could change by asking for a CHAR's padding. */
-static bool trim_padding(const draft *d, char **expression)
-{
-    g_autofree char *question =
-        g_strdup_printf("SHOW COLUMNS FROM %s WHERE Type LIKE 'char(%%'", d->base->name);
-    g_autoptr(ks_rows) columns = ks_session_select(d->session, question, NULL, d->error);
-    for (size_t i = 0; columns && i < columns->count; i++) {
-        g_autofree char *name = g_regex_escape_string(ks_rows_at(columns, i)->text, -1);
-        g_autofree char *pattern =
-            g_strdup_printf("'[^']*'(*SKIP)(*FAIL)|`%s`|(?<![\\w`])%s(?![\\w`(])", name, name);
-        g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
-        g_autofree char *padded = *expression;
-        *expression = g_regex_replace(regex, padded, -1, 0, "RTRIM(\\0)", 0, NULL);
-    }
-    return columns != NULL;
-}
-
-/*
- * Replaces `*part` by the name of a hidden column, which plans look for. MySQL could index the
- * expression itself, but would not find its NULLs there.
- */
+/* Replaces `*part` by the name of a generated column, which plans look for. */
 static bool add_generated_column(draft *d, const char *sql, const ks_column *column, char **part)
 {
-    g_autofree char *type = generated_column_type(d, sql, column);
-    if (!type || (d->plan->is_mariadb && !trim_padding(d, part)))
+    const ks_server_variant *variant = d->plan->variant;
+    ks_generated_column generated = {.table = d->base->name,
+                                     .from = d->from,
+                                     .fragment = sql,
+                                     .ddl = *part,
+                                     .described = column};
+    g_autofree char *definition =
+        variant->define_generated_column(d->session, &generated, d->error);
+    if (!definition)
         return false;
-    g_autofree char *expression = g_steal_pointer(part), *table = spell(d, d->base->name);
+    g_free(*part);
     *part = ks_generated_column_name(sql);
+    g_autofree char *table = spell(d, d->base->name);
     g_ptr_array_add(d->advice->statements,
-                    g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s AS %s VIRTUAL INVISIBLE;",
-                                    table, *part, type, expression));
-    if (d->plan->is_mariadb && !d->advice->remark)
-        d->advice->remark = g_strdup("MariaDB indexes an expression only as a virtual column, "
-                                     "which rules out some online changes to its table");
+                    g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s;", table, *part, definition));
+    if (!d->advice->remark)
+        d->advice->remark = g_strdup(variant->generated_column_warning);
     return true;
 }
 
@@ -156,16 +114,21 @@ static bool add_part(draft *d, const char *sql, const ks_seek_term *step)
     d->bytes += column->type == KS_TEXT    ? column->max_length * CHARACTER_BYTES
                 : column->type == KS_BYTES ? column->max_length
                                            : SCALAR_BYTES;
-    if (d->plan->dialect->id == KS_MYSQL && d->bytes > MAX_INDEX_BYTES)
-        give_up(d, sql, "is too long for an index, which holds about 760 characters in all");
+    size_t max_bytes = d->plan->dialect->max_index_bytes;
+    if (max_bytes && d->bytes > max_bytes) {
+        g_autofree char *reason =
+            g_strdup_printf("is too long for an index, which holds about %zu characters in all",
+                            max_bytes / CHARACTER_BYTES / 10 * 10);
+        give_up(d, sql, reason);
+    }
 
     g_autofree char *part = spell(d, sql);
-    if (d->plan->dialect->id == KS_MYSQL && is_table(d) && !ks_is_column(sql) &&
+    if (d->plan->dialect->indexes_only_columns && is_table(d) && !ks_is_column(sql) &&
         !add_generated_column(d, sql, column, &part))
         return false;
     g_string_append_printf(d->parts, "%s%s%s", d->parts->len ? ", " : "", part,
                            step && step->descending ? " DESC" : "");
-    if (step && d->plan->dialect->id == KS_POSTGRES &&
+    if (step && d->plan->dialect->indexes_place_nulls &&
         (!step->is_native || step->term->nulls_indexed))
         g_string_append(d->parts, step->nulls_first ? " NULLS FIRST" : " NULLS LAST");
     return true;
@@ -181,7 +144,7 @@ static bool add_condition(draft *d, size_t i, size_t source)
     if (condition->constraint != KS_IS_NULL || !ks_is_column(condition->operand) ||
         !(ks_default_conditions(plan).active & ~d->base->foreign & KS_CONDITION(i)))
         return true;
-    if (plan->dialect->joins_ranges_with_or) /* these have no partial indexes */
+    if (!plan->dialect->has_partial_indexes)
         return add_part(d, condition->operand, NULL);
     g_autofree char *test = spell(d, condition->sql);
     g_string_append_printf(d->predicate, "%s%s", d->predicate->len ? " AND " : " WHERE ", test);
@@ -191,8 +154,8 @@ static bool add_condition(draft *d, size_t i, size_t source)
 /* The name depends on the content alone, so two lists that want one index agree on it. */
 static void add_index(const draft *d)
 {
-    g_autofree char *table =
-        spell(d, d->plan->dialect->id == KS_SQLITE ? d->base->bare_name : d->base->name);
+    g_autofree char *table = spell(
+        d, d->plan->dialect->ddl.creates_index_on_bare_table ? d->base->bare_name : d->base->name);
     g_autofree char *body = g_strdup_printf("%s (%s)%s", table, d->parts->str, d->predicate->str);
     g_autofree char *stem =
         g_strcanon(ks_unquote(d->base->bare_name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
@@ -237,7 +200,7 @@ bool ks_index_advice_find(ks_index_advice *advice, const ks_plan *plan, const ks
                .from = plan->sources[source].from,
                .session = session,
                .error = error};
-    if (plan->dialect->id != KS_MYSQL || plan->is_mariadb)
+    if (!plan->variant->descending_index_is_one_way)
         return draw(d, sort, source, false);
 
     /* MySQL reads an index both ways only if all of it ascends. */

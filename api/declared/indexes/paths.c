@@ -67,6 +67,20 @@ const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *so
                                                                                            : best;
 }
 
+void ks_index_paths_apply(const ks_plan *plan, const ks_sort *sort,
+                          const ks_active_conditions *active_set, ks_keyset *keyset)
+{
+    for (size_t i = 0; plan->dialect->force_index && i < plan->n_sources; i++) {
+        const ks_index_path *forward = ks_index_path_choose(plan, sort, i, active_set, KS_FORWARD);
+        const ks_index_path *backward =
+            forward && forward->directions != KS_BOTH_DIRECTIONS
+                ? ks_index_path_choose(plan, sort, i, active_set, KS_BACKWARD)
+                : NULL;
+        ks_source_use_index(&keyset->sources[i], forward ? forward->index : NULL,
+                            backward ? backward->index : NULL);
+    }
+}
+
 bool ks_index_path_explain(const ks_plan *plan, const ks_sort *sort, size_t source,
                            const ks_index_path *path, ks_conditions conditions, ks_session *session,
                            ks_explanation *explanation, GError **error)
@@ -85,7 +99,7 @@ bool ks_index_path_explain(const ks_plan *plan, const ks_sort *sort, size_t sour
     if (path) {
         /* How empty tables are joined says nothing of how full ones will be. */
         keyset.sources[0].joins = NULL;
-        keyset.sources[0].index = path->index;
+        ks_source_use_index(&keyset.sources[0], path->index, NULL);
     }
     return ks_explain(session, &keyset, explanation, error);
 }
@@ -166,7 +180,7 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
         if (at++ == first)
             backward = part->descending != term->descending;
         /* MySQL does not look for an expression's NULLs in its index. */
-        if (plan->dialect->id == KS_MYSQL && !part->column && term->nullable)
+        if (plan->dialect->indexes_only_columns && !part->column && term->nullable)
             path->directions &= term->descending ? KS_BACKWARD : KS_FORWARD;
         if (term == sort->terms)
             path->nulls_indexed = is_moved && part->nulls_moved;
@@ -177,7 +191,7 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
     }
 
     /* MySQL cannot read a range in reverse from an index that has a descending part. */
-    for (size_t i = 0; i < at && plan->dialect->id == KS_MYSQL && !plan->is_mariadb; i++)
+    for (size_t i = 0; i < at && plan->variant->descending_index_is_one_way; i++)
         if (ks_index_at(index, i)->descending)
             path->directions &= backward ? KS_BACKWARD : KS_FORWARD;
     return true;
@@ -313,7 +327,8 @@ const ks_index *ks_base_table_unique_index(const ks_base_table *base, const char
 bool ks_planner_add_index_paths(ks_planner *planner)
 {
     ks_plan *plan = planner->plan;
-    if (!ks_catalog_is_mariadb(planner->session, &plan->is_mariadb, planner->error))
+    plan->variant = ks_catalog_read_variant(planner->session, planner->error);
+    if (!plan->variant)
         return false;
     ks_planner_add_conditions(planner);
     for (guint i = 0; i < plan->conditions->len; i++)

@@ -30,6 +30,11 @@ const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *so
                                           const ks_active_conditions *active_set,
                                           ks_directions direction);
 
+/* Chooses the indexes for a request, forward and backward, and gives them to the keyset's sources.
+ */
+void ks_index_paths_apply(const ks_plan *plan, const ks_sort *sort,
+                          const ks_active_conditions *active_set, ks_keyset *keyset);
+
 /* Explains one source under some conditions, with made-up inputs. `path` may be NULL. */
 bool ks_index_path_explain(const ks_plan *plan, const ks_sort *sort, size_t source,
                            const ks_index_path *path, ks_conditions conditions, ks_session *session,

@@ -68,9 +68,10 @@ static const char *with_parents(ks_planner *planner, const ks_detail_config *con
     g_autoptr(GString) parents = g_string_new(NULL);
     for (ks_config_text *const *table = planner->config->from; *table; table++)
         g_string_append_printf(parents,
-                               "%sSELECT DISTINCT %s AS ks_parent, BINARY %s AS ks_bytes"
+                               "%sSELECT DISTINCT %s AS ks_parent, %s%s AS ks_bytes"
                                " FROM %s\n WHERE %s IN (:owners)",
-                               parents->len ? " UNION " : "", parent, parent, (*table)->text,
+                               parents->len ? " UNION " : "", parent,
+                               planner->plan->dialect->cast_to_bytes, parent, (*table)->text,
                                parent);
     return ks_planner_printf(planner, "%s\n JOIN (%s) ks_parents ON %s = ks_parent", config->from,
                              parents->str, match);
@@ -88,7 +89,7 @@ static bool add_detail(ks_planner *planner, const ks_detail_config *config)
     if (!owner)
         return false;
     const char *from = config->from, *selected_owner = match;
-    if (!config->parent && owner->type == KS_TEXT && planner->plan->dialect->id == KS_MYSQL) {
+    if (!config->parent && owner->type == KS_TEXT && planner->plan->dialect->cast_to_bytes) {
         from = with_parents(planner, config, parent, match);
         selected_owner = "ks_parent";
     }

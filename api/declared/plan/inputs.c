@@ -163,7 +163,7 @@ static bool infer_type(ks_planner *planner, const fragment *in, const char *name
     ks_input *input = ks_plan_input(planner->plan, name);
     input->type = column->is_array ? KS_TEXT : column->type;
     input->labels = (const char *const *)column->labels;
-    return planner->plan->dialect->id != KS_SQLITE ||
+    return !planner->plan->dialect->is_dynamically_typed ||
            (input->type != KS_TIMESTAMP && input->type != KS_NULL) ||
            learn_spelling(planner, input, parts[1],
                           in->from ? in->from : planner->config->from[0]->text);
@@ -192,8 +192,8 @@ static bool finish_filter(ks_planner *planner, ks_input *input)
         const char *sql = ks_planner_enclose(planner, contains[i]->text);
         if (!ks_planner_describe(planner, sql, NULL, contains[i]->location))
             return false;
-        bool needs_cast = planner->plan->dialect->id == KS_POSTGRES;
-        input->searched[i] = needs_cast ? ks_planner_printf(planner, "%s::text", sql) : sql;
+        const char *cast = planner->plan->dialect->cast_to_text;
+        input->searched[i] = cast ? ks_planner_printf(planner, "%s%s", sql, cast) : sql;
     }
     return true;
 }

@@ -127,7 +127,7 @@ static char *normalise(const ks_dialect *dialect, const ks_input *input, ks_valu
     switch (value->type) {
     case KS_INT:
         *is_valid = ks_value_is_well_formed(value) ||
-                    (dialect->id == KS_MYSQL &&
+                    (dialect->has_unsigned_integers &&
                      g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, NULL, NULL));
         return NULL;
     case KS_FLOAT:

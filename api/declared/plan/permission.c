@@ -13,7 +13,8 @@ static ks_type candidate_type(const ks_dialect *dialect, const ks_column *column
     bool is_id = column->type == KS_INT || column->type == KS_TEXT || column->type == KS_UUID;
     if (!is_id || column->is_other_type || column->labels)
         return KS_NULL;
-    return dialect->id == KS_SQLITE ? KS_TEXT : column->type; /* its affinity converts the text */
+    return dialect->is_dynamically_typed ? KS_TEXT
+                                         : column->type; /* its affinity converts the text */
 }
 
 static bool is_key(const ks_planner *planner, const char *name)
@@ -80,7 +81,7 @@ static bool read_form(ks_planner *planner, const char *text, meanings may_be, ks
             form->candidate_is_key = !key[1] && g_str_equal(name, key[0]->text);
             form->candidate_name = (int)i;
             form->candidate_type = candidate_type(planner->plan->dialect, column);
-            if (form->candidate_is_key && planner->plan->dialect->id == KS_SQLITE &&
+            if (form->candidate_is_key && planner->plan->dialect->is_dynamically_typed &&
                 column->type == KS_TEXT && !rule_out_bytes(planner, sql, form))
                 return false;
         }

@@ -103,7 +103,7 @@ typedef struct {
     atomic_uint references;
     const ks_list_config *config;
     const ks_dialect *dialect;
-    bool is_mariadb;
+    const ks_server_variant *variant;
     ks_source sources[KS_MAX_SOURCES];
     ks_base_table bases[KS_MAX_SOURCES];
     size_t n_sources;

@@ -55,7 +55,7 @@ static ks_column *describe_in(ks_planner *planner, const char *expression, const
     }
 
     ks_column *column = &g_array_index(columns, ks_column, 0);
-    if (planner->plan->dialect->id != KS_MYSQL && /* which takes joins into account */
+    if (!planner->plan->dialect->describes_outer_joins &&
         g_regex_match_simple("\\b(LEFT|RIGHT|FULL|UNION|ROLLUP|CUBE|SETS)\\b", from,
                              G_REGEX_CASELESS, 0))
         column->not_null = false;
@@ -76,7 +76,7 @@ const ks_column *ks_planner_describe(ks_planner *planner, const char *expression
         first = first ? first : column;
         first->not_null &= column->not_null;
         first->max_length = MAX(first->max_length, column->max_length);
-        if (first->type != column->type && planner->plan->dialect->id != KS_SQLITE) {
+        if (first->type != column->type && !planner->plan->dialect->is_dynamically_typed) {
             ks_config_fail(planner->error, location,
                            "%s has another type in %s than in %s; CAST it to one type", expression,
                            (*table)->text, planner->config->from[0]->text);

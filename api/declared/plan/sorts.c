@@ -3,10 +3,8 @@
 
 #include "api/declared/plan/planner.h"
 #include "api/declared/plan/syntax.h"
+#include "db/catalog/catalog.h"
 #include "db/sql/seek_ranges.h"
-
-/* How much of a long text MySQL sorts by. It must fit the max_sort_length of db/drivers/mysql.c. */
-enum { SORTED_CHARACTERS = 4096 };
 
 /* `seen` has a flag for each view. */
 static bool may_divide(const char *sql, const ks_rows *views, bool *seen)
@@ -24,7 +22,7 @@ static bool may_divide(const char *sql, const ks_rows *views, bool *seen)
 /* MySQL compares a quotient to more digits than it sorts or sends, even through a view. */
 static bool may_be_quotient(ks_planner *planner, const char *sql, bool *answer)
 {
-    g_autoptr(ks_rows) views = ks_views_read(planner->session, planner->error);
+    g_autoptr(ks_rows) views = ks_catalog_read_views(planner->session, planner->error);
     if (!views)
         return false;
     g_autofree bool *seen = g_new0(bool, views->count);
@@ -34,30 +32,43 @@ static bool may_be_quotient(ks_planner *planner, const char *sql, bool *answer)
     return true;
 }
 
-/* MySQL's ORDER BY and its `>` would disagree on some types, and it indexes few expressions. */
-static bool adapt_to_mysql(ks_planner *planner, ks_term *term, const ks_column **column,
-                           const char *location)
+/* Where ORDER BY and `>` would disagree about a term, replaces it by one on which they agree. */
+static bool make_comparable(ks_planner *planner, ks_term *term, const ks_column **column,
+                            const char *location)
 {
-    if ((*column)->type == KS_JSON)
+    const ks_dialect *dialect = planner->plan->dialect;
+    if (dialect->json_order_is_unreliable && (*column)->type == KS_JSON)
         return ks_config_fail(planner->error, location,
                               "%s is JSON, which cannot be sorted; extract a value", term->sql);
-    term->labels = (const char *const *)(*column)->labels;
-    const char *plain = term->sql;
-    bool is_quotient = false;
-    if ((*column)->type == KS_DECIMAL && !may_be_quotient(planner, plain, &is_quotient))
-        return false;
-    if ((*column)->is_set)
-        term->sql = ks_planner_printf(planner, "(%s + 0)", plain);
-    else if (is_quotient)
-        term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", plain, (*column)->scale);
-    else if ((*column)->max_length > SORTED_CHARACTERS && !term->is_key)
-        term->sql = ks_planner_printf(planner, "(LEFT(%s, %d))", plain, SORTED_CHARACTERS);
-    if (term->sql != plain && !(*column = ks_planner_describe(planner, term->sql, NULL, location)))
-        return false;
+    if (dialect->compares_enums_as_text)
+        term->labels = (const char *const *)(*column)->labels;
 
+    const char *original = term->sql;
+    bool is_quotient = false;
+    if (dialect->has_hidden_digits && (*column)->type == KS_DECIMAL &&
+        !may_be_quotient(planner, original, &is_quotient))
+        return false;
+    size_t max_length = dialect->max_sorted_characters;
+    if ((*column)->is_set)
+        term->sql = ks_planner_printf(planner, "(%s + 0)", original);
+    else if (is_quotient)
+        term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", original, (*column)->scale);
+    else if (max_length && (*column)->max_length > max_length && !term->is_key)
+        term->sql = ks_planner_printf(planner, "(LEFT(%s, %zu))", original, max_length);
+
+    if (term->sql != original)
+        *column = ks_planner_describe(planner, term->sql, NULL, location);
+    return *column != NULL;
+}
+
+/* Replaces an expression by the generated column that index advice gives it, if that exists. */
+static bool use_generated_column(ks_planner *planner, ks_term *term)
+{
+    if (!planner->plan->dialect->indexes_only_columns || term->sql[0] != '(')
+        return true;
     g_autofree char *name = ks_generated_column_name(term->sql);
-    const ks_column *generated = NULL;
-    if (term->sql[0] == '(' && !ks_planner_probe(planner, name, NULL, &generated))
+    const ks_column *generated;
+    if (!ks_planner_probe(planner, name, NULL, &generated))
         return false;
     if (generated)
         term->sql = ks_planner_printf(planner, "%s", name);
@@ -74,13 +85,13 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
     /* Some types have no order. */
     const char *comparison = ks_planner_printf(planner, "%s < %s", term.sql, term.sql);
     if (!column ||
-        (dialect->id == KS_POSTGRES && !ks_planner_describe(planner, comparison, NULL, location)))
+        (dialect->has_unordered_types && !ks_planner_describe(planner, comparison, NULL, location)))
         return false;
     term.nullable = !column->not_null && !term.is_key;
 
     /* Past the first term, only an index can move NULLs, and these can do it only so. */
     ks_seek_term step = ks_seek_term_of(dialect, &term, false);
-    if (sort->n_terms > 0 && !step.is_native && dialect->id != KS_POSTGRES) {
+    if (sort->n_terms > 0 && !step.is_native && !dialect->indexes_place_nulls) {
         ks_term test = {.sql = ks_planner_printf(planner, "(%s IS NULL)", term.sql),
                         .descending = step.nulls_first};
         if (!add_term(planner, sort, test, location))
@@ -92,7 +103,8 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
     if (sort->n_terms == KS_MAX_TERMS - 1)
         return ks_config_fail(planner->error, location,
                               "a sort has at most %d terms, with the key's", KS_MAX_TERMS - 1);
-    if (dialect->id == KS_MYSQL && !adapt_to_mysql(planner, &term, &column, location))
+    if (!make_comparable(planner, &term, &column, location) ||
+        !use_generated_column(planner, &term))
         return false;
     sort->columns[sort->n_terms] = column;
     sort->terms[sort->n_terms++] = term;

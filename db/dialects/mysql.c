@@ -1,0 +1,192 @@
+/* The dialect of MySQL and MariaDB. db/sql/dialect.h explains each field. */
+#include <string.h>
+
+#include "db/drivers/mysql.h"
+
+#define THE_TABLE "table_schema = COALESCE(:schema, DATABASE()) AND table_name = :name"
+
+/* MySQL 8 runs the first comment in the SQL as code, and MariaDB 10.6 runs the second. */
+static const char names_query[] =
+    "SELECT table_name, 1 FROM information_schema.tables WHERE table_schema = DATABASE()"
+    " UNION ALL SELECT column_name, 1 FROM information_schema.columns"
+    " WHERE table_schema = DATABASE() AND column_name" KS_LIKE_OUR_NAMES
+    " UNION ALL SELECT index_name,"
+    " 1 /*!80000 AND is_visible = 'YES' */ /*M!100600 AND ignored = 'NO' */"
+    " FROM information_schema.statistics"
+    " WHERE table_schema = DATABASE() AND seq_in_index = 1 AND index_name" KS_LIKE_OUR_NAMES;
+
+static const char table_query[] =
+    "SELECT 1 FROM information_schema.tables WHERE table_type <> 'VIEW' AND " THE_TABLE;
+
+static const char index_parts_query[] =
+    "SELECT index_name, non_unique = 0, index_name = 'PRIMARY', 0, column_name,"
+    " collation = 'D', 0, sub_part IS NOT NULL FROM information_schema.statistics"
+    " WHERE index_type = 'BTREE' AND " THE_TABLE " ORDER BY 3 DESC, 1, seq_in_index";
+
+/* A view's SQL is empty for a user without the SHOW VIEW privilege. */
+static const char views_query[] = "SELECT table_name, view_definition FROM information_schema.views"
+                                  " WHERE table_schema NOT IN ('sys', 'mysql')";
+
+/* Only the first row matters, because EXPLAIN reports a sort on the table that is read first. */
+static ks_explanation read_explanation(const ks_rows *output)
+{
+    ks_row first = ks_rows_at(output, 0);
+    /* The access type follows the table's name. MySQL has a column of partitions between them. */
+    const char *access_type = first[output->width > 10 ? 4 : 3].text;
+    /* The type is empty if the server sees that the sample values match no row. */
+    return (ks_explanation){
+        .is_ordered = !strstr(first[output->width - 1].text, "Using filesort"),
+        .is_bounded = access_type[0] && !g_str_equal(access_type, "ALL") &&
+                      !g_str_equal(access_type, "index"),
+    };
+}
+
+static char *generated_column_type(ks_session *session, const ks_generated_column *generated,
+                                   GError **error)
+{
+    static const char *const fixed_types[KS_TYPE_COUNT] = {
+        [KS_INT] = "DECIMAL(20)", /* This holds both signed and unsigned integers. */
+        [KS_FLOAT] = "DOUBLE",
+        [KS_DOUBLE] = "DOUBLE",
+        [KS_BOOL] = "TINYINT",
+        [KS_DATE] = "DATE",
+        [KS_TIME] = "TIME(6)",
+        [KS_TIMESTAMP] = "DATETIME(6)",
+        [KS_TIMESTAMPTZ] = "DATETIME(6)",
+        [KS_UUID] = "UUID",
+    };
+    const ks_column *column = generated->described;
+    if (fixed_types[column->type])
+        return g_strdup(fixed_types[column->type]);
+    if (column->type == KS_DECIMAL)
+        return g_strdup_printf("DECIMAL(65, %u)", column->scale);
+    if (column->type == KS_BYTES)
+        return g_strdup_printf("VARBINARY(%zu)", column->max_length);
+
+    g_autofree char *query = g_strdup_printf("SELECT COLLATION(MAX(%s)) FROM %s WHERE 1 = 0",
+                                             generated->fragment, generated->from);
+    g_autoptr(ks_rows) collation = ks_session_select(session, query, NULL, error);
+    return collation ? g_strdup_printf("VARCHAR(%zu) COLLATE %s", column->max_length,
+                                       ks_rows_at(collation, 0)->text)
+                     : NULL;
+}
+
+/* The column is invisible, so that the application's own `SELECT *` and INSERT keep working. */
+static char *define_mysql_column(ks_session *session, const ks_generated_column *generated,
+                                 GError **error)
+{
+    g_autofree char *type = generated_column_type(session, generated, error);
+    return type ? g_strdup_printf("%s AS %s VIRTUAL INVISIBLE", type, generated->ddl) : NULL;
+}
+
+/*
+ * A session can ask for CHAR values with their padding, so MariaDB refuses to index an expression
+ * that reads a CHAR column. It accepts the same expression with RTRIM() around each such column.
+ */
+static char *define_mariadb_column(ks_session *session, const ks_generated_column *generated,
+                                   GError **error)
+{
+    g_autofree char *query =
+        g_strdup_printf("SHOW COLUMNS FROM %s WHERE Type LIKE 'char(%%'", generated->table);
+    g_autoptr(ks_rows) char_columns = ks_session_select(session, query, NULL, error);
+    if (!char_columns)
+        return NULL;
+
+    g_autofree char *expression = g_strdup(generated->ddl);
+    for (size_t i = 0; i < char_columns->count; i++) {
+        g_autofree char *name = g_regex_escape_string(ks_rows_at(char_columns, i)->text, -1);
+        g_autofree char *pattern =
+            g_strdup_printf("'[^']*'(*SKIP)(*FAIL)|`%s`|(?<![\\w`])%s(?![\\w`(])", name, name);
+        g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
+        g_autofree char *padded = expression;
+        expression = g_regex_replace(regex, padded, -1, 0, "RTRIM(\\0)", 0, NULL);
+    }
+    ks_generated_column trimmed = *generated;
+    trimmed.ddl = expression;
+    return define_mysql_column(session, &trimmed, error);
+}
+
+static const ks_server_variant variants[] = {
+    {
+        .name = "mariadb",
+        .version_contains = "MariaDB",
+        .define_generated_column = define_mariadb_column,
+        .generated_column_warning = "MariaDB indexes an expression only as a virtual column, "
+                                    "which rules out some online changes to its table",
+    },
+    {
+        .name = "mysql",
+        .descending_index_is_one_way = true,
+        .define_generated_column = define_mysql_column,
+    },
+};
+
+static char *crc32_of(const char *text)
+{
+    return g_strdup_printf("CRC32(CONVERT(%s USING utf8mb4))", text);
+}
+
+static char *byte_at(const char *bytes, const char *position_from_1)
+{
+    return g_strdup_printf("ASCII(SUBSTRING(CAST(%s AS BINARY), %s, 1))", bytes, position_from_1);
+}
+
+const ks_dialect ks_mysql_dialect = {
+    .id = KS_MYSQL,
+    .name = "mysql",
+    .title = "MySQL",
+    .schemes = {"mysql", "mariadb"},
+    .driver = &ks_mysql_driver,
+    .variants = variants,
+
+    .quote = '`',
+    .bare_name_pattern = "^(?i)[a-z_][a-z\\d_]*$",
+    .backslash_escapes = true,
+
+    .max_values = 32000,
+    .empty_list = "SELECT NULL FROM DUAL WHERE 1 = 0",
+
+    .like = "LIKE",
+    .cast_to_bytes = "BINARY ",
+    .crc32_of = crc32_of,
+    .byte_at = byte_at,
+
+    .has_unsigned_integers = true,
+    .has_column_charsets = true,
+    .describes_outer_joins = true,
+
+    .json_order_is_unreliable = true,
+    .compares_enums_as_text = true,
+    .has_hidden_digits = true,
+    /* This many characters must fit in the max_sort_length that the driver sets. */
+    .max_sorted_characters = 4096,
+
+    .null_order = KS_NULLS_LOW,
+
+    .joins_ranges_with_or = true,
+    .unions_spill = true,
+    /* Each sorted text is padded to max_sort_length, which is slow at the driver's setting. */
+    .short_sort_hint = "/*+ SET_VAR(max_sort_length = 512) */ ",
+    /* A join buffer would lose the index's order. The hint is MySQL's, and the setup MariaDB's. */
+    .join_order_hint = "/*+ NO_BNL() */ STRAIGHT_JOIN ",
+    .join_order_setup = "/*M! SET STATEMENT join_cache_level = 0 FOR */ ",
+
+    .force_index = " FORCE INDEX (",
+    .force_index_end = ")",
+    .seeks_only_when_forced = true,
+    .indexes_hold_primary_key = true,
+    .indexes_only_columns = true,
+    .max_index_bytes = 3072, /* This is InnoDB's limit. */
+
+    .catalog = {.names = names_query,
+                .table = table_query,
+                .index_parts = index_parts_query,
+                .views = views_query,
+                .version = "SELECT VERSION()"},
+    .explain = {.prefix = "EXPLAIN FORMAT=TRADITIONAL ", .read = read_explanation},
+    .ddl = {.drops_index_by_alter_table = true,
+            .online_suffix = {[KS_DDL_CREATE_INDEX] = " ALGORITHM = INPLACE LOCK = NONE",
+                              [KS_DDL_DROP_INDEX] = ", ALGORITHM = INPLACE, LOCK = NONE",
+                              [KS_DDL_ADD_COLUMN] = ", ALGORITHM = INSTANT",
+                              [KS_DDL_DROP_COLUMN] = ", ALGORITHM = INSTANT"}},
+};

@@ -1,0 +1,84 @@
+/* The dialect of Postgres. db/sql/dialect.h explains each field. */
+#include <string.h>
+
+#include "db/drivers/postgres.h"
+
+#define THE_TABLE "to_regclass(concat_ws('.', quote_ident(:schema), quote_ident(:name)))"
+
+static const char names_query[] =
+    "SELECT relname, CASE WHEN NOT indisvalid THEN 0 ELSE 1 END"
+    " FROM pg_class LEFT JOIN pg_index ON indexrelid = oid"
+    " WHERE (relkind IN ('r', 'p', 'v') OR relname" KS_LIKE_OUR_NAMES ")"
+    " AND pg_table_is_visible(oid)";
+
+static const char table_query[] =
+    "SELECT 1 FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND oid = " THE_TABLE;
+
+static const char index_parts_query[] =
+    "SELECT relname, indisunique, indisprimary, indpred IS NOT NULL, attname,"
+    " indoption[n] & 1, indoption[n] IN (1, 2), 0"
+    " FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am am ON am.oid = relam"
+    " CROSS JOIN generate_series(0, indnkeyatts - 1) n"
+    " LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]"
+    " WHERE indisvalid AND amname = 'btree' AND indrelid = " THE_TABLE " ORDER BY 3 DESC, 1, n";
+
+/* The names go through pg_settings because older servers lack some of them. */
+static const char prefer_indexes[] =
+    "SELECT set_config(name, CASE vartype WHEN 'bool' THEN 'off' ELSE '0' END, true)"
+    " FROM pg_settings WHERE name IN ('enable_sort', 'enable_incremental_sort',"
+    " 'enable_seqscan', 'enable_bitmapscan', 'random_page_cost', 'seq_page_cost')";
+
+static ks_explanation read_explanation(const ks_rows *output)
+{
+    ks_explanation explanation = {.is_ordered = true};
+    for (size_t i = 0; i < output->count; i++) {
+        const char *line = ks_rows_at(output, i)->text;
+        explanation.is_ordered &= !g_str_has_suffix(line, " Sort");
+        explanation.is_bounded |= strstr(line, "Index Cond:") != NULL;
+    }
+    return explanation;
+}
+
+const ks_dialect ks_postgres_dialect = {
+    .id = KS_POSTGRES,
+    .name = "postgres",
+    .title = "Postgres",
+    .schemes = {"postgres", "postgresql"},
+    .driver = &ks_postgres_driver,
+
+    .quote = '"',
+    .bare_name_pattern = "^(?-i)[a-z_][a-z\\d_]*$",
+    .folds_names_to_lower = true,
+    .has_escape_strings = true,
+    .has_dollar_quotes = true,
+
+    .numbered_values = true,
+    .max_values = 32000,
+    /* Without the cast, a large number that is compared with a narrow column would be an error. */
+    .after_integer = "::int8",
+    /* A long IN list is planned anew each time, while an array keeps its plan at any length. */
+    .binds_arrays = true,
+    .after_integer_array = "::int8[]",
+    .empty_list = "'{}'",
+
+    .like = "ILIKE",
+    .cast_to_text = "::text",
+
+    .rejects_float_overflow = true,
+    .has_unordered_types = true,
+
+    .null_order = KS_NULLS_HIGH,
+    .has_nulls_keyword = true,
+
+    .seeks_by_row_value = true,
+    .orders_fixed_terms = true,
+
+    .indexes_place_nulls = true,
+    .has_partial_indexes = true,
+
+    .catalog = {.names = names_query, .table = table_query, .index_parts = index_parts_query},
+    .explain = {.prefix = "EXPLAIN (COSTS OFF) ",
+                .prefer_indexes = prefer_indexes,
+                .read = read_explanation},
+    .ddl = {.online_keyword = "CONCURRENTLY", .analyze = "ANALYZE (SKIP_LOCKED) "},
+};

@@ -1,0 +1,76 @@
+/* The dialect of SQLite. db/sql/dialect.h explains each field. */
+#include "db/drivers/sqlite.h"
+
+#define FROM_THE_TABLE "FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
+
+static const char names_query[] =
+    "SELECT name, 1 FROM sqlite_master WHERE type <> 'index' OR name" KS_LIKE_OUR_NAMES;
+
+static const char table_query[] = "SELECT 1 " FROM_THE_TABLE;
+
+static const char index_parts_query[] =
+    "SELECT i.name, i.`unique`, origin = 'pk', partial, c.name, c.`desc`, 0, 0, seqno"
+    " FROM pragma_index_list(:name) i, pragma_index_xinfo(i.name) c WHERE c.`key`"
+    /* The row id counts as an index without a name. An INTEGER PRIMARY KEY is its column. */
+    " UNION ALL SELECT '', 1, 1, 0, COALESCE((SELECT name FROM pragma_table_info(:name)"
+    "  WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(:name) WHERE origin = 'pk')),"
+    " 'rowid'), 0, 0, 0, 0 " FROM_THE_TABLE
+    " AND NOT EXISTS (SELECT 1 FROM pragma_index_info(:name))"
+    " ORDER BY 3 DESC, 1, 9";
+
+static ks_explanation read_explanation(const ks_rows *output)
+{
+    enum { PARENT = 1, DETAIL = 3 };
+    ks_explanation explanation = {
+        .is_ordered = true,
+        .is_bounded = g_str_has_prefix(ks_rows_at(output, 0)[DETAIL].text, "SEARCH"),
+    };
+    for (size_t i = 0; i < output->count; i++) {
+        ks_row node = ks_rows_at(output, i);
+        bool is_in_subquery = ks_value_int(&node[PARENT]) != 0;
+        explanation.is_ordered &=
+            is_in_subquery || !g_str_has_prefix(node[DETAIL].text, "USE TEMP");
+    }
+    return explanation;
+}
+
+const ks_dialect ks_sqlite_dialect = {
+    .id = KS_SQLITE,
+    .name = "sqlite",
+    .title = "SQLite",
+    .schemes = {"sqlite"},
+    .is_file = true,
+    .driver = &ks_sqlite_driver,
+
+    /* In double quotes, a misspelt name would be taken for a string. */
+    .quote = '`',
+    .bare_name_pattern = "^(?i)[a-z_][a-z\\d_]*$",
+
+    .max_values = 32000,
+    .empty_list = "",
+
+    .like = "LIKE",
+
+    .is_dynamically_typed = true,
+    .primary_key_may_be_null = true,
+    .row_id = "rowid",
+
+    .null_order = KS_NULLS_LOW,
+    .has_nulls_keyword = true,
+
+    .unions_run_in_order = true,
+    /*
+     * Given `a = ?`, SQLite puts the value in place of `a` in the term `a IS NULL`. That term then
+     * no longer matches its index.
+     */
+    .nullable_equals = " IS ",
+
+    .force_index = " INDEXED BY ",
+    .force_index_end = "",
+    .indexes_hold_primary_key = true,
+    .has_partial_indexes = true,
+
+    .catalog = {.names = names_query, .table = table_query, .index_parts = index_parts_query},
+    .explain = {.prefix = "EXPLAIN QUERY PLAN ", .read = read_explanation},
+    .ddl = {.creates_index_on_bare_table = true},
+};
