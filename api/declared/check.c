@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "api/declared/indexes/advice.h"
+#include "api/declared/indexes/base_table.h"
 #include "api/declared/indexes/paths.h"
+#include "api/declared/plan/parse.h"
 #include "api/declared/plan/syntax.h"
 #include "api/permission/session.h"
 
@@ -27,7 +29,7 @@ static void G_GNUC_PRINTF(3, 4) report(const checker *e, bool is_fault, const ch
 
 static const ks_base_table *base_of(const checker *e)
 {
-    return &e->plan->bases[e->source];
+    return &e->plan->base_tables[e->source];
 }
 
 static bool is_table(const checker *e)
@@ -50,7 +52,7 @@ static GPtrArray *identity_of(const ks_plan *plan)
     for (guint i = 0; i < plan->conditions->len; i++) {
         const ks_condition *condition = ks_plan_condition(plan, i);
         if (ks_default_conditions(plan).active & KS_CONDITION(i) &&
-            condition->constraint == KS_EQUALS_VALUE && !condition->list)
+            condition->constraint == KS_EQUALS_VALUE && !condition->list_input)
             g_ptr_array_add(identity, (void *)condition->operand);
     }
     return identity;
@@ -107,7 +109,7 @@ static bool is_in_primary_key(const ks_base_table *base, const char *sql)
     for (guint i = 0; i < base->table->indexes->len; i++) {
         const ks_index *index = ks_table_index(base->table, i);
         for (size_t at = 0; index->is_primary && at < index->n_declared; at++)
-            if (ks_part_holds(base, ks_index_at(index, at), sql))
+            if (ks_index_part_holds(base, ks_index_at(index, at), sql))
                 return true;
     }
     return false;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "api/declared/indexes/paths.h"
 #include "api/declared/plan/syntax.h"
 #include "db/sql/seek_ranges.h"
 
@@ -39,7 +38,7 @@ ks_conditions ks_index_advice_scope(const ks_plan *plan, size_t source)
             (!plan->dialect->indexes_only_columns || ks_is_column(condition->operand)))
             scope |= KS_CONDITION(i);
     }
-    return scope & ks_default_conditions(plan).active & ~plan->bases[source].foreign;
+    return scope & ks_default_conditions(plan).active & ~plan->base_tables[source].needs_join;
 }
 
 static bool is_table(const draft *d)
@@ -142,7 +141,7 @@ static bool add_condition(draft *d, size_t i, size_t source)
     if (ks_index_advice_scope(plan, source) & KS_CONDITION(i))
         return add_part(d, condition->operand, NULL);
     if (condition->constraint != KS_IS_NULL || !ks_is_column(condition->operand) ||
-        !(ks_default_conditions(plan).active & ~d->base->foreign & KS_CONDITION(i)))
+        !(ks_default_conditions(plan).active & ~d->base->needs_join & KS_CONDITION(i)))
         return true;
     if (!plan->dialect->has_partial_indexes)
         return add_part(d, condition->operand, NULL);
@@ -196,7 +195,7 @@ bool ks_index_advice_find(ks_index_advice *advice, const ks_plan *plan, const ks
     advice->statements = g_ptr_array_new_with_free_func(g_free);
     draft d = {.advice = advice,
                .plan = plan,
-               .base = &plan->bases[source],
+               .base = &plan->base_tables[source],
                .from = plan->sources[source].from,
                .session = session,
                .error = error};

@@ -1,7 +1,8 @@
-/* Takes `where` and the filters apart at their ANDs, to learn which columns they hold fixed. */
+#include "api/declared/plan/conditions.h"
+
 #include <string.h>
 
-#include "api/declared/plan/planner.h"
+#include "api/declared/plan/parse.h"
 #include "api/declared/plan/syntax.h"
 
 #define PLACEHOLDER ":[\\w.]+"
@@ -21,19 +22,20 @@ static void add_condition(ks_planner *planner, const char *sql, const ks_filter_
         {"^" KS_OPERAND "\\s+IS\\s+NULL$", KS_IS_NULL},
     };
     ks_plan *plan = planner->plan;
-    ks_condition condition = {.sql = ks_planner_printf(planner, "%s", sql),
-                              .filter = filter,
-                              .has_input = ks_has_placeholder(plan->dialect, sql)};
+    ks_condition condition = {.sql = ks_planner_printf(planner, "%s", sql), .filter = filter};
     for (size_t i = 0; i < G_N_ELEMENTS(forms) && !condition.constraint; i++) {
         g_auto(GStrv) parts = ks_match_groups(forms[i].pattern, sql, 3);
         if (!parts || g_ascii_isdigit(parts[1][0]) || ks_has_placeholder(plan->dialect, parts[1]))
             continue;
         condition.constraint = forms[i].constraint;
         condition.operand = ks_planner_enclose(planner, parts[1]);
-        condition.list = parts[3][0] ? ks_planner_printf(planner, "%s", parts[3]) : NULL;
+        condition.list_input = parts[3][0] ? ks_planner_printf(planner, "%s", parts[3]) : NULL;
     }
-    if (plan->conditions->len < KS_MAX_CONDITIONS)
-        g_array_append_val(plan->conditions, condition);
+    if (plan->conditions->len == KS_MAX_CONDITIONS)
+        return;
+    if (ks_has_placeholder(plan->dialect, sql))
+        plan->with_inputs |= KS_CONDITION(plan->conditions->len);
+    g_array_append_val(plan->conditions, condition);
 }
 
 /* `sql` with its comments turned to spaces and, if `hide_quotes`, all that is quoted to `_`. */
@@ -94,12 +96,44 @@ static void add_conditions(ks_planner *planner, const char *sql, const ks_filter
     }
 }
 
-void ks_planner_add_conditions(ks_planner *planner)
+/* Postgres can reject a placeholder where it would take NULL. */
+static bool check_condition(ks_planner *planner, const char *condition, const char *location)
 {
+    g_auto(ks_params) samples;
+    ks_plan_samples(planner->plan, &samples);
+    for (ks_config_text *const *table = planner->config->from; condition && *table; table++) {
+        const char *sql = ks_planner_printf(planner, "SELECT 1 FROM %s\n WHERE 1 = 0 AND (%s\n)",
+                                            (*table)->text, condition);
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(ks_rows) none = ks_session_select(planner->session, sql, &samples, &failure);
+        if (!ks_planner_check_outage(planner, &failure))
+            return false;
+        if (!none && failure->code != KS_DB_ERROR_VALUE)
+            return ks_config_fail(planner->error, location, "in \"%s\": %s", condition,
+                                  failure->message);
+    }
+    return true;
+}
+
+static bool check_conditions(ks_planner *planner)
+{
+    const ks_list_config *config = planner->config;
+    for (size_t i = 0; i < ks_array_length(config->filters); i++)
+        if (!check_condition(planner, config->filters[i]->where, config->filters[i]->location))
+            return false;
+    return check_condition(planner, config->where, config->location);
+}
+
+bool ks_planner_add_conditions(ks_planner *planner)
+{
+    if (!check_conditions(planner))
+        return false;
+
     const ks_list_config *config = planner->config;
     if (config->where)
         add_conditions(planner, config->where, NULL);
     for (size_t i = 0; i < ks_array_length(config->filters); i++)
         if (config->filters[i]->where)
             add_conditions(planner, config->filters[i]->where, config->filters[i]);
+    return true;
 }

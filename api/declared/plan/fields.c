@@ -1,7 +1,7 @@
-/* What a row holds: its fields and its details. */
+#include "api/declared/plan/fields.h"
+
 #include <string.h>
 
-#include "api/declared/plan/planner.h"
 #include "api/declared/plan/syntax.h"
 
 /* `name: expression`, `expression AS name`, or a column, which gives its own name. */

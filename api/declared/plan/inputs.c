@@ -1,8 +1,8 @@
-/* Finds the values that a list takes from a request, and their types. */
+#include "api/declared/plan/inputs.h"
+
 #include <string.h>
 
 #include "api/declared/plan/parse.h"
-#include "api/declared/plan/planner.h"
 #include "api/declared/plan/syntax.h"
 
 #define COMPARISON "(?:[<>!]?=|<>?|>)"
@@ -198,7 +198,7 @@ static bool finish_filter(ks_planner *planner, ks_input *input)
     return true;
 }
 
-bool ks_planner_find_inputs(ks_planner *planner)
+bool ks_planner_add_inputs(ks_planner *planner)
 {
     const ks_list_config *config = planner->config;
     g_autoptr(ks_template) path = ks_template_new(config->path);

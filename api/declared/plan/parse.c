@@ -36,7 +36,7 @@ const char *ks_type_phrase(ks_type type)
     return types[type].phrase;
 }
 
-const char *ks_type_sample(ks_type type)
+static const char *sample_text(ks_type type)
 {
     static const char *const samples[KS_TYPE_COUNT] = {
         [KS_BYTES] = "AA==",
@@ -176,4 +176,15 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input
         normal = (char *)g_base64_decode(text, &length);
     ks_params_add(params, &(ks_value){normal ? normal : text, length, value.type});
     return true;
+}
+
+void ks_plan_samples(const ks_plan *plan, ks_params *params)
+{
+    ks_params_init(params);
+    for (guint i = 0; i < plan->inputs->len; i++) {
+        const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
+        ks_params_begin(params, input->name);
+        ks_parse_value(params, plan->dialect, input,
+                       input->labels ? input->labels[0] : sample_text(input->type));
+    }
 }

@@ -1,19 +1,22 @@
-/* A caller's text becomes a value of the type that its place in the SQL has. */
+/*
+ * Turns a caller's text into a value of the type that its place in the SQL has. The texts that
+ * these functions return are constants, and the functions are thread-safe.
+ */
 #pragma once
 
 #include "api/declared/plan/plan.h"
 
-/* Adds the value to the parameter begun last, or returns false if the text is not of the type. */
+/* Adds the value to the parameter that was begun last. Returns false if it is not of the type. */
 bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input *input,
                     const char *text);
 
-/* "an integer", and so on. */
+/* Initialises `params` with a valid value for each input, so that the list's SQL can be tried. */
+void ks_plan_samples(const ks_plan *plan, ks_params *params);
+
+/* Describes a type for an error message, as in "an integer". */
 const char *ks_type_phrase(ks_type type);
 
-/* Some valid text. */
-const char *ks_type_sample(ks_type type);
-
-/* As `types` spells it; KS_NULL if it is none of KS_TYPE_NAMES. */
+/* Returns the type that the setting `types` calls `name`, or KS_NULL if there is none. */
 ks_type ks_type_named(const char *name);
 
 #define KS_TYPE_NAMES                                                                              \

@@ -1,7 +1,8 @@
-/* The templates of a `permission`, tied to columns and inputs. */
+#include "api/declared/plan/permission.h"
+
 #include <string.h>
 
-#include "api/declared/plan/planner.h"
+#include "api/declared/plan/inputs.h"
 #include "api/declared/plan/syntax.h"
 
 /* What the names of a template may stand for. */
@@ -108,8 +109,9 @@ static bool read_context(ks_planner *planner, const ks_config_text *entry)
     return true;
 }
 
-bool ks_planner_read_permission(ks_planner *planner)
+bool ks_planner_add_permission(ks_planner *planner)
 {
+    g_assert(planner->plan->columns->len == 0);
     ks_plan *plan = planner->plan;
     const ks_permission_config *permission = planner->config->permission;
     if (permission->is_public)
@@ -125,9 +127,12 @@ bool ks_planner_read_permission(ks_planner *planner)
     for (size_t i = 0; i < ks_array_length(permission->context); i++)
         if (!read_context(planner, permission->context[i]))
             return false;
-    return read_form(planner, permission->user, INPUTS, &plan->user) &&
-           (!object || read_form(planner, object, permission->type ? COLUMNS : COLUMNS | INPUTS,
-                                 &plan->object)) &&
-           (!permission->entry ||
-            read_form(planner, permission->entry->object, INPUTS, &plan->entry));
+    if (!read_form(planner, permission->user, INPUTS, &plan->user))
+        return false;
+    meanings in_object = permission->type ? COLUMNS : COLUMNS | INPUTS;
+    if (object && !read_form(planner, object, in_object, &plan->object))
+        return false;
+    plan->n_narrow = plan->columns->len;
+    return !permission->entry ||
+           read_form(planner, permission->entry->object, INPUTS, &plan->entry);
 }

@@ -2,58 +2,6 @@
 
 #include <string.h>
 
-#include "api/declared/plan/parse.h"
-#include "api/declared/plan/planner.h"
-
-/* Postgres can reject a placeholder where it would take NULL. */
-static bool check_condition(ks_planner *planner, const char *condition, const char *location)
-{
-    g_auto(ks_params) samples;
-    ks_plan_samples(planner->plan, &samples);
-    for (ks_config_text *const *table = planner->config->from; condition && *table; table++) {
-        const char *sql = ks_planner_printf(planner, "SELECT 1 FROM %s\n WHERE 1 = 0 AND (%s\n)",
-                                            (*table)->text, condition);
-        g_autoptr(GError) failure = NULL;
-        g_autoptr(ks_rows) none = ks_session_select(planner->session, sql, &samples, &failure);
-        if (!ks_planner_check_outage(planner, &failure))
-            return false;
-        if (!none && failure->code != KS_DB_ERROR_VALUE)
-            return ks_config_fail(planner->error, location, "in \"%s\": %s", condition,
-                                  failure->message);
-    }
-    return true;
-}
-
-static bool check_conditions(ks_planner *planner)
-{
-    const ks_list_config *config = planner->config;
-    for (size_t i = 0; i < ks_array_length(config->filters); i++)
-        if (!check_condition(planner, config->filters[i]->where, config->filters[i]->location))
-            return false;
-    return check_condition(planner, config->where, config->location);
-}
-
-static bool build(ks_planner *planner)
-{
-    ks_plan *plan = planner->plan;
-    const ks_list_config *config = planner->config;
-    if (ks_array_length(config->from) > KS_MAX_SOURCES)
-        return ks_config_fail(planner->error, config->location, "from takes at most %d tables",
-                              KS_MAX_SOURCES);
-    for (; config->from[plan->n_sources]; plan->n_sources++)
-        plan->sources[plan->n_sources] = (ks_source){.from = config->from[plan->n_sources]->text,
-                                                     .where = config->where,
-                                                     .rank = (int)plan->n_sources};
-
-    if (!ks_planner_find_inputs(planner) || !check_conditions(planner) ||
-        !ks_planner_read_permission(planner))
-        return false;
-    plan->n_narrow = plan->columns->len;
-
-    return ks_planner_add_fields(planner) && ks_planner_add_sorts(planner) &&
-           ks_planner_add_index_paths(planner);
-}
-
 static void free_plan(ks_plan *plan)
 {
     for (guint i = 0; i < plan->details->len; i++)
@@ -63,7 +11,7 @@ static void free_plan(ks_plan *plan)
     for (guint i = 0; i < plan->sorts->len; i++)
         g_array_unref(g_array_index(plan->sorts, ks_sort, i).paths);
     for (size_t i = 0; i < plan->n_sources; i++)
-        ks_table_free(plan->bases[i].table);
+        ks_table_free(plan->base_tables[i].table);
     g_array_unref(plan->conditions);
     g_array_unref(plan->columns);
     g_array_unref(plan->members);
@@ -79,13 +27,13 @@ static void free_plan(ks_plan *plan)
     g_free(plan);
 }
 
-ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError **error)
+ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *dialect)
 {
-    g_autoptr(ks_plan) plan = g_new(ks_plan, 1);
+    ks_plan *plan = g_new(ks_plan, 1);
     *plan = (ks_plan){
         .references = 1,
         .config = config,
-        .dialect = ks_db_dialect(session->db),
+        .dialect = dialect,
         .columns = g_array_new(FALSE, FALSE, sizeof(ks_field)),
         .conditions = g_array_new(FALSE, FALSE, sizeof(ks_condition)),
         .members = g_array_new(FALSE, FALSE, sizeof(ks_member)),
@@ -96,8 +44,7 @@ ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError *
         .text = g_string_chunk_new(1024),
         .descriptions = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
     };
-    ks_planner planner = {.plan = plan, .config = config, .session = session, .error = error};
-    return build(&planner) ? g_steal_pointer(&plan) : NULL;
+    return plan;
 }
 
 ks_plan *ks_plan_ref(ks_plan *plan)
@@ -120,6 +67,32 @@ ks_input *ks_plan_input(const ks_plan *plan, const char *name)
     return NULL;
 }
 
+void ks_active_conditions_add(ks_active_conditions *conditions, const ks_plan *plan,
+                              const ks_filter_config *filter)
+{
+    for (guint i = 0; i < plan->conditions->len; i++)
+        if (ks_plan_condition(plan, i)->filter == filter)
+            conditions->active |= KS_CONDITION(i);
+}
+
+void ks_active_conditions_mark_multi_valued(ks_active_conditions *conditions, const ks_plan *plan,
+                                            const ks_input *input)
+{
+    for (guint i = 0; i < plan->conditions->len; i++)
+        if (g_strcmp0(ks_plan_condition(plan, i)->list_input, input->name) == 0)
+            conditions->multi_valued |= KS_CONDITION(i);
+}
+
+ks_active_conditions ks_default_conditions(const ks_plan *plan)
+{
+    ks_active_conditions conditions = {0};
+    ks_active_conditions_add(&conditions, plan, NULL);
+    for (size_t i = 0; i < ks_array_length(plan->config->filters); i++)
+        if (plan->config->filters[i]->required)
+            ks_active_conditions_add(&conditions, plan, plan->config->filters[i]);
+    return conditions;
+}
+
 char *ks_plan_where(const ks_plan *plan, ks_conditions conditions)
 {
     GString *where = g_string_new("1 = 1");
@@ -135,17 +108,6 @@ void ks_plan_nulls(const ks_plan *plan, ks_params *params)
     ks_params_begin(params, "owners");
     for (guint i = 0; i < plan->inputs->len; i++)
         ks_params_begin(params, g_array_index(plan->inputs, ks_input, i).name);
-}
-
-void ks_plan_samples(const ks_plan *plan, ks_params *params)
-{
-    ks_params_init(params);
-    for (guint i = 0; i < plan->inputs->len; i++) {
-        const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
-        ks_params_begin(params, input->name);
-        ks_parse_value(params, plan->dialect, input,
-                       input->labels ? input->labels[0] : ks_type_sample(input->type));
-    }
 }
 
 GArray *ks_plan_describe(const ks_plan *plan, ks_session *session, const char *expression,

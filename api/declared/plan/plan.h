@@ -1,6 +1,10 @@
 /*
- * A plan is a declared list made ready to run: its SQL taken apart, and the database asked about
- * every expression's type and nullability. It never changes; a new one replaces it.
+ * A plan is a declared list that is ready to run. Its SQL has been taken apart, and the database
+ * has been asked for the type of every expression and whether it can be NULL.
+ *
+ * This module holds the data and its accessors, and ../plan_builder.h fills it in. A plan owns all
+ * that it points to, except the configuration. It is reference-counted and never changes once it is
+ * built, so threads may share it. When the schema changes, a new plan replaces it.
  */
 #pragma once
 
@@ -18,62 +22,71 @@ typedef enum { KS_FROM_PATH, KS_FROM_FILTER, KS_FROM_CLAIM } ks_origin;
 typedef struct {
     const char *name;
     ks_origin origin;
-    const ks_filter_config *filter;
-    const char **searched; /* a `contains` filter's expressions, as text */
+    const ks_filter_config *filter; /* NULL unless the origin is a filter. */
+    const char **searched;          /* The expressions that a `contains` filter searches. */
     ks_type type;
-    const char *const *labels; /* of an enum; may be NULL */
-    const char *stored_like;   /* a time as SQLite's column spells it; may be NULL */
-    bool appears_in_sql;       /* in the SQL; a filter that is not is switched on and off */
-    bool is_list;              /* it stands in IN (...) */
+    const char *const *labels; /* The values of an enum, or NULL. */
+    const char *stored_like;   /* A stored time whose format the value must copy, or NULL. */
+    bool appears_in_sql;       /* A filter whose value does not appear is an on/off switch. */
+    bool is_list;              /* It appears only in IN (...), so it may have several values. */
 } ks_input;
 
 typedef enum { KS_UNCONSTRAINED, KS_EQUALS_VALUE, KS_IS_NULL } ks_constraint;
 
-/* One of the terms that AND joins in `where` or in a filter. */
+/* One of the conditions that AND joins, in `where` or in a filter. */
 typedef struct {
     const char *sql;
-    const ks_filter_config *filter; /* NULL for `where` */
-    bool has_input;
-    ks_constraint constraint; /* what it says of its operand */
+    const ks_filter_config *filter; /* NULL for a condition of `where`. */
+    ks_constraint constraint;       /* What the condition says about its operand. */
     const char *operand;
-    const char *list; /* the input, if it is `operand IN (:input)` */
+    const char *list_input; /* The input's name, if the condition is `operand IN (:input)`. */
 } ks_condition;
 
-/* A set of them, by position. Any beyond the limit still apply, but steer no index. */
+/*
+ * A set of a plan's conditions, with one bit for each. Conditions beyond the limit still filter the
+ * rows, but have no part in choosing an index.
+ */
 typedef uint64_t ks_conditions;
 enum { KS_MAX_CONDITIONS = 64 };
 #define KS_CONDITION(i) ((ks_conditions)1 << (i))
 
-/* The first table of a source. All is NULL if `from` does not start with one. */
+/* The conditions that apply to one request. */
+typedef struct {
+    ks_conditions active;
+    ks_conditions multi_valued; /* Their IN has several values, so they fix no column. */
+} ks_active_conditions;
+
+/* The first table of a source. Every field is empty if `from` does not start with a table. */
 typedef struct {
     ks_table *table;
-    const char *name, *bare_name, *alias; /* as written: with the schema, without, and in columns */
-    ks_conditions indexed;                /* that some index might serve */
-    ks_conditions foreign;                /* that need a joined table */
+    const char *name;         /* The name as it was written, with its schema. */
+    const char *bare_name;    /* The same without the schema. */
+    const char *alias;        /* The name that qualifies its columns. */
+    ks_conditions indexable;  /* Some index might serve these. */
+    ks_conditions needs_join; /* These refer to a joined table. */
 } ks_base_table;
 
 typedef enum { KS_FORWARD = 1, KS_BACKWARD = 2, KS_BOTH_DIRECTIONS = 3 } ks_directions;
 
-/* An index that holds a sort's order. */
+/* One way to read a sort's order from an index. */
 typedef struct {
     size_t source;
-    const char *index;        /* quoted; NULL if it has no name */
-    ks_conditions needs;      /* to fix its leading columns */
-    ks_conditions serves;     /* those, and ranges on the next column */
-    ks_directions directions; /* in which pages can be read from it */
-    bool nulls_indexed;       /* as for ks_term */
+    const char *index;        /* The quoted name, or NULL if SQL cannot name the index. */
+    ks_conditions needs;      /* These must be active, to fix the index's leading columns. */
+    ks_conditions serves;     /* The index applies these: `needs`, and ranges on the next column. */
+    ks_directions directions; /* The directions in which pages can be read. */
+    bool nulls_indexed;       /* See ks_term. */
 } ks_index_path;
 
 typedef struct {
     const char *name;
-    const char *definition; /* which cursors are bound to */
+    const char *definition; /* Cursors are bound to this, so that a changed sort refuses them. */
     ks_term terms[KS_MAX_TERMS];
-    const ks_column *columns[KS_MAX_TERMS];
     size_t n_terms;
     GArray *paths; /* of ks_index_path */
 } ks_sort;
 
-/* A member of a row's JSON. */
+/* A member of a row's JSON object. */
 typedef struct {
     const char *name;
     size_t column;
@@ -81,20 +94,21 @@ typedef struct {
     bool nullable;
 } ks_member;
 
+/* An array in each row, which a second query reads for the whole page. */
 typedef struct {
     const char *name;
-    const char *sql; /* selects the owner and then the fields, for :owners */
-    size_t parent;   /* the column that names a row as an owner */
-    GArray *fields;  /* of ks_field, the owner first */
-    bool is_plain;   /* an array of the one field's values */
+    const char *sql; /* Selects the owner and then the fields, for the owners in :owners. */
+    size_t parent;   /* The list's column that the owner refers to. */
+    GArray *fields;  /* of ks_field, with the owner first */
+    bool is_plain;   /* The array holds the values of one field, rather than objects. */
 } ks_detail;
 
-/* An OpenFGA user or object. */
+/* Makes an OpenFGA user or object out of a row and a request. */
 typedef struct {
     const char *type;
-    ks_template *id;           /* NULL if there is none */
-    int columns[KS_MAX_TERMS]; /* for each name in it; -1 for an input */
-    int candidate_name;        /* the one whose values can be bound in SQL, or -1 */
+    ks_template *id;           /* NULL if the permission has no such user or object. */
+    int columns[KS_MAX_TERMS]; /* The column for each name in `id`, or -1 for an input. */
+    int candidate_name;        /* The name whose candidate values can be bound in SQL, or -1. */
     ks_type candidate_type;
     bool candidate_is_key;
 } ks_id_template;
@@ -104,30 +118,38 @@ typedef struct {
     const ks_list_config *config;
     const ks_dialect *dialect;
     const ks_server_variant *variant;
+
     ks_source sources[KS_MAX_SOURCES];
-    ks_base_table bases[KS_MAX_SOURCES];
+    ks_base_table base_tables[KS_MAX_SOURCES];
     size_t n_sources;
-    bool key_indexed;   /* as for ks_keyset */
-    GArray *conditions; /* of ks_condition */
-    ks_conditions with_inputs;
+    bool key_indexed; /* See ks_keyset. */
+
+    GArray *inputs;            /* of ks_input */
+    GArray *conditions;        /* of ks_condition */
+    ks_conditions with_inputs; /* These conditions hold a placeholder. */
+    GArray *sorts;             /* of ks_sort */
+
     GArray *columns; /* of ks_field */
-    size_t n_narrow;
+    size_t n_narrow; /* The permission check needs this many of the first columns. */
     GArray *members; /* of ks_member */
-    GArray *sorts;   /* of ks_sort */
-    GArray *inputs;  /* of ks_input */
     GArray *details; /* of ks_detail */
+
     ks_id_template user, object, entry;
-    GPtrArray *context; /* a ks_template for each of the permission's */
+    GPtrArray *context; /* of ks_template, one for each entry of the permission's `context` */
+
+    /* These two own the texts and the ks_column arrays that the fields above point into. */
     GStringChunk *text;
     GPtrArray *descriptions;
 } ks_plan;
 
+/* Returns a plan with one reference, for the planning stages to fill in. */
+ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *dialect);
 ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError **error);
 ks_plan *ks_plan_ref(ks_plan *plan);
 void ks_plan_unref(ks_plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_plan, ks_plan_unref)
 
-/* NULL if there is none. */
+/* Returns NULL if there is no input of that name. */
 ks_input *ks_plan_input(const ks_plan *plan, const char *name);
 
 static inline const ks_condition *ks_plan_condition(const ks_plan *plan, size_t i)
@@ -135,19 +157,32 @@ static inline const ks_condition *ks_plan_condition(const ks_plan *plan, size_t 
     return &g_array_index(plan->conditions, ks_condition, i);
 }
 
-/* Some conditions, joined by AND. Free it. */
+/* Returns the conditions of a request that has no optional filter, and one value in each IN. */
+ks_active_conditions ks_default_conditions(const ks_plan *plan);
+
+/* Adds the conditions of `filter`. If that is NULL, it adds those of the list's `where`. */
+void ks_active_conditions_add(ks_active_conditions *conditions, const ks_plan *plan,
+                              const ks_filter_config *filter);
+
+/* Records that the request gives an input several values. */
+void ks_active_conditions_mark_multi_valued(ks_active_conditions *conditions, const ks_plan *plan,
+                                            const ks_input *input);
+
+/* Joins some conditions with AND. The caller frees the result. */
 char *ks_plan_where(const ks_plan *plan, ks_conditions conditions);
 
-/* These initialise `params` with each input: as NULL, or with a made-up value. */
+/* Initialises `params` with NULL for each input, so that the list's SQL can be described. */
 void ks_plan_nulls(const ks_plan *plan, ks_params *params);
-void ks_plan_samples(const ks_plan *plan, ks_params *params);
 
-/* Asks about one expression. The result holds its ks_column. */
+/* Asks the database about an expression. Returns an array of ks_column, which the caller frees. */
 GArray *ks_plan_describe(const ks_plan *plan, ks_session *session, const char *expression,
                          const char *from, GError **error);
 
-/* The column that stands in for an expression where only columns can be indexed. Free it. */
+/*
+ * Names the generated column for an expression, where only columns can be indexed. Users' schemas
+ * hold these names, so they must never change. The caller frees the result.
+ */
 char *ks_generated_column_name(const char *expression);
 
-/* Fills in all of a keyset but its parameters and filters. */
+/* Fills in a keyset, except for its parameters, filters and indexes. */
 void ks_plan_keyset(const ks_plan *plan, const ks_sort *sort, ks_keyset *keyset);

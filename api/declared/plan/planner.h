@@ -32,23 +32,3 @@ bool ks_planner_probe(ks_planner *planner, const char *expression, const char *f
 
 /* The index of a column of the list's rows, which is added if it is new. */
 size_t ks_planner_column(ks_planner *planner, const char *sql);
-
-/* inputs.c. Names are found first, in all the list's SQL, and then their types. */
-bool ks_planner_find_inputs(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
-/* The input of that name. One for a claim is added if need be; otherwise it may be NULL. */
-ks_input *ks_planner_input(ks_planner *planner, const char *name);
-
-/* forms.c. The columns that it adds are the narrow ones. */
-bool ks_planner_read_permission(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
-
-/* fields.c */
-bool ks_planner_add_fields(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
-
-/* sorts.c */
-bool ks_planner_add_sorts(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
-
-/* conditions.c */
-void ks_planner_add_conditions(ks_planner *planner);
-
-/* routes.c. It needs the sorts. */
-bool ks_planner_add_index_paths(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;

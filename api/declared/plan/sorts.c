@@ -1,7 +1,7 @@
-/* A declared sort becomes keyset terms. */
+#include "api/declared/plan/sorts.h"
+
 #include <string.h>
 
-#include "api/declared/plan/planner.h"
 #include "api/declared/plan/syntax.h"
 #include "db/catalog/catalog.h"
 #include "db/sql/seek_ranges.h"
@@ -106,7 +106,7 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
     if (!make_comparable(planner, &term, &column, location) ||
         !use_generated_column(planner, &term))
         return false;
-    sort->columns[sort->n_terms] = column;
+
     sort->terms[sort->n_terms++] = term;
     return true;
 }

@@ -1,0 +1,140 @@
+#include "api/declared/indexes/path_search.h"
+
+#include <string.h>
+
+#include "api/declared/indexes/base_table.h"
+#include "api/declared/indexes/paths.h"
+#include "api/declared/plan/syntax.h"
+#include "db/sql/seek_ranges.h"
+
+static bool is_fixed(const ks_plan *plan, ks_conditions conditions, const char *sql)
+{
+    for (guint i = 0; i < plan->conditions->len; i++)
+        if (conditions & KS_CONDITION(i) &&
+            ks_plan_condition(plan, i)->constraint == KS_EQUALS_VALUE &&
+            g_str_equal(ks_plan_condition(plan, i)->operand, sql))
+            return true;
+    return false;
+}
+
+/* Whether the parts from `at` on hold the order, forward or backward, once `needs` is met. */
+static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index *index, size_t at,
+                        ks_index_path *path)
+{
+    const ks_base_table *base = &plan->base_tables[path->source];
+    ks_conditions fixed = path->needs | ks_default_conditions(plan).active;
+    size_t first = at;
+    bool backward = false;
+    path->directions = KS_BOTH_DIRECTIONS;
+    for (const ks_term *term = sort->terms; term < sort->terms + sort->n_terms; term++) {
+        if (!term->sql || is_fixed(plan, fixed, term->sql))
+            continue;
+        /* A key column that is fixed may still stand in the index. */
+        while (at > first && at < index->parts->len &&
+               !ks_index_part_holds(base, ks_index_at(index, at), term->sql) &&
+               ks_conditions_fixing(plan, base, ks_index_at(index, at), fixed))
+            at++;
+        if (at == index->parts->len)
+            return false;
+
+        const ks_index_part *part = ks_index_at(index, at);
+        bool is_moved = !ks_seek_term_of(plan->dialect, term, false).is_native;
+        if (at++ == first)
+            backward = part->descending != term->descending;
+        /* MySQL does not look for an expression's NULLs in its index. */
+        if (plan->dialect->indexes_only_columns && !part->column && term->nullable)
+            path->directions &= term->descending ? KS_BACKWARD : KS_FORWARD;
+        if (term == sort->terms)
+            path->nulls_indexed = is_moved && part->nulls_moved;
+        if (!ks_index_part_holds(base, part, term->sql) || part->is_prefix ||
+            backward != (part->descending != term->descending) ||
+            part->nulls_moved != (term == sort->terms ? path->nulls_indexed : is_moved))
+            return false;
+    }
+
+    /* MySQL cannot read a range in reverse from an index that has a descending part. */
+    for (size_t i = 0; i < at && plan->variant->descending_index_is_one_way; i++)
+        if (ks_index_at(index, i)->descending)
+            path->directions &= backward ? KS_BACKWARD : KS_FORWARD;
+    return true;
+}
+
+/* Sets `is_sound` unless the database would sort all the same, or refuses the index. */
+static bool verify(ks_planner *planner, const ks_sort *sort, const ks_index_path *path,
+                   bool *is_sound)
+{
+    const ks_plan *plan = planner->plan;
+    ks_explanation explanation = {.is_ordered = true};
+    g_autoptr(GError) failure = NULL;
+    *is_sound = !plan->dialect->force_index ||
+                (ks_index_path_explain(plan, sort, path->source, path,
+                                       path->needs | ks_default_conditions(plan).active,
+                                       planner->session, &explanation, &failure) &&
+                 explanation.is_ordered);
+    return ks_planner_check_outage(planner, &failure);
+}
+
+/* Tries each way to fix the parts from `at` on, one after another. */
+static bool add_paths(ks_planner *planner, ks_sort *sort, const ks_index *index, size_t at,
+                      ks_index_path path)
+{
+    const ks_plan *plan = planner->plan;
+    const ks_base_table *base = &plan->base_tables[path.source];
+    const ks_index_part *part = at < index->parts->len ? ks_index_at(index, at) : NULL;
+    ks_conditions usual = ks_default_conditions(plan).active;
+    ks_conditions options = part ? ks_conditions_fixing(plan, base, part, ~path.needs) : 0;
+    /* What every request fixes needs no other way. */
+    options = options & usual ? options & usual : options;
+    for (guint i = 0; i < plan->conditions->len; i++) {
+        ks_index_path longer = path;
+        longer.needs |= KS_CONDITION(i);
+        longer.serves |= KS_CONDITION(i);
+        if (options & KS_CONDITION(i) && !add_paths(planner, sort, index, at + 1, longer))
+            return false;
+    }
+    if (options & usual || !holds_order(plan, sort, index, at, &path))
+        return true;
+
+    ks_conditions ranges = part ? ks_conditions_bounding(plan, base, part) : 0;
+    for (guint i = 0; i < plan->conditions->len; i++)
+        if (!ks_matches("\\b(SELECT|OR)\\b", ks_plan_condition(plan, i)->sql))
+            path.serves |= ranges & KS_CONDITION(i);
+    bool is_sound;
+    if (!verify(planner, sort, &path, &is_sound))
+        return false;
+    if (is_sound)
+        g_array_append_val(sort->paths, path);
+    return true;
+}
+
+static bool add_sort_paths(ks_planner *planner, ks_sort *sort)
+{
+    const ks_plan *plan = planner->plan;
+    ks_active_conditions usual = ks_default_conditions(plan);
+    bool nulls_indexed = true;
+    for (size_t source = 0; source < plan->n_sources; source++) {
+        const ks_table *table = plan->base_tables[source].table;
+        for (guint i = 0; table && i < table->indexes->len; i++) {
+            const ks_index *index = ks_table_index(table, i);
+            bool can_name = index->name[0] && !strchr(index->name, '`');
+            ks_index_path path = {
+                .source = source,
+                .index = can_name ? ks_planner_printf(planner, "`%s`", index->name) : NULL};
+            if (!add_paths(planner, sort, index, 0, path))
+                return false;
+        }
+        const ks_index_path *chosen = ks_index_path_choose(plan, sort, source, &usual, KS_FORWARD);
+        nulls_indexed &= chosen && chosen->nulls_indexed;
+    }
+    sort->terms[0].nulls_indexed = nulls_indexed;
+    return true;
+}
+
+bool ks_planner_add_index_paths(ks_planner *planner)
+{
+    GArray *sorts = planner->plan->sorts;
+    for (guint i = 0; i < sorts->len; i++)
+        if (!add_sort_paths(planner, &g_array_index(sorts, ks_sort, i)))
+            return false;
+    return true;
+}

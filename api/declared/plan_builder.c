@@ -1,0 +1,52 @@
+#include "api/declared/plan_builder.h"
+
+#include "api/declared/indexes/base_table.h"
+#include "api/declared/indexes/path_search.h"
+#include "api/declared/plan/conditions.h"
+#include "api/declared/plan/fields.h"
+#include "api/declared/plan/inputs.h"
+#include "api/declared/plan/permission.h"
+#include "api/declared/plan/sorts.h"
+#include "db/catalog/catalog.h"
+
+static bool add_sources(ks_planner *planner)
+{
+    ks_plan *plan = planner->plan;
+    const ks_list_config *config = planner->config;
+    if (ks_array_length(config->from) > KS_MAX_SOURCES)
+        return ks_config_fail(planner->error, config->location, "from takes at most %d tables",
+                              KS_MAX_SOURCES);
+    plan->n_sources = ks_array_length(config->from);
+    for (size_t i = 0; i < plan->n_sources; i++)
+        plan->sources[i] =
+            (ks_source){.from = config->from[i]->text, .where = config->where, .rank = (int)i};
+    return true;
+}
+
+static bool read_variant(ks_planner *planner)
+{
+    planner->plan->variant = ks_catalog_read_variant(planner->session, planner->error);
+    return planner->plan->variant != NULL;
+}
+
+ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError **error)
+{
+    /* Each stage's header says which earlier stages it needs. */
+    static bool (*const stages[])(ks_planner *) = {
+        add_sources,
+        ks_planner_add_inputs,
+        ks_planner_add_conditions,
+        ks_planner_add_permission,
+        ks_planner_add_fields,
+        ks_planner_add_sorts,
+        read_variant,
+        ks_planner_add_base_tables,
+        ks_planner_add_index_paths,
+    };
+    g_autoptr(ks_plan) plan = ks_plan_new_empty(config, ks_db_dialect(session->db));
+    ks_planner planner = {.plan = plan, .config = config, .session = session, .error = error};
+    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
+        if (!stages[i](&planner))
+            return NULL;
+    return g_steal_pointer(&plan);
+}
