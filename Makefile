@@ -31,13 +31,15 @@ llvm = $(shell command -v $(1)-14 || echo $(1))
 
 all: $(BUILD)/keysetd
 
+COMPILE = $(CC) $(KS_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MMD -MP -c $< -o $@
+
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
-	@$(CC) $(KS_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MMD -MP -c $< -o $@
+	@$(COMPILE)
 
-# Files that KS_EMBED builds in.
-$(BUILD)/migrations/steps.o: $(wildcard migrations/bisheng/*.sql)
+# The compiler does not report the files that KS_EMBED builds in, so they are listed here.
+$(BUILD)/migrations/bisheng/migrations.o: $(wildcard migrations/bisheng/*.sql)
 $(BUILD)/api/bisheng/describe.o: api/bisheng/openapi.json
 $(BUILD)/api/bisheng/demo/demo.o: api/bisheng/demo/data.sql api/bisheng/demo/model.json
 

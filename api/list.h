@@ -6,6 +6,7 @@
 
 #include "api/cursor.h"
 #include "api/problem.h"
+#include "api/schema_watch.h"
 #include "db/db.h"
 
 typedef struct ks_list ks_list;
@@ -37,9 +38,12 @@ typedef struct {
 
 struct ks_list {
     const char *name;
-    const char *path; /* with {name} for a path parameter */
+    const char *path;     /* with {name} for a path parameter */
+    const char *location; /* This is the "FILE:LINE" that declares it, or NULL if it is built in. */
     const ks_hooks *hooks;
     void *data;
+    ks_schema_watch *schema_watch; /* Several lists may share one. */
+    size_t default_page_size, max_page_size;
 
     const char *before, *after; /* the envelope around a page; may be NULL */
     bool pages_backward;
@@ -51,8 +55,6 @@ struct ks_list {
     bool (*write_whole)(ks_query *query, GString *out, GError **error);
     /* In place of the usual problem; may be NULL. */
     void (*write_error)(const ks_query *query, const GError *error, ks_response *response);
-    /* Learns the schema again after it has failed a statement. */
-    bool (*refresh_schema)(const ks_list *list, ks_session *session, GError **error);
 };
 
 struct ks_query {

@@ -224,9 +224,7 @@ static void write_error(const ks_query *query, const GError *error, ks_response 
 void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request *request,
                     ks_response *response)
 {
-    /* An index or a column that keysetd relied on may be dropped at any time. */
-    enum { MAX_REFRESHES = 3 };
-    for (int refreshes = 0;; refreshes++) {
+    for (unsigned attempts = 1;; attempts++) {
         g_auto(ks_query) query;
         g_autoptr(GError) error = NULL;
         ks_query_init(&query, list, request, pager->db);
@@ -234,8 +232,7 @@ void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request
         response->statements += query.session.statements;
         if (done)
             return;
-        if (!g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) ||
-            refreshes == MAX_REFRESHES || !list->refresh_schema(list, &query.session, NULL)) {
+        if (!ks_schema_watch_recover(list->schema_watch, &query.session, error, attempts)) {
             write_error(&query, error, response);
             return;
         }

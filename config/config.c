@@ -1,46 +1,27 @@
-/* The server's settings, and the rules that span sections. */
+/* The server's own settings, and the rules that span sections. */
 #include "config/config.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "config/sections.h"
-#include "util/error.h"
 
-enum { MAX_FILE_BYTES = 1 << 20 };
+enum { MIN_SECRET_LENGTH = 32 };
 
-/* Anyone can sign an admin's token with the secret that BiSheng's source falls back on. */
-static const char PUBLISHED_SECRET_SHA256[] =
-    "812241a502c9a954d03ecb7e15ce252307b29978ac628d775117f74a438ca4f5";
-
-KS_DEFINE_QUARK(ks_config_error)
-
-size_t ks_array_length(const void *array)
+static const ks_config_extension *const *extensions_of(const ks_reader *reader)
 {
-    size_t count = 0;
-    while (array && ((void *const *)array)[count])
-        count++;
-    return count;
+    return reader->context;
 }
 
-bool ks_config_fail(GError **error, const char *location, const char *format, ...)
+/* Returns the reason why a secret must not be relied on, or NULL. */
+static const char *find_weakness(const ks_reader *reader, const char *secret)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_set_error(error, KS_CONFIG_ERROR, 0, "%s: %s", location, message);
-    return false;
-}
-
-/* Why a secret must not be relied on, or NULL. */
-static const char *weakness(const char *secret)
-{
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, secret, -1);
-    if (g_str_equal(digest, PUBLISHED_SECRET_SHA256))
-        return "is BiSheng's published default, which anyone can use";
-    return strlen(secret) < KS_MIN_SECRET_LENGTH ? "is shorter than 32 characters" : NULL;
+    for (const ks_config_extension *const *each = extensions_of(reader); *each; each++) {
+        const char *weakness =
+            (*each)->find_secret_weakness ? (*each)->find_secret_weakness(secret) : NULL;
+        if (weakness)
+            return weakness;
+    }
+    return strlen(secret) < MIN_SECRET_LENGTH ? "is shorter than 32 characters" : NULL;
 }
 
 static bool finish_jwt(ks_reader *reader, void *section, const char *location)
@@ -54,10 +35,10 @@ static bool finish_jwt(ks_reader *reader, void *section, const char *location)
     if (!g_regex_match_simple(jwt->secret ? "^HS256$" : "^(RS|ES)256$", jwt->algorithm, 0, 0))
         return ks_config_fail(reader->error, location,
                               "algorithm is HS256 with a secret, and else RS256 or ES256");
-    if (jwt->secret && !jwt->allow_weak_secret && weakness(jwt->secret))
+    const char *weakness = jwt->secret ? find_weakness(reader, jwt->secret) : NULL;
+    if (weakness && !jwt->allow_weak_secret)
         return ks_config_fail(reader->error, location,
-                              "the JWT secret %s; change it, or set allow_weak_secret",
-                              weakness(jwt->secret));
+                              "the JWT secret %s; change it, or set allow_weak_secret", weakness);
     return true;
 }
 
@@ -116,16 +97,17 @@ static bool finish_cursor_keys(ks_reader *reader, ks_config *config, const char 
 {
     for (size_t i = 0; i < ks_array_length(config->cursor_keys); i++) {
         const ks_config_text *key = config->cursor_keys[i];
-        if (weakness(key->text))
+        const char *weakness = find_weakness(reader, key->text);
+        if (weakness)
             return ks_config_fail(reader->error, key->location,
                                   "a cursor key %s; make one with `openssl rand -hex 32`",
-                                  weakness(key->text));
+                                  weakness);
     }
     if (config->cursor_keys)
         return true;
 
     const char *secret = config->auth && config->auth->jwt ? config->auth->jwt->secret : NULL;
-    if (!secret || weakness(secret))
+    if (!secret || find_weakness(reader, secret))
         return ks_config_fail(reader->error, location,
                               "cursor_keys is required unless there is a strong JWT secret; "
                               "make a key with `openssl rand -hex 32`");
@@ -136,33 +118,8 @@ static bool finish_cursor_keys(ks_reader *reader, ks_config *config, const char 
     return true;
 }
 
-static bool finish_bisheng(ks_reader *reader, ks_config *config, const char *location)
-{
-    ks_jwt_config *jwt = config->auth->jwt;
-    if (!jwt || !jwt->secret || !config->openfga)
-        return ks_config_fail(reader->error, location, "bisheng needs auth.jwt.secret and openfga");
-    jwt->cookie = jwt->cookie ? jwt->cookie : "access_token_cookie";
-    jwt->issuer = jwt->issuer ? jwt->issuer : "bisheng";
-    return true;
-}
-
-static bool finish_lists(ks_reader *reader, const ks_config *config)
-{
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; config->lists && config->lists[i]; i++) {
-        const ks_list_config *list = config->lists[i];
-        if (!g_hash_table_add(names, (void *)list->name))
-            return ks_config_fail(reader->error, list->location, "a second list is named %s",
-                                  list->name);
-        if (!list->permission->is_public && !config->openfga)
-            return ks_config_fail(reader->error, list->permission->location,
-                                  "this permission needs an openfga section");
-    }
-    return true;
-}
-
-/* A browser never sends an origin in any other form, so it would silently match nothing. */
-static bool finish_origins(ks_reader *reader, ks_config_text *const *origins)
+/* Browsers send origins in this form only, so any other form would silently match nothing. */
+static bool check_origins(ks_reader *reader, ks_config_text *const *origins)
 {
     for (; origins && *origins; origins++)
         if (!g_regex_match_simple("^(\\*|[a-z][a-z0-9+.-]*://[^/?#*\\s]+)$", (*origins)->text,
@@ -172,14 +129,37 @@ static bool finish_origins(ks_reader *reader, ks_config_text *const *origins)
     return true;
 }
 
+static bool check_database_url(ks_reader *reader, const char *url, const char *location)
+{
+    for (const ks_config_extension *const *each = extensions_of(reader); *each; each++) {
+        const char *fault =
+            (*each)->find_database_url_fault ? (*each)->find_database_url_fault(url) : NULL;
+        if (fault)
+            return ks_config_fail(reader->error, location, "%s", fault);
+    }
+    return true;
+}
+
+static bool finish_extensions(ks_reader *reader, ks_config *config, const char *location)
+{
+    const ks_config_extension *const *extensions = extensions_of(reader);
+    bool has_lists = false;
+    for (size_t i = 0; extensions[i]; i++) {
+        void *settings = config->extension_settings[i];
+        has_lists |= settings != NULL;
+        if (settings && extensions[i]->finish &&
+            !extensions[i]->finish(config, settings, location, reader->error))
+            return false;
+    }
+    return has_lists ||
+           ks_config_fail(reader->error, location, "there is nothing to serve: add lists");
+}
+
 static bool finish_config(ks_reader *reader, void *section, const char *location)
 {
     ks_config *config = section;
-    if (config->database &&
-        g_regex_match_simple("://[^:/@]*:gAAAA[\\w%=-]{40,}@", config->database, 0, 0))
-        return ks_config_fail(reader->error, location,
-                              "the database password is still BiSheng's ciphertext; "
-                              "print the working URL with bisheng-env.py");
+    if (config->database && !check_database_url(reader, config->database, location))
+        return false;
     if (reader->needs == KS_NEED_OPENFGA && !config->openfga)
         return ks_config_fail(reader->error, location, "openfga is required");
     if (reader->needs & KS_NEED_CURSOR_KEYS && !finish_cursor_keys(reader, config, location))
@@ -189,10 +169,8 @@ static bool finish_config(ks_reader *reader, void *section, const char *location
 
     if (!config->auth)
         return ks_config_fail(reader->error, location, "%s", AUTH_FORMS);
-    if (!config->lists && !config->bisheng)
-        return ks_config_fail(reader->error, location, "there is nothing to serve: add lists");
-    return finish_lists(reader, config) && finish_origins(reader, config->cors_origins) &&
-           (!config->bisheng || finish_bisheng(reader, config, location));
+    return finish_extensions(reader, config, location) &&
+           check_origins(reader, config->cors_origins);
 }
 
 static KS_READER(read_address)
@@ -204,6 +182,7 @@ static KS_READER(read_address)
                            "listen is not HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080"));
 }
 
+/* Only KS_NEED_ALL includes this bit. */
 enum { FOR_SERVING = 1 << 7 };
 
 #define SERVING(member, reader) KS_SETTING(ks_config, member, reader), .needed_for = FOR_SERVING
@@ -231,53 +210,41 @@ static const ks_section config_section = {
              .needed_for = KS_NEED_CURSOR_KEYS},
             {KS_SETTING(ks_config, openfga, ks_read_section), .section = &ks_openfga_section,
              .needed_for = KS_NEED_OPENFGA},
-            {SERVING(bisheng, ks_read_section), .section = &ks_bisheng_section},
-            {SERVING(lists, ks_read_sections), .section = &ks_list_section},
             {0},
         },
     .finish = finish_config,
 };
 
-ks_config *ks_config_parse(const char *name, const char *text, size_t length, ks_config_needs needs,
-                           GError **error)
+/* Returns the server's own settings, followed by one for each extension and by an empty one. */
+static GArray *list_settings(const ks_config_extension *const *extensions)
 {
+    GArray *settings = g_array_new(TRUE, FALSE, sizeof(ks_setting));
+    for (const ks_setting *own = config_section.settings; own->name; own++)
+        g_array_append_vals(settings, own, 1);
+    for (size_t i = 0; extensions[i]; i++) {
+        ks_setting added = *extensions[i]->setting;
+        added.offset = offsetof(ks_config, extension_settings) + i * sizeof(void *);
+        added.needed_for = FOR_SERVING;
+        g_array_append_val(settings, added);
+    }
+    return settings;
+}
+
+ks_config *ks_config_parse(const char *name, const char *text, size_t length, ks_config_needs needs,
+                           const ks_config_extension *const *extensions, GError **error)
+{
+    g_autoptr(GArray) settings = list_settings(extensions);
+    ks_section extended = config_section;
+    extended.size += ks_array_length(extensions) * sizeof(void *);
+    extended.settings = &g_array_index(settings, ks_setting, 0);
+
     g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
-    ks_reader reader = {.file = name, .memory = memory, .needs = needs, .error = error};
-    ks_config *config = ks_read_document(&reader, text, length, &config_section);
+    ks_reader reader = {
+        .file = name, .memory = memory, .needs = needs, .context = extensions, .error = error};
+    ks_config *config = ks_read_document(&reader, text, length, &extended);
     if (config)
         config->memory = g_steal_pointer(&memory);
     return config;
-}
-
-bool ks_config_read_file(const char *path, size_t limit, char **text, size_t *length,
-                         GError **error)
-{
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return ks_config_fail(error, path, "%s", g_strerror(errno));
-    g_autofree char *content = g_malloc(limit + 2);
-    size_t size = fread(content, 1, limit + 1, file);
-    int failure = ferror(file) ? errno : 0;
-    fclose(file);
-    if (failure)
-        return ks_config_fail(error, path, "%s", g_strerror(failure));
-    if (size > limit)
-        return ks_config_fail(error, path, "the file is larger than %zu KiB", limit >> 10);
-
-    content[size] = '\0';
-    *text = g_steal_pointer(&content);
-    if (length)
-        *length = size;
-    return true;
-}
-
-ks_config *ks_config_load(const char *path, ks_config_needs needs, GError **error)
-{
-    g_autofree char *text = NULL;
-    size_t length = 0;
-    if (!ks_config_read_file(path, MAX_FILE_BYTES, &text, &length, error))
-        return NULL;
-    return ks_config_parse(path, text, length, needs, error);
 }
 
 ks_config *ks_config_ref(const ks_config *config)
@@ -286,7 +253,7 @@ ks_config *ks_config_ref(const ks_config *config)
     return (ks_config *)config;
 }
 
-void ks_config_free(ks_config *config)
+void ks_config_unref(ks_config *config)
 {
     if (config)
         g_ptr_array_unref(config->memory);

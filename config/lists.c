@@ -1,7 +1,8 @@
 /* The settings of a declared list. Its SQL is checked later, by the database. */
-#include "config/sections.h"
+#include "config/lists.h"
 
-#include <string.h>
+#include "config/reader.h"
+#include "config/reserved.h"
 
 static KS_READER(read_sort_terms)
 {
@@ -31,7 +32,7 @@ static KS_READER(read_filter_where)
 static bool finish_filter(ks_reader *reader, void *section, const char *location)
 {
     const ks_filter_config *filter = section;
-    if (g_strv_contains((const char *[]){"cursor", "page_size", "sort", "sub", NULL}, filter->name))
+    if (g_strv_contains(ks_paging_parameters, filter->name) || g_str_equal(filter->name, "sub"))
         return ks_config_fail(reader->error, location, "the name %s is taken; rename the filter",
                               filter->name);
     if (!g_regex_match_simple("^[A-Za-z_]\\w*$", filter->name, 0, 0))

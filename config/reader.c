@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "config/file.h"
+
 enum { MAX_DEPTH = 16, MAX_NODES = 200000, MAX_VARIABLE_BYTES = 64 << 10 };
 
 void *ks_reader_keep(ks_reader *reader, void *block)

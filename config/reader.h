@@ -8,7 +8,8 @@
 #include <stddef.h>
 #include <yaml.h>
 
-#include "config/config.h"
+#include "config/error.h"
+#include "config/text.h"
 
 typedef struct {
     const char *file;
@@ -16,7 +17,8 @@ typedef struct {
     GPtrArray *memory; /* all that is read is kept here */
     GHashTable *files; /* by path, since a pipe can be read only once */
     unsigned needs;
-    size_t budget; /* of nodes, since aliases can multiply them */
+    size_t budget;       /* of nodes, since aliases can multiply them */
+    const void *context; /* The reader only carries this, for the `finish` functions. */
     GError **error;
 } ks_reader;
 

@@ -1,6 +1,7 @@
-/* The sections of the configuration that have files of their own. */
+/* Declares the table of the `openfga` section, for the file that defines it and for the loader. */
 #pragma once
 
+#include "config/openfga.h"
 #include "config/reader.h"
 
-extern const ks_section ks_list_section, ks_openfga_section, ks_bisheng_section;
+extern const ks_section ks_openfga_section;

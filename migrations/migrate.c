@@ -3,15 +3,14 @@
 #include <string.h>
 
 #include "db/catalog/catalog.h"
-#include "migrations/steps.h"
 
 /* While a statement waits for its lock, others may queue behind it: let them through. */
 enum { PAUSE_BETWEEN_ATTEMPTS = 2 * G_USEC_PER_SEC };
 
 typedef struct {
+    const ks_migrations *migrations;
     ks_session *session;
     const ks_migrate_options *options;
-    ks_migration_target target;
     GPtrArray *steps;
     GHashTable *catalog;
     GHashTable *new_tables; /* made by this run, so nobody is using them */
@@ -25,7 +24,7 @@ G_GNUC_PRINTF(2, 3) static void report(const migration *m, const char *format, .
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     if (m->options->report)
-        m->options->report(line);
+        m->options->report(line, m->options->report_data);
 }
 
 static bool read_catalog(migration *m, GError **error)
@@ -48,18 +47,21 @@ static bool uses(const ks_migration_step *step, const ks_migration_step *column)
 /* Whether the step makes or needs a column that was not asked for. */
 static bool is_opted_out(const migration *m, const ks_migration_step *step)
 {
-    for (guint i = 0; m->target.is_mariadb && !m->options->with_columns && i < m->steps->len; i++)
-        if (uses(step, m->steps->pdata[i]) && presence_of(m, m->steps->pdata[i]) == KS_ABSENT)
+    for (guint i = 0; !m->options->with_columns && i < m->steps->len; i++) {
+        const ks_migration_step *column = m->steps->pdata[i];
+        if (column->is_optional && uses(step, column) && presence_of(m, column) == KS_ABSENT)
             return true;
+    }
     return false;
 }
 
 static bool run(migration *m, const ks_migration_step *step, bool remove, GError **error)
 {
     bool online = !m->options->blocking && !g_hash_table_contains(m->new_tables, step->table);
-    g_autofree char *fragment = ks_migration_sql(&m->target, step, remove, online);
+    const ks_dialect *dialect = ks_db_dialect(m->session->db);
+    g_autofree char *fragment = ks_migration_sql(dialect, step, remove, online);
     g_auto(ks_sql) sql;
-    ks_sql_init(&sql, m->target.dialect);
+    ks_sql_init(&sql, dialect);
     ks_sql_expand(&sql, fragment, NULL);
 
     if (m->options->print_only) {
@@ -91,8 +93,8 @@ static bool bring_up(migration *m, const ks_migration_step *step, GError **error
     if (step->kind == KS_STEP_TABLE) {
         g_hash_table_add(m->new_tables, step->table);
     } else if (ks_catalog_find(m->catalog, step->table) == KS_ABSENT) {
-        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA,
-                    "there is no table %s; without BiSheng, add --create-tables", step->table);
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA, "there is no table %s; %s", step->table,
+                    m->migrations->missing_table_advice);
         return false;
     }
     /* An index outlives a dropped column, without it. An interrupted build leaves a husk. */
@@ -150,43 +152,22 @@ static bool apply(migration *m, ks_migrate_action action, GError **error)
         return true;
     if (m->changes == 0)
         report(m, "nothing to do");
-    /* Postgres knows nothing of an indexed expression's values until it has sampled them. */
-    return m->changes == 0 || action != KS_MIGRATE_UP || m->target.dialect->id != KS_POSTGRES ||
-           ks_session_execute(m->session,
-                              "ANALYZE (SKIP_LOCKED) knowledge, knowledgefile, flow, assistant",
-                              error);
+    return m->changes == 0 || action != KS_MIGRATE_UP || m->migrations->after_up(m->session, error);
 }
 
-static ks_rows *read_collation(ks_session *session, GError **error)
+bool ks_migrate(const ks_migrations *migrations, ks_session *session, ks_migrate_action action,
+                const ks_migrate_options *options, GError **error)
 {
-    if (ks_db_dialect(session->db)->id != KS_MYSQL)
-        return ks_rows_new();
-    return ks_session_select(session,
-                             "SELECT collation_name FROM information_schema.columns"
-                             " WHERE table_schema = DATABASE() AND table_name = 'knowledgefile'"
-                             " AND column_name = 'file_name'",
-                             NULL, error);
-}
-
-bool ks_migrate(ks_session *session, ks_migrate_action action, const ks_migrate_options *options,
-                GError **error)
-{
-    migration m = {.session = session, .options = options};
-    m.target.dialect = ks_db_dialect(session->db);
-    g_autoptr(ks_rows) collation = read_collation(session, error);
-    if (!collation || !ks_catalog_is_mariadb(session, &m.target.is_mariadb, error) ||
-        !read_catalog(&m, error))
+    g_autoptr(GPtrArray) steps = migrations->list_steps(session, error);
+    migration m = {
+        .migrations = migrations, .session = session, .options = options, .steps = steps};
+    if (!steps || !read_catalog(&m, error))
         return false;
-    m.target.file_name_collation =
-        collation->count ? ks_rows_at(collation, 0)->text : "utf8mb4_unicode_ci";
 
-    m.steps = ks_migration_steps(&m.target);
-    m.new_tables = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) new_tables = m.new_tables = g_hash_table_new(g_str_hash, g_str_equal);
     if (action == KS_MIGRATE_STATUS)
         show_status(&m);
-    bool done = action == KS_MIGRATE_STATUS || apply(&m, action, error);
+    bool succeeded = action == KS_MIGRATE_STATUS || apply(&m, action, error);
     g_clear_pointer(&m.catalog, g_hash_table_unref);
-    g_hash_table_unref(m.new_tables);
-    g_ptr_array_unref(m.steps);
-    return done;
+    return succeeded;
 }

@@ -1,9 +1,9 @@
-/* The embedded SQL files as steps, each of which makes one named thing. */
+/* Turns a migration script into steps, each of which adds one named table, column or index. */
 #pragma once
 
-#include "db/sql/dialect.h"
-
 #include <glib.h>
+
+#include "db/sql/dialect.h"
 
 typedef enum { KS_STEP_TABLE, KS_STEP_COLUMN, KS_STEP_INDEX } ks_step_kind;
 
@@ -12,17 +12,19 @@ typedef struct {
     char *name;
     char *table;
     char *sql;
+    /* An optional column, and each index that uses it, is added only with --with-columns. */
+    bool is_optional;
 } ks_migration_step;
 
-typedef struct {
-    const ks_dialect *dialect;
-    bool is_mariadb;
-    const char *file_name_collation; /* MySQL's */
-} ks_migration_target;
+/* Returns a script's statements without its comments. Each ends with `;` at the end of a line. */
+GStrv ks_script_split(const char *script);
 
-/* Of ks_migration_step, in the order of `up`. */
-GPtrArray *ks_migration_steps(const ks_migration_target *target);
+/*
+ * Returns a ks_migration_step for each statement. Scripts are built into the program, so a
+ * statement of any other kind aborts it.
+ */
+GPtrArray *ks_migration_steps_parse(const char *script);
 
-/* The fragment that makes a step's thing, or that removes it. Free it. */
-char *ks_migration_sql(const ks_migration_target *target, const ks_migration_step *step,
-                       bool remove, bool online);
+/* Returns the SQL fragment that applies a step, or that undoes it. The caller frees it. */
+char *ks_migration_sql(const ks_dialect *dialect, const ks_migration_step *step, bool remove,
+                       bool online);

@@ -1,33 +1,40 @@
 #include "server/service.h"
 
-#include "api/declared/declared.h"
+#include "api/registry.h"
+#include "config/reserved.h"
 
-enum { REFRESH_INTERVAL = G_USEC_PER_SEC / 2, READY_TIMEOUT = 2 * G_USEC_PER_SEC };
-
-struct ks_shared {
-    void *thing;
-    GDestroyNotify release;
-    ks_config *config; /* that it was made from, and may point into */
+enum {
+    REFRESH_INTERVAL = G_USEC_PER_SEC / 2,
+    MIN_REFRESH_TIMEOUT = 10 * G_USEC_PER_SEC,
+    READY_TIMEOUT = 2 * G_USEC_PER_SEC,
 };
 
-/* NULL if `thing` is. */
-static ks_shared *shared_new(const ks_service *service, void *thing, GDestroyNotify release)
+/* Only the main thread opens and closes services, so the reference count need not be atomic. */
+struct ks_shared_resource {
+    void *resource;
+    GDestroyNotify release;
+    ks_config *config; /* The resource may point into the configuration that it was made from. */
+};
+
+/* Returns NULL if `resource` is NULL. */
+static ks_shared_resource *shared_new(const ks_service *service, void *resource,
+                                      GDestroyNotify release)
 {
-    if (!thing)
+    if (!resource)
         return NULL;
-    ks_shared *shared = g_rc_box_new(ks_shared);
-    *shared = (ks_shared){thing, release, ks_config_ref(service->config)};
+    ks_shared_resource *shared = g_rc_box_new(ks_shared_resource);
+    *shared = (ks_shared_resource){resource, release, ks_config_ref(service->config)};
     return shared;
 }
 
 static void clear_shared(void *data)
 {
-    ks_shared *shared = data;
-    shared->release(shared->thing);
-    ks_config_free(shared->config);
+    ks_shared_resource *shared = data;
+    shared->release(shared->resource);
+    ks_config_unref(shared->config);
 }
 
-static void shared_unref(ks_shared *shared)
+static void shared_unref(ks_shared_resource *shared)
 {
     g_rc_box_release_full(shared, clear_shared);
 }
@@ -37,81 +44,84 @@ static ks_session session_for(const ks_service *service, int64_t timeout)
     return (ks_session){.db = service->pager.db, .deadline = g_get_monotonic_time() + timeout};
 }
 
-static bool refresh(ks_service *service, GError **error)
+/* Returns the first error, or NULL. The providers after it are still refreshed, if they can be. */
+static GError *refresh_providers(ks_service *service)
 {
     g_auto(ks_session) session =
-        session_for(service, MAX(service->config->timeout, 10 * G_USEC_PER_SEC));
+        session_for(service, MAX(service->config->timeout, MIN_REFRESH_TIMEOUT));
     session.request_context = &service->refresh_context;
-    bool is_sound = !service->bisheng || ks_bisheng_refresh(service->bisheng, &session, error);
-    if (g_error_matches(*error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA))
-        g_prefix_error(error, "BiSheng's tables are not in this database "
-                              "(without BiSheng, run `keysetd migrate up --create-tables`): ");
-    /* One broken list must not leave the others with an old plan. */
-    for (guint i = 0; i < service->declared->len; i++) {
-        if (g_error_matches(*error, KS_DB_ERROR, KS_DB_ERROR_DOWN))
+    GError *error = NULL;
+    for (size_t i = 0; i < service->n_providers; i++) {
+        const ks_open_provider *open = &service->providers[i];
+        open->provider->refresh(open->state, &session, error ? NULL : &error);
+        if (g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_DOWN))
             break;
-        is_sound &=
-            ks_declared_refresh(service->declared->pdata[i], &session, is_sound ? error : NULL);
     }
-    return is_sound;
+    return error;
 }
 
-/* Takes `fault`, which may be NULL, and logs when things change. */
-static void note_fault(ks_service *service, GError *fault)
+/* Takes `error`, which may be NULL. It logs only changes, since an outage repeats its error. */
+static void record_refresh(ks_service *service, GError *error)
 {
     pthread_mutex_lock(&service->lock);
-    if (fault &&
-        !(service->fault && g_error_matches(fault, service->fault->domain, service->fault->code)))
-        g_warning("%s", fault->message);
-    else if (!fault && service->fault)
+    const GError *previous = service->refresh_error;
+    if (error && !g_error_matches(previous, error->domain, error->code))
+        g_warning("%s", error->message);
+    else if (!error && previous)
         g_message("the database answers again");
-    g_clear_error(&service->fault);
-    service->fault = fault;
-    service->was_ever_ready |= !fault;
+    g_clear_error(&service->refresh_error);
+    service->refresh_error = error;
+    service->was_ever_refreshed |= !error;
     pthread_mutex_unlock(&service->lock);
 }
 
-static void refresh_again(void *data)
+static void refresh_on_tick(void *data)
 {
     ks_service *service = data;
-    g_autoptr(GError) fault = NULL;
-    if (refresh(service, &fault) || !ks_request_is_cancelled(&service->refresh_context))
-        note_fault(service, g_steal_pointer(&fault));
+    g_autoptr(GError) error = refresh_providers(service);
+    /* Closing the service cancels a refresh that is under way, which is not worth a warning. */
+    if (!error || !ks_request_is_cancelled(&service->refresh_context))
+        record_refresh(service, g_steal_pointer(&error));
 }
 
-/* /a/{x} and /a/{y} are the same route. */
+/* Parameter names are ignored, because /a/{x} and /a/{y} match the same requests. */
 static bool check_paths(const ks_service *service, GError **error)
 {
-    static const char *const reserved[] = {"/healthz", "/readyz", "/metrics", "/openapi.json",
-                                           NULL};
     g_autoptr(GRegex) parameter = g_regex_new("\\{\\w+\\}", 0, 0, NULL);
-    g_autoptr(GHashTable) shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) patterns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < service->lists->len; i++) {
         const ks_list *list = service->lists->pdata[i];
-        if (g_strv_contains(reserved, list->path) ||
-            !g_hash_table_add(
-                shapes, g_regex_replace_literal(parameter, list->path, -1, 0, "{}", 0, NULL))) {
-            guint first_declared = service->lists->len - service->declared->len;
-            return ks_config_fail(error, service->config->lists[i - first_declared]->location,
-                                  "the path %s is taken", list->path);
+        char *pattern = g_regex_replace_literal(parameter, list->path, -1, 0, "{}", 0, NULL);
+        if (!g_hash_table_add(patterns, pattern) || ks_is_reserved_path(list->path)) {
+            g_assert(list->location);
+            return ks_config_fail(error, list->location, "the path %s is taken", list->path);
         }
     }
     return true;
 }
 
-static bool add_lists(ks_service *service, GError **error)
+static void inherit(const ks_open_provider *open, const ks_service *earlier)
+{
+    for (size_t i = 0; open->provider->inherit && i < earlier->n_providers; i++)
+        if (earlier->providers[i].provider == open->provider)
+            open->provider->inherit(open->state, earlier->providers[i].state);
+}
+
+static bool open_providers(ks_service *service, const ks_service *earlier, GError **error)
 {
     const ks_config *config = service->config;
-    if (config->bisheng) {
-        service->bisheng =
-            ks_bisheng_new(config->bisheng, service->permissions, service->lists, error);
-        if (!service->bisheng)
+    service->providers = g_new(ks_open_provider, ks_array_length(ks_providers));
+    for (size_t i = 0; ks_providers[i]; i++) {
+        ks_provider_context context = {config, config->extension_settings[i], service->permissions};
+        if (!context.settings)
+            continue;
+        ks_open_provider open = {ks_providers[i],
+                                 ks_providers[i]->open(&context, service->lists, error)};
+        if (!open.state)
             return false;
-    }
-    for (size_t i = 0; i < ks_array_length(config->lists); i++) {
-        ks_list *list = ks_declared_new(config->lists[i], config->auth, service->permissions);
-        g_ptr_array_add(service->declared, list);
-        g_ptr_array_add(service->lists, list);
+        service->providers[service->n_providers++] = open;
+        if (earlier && g_str_equal(config->database, earlier->config->database))
+            inherit(&open, earlier);
     }
     return check_paths(service, error);
 }
@@ -128,7 +138,7 @@ static bool open_database(ks_service *service, const ks_service *earlier, GError
 {
     const ks_config *config = service->config, *old = earlier ? earlier->config : NULL;
     ks_db_options options = {.pool_size = config->pool_size, .timeout = config->timeout};
-    /* SQLite's file may have been replaced. */
+    /* A database file may have been replaced, so a reload always opens it again. */
     if (old && g_str_equal(config->database, old->database) &&
         config->pool_size == old->pool_size && config->timeout == old->timeout &&
         ks_db_dialect(earlier->pager.db)->id != KS_SQLITE)
@@ -136,7 +146,7 @@ static bool open_database(ks_service *service, const ks_service *earlier, GError
     else
         service->shared_db = shared_new(service, ks_db_open(config->database, &options, error),
                                         (GDestroyNotify)ks_db_close);
-    service->pager.db = service->shared_db ? service->shared_db->thing : NULL;
+    service->pager.db = service->shared_db ? service->shared_db->resource : NULL;
     return service->shared_db != NULL;
 }
 
@@ -145,14 +155,15 @@ static bool open_permissions(ks_service *service, const ks_service *earlier, GEr
     const ks_openfga_config *config = service->config->openfga;
     if (!config)
         return true;
-    /* Files are read again. */
+    /* A model and tuples that come from files are not shared, so that a reload reads them again. */
     if (config->url && earlier && earlier->permissions &&
         ks_openfga_config_equal(config, earlier->config->openfga))
         service->shared_permissions = g_rc_box_acquire(earlier->shared_permissions);
     else
         service->shared_permissions = shared_new(service, ks_permissions_open(config, error),
                                                  (GDestroyNotify)ks_permissions_close);
-    service->permissions = service->shared_permissions ? service->shared_permissions->thing : NULL;
+    service->permissions =
+        service->shared_permissions ? service->shared_permissions->resource : NULL;
     return service->permissions != NULL;
 }
 
@@ -163,24 +174,20 @@ ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, 
         .config = ks_config_ref(config),
         .pager = {.keyring = ks_keyring_new(config->cursor_keys),
                   .scan_budget = config->scan_budget},
-        .declared = g_ptr_array_new_with_free_func((GDestroyNotify)ks_declared_free),
         .lists = g_ptr_array_new(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     if (!open_database(service, earlier, error) || !open_permissions(service, earlier, error) ||
-        !add_lists(service, error))
+        !open_providers(service, earlier, error))
         return NULL;
-    if (service->bisheng && earlier && earlier->bisheng &&
-        g_str_equal(config->database, earlier->config->database))
-        ks_bisheng_inherit(service->bisheng, earlier->bisheng);
 
-    GError *fault = NULL;
-    if (!refresh(service, &fault) && !is_outage(service, fault)) {
-        g_propagate_error(error, fault);
+    GError *failure = refresh_providers(service);
+    if (failure && !is_outage(service, failure)) {
+        g_propagate_error(error, failure);
         return NULL;
     }
-    note_fault(service, fault);
-    service->refresher = ks_ticker_start(REFRESH_INTERVAL, refresh_again, service);
+    record_refresh(service, failure);
+    service->refresher = ks_ticker_start(REFRESH_INTERVAL, refresh_on_tick, service);
     return g_steal_pointer(&service);
 }
 
@@ -189,32 +196,52 @@ void ks_service_close(ks_service *service)
     service->refresh_context.is_cancelled = true;
     g_clear_pointer(&service->refresher, ks_ticker_stop);
     g_ptr_array_unref(service->lists);
-    g_ptr_array_unref(service->declared);
-    g_clear_pointer(&service->bisheng, ks_bisheng_free);
+    for (size_t i = 0; i < service->n_providers; i++)
+        service->providers[i].provider->close(service->providers[i].state);
+    g_free(service->providers);
     g_clear_pointer(&service->shared_permissions, shared_unref);
     g_clear_pointer(&service->shared_db, shared_unref);
     ks_keyring_free(service->pager.keyring);
-    ks_config_free(service->config);
-    g_clear_error(&service->fault);
+    ks_config_unref(service->config);
+    g_clear_error(&service->refresh_error);
     g_free(service);
 }
 
-/* Once proven, always: a list that breaks breaks on every replica, and the others must go on. */
-static bool was_ever_ready(ks_service *service, GError **error)
+/*
+ * A later failure does not make the service unready. A list that breaks does so on every replica,
+ * and taking them all out of service would stop the other lists too.
+ */
+static bool was_ever_refreshed(ks_service *service, GError **error)
 {
     pthread_mutex_lock(&service->lock);
-    bool proven = service->was_ever_ready;
-    if (!proven)
-        g_propagate_error(error, g_error_copy(service->fault));
+    bool was_refreshed = service->was_ever_refreshed;
+    if (!was_refreshed)
+        g_propagate_error(error, g_error_copy(service->refresh_error));
     pthread_mutex_unlock(&service->lock);
-    return proven;
+    return was_refreshed;
+}
+
+static bool are_permissions_ready(const ks_service *service, GError **error)
+{
+    bool needs_index = false;
+    for (size_t i = 0; i < service->n_providers; i++)
+        needs_index |= service->providers[i].provider->needs_tuple_index;
+    return !service->permissions || ks_permissions_ready(service->permissions, needs_index, error);
+}
+
+static bool are_providers_ready(const ks_service *service, GError **error)
+{
+    for (size_t i = 0; i < service->n_providers; i++) {
+        const ks_open_provider *open = &service->providers[i];
+        if (open->provider->ready && !open->provider->ready(open->state, error))
+            return false;
+    }
+    return true;
 }
 
 bool ks_service_is_ready(ks_service *service, GError **error)
 {
     g_auto(ks_session) session = session_for(service, READY_TIMEOUT);
-    return was_ever_ready(service, error) && ks_session_ping(&session, error) &&
-           (!service->permissions ||
-            ks_permissions_ready(service->permissions, service->bisheng != NULL, error)) &&
-           (!service->bisheng || ks_bisheng_ready(service->bisheng, error));
+    return was_ever_refreshed(service, error) && ks_session_ping(&session, error) &&
+           are_permissions_ready(service, error) && are_providers_ready(service, error);
 }

@@ -1,6 +1,24 @@
 # The browser client and the page. Only their checks need Node: the binary embeds the sources.
 
-$(BUILD)/server/http/web_page.o: $(wildcard web/page/* web/src/*)
+# The page does not use React, so the React hook is left out.
+WEB_FILES := $(filter-out web/src/react.js, \
+                 $(sort $(wildcard $(addprefix web/page/*.,html css js svg) web/src/*.js)))
+WEB_TABLE := $(BUILD)/server/http/web_files
+web_symbol = ks_$(subst -,_,$(subst .,_,$(subst /,_,$(1))))
+
+# The folders are prerequisites so that removing a file also rebuilds the table.
+$(WEB_TABLE).c: $(WEB_FILES) web/page web/src web/web.mk
+	@mkdir -p $(@D)
+	@printf '%s\n' '#include "server/http/web_files.h"' '#include "util/embed.h"' \
+	    $(foreach file,$(WEB_FILES),'KS_EMBED($(call web_symbol,$(file)), "$(file)");') \
+	    'const ks_web_file ks_web_files[] = {' \
+	    $(foreach file,$(WEB_FILES),'    {"/$(file)", $(call web_symbol,$(file))},') \
+	    '    {0},' '};' >$@
+
+$(WEB_TABLE).o: $(WEB_TABLE).c server/http/web_files.h util/embed.h
+	@$(COMPILE)
+
+$(BUILD)/libkeysetd.a: $(WEB_TABLE).o
 
 WEB_MODULES := web/node_modules/.package-lock.json
 WEB_BIN := web/node_modules/.bin

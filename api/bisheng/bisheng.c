@@ -2,17 +2,15 @@
 
 #include "api/bisheng/call.h"
 #include "api/bisheng/compat/errors.h"
+#include "migrations/bisheng/migrations.h"
+
+/* Under /api/v1, each list has the default that BiSheng gives it. */
+enum { SHORT_PATH_PAGE_SIZE = 20 };
 
 static const ks_bisheng_list *const kinds[] = {
     &ks_knowledge_list, &ks_workflow_list,   &ks_children_list,
     &ks_assistant_list, &ks_department_tree,
 };
-
-static bool refresh_schema(const ks_list *list, ks_session *session, GError **error)
-{
-    const ks_bisheng_route *route = list->data;
-    return ks_schema_read(&route->bisheng->schema, session, error);
-}
 
 static void write_error(const ks_query *query, const GError *error, ks_response *response)
 {
@@ -34,6 +32,9 @@ static ks_list *add_route(ks_bisheng *bisheng, const ks_bisheng_list *kind, bool
         .path = is_api ? kind->api_path : kind->short_path,
         .hooks = &kind->hooks,
         .data = route,
+        .schema_watch = &bisheng->schema.watch,
+        .default_page_size = is_api ? kind->page_size : SHORT_PATH_PAGE_SIZE,
+        .max_page_size = KS_MAX_PAGE_SIZE,
         .before = is_api ? "{\"status_code\":200,\"status_message\":\"SUCCESS\",\"data\":" : NULL,
         .after = is_api ? "}" : NULL,
         .scans_to_the_end = is_api,
@@ -41,15 +42,14 @@ static ks_list *add_route(ks_bisheng *bisheng, const ks_bisheng_list *kind, bool
         .id_header = is_api ? "X-Trace-ID" : NULL,
         .write_whole = kind->write_whole,
         .write_error = write_error,
-        .refresh_schema = refresh_schema,
     };
     g_ptr_array_add(bisheng->routes, route);
     return &route->list;
 }
 
-ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_permissions *permissions,
-                           GPtrArray *lists, GError **error)
+void *ks_bisheng_open(const ks_provider_context *context, GPtrArray *lists, GError **error)
 {
+    const ks_bisheng_config *config = context->settings;
     ks_scopes *scopes = config->redis_url ? ks_scopes_new(config, error) : NULL;
     if (config->redis_url && !scopes)
         return NULL;
@@ -57,12 +57,13 @@ ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_permissions *perm
     ks_bisheng *bisheng = g_new(ks_bisheng, 1);
     *bisheng = (ks_bisheng){
         .config = config,
-        .permissions = permissions,
+        .permissions = context->permissions,
         .rules = ks_rules_cache_new(),
         .paths = ks_path_cache_new(),
         .scopes = scopes,
         .routes = g_ptr_array_new_with_free_func(g_free),
     };
+    ks_schema_init(&bisheng->schema);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         if (kinds[i]->short_path)
             g_ptr_array_add(lists, add_route(bisheng, kinds[i], false));
@@ -71,8 +72,9 @@ ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_permissions *perm
     return bisheng;
 }
 
-void ks_bisheng_free(ks_bisheng *bisheng)
+void ks_bisheng_close(void *state)
 {
+    ks_bisheng *bisheng = state;
     g_ptr_array_unref(bisheng->routes);
     ks_path_cache_free(bisheng->paths);
     g_clear_pointer(&bisheng->scopes, ks_scopes_free);
@@ -80,24 +82,55 @@ void ks_bisheng_free(ks_bisheng *bisheng)
     g_free(bisheng);
 }
 
-void ks_bisheng_inherit(ks_bisheng *bisheng, const ks_bisheng *earlier)
+void ks_bisheng_inherit(void *state, const void *earlier)
 {
+    ks_bisheng *bisheng = state;
     ks_rules_cache_unref(bisheng->rules);
-    bisheng->rules = ks_rules_cache_ref(earlier->rules);
+    bisheng->rules = ks_rules_cache_ref(((const ks_bisheng *)earlier)->rules);
 }
 
-bool ks_bisheng_refresh(ks_bisheng *bisheng, ks_session *session, GError **error)
+bool ks_bisheng_refresh(void *state, ks_session *session, GError **error)
 {
-    return ks_schema_refresh(&bisheng->schema, session, error) &&
-           ks_rules_cache_refresh(bisheng->rules, session, error);
+    ks_bisheng *bisheng = state;
+    g_autoptr(GError) failure = NULL;
+    if (ks_schema_watch_refresh(&bisheng->schema.watch, session, &failure) &&
+        ks_rules_cache_refresh(bisheng->rules, session, &failure))
+        return true;
+    if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_SCHEMA))
+        g_prefix_error(&failure, "BiSheng's tables are not in this database "
+                                 "(without BiSheng, run `keysetd migrate up --create-tables`): ");
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
 }
 
-bool ks_bisheng_ready(ks_bisheng *bisheng, GError **error)
+bool ks_bisheng_ready(void *state, GError **error)
 {
+    const ks_bisheng *bisheng = state;
     int64_t arrival = ks_permissions_last_arrival_at_load(bisheng->permissions);
     if (!arrival || g_get_monotonic_time() >= arrival + KS_ARRIVAL_HOLD)
         return true;
     g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_UNAVAILABLE,
                 "tuples that were written just before the load are settling");
     return false;
+}
+
+static void append_line(const char *line, void *text)
+{
+    g_string_append_printf(text, "%s\n", line);
+}
+
+bool ks_bisheng_check(G_GNUC_UNUSED void *state, ks_db *db, ks_check_output *output, GError **error)
+{
+    g_auto(ks_session) session = ks_check_session(db);
+    g_autoptr(GString) missing = g_string_new(NULL);
+    ks_migrate_options options = {
+        .print_only = true, .attempts = 1, .report = append_line, .report_data = missing};
+    if (!ks_migrate(&ks_bisheng_migrations, &session, KS_MIGRATE_UP, &options, error))
+        return false;
+    g_string_append_printf(output->script, "-- bisheng: %s\n%s",
+                           missing->len ? "indexes are missing; `keysetd migrate up` adds them"
+                                        : "its indexes are in place",
+                           missing->str);
+    output->faults += missing->len > 0;
+    return true;
 }

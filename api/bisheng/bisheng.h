@@ -1,28 +1,25 @@
 /*
- * BiSheng's lists. Each is served twice: on a short route with keysetd's own envelope and errors,
- * and under /api/v1 exactly as BiSheng answers.
+ * BiSheng's lists, from start-up to shutdown. Each list is served twice: at a short path with
+ * keysetd's own envelope and errors, and under /api/v1 exactly as BiSheng answers.
+ *
+ * These functions are members of a ks_provider, so api/provider.h gives the rules for ownership
+ * and threads. Their `state` is a ks_bisheng.
  */
 #pragma once
 
-#include "api/list.h"
-#include "api/permission/permissions.h"
+#include "api/provider.h"
 
-typedef struct ks_bisheng ks_bisheng;
+void *ks_bisheng_open(const ks_provider_context *context, GPtrArray *lists, GError **error);
+void ks_bisheng_close(void *state);
 
-/* Adds its ks_lists to `lists`. They and all the arguments must live as long as it does. */
-ks_bisheng *ks_bisheng_new(const ks_bisheng_config *config, ks_permissions *permissions,
-                           GPtrArray *lists, GError **error);
-void ks_bisheng_free(ks_bisheng *bisheng);
+/* Shares the earlier rules cache, which remembers bindings that the database no longer has. */
+void ks_bisheng_inherit(void *state, const void *earlier);
 
-/* Before any other use: shares what `earlier` knows of the bindings, the lost ones too. */
-void ks_bisheng_inherit(ks_bisheng *bisheng, const ks_bisheng *earlier);
-
-/*
- * To be called about twice a second, and once before serving. It follows the indexes and the
- * bindings, so that a quiet server does not miss how they changed.
- */
-bool ks_bisheng_refresh(ks_bisheng *bisheng, ks_session *session,
-                        GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Follows the indexes and the bindings, so that an idle server does not miss how they changed. */
+bool ks_bisheng_refresh(void *state, ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Fails while grants that were written just before the start are still held back. */
-bool ks_bisheng_ready(ks_bisheng *bisheng, GError **error);
+bool ks_bisheng_ready(void *state, GError **error);
+
+/* Reports the indexes that `keysetd migrate up` would add. */
+bool ks_bisheng_check(void *state, ks_db *db, ks_check_output *output, GError **error);

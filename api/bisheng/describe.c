@@ -61,8 +61,10 @@ static void describe(const ks_bisheng_route *route, const json_t *about, json_t 
     }
 }
 
-void ks_bisheng_describe(const ks_bisheng *bisheng, json_t *document)
+bool ks_bisheng_describe(void *state, G_GNUC_UNUSED ks_session *session, json_t *document,
+                         G_GNUC_UNUSED GError **error)
 {
+    const ks_bisheng *bisheng = state;
     json_auto_t *descriptions = json_loads(descriptions_json, 0, NULL);
     const char *name;
     json_t *schema;
@@ -74,4 +76,5 @@ void ks_bisheng_describe(const ks_bisheng *bisheng, json_t *document)
         describe(route, json_object_get(json_object_get(descriptions, "lists"), route->list.name),
                  json_object_get(descriptions, "error"), document);
     }
+    return true;
 }

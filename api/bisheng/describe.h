@@ -1,7 +1,7 @@
-/* BiSheng's routes as OpenAPI operations. Their parameters and rows are in openapi.json. */
+/* Describes BiSheng's lists as OpenAPI operations, with the parameters and rows in openapi.json. */
 #pragma once
 
-#include "api/bisheng/bisheng.h"
 #include "api/openapi.h"
 
-void ks_bisheng_describe(const ks_bisheng *bisheng, json_t *document);
+/* This is the provider's describe(), so `state` is a ks_bisheng. It cannot fail. */
+bool ks_bisheng_describe(void *state, ks_session *session, json_t *document, GError **error);

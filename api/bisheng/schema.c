@@ -2,7 +2,7 @@
 
 #include "db/catalog/catalog.h"
 
-enum { REFRESH_AFTER = 5 * G_USEC_PER_SEC };
+enum { REFRESH_INTERVAL = 5 * G_USEC_PER_SEC };
 
 static const char *const names[KS_SCHEMA_OBJECT_COUNT] = {
     [KS_KNOWLEDGE_UPDATED] = "keysetd_knowledge_updated",
@@ -40,8 +40,9 @@ static void log_missing(unsigned present)
         g_message("all of keysetd's indexes are present");
 }
 
-bool ks_schema_read(ks_schema *schema, ks_session *session, GError **error)
+static bool read_catalog(void *data, ks_session *session, GError **error)
 {
+    ks_schema *schema = data;
     g_autoptr(GHashTable) catalog = ks_catalog_read(session, error);
     if (!catalog)
         return false;
@@ -49,15 +50,14 @@ bool ks_schema_read(ks_schema *schema, ks_session *session, GError **error)
     for (ks_schema_object object = 0; object < KS_SCHEMA_OBJECT_COUNT; object++)
         present |= (unsigned)(ks_catalog_find(catalog, names[object]) == KS_PRESENT) << object;
 
-    bool is_first = atomic_exchange(&schema->refreshed_at, g_get_monotonic_time()) == 0;
+    bool is_first = !atomic_exchange(&schema->was_read, true);
     if (atomic_exchange(&schema->present, present) != present || is_first)
         log_missing(present);
     return true;
 }
 
-bool ks_schema_refresh(ks_schema *schema, ks_session *session, GError **error)
+void ks_schema_init(ks_schema *schema)
 {
-    int64_t refreshed_at = schema->refreshed_at;
-    return (refreshed_at && g_get_monotonic_time() - refreshed_at < REFRESH_AFTER) ||
-           ks_schema_read(schema, session, error);
+    *schema =
+        (ks_schema){.watch = {.read = read_catalog, .data = schema, .interval = REFRESH_INTERVAL}};
 }

@@ -1,12 +1,12 @@
 /*
- * Which of the migrations' indexes and columns the database has now. Answers are the same without
- * them; a list names one in its SQL only while it is there.
+ * Tracks which of the migrations' indexes and columns the database has now. Answers are the same
+ * without them, and a list names one in its SQL only while it exists. Thread-safe.
  */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "db/db.h"
+#include "api/schema_watch.h"
 
 typedef enum {
     KS_KNOWLEDGE_UPDATED,
@@ -22,22 +22,19 @@ typedef enum {
     KS_FILE_TYPE_DESC,
     KS_FILE_STATUS,
     KS_INDEX_COUNT,
-    KS_EXT_RANK_COLUMN = KS_INDEX_COUNT, /* these two only on MySQL and MariaDB */
+    KS_EXT_RANK_COLUMN = KS_INDEX_COUNT, /* Only MySQL and MariaDB get these two. */
     KS_NAME_COLUMN,
     KS_SCHEMA_OBJECT_COUNT,
 } ks_schema_object;
 
 typedef struct {
-    atomic_uint present; /* a bit for each addition */
-    _Atomic int64_t refreshed_at;
+    ks_schema_watch watch;
+    atomic_uint present; /* It has one bit for each ks_schema_object. */
+    atomic_bool was_read;
 } ks_schema;
 
-/* Reads the catalog, and logs what is missing whenever that changes. Thread-safe. */
-bool ks_schema_read(ks_schema *schema, ks_session *session,
-                    GError **error) G_GNUC_WARN_UNUSED_RESULT;
-/* The same, if it has not been done for a few seconds. */
-bool ks_schema_refresh(ks_schema *schema, ks_session *session,
-                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* The watch then reads the catalog, and logs what is missing whenever that changes. */
+void ks_schema_init(ks_schema *schema);
 
-/* The addition's name if it is among `present`, or else NULL. */
+/* Returns the object's name if its bit is set in `present`, and otherwise NULL. */
 const char *ks_schema_name(unsigned present, ks_schema_object object);

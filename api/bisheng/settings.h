@@ -1,4 +1,4 @@
-/* The settings under `bisheng`. */
+/* The settings under `bisheng`. The configuration owns them. Durations are microseconds. */
 #pragma once
 
 #include "config/config.h"
@@ -11,8 +11,10 @@ typedef struct {
     const char *region;
 } ks_minio_config;
 
-struct ks_bisheng_config {
+typedef struct {
     const char *redis_url;
     int64_t admin_scope_ttl;
     ks_minio_config *minio;
-};
+} ks_bisheng_config;
+
+extern const ks_config_extension ks_bisheng_settings;

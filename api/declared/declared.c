@@ -7,17 +7,17 @@
 #include "api/details.h"
 #include "api/row_json.h"
 
-/* To notice a new index, or a column that has become nullable. */
-enum { REPLAN_AFTER = 30 * G_USEC_PER_SEC };
+/* A list is planned again to notice a new index, or a column that has become nullable. */
+enum { REPLAN_INTERVAL = 30 * G_USEC_PER_SEC };
 
 typedef struct {
     ks_list list;
     const ks_list_config *config;
     const ks_auth_config *auth;
     ks_permissions *permissions;
-    pthread_mutex_t lock; /* guards the rest */
+    ks_schema_watch schema_watch;
+    pthread_mutex_t lock; /* This guards `plan`. */
     ks_plan *plan;
-    int64_t planned_at;
 } declared;
 
 typedef struct {
@@ -27,9 +27,9 @@ typedef struct {
     size_t n_rows, written;
 } state;
 
-static bool replan(const ks_list *list, ks_session *session, GError **error)
+static bool replan(void *data, ks_session *session, GError **error)
 {
-    declared *self = list->data;
+    declared *self = data;
     g_autoptr(ks_plan) plan = ks_plan_new(self->config, session, error);
     if (!plan)
         return false;
@@ -42,19 +42,9 @@ static bool replan(const ks_list *list, ks_session *session, GError **error)
     pthread_mutex_lock(&self->lock);
     ks_plan *old = self->plan;
     self->plan = plan;
-    self->planned_at = g_get_monotonic_time();
     pthread_mutex_unlock(&self->lock);
     plan = old;
     return true;
-}
-
-bool ks_declared_refresh(const ks_list *list, ks_session *session, GError **error)
-{
-    declared *self = list->data;
-    pthread_mutex_lock(&self->lock);
-    bool is_fresh = self->plan && g_get_monotonic_time() - self->planned_at < REPLAN_AFTER;
-    pthread_mutex_unlock(&self->lock);
-    return is_fresh || replan(list, session, error);
 }
 
 ks_plan *ks_declared_plan(const ks_list *list, ks_session *session, GError **error)
@@ -63,7 +53,9 @@ ks_plan *ks_declared_plan(const ks_list *list, ks_session *session, GError **err
     pthread_mutex_lock(&self->lock);
     ks_plan *plan = self->plan ? ks_plan_ref(self->plan) : NULL;
     pthread_mutex_unlock(&self->lock);
-    return plan || !replan(list, session, error) ? plan : ks_declared_plan(list, session, error);
+    if (plan || !ks_schema_watch_read(&self->schema_watch, session, error))
+        return plan;
+    return ks_declared_plan(list, session, error);
 }
 
 static bool prepare(ks_query *query, GError **error)
@@ -201,14 +193,18 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
     *self = (declared){
         .list = {.name = config->name,
                  .path = config->path,
+                 .location = config->location,
                  .hooks = &hooks,
                  .data = self,
+                 .schema_watch = &self->schema_watch,
+                 .default_page_size = config->page_size,
+                 .max_page_size = config->max_page_size,
                  .pages_backward = true,
-                 .write_error = write_error,
-                 .refresh_schema = replan},
+                 .write_error = write_error},
         .config = config,
         .auth = auth,
         .permissions = permissions,
+        .schema_watch = {.read = replan, .data = self, .interval = REPLAN_INTERVAL},
     };
     pthread_mutex_init(&self->lock, NULL);
     return &self->list;

@@ -5,7 +5,8 @@
 static int run_can(const ks_invocation *invocation, GError **error)
 {
     char **words = invocation->arguments;
-    g_autoptr(ks_config) config = ks_config_load(invocation->config_path, KS_NEED_OPENFGA, error);
+    g_autoptr(ks_config) config =
+        ks_registry_load_config(invocation->config_path, KS_NEED_OPENFGA, error);
     ks_verdict verdict =
         config ? ks_permissions_ask_once(config->openfga, words[0], words[1], words[2], error)
                : KS_UNKNOWN;

@@ -1,6 +1,7 @@
 /* The commands. Each returns the exit status, and sets `error` if it has something to say. */
 #pragma once
 
+#include "api/registry.h"
 #include "server/demo.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 static int run_cursor(const ks_invocation *invocation, GError **error)
 {
     g_autoptr(ks_config) config =
-        ks_config_load(invocation->config_path, KS_NEED_CURSOR_KEYS, error);
+        ks_registry_load_config(invocation->config_path, KS_NEED_CURSOR_KEYS, error);
     if (!config)
         return KS_EXIT_ERROR;
     g_autoptr(ks_keyring) keyring = ks_keyring_new(config->cursor_keys);

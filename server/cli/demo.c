@@ -1,5 +1,4 @@
-#include "api/bisheng/demo/demo.h"
-
+/* `keysetd demo` serves a provider's generated data on loopback, and needs no configuration. */
 #include <glib/gstdio.h>
 #include <jwt.h>
 #include <signal.h>
@@ -10,24 +9,34 @@
 
 static char *listen_address;
 
-static char *mint(const ks_demo_user *user, const char *secret)
+/* Returns the demo of the first provider that has one. */
+static const ks_provider_demo *find_demo(void)
 {
-    g_autofree char *subject = ks_demo_subject(user);
+    for (const ks_provider *const *provider = ks_providers; *provider; provider++)
+        if ((*provider)->demo)
+            return (*provider)->demo;
+    g_assert_not_reached();
+}
+
+static char *sign_token(const ks_demo_user *user, const ks_jwt_config *config)
+{
     jwt_t *jwt;
     jwt_new(&jwt);
-    jwt_add_grant(jwt, "iss", "bisheng");
-    jwt_add_grant(jwt, "sub", subject);
-    jwt_set_alg(jwt, JWT_ALG_HS256, (const unsigned char *)secret, (int)strlen(secret));
+    if (config->issuer)
+        jwt_add_grant(jwt, "iss", config->issuer);
+    jwt_add_grant(jwt, "sub", user->subject);
+    jwt_set_alg(jwt, JWT_ALG_HS256, (const unsigned char *)config->secret,
+                (int)strlen(config->secret));
     char *token = jwt_encode_str(jwt);
     jwt_free(jwt);
     return token;
 }
 
-static char *describe_users(const char *secret)
+static char *describe_users(const ks_provider_demo *demo, const ks_jwt_config *config)
 {
     json_auto_t *users = json_array();
-    for (const ks_demo_user *user = ks_demo_users; user->name; user++) {
-        g_autofree char *token = mint(user, secret);
+    for (const ks_demo_user *user = demo->users; user->name; user++) {
+        g_autofree char *token = sign_token(user, config);
         json_array_append_new(
             users, json_pack("{ss ss ss}", "name", user->name, "sees", user->sees, "token", token));
     }
@@ -36,36 +45,34 @@ static char *describe_users(const char *secret)
 
 static void print_examples(const ks_config *config, const char *url)
 {
+    const ks_provider_demo *demo = find_demo();
     g_print("\nThe demo is ready: open %s/ in a browser.\n", url);
-    g_print("\nWithout a token you are %s, who sees %s.\n\n", ks_demo_users->name,
-            ks_demo_users->sees);
-    g_print("  curl '%s/knowledge?page_size=3'\n", url);
-    g_print("  curl '%s/workflow/list?page_size=3'\n", url);
-    g_print("  curl '%s/space/1/children?page_size=3&order_field=file_name'\n", url);
+    g_print("\nWithout a token you are %s, who sees %s.\n\n", demo->users->name, demo->users->sees);
+    for (const char *const *example = demo->examples; *example; example++)
+        g_print("  curl '%s%s'\n", url, *example);
     g_print("\nFor the next page, add &cursor= and the answer's next_cursor.\n");
-    for (const ks_demo_user *user = ks_demo_users + 1; user->name; user++) {
-        g_autofree char *token = mint(user, config->auth->jwt->secret);
-        g_print(
-            "\nAs %s, who sees %s:\n\n  curl '%s/space/1/children?page_size=3' -H 'Authorization: Bearer %s'\n",
-            user->name, user->sees, url, token);
+    for (const ks_demo_user *user = demo->users + 1; user->name; user++) {
+        g_autofree char *token = sign_token(user, config->auth->jwt);
+        g_print("\nAs %s, who sees %s:\n\n", user->name, user->sees);
+        g_print("  curl '%s%s' -H 'Authorization: Bearer %s'\n", url, demo->user_example, token);
     }
     g_print("\nCtrl-C stops it.\n\n");
 }
 
-static ks_config *configure(const char *directory, const char *address, GError **error)
+static ks_config *configure(const ks_provider_demo *demo, const char *directory,
+                            const char *address, GError **error)
 {
     uint8_t random[32];
     char secret[2 * sizeof random + 1];
     randombytes_buf(random, sizeof random);
     sodium_bin2hex(secret, sizeof secret, random, sizeof random);
 
-    /* JSON is YAML, and quotes any path. */
-    json_auto_t *settings = json_pack(
-        "{ss ss++ s{s{ss}} s{ss+ ss+} s{} sb}", "listen", address, "database", "sqlite:", directory,
-        "/demo.db", "auth", "jwt", "secret", secret, "openfga", "model_file", directory,
-        "/model.json", "tuples_file", directory, "/tuples.jsonl", "bisheng", "page", true);
+    /* JSON is valid YAML, and its quoting is safe for any path. */
+    json_auto_t *settings = demo->configure(directory);
+    json_object_update_new(settings, json_pack("{ss s{s{ss}} sb}", "listen", address, "auth", "jwt",
+                                               "secret", secret, "page", true));
     g_autofree char *text = json_dumps(settings, 0);
-    return ks_config_parse("demo", text, strlen(text), KS_NEED_ALL, error);
+    return ks_registry_parse_config("demo", text, strlen(text), KS_NEED_ALL, error);
 }
 
 static void remove_directory(const char *directory)
@@ -80,7 +87,10 @@ static void remove_directory(const char *directory)
 
 static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
-/* They would leave the directory behind, so they wait for is_interrupted() or ks_serve(). */
+/*
+ * Being killed would leave the directory behind, so the signals stay pending until
+ * is_interrupted() or ks_serve() looks at them.
+ */
 static void defer_signals(void)
 {
     sigset_t signals;
@@ -102,17 +112,20 @@ static bool is_interrupted(void)
 
 static int serve_from(const char *directory, const char *address, GError **error)
 {
-    g_print("Generating 100,000 files...\n");
-    if (!ks_demo_generate(directory, is_interrupted, error))
+    const ks_provider_demo *demo = find_demo();
+    g_print("Generating %s...\n", demo->contents);
+    if (!demo->generate(directory, is_interrupted, error))
         return is_interrupted() ? KS_EXIT_OK : KS_EXIT_ERROR;
-    g_autoptr(ks_config) config = configure(directory, address, error);
-    g_autoptr(ks_demo_worker) worker = config ? ks_demo_worker_start(directory, error) : NULL;
+    g_autoptr(ks_config) config = configure(demo, directory, address, error);
+    void *worker = config ? demo->start_worker(directory, error) : NULL;
     if (!worker)
         return KS_EXIT_ERROR;
 
-    g_autofree char *token = mint(ks_demo_users, config->auth->jwt->secret);
-    g_autofree char *users = describe_users(config->auth->jwt->secret);
-    return ks_serve(config, &(ks_demo){token, users, print_examples}, error);
+    g_autofree char *token = sign_token(demo->users, config->auth->jwt);
+    g_autofree char *users = describe_users(demo, config->auth->jwt);
+    int status = ks_serve(config, &(ks_demo){token, users, print_examples}, error);
+    demo->stop_worker(worker);
+    return status;
 }
 
 static int run_demo(G_GNUC_UNUSED const ks_invocation *invocation, GError **error)
@@ -136,7 +149,7 @@ static int run_demo(G_GNUC_UNUSED const ks_invocation *invocation, GError **erro
 const ks_command ks_demo_command = {
     .name = "demo",
     .synopsis = "",
-    .summary = "serve BiSheng's lists from generated data, on loopback",
+    .summary = "serve the built-in lists from generated data, on loopback",
     .options =
         (const GOptionEntry[]){
             {"listen", 0, 0, G_OPTION_ARG_STRING, &listen_address,

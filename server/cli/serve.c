@@ -34,7 +34,7 @@ static void begin_reload(server *s)
     drop_successor(s);
     s->generation->metrics->is_stale = true;
     g_autoptr(GError) error = NULL;
-    g_autoptr(ks_config) config = ks_config_load(s->config_path, KS_NEED_ALL, &error);
+    g_autoptr(ks_config) config = ks_registry_load_config(s->config_path, KS_NEED_ALL, &error);
     s->successor = config ? ks_generation_open(config, NULL, s->generation, &error) : NULL;
     if (!s->successor)
         g_warning("not reloaded: %s", error->message);
@@ -108,7 +108,8 @@ int ks_serve(const ks_config *config, const ks_demo *demo, GError **error)
 
 static int run_serve(const ks_invocation *invocation, GError **error)
 {
-    g_autoptr(ks_config) config = ks_config_load(invocation->config_path, KS_NEED_ALL, error);
+    g_autoptr(ks_config) config =
+        ks_registry_load_config(invocation->config_path, KS_NEED_ALL, error);
     return config ? serve(config, invocation->config_path, NULL, error) : KS_EXIT_ERROR;
 }
 

@@ -73,13 +73,13 @@ static void answer_list(ks_exchange *x)
 
 static ks_handler find_handler(ks_exchange *x)
 {
-    static const ks_fixed_route *const tables[] = {ks_health_routes, ks_openapi_routes,
-                                                   ks_page_routes};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        for (const ks_fixed_route *route = tables[i]; route->path; route++)
-            if (g_str_equal(x->target.path, route->path) &&
-                (!route->is_on || route->is_on(x->generation)))
-                return route->answer;
+    static ks_handler (*const routers[])(const ks_exchange *) = {ks_route_health, ks_route_openapi,
+                                                                 ks_route_web_page};
+    for (size_t i = 0; i < G_N_ELEMENTS(routers); i++) {
+        ks_handler handler = routers[i](x);
+        if (handler)
+            return handler;
+    }
     x->list = ks_target_find_list(&x->target, x->generation->service->lists);
     return x->list ? answer_list : NULL;
 }

@@ -1,4 +1,5 @@
 /* The routes for operators. */
+#include "config/reserved.h"
 #include "server/http/routes.h"
 #include "util/json.h"
 
@@ -28,9 +29,11 @@ static void answer_metrics(ks_exchange *x)
     ks_metrics_write(x->generation->metrics, x->generation->service, x->response.body);
 }
 
-const ks_fixed_route ks_health_routes[] = {
-    {.path = "/healthz", .answer = answer_health},
-    {.path = "/readyz", .answer = answer_readiness},
-    {.path = "/metrics", .answer = answer_metrics},
-    {0},
-};
+ks_handler ks_route_health(const ks_exchange *x)
+{
+    if (g_str_equal(x->target.path, KS_HEALTH_PATH))
+        return answer_health;
+    if (g_str_equal(x->target.path, KS_READINESS_PATH))
+        return answer_readiness;
+    return g_str_equal(x->target.path, KS_METRICS_PATH) ? answer_metrics : NULL;
+}

@@ -1,23 +1,17 @@
-/* /openapi.json, made anew for each request, since a list follows its table's schema. */
-#include "api/bisheng/describe.h"
-#include "api/declared/declared.h"
-#include "api/declared/describe.h"
+/* Serves /openapi.json. It is made for each request, because a list follows its table's schema. */
+#include "api/openapi.h"
+#include "config/reserved.h"
 #include "server/http/routes.h"
 
 static json_t *describe(const ks_exchange *x, GError **error)
 {
     const ks_service *service = x->generation->service;
     json_auto_t *document = ks_openapi_new(service->config->auth, x->generation->demo != NULL);
-    if (service->bisheng)
-        ks_bisheng_describe(service->bisheng, document);
-
     g_auto(ks_session) session = {.db = service->pager.db, .deadline = x->request.deadline};
-    for (guint i = 0; i < service->declared->len; i++) {
-        const ks_list *list = service->declared->pdata[i];
-        g_autoptr(ks_plan) plan = ks_declared_plan(list, &session, error);
-        if (!plan)
+    for (size_t i = 0; i < service->n_providers; i++) {
+        const ks_open_provider *open = &service->providers[i];
+        if (!open->provider->describe(open->state, &session, document, error))
             return NULL;
-        ks_declared_describe(list, plan, document);
     }
     return json_incref(document);
 }
@@ -36,7 +30,7 @@ static void answer_document(ks_exchange *x)
     ks_openapi_write(document, x->response.body);
 }
 
-const ks_fixed_route ks_openapi_routes[] = {
-    {.path = "/openapi.json", .answer = answer_document},
-    {0},
-};
+ks_handler ks_route_openapi(const ks_exchange *x)
+{
+    return g_str_equal(x->target.path, KS_OPENAPI_PATH) ? answer_document : NULL;
+}

@@ -3,14 +3,10 @@
 
 #include "server/http/exchange.h"
 
-/* Fills in the response. */
+/* Fills in the exchange's response. */
 typedef void (*ks_handler)(ks_exchange *x);
 
-typedef struct {
-    const char *path;
-    ks_handler answer;
-    bool (*is_on)(const ks_generation *generation); /* NULL for always */
-} ks_fixed_route;
-
-/* Each ends with an empty one. */
-extern const ks_fixed_route ks_health_routes[], ks_openapi_routes[], ks_page_routes[];
+/* Each returns its handler for the exchange's path, or NULL if the path is not one of its own. */
+ks_handler ks_route_health(const ks_exchange *x);
+ks_handler ks_route_openapi(const ks_exchange *x);
+ks_handler ks_route_web_page(const ks_exchange *x);

@@ -1,37 +1,12 @@
-/* The page at /. Its files are built in, and served under the paths that they have in web/. */
+/* Serves the web page at /, its files, and the demo's users. */
 #include <string.h>
 
 #include "db/url.h"
 #include "server/http/routes.h"
-#include "util/embed.h"
+#include "server/http/web_files.h"
 
-#define HTML "text/html; charset=utf-8"
-#define STYLE "text/css; charset=utf-8"
-#define SCRIPT "text/javascript; charset=utf-8"
-
-/* Name, file, path, type. */
-#define FILES(X)                                                                                   \
-    X(index, "web/page/index.html", "/", HTML)                                                     \
-    ASSET(X, page_style, "web/page/page.css", STYLE)                                               \
-    ASSET(X, list_style, "web/page/list.css", STYLE)                                               \
-    ASSET(X, meter_style, "web/page/meter.css", STYLE)                                             \
-    ASSET(X, icon, "web/page/icon.svg", "image/svg+xml")                                           \
-    ASSET(X, bisheng, "web/page/bisheng.js", SCRIPT)                                               \
-    ASSET(X, catalog, "web/page/catalog.js", SCRIPT)                                               \
-    ASSET(X, controls, "web/page/controls.js", SCRIPT)                                             \
-    ASSET(X, dom, "web/page/dom.js", SCRIPT)                                                       \
-    ASSET(X, main, "web/page/main.js", SCRIPT)                                                     \
-    ASSET(X, counters, "web/page/meter.js", SCRIPT)                                                \
-    ASSET(X, place, "web/page/place.js", SCRIPT)                                                   \
-    ASSET(X, table, "web/page/table.js", SCRIPT)                                                   \
-    ASSET(X, envelope, "web/src/envelope.js", SCRIPT)                                              \
-    ASSET(X, client, "web/src/index.js", SCRIPT)                                                   \
-    ASSET(X, pager, "web/src/pager.js", SCRIPT)                                                    \
-    ASSET(X, sentinel, "web/src/sentinel.js", SCRIPT)                                              \
-    ASSET(X, source, "web/src/source.js", SCRIPT)                                                  \
-    ASSET(X, span, "web/src/span.js", SCRIPT)                                                      \
-    ASSET(X, walk, "web/src/walk.js", SCRIPT)
-#define ASSET(X, name, file, type) X(name, file, "/" file, type)
+static const char INDEX_FILE[] = "/web/page/index.html";
+static const char USERS_PATH[] = "/web/users.json";
 
 static const char POLICY[] =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -48,13 +23,37 @@ static void send_text(ks_exchange *x, const char *type, const char *text)
     g_string_assign(x->response.body, text);
 }
 
-#define HANDLER(name, file, path, type)                                                            \
-    KS_EMBED(ks_web_##name, file);                                                                 \
-    static void answer_##name(ks_exchange *x)                                                      \
-    {                                                                                              \
-        send_text(x, type, ks_web_##name);                                                         \
-    }
-FILES(HANDLER)
+static const char *content_type_of(const char *path)
+{
+    static const struct {
+        const char *extension, *type;
+    } types[] = {
+        {".html", "text/html; charset=utf-8"},
+        {".css", "text/css; charset=utf-8"},
+        {".js", "text/javascript; charset=utf-8"},
+        {".svg", "image/svg+xml"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        if (g_str_has_suffix(path, types[i].extension))
+            return types[i].type;
+    return "text/plain; charset=utf-8";
+}
+
+/* The index is served only at /, because its links are relative. */
+static const ks_web_file *find_file(const char *path)
+{
+    for (const ks_web_file *file = ks_web_files; file->path; file++)
+        if (g_str_equal(path, g_str_equal(file->path, INDEX_FILE) ? "/" : file->path))
+            return file;
+    return NULL;
+}
+
+static void answer_file(ks_exchange *x)
+{
+    const ks_web_file *file = find_file(x->target.path);
+    g_assert(file);
+    send_text(x, content_type_of(file->path), file->text);
+}
 
 static bool names_loopback(const char *host_header)
 {
@@ -63,7 +62,10 @@ static bool names_loopback(const char *host_header)
     return uri && ks_host_is_loopback(g_uri_get_host(uri));
 }
 
-/* The users that the page may switch between. Only the demo has any. */
+/*
+ * Lists the users that the page may switch between, of whom only the demo has any. The Host header
+ * is checked so that another web site cannot read their tokens by DNS rebinding.
+ */
 static void answer_users(ks_exchange *x)
 {
     const ks_demo *demo = x->generation->demo;
@@ -76,14 +78,11 @@ static void answer_users(ks_exchange *x)
         send_text(x, "application/json", demo ? demo->users_json : "[]");
 }
 
-static bool has_page(const ks_generation *generation)
+ks_handler ks_route_web_page(const ks_exchange *x)
 {
-    return generation->service->config->page;
+    if (!x->generation->service->config->page)
+        return NULL;
+    if (g_str_equal(x->target.path, USERS_PATH))
+        return answer_users;
+    return find_file(x->target.path) ? answer_file : NULL;
 }
-
-#define ROUTE(name, file, path, type) {path, answer_##name, has_page},
-
-const ks_fixed_route ks_page_routes[] = {
-    {"/web/users.json", answer_users, has_page},
-    FILES(ROUTE){0},
-};

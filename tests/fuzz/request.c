@@ -1,5 +1,6 @@
 /* A request's target, on the demo's data. The answer must be JSON, and no fault of the server's. */
 #include "api/bisheng/demo/demo.h"
+#include "api/registry.h"
 #include "server/http/target.h"
 #include "server/service.h"
 #include "tests/fuzz/fuzz.h"
@@ -34,12 +35,11 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(ks_config) config =
-        ks_config_parse("settings", SETTINGS, strlen(SETTINGS), KS_NEED_ALL, &error);
-    if (config && ks_demo_generate(g_getenv("TMPDIR"), never, &error))
+        ks_registry_parse_config("settings", SETTINGS, strlen(SETTINGS), KS_NEED_ALL, &error);
+    if (config && ks_bisheng_demo.generate(g_getenv("TMPDIR"), never, &error))
         service = ks_service_open(config, NULL, &error);
     g_assert_no_error(error);
-    g_autofree char *subject = ks_demo_subject(ks_demo_users);
-    claims = json_pack("{ss}", "sub", subject);
+    claims = json_pack("{ss}", "sub", ks_bisheng_demo.users[0].subject);
     return 0;
 }
 

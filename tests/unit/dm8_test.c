@@ -2,7 +2,7 @@
  */
 #include "db/drivers/odbc.h"
 #include "db/sql/keyset.h"
-#include "migrations/steps.h"
+#include "migrations/bisheng/migrations.h"
 
 static const ks_dialect *const dm8 = &ks_dm8_dialect;
 
@@ -58,11 +58,10 @@ static void test_connection_string(void)
 
 static void test_indexes_are_built_online(void)
 {
-    ks_migration_target target = {.dialect = dm8, .file_name_collation = ""};
-    g_autoptr(GPtrArray) steps = ks_migration_steps(&target);
+    g_autoptr(GPtrArray) steps = ks_bisheng_migration_steps(dm8, false, "");
     const ks_migration_step *last = steps->pdata[steps->len - 1];
-    g_autofree char *up = ks_migration_sql(&target, last, false, true);
-    g_autofree char *down = ks_migration_sql(&target, last, true, true);
+    g_autofree char *up = ks_migration_sql(dm8, last, false, true);
+    g_autofree char *down = ks_migration_sql(dm8, last, true, true);
     g_assert_true(g_str_has_suffix(up, "ELSE 999 END), update_time, id) ONLINE"));
     g_assert_cmpstr(down, ==, "DROP INDEX keysetd_file_type_desc");
 }

@@ -1,0 +1,77 @@
+/* The settings of a declared list, as plain data. The configuration owns them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "config/text.h"
+
+enum { KS_MAX_PAGE_SIZE = 1000 };
+
+typedef struct {
+    const char *name;
+    const char *location;
+    ks_config_text **terms;
+} ks_sort_config;
+
+/* Exactly one of `where` and `contains` is set. */
+typedef struct {
+    const char *name;
+    const char *location;
+    const char *where;
+    ks_config_text **contains;
+    bool required;
+} ks_filter_config;
+
+/* Exactly one of `fields` and `value` is set. */
+typedef struct {
+    const char *name;
+    const char *location;
+    const char *from;
+    const char *where;
+    const char *match;
+    const char *parent;
+    ks_config_text **fields;
+    const char *value;
+    const char *order;
+} ks_detail_config;
+
+/* The check that a caller must pass to use the list at all. `object` is a "type:id" template. */
+typedef struct {
+    const char *object;
+    const char *relation;
+} ks_entry_config;
+
+/* With `type` alone, the object is type:KEY. Without `relation`, only `entry` is checked. */
+typedef struct {
+    const char *location;
+    bool is_public;
+    const char *type;
+    const char *object;
+    const char *relation;
+    const char *user;
+    ks_config_text **include;
+    ks_config_text **context;
+    ks_entry_config *entry;
+} ks_permission_config;
+
+typedef struct {
+    const char *name;
+    const char *location;
+    const char *path;
+    const char *description;
+    ks_config_text **from;
+    const char *where;
+    ks_config_text **key;
+    ks_config_text **fields;
+    ks_sort_config **sorts;
+    ks_filter_config **filters;
+    ks_config_text **types;
+    ks_detail_config **details;
+    ks_permission_config *permission;
+    int64_t page_size;
+    int64_t max_page_size;
+} ks_list_config;
+
+/* This is the table from which config/reader.h reads one ks_list_config. */
+extern const struct ks_section ks_list_section;

@@ -1,0 +1,26 @@
+#include "config/reserved.h"
+
+#include <glib.h>
+
+const char *const ks_paging_parameters[] = {KS_CURSOR_PARAMETER, KS_PAGE_SIZE_PARAMETER,
+                                            KS_SORT_PARAMETER, NULL};
+
+bool ks_is_reserved_sql_name(const char *name)
+{
+    static const char *const names[] = {"sub", "now", "owners", NULL};
+    return g_strv_contains(names, name);
+}
+
+bool ks_is_reserved_path(const char *path)
+{
+    static const char *const paths[] = {KS_HEALTH_PATH, KS_READINESS_PATH, KS_METRICS_PATH,
+                                        KS_OPENAPI_PATH, NULL};
+    return g_strv_contains(paths, path);
+}
+
+bool ks_is_reserved_name(const char *name)
+{
+    g_autofree char *default_path = g_strconcat("/", name, NULL);
+    return g_strv_contains(ks_paging_parameters, name) || ks_is_reserved_sql_name(name) ||
+           ks_is_reserved_path(default_path);
+}
