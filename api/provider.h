@@ -64,6 +64,9 @@ typedef struct {
     const ks_provider_demo *demo;    /* This may be NULL. */
     bool needs_tuple_index;          /* Its lists cannot be answered with BatchCheck alone. */
 
+    /* Optional. Every command calls this first, to let it add SQLite functions, for example. */
+    void (*install)(void);
+
     /* Appends its ks_lists, which the state owns, to `lists`. It must not wait for any server. */
     void *(*open)(const ks_provider_context *context, GPtrArray *lists, GError **error);
 

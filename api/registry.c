@@ -8,6 +8,13 @@ enum { MAX_CONFIG_BYTES = 1 << 20 };
 /* Declared lists come last, so that a path that is used twice is reported at the user's line. */
 const ks_provider *const ks_providers[] = {&ks_bisheng_provider, &ks_declared_provider, NULL};
 
+void ks_registry_install(void)
+{
+    for (size_t i = 0; ks_providers[i]; i++)
+        if (ks_providers[i]->install)
+            ks_providers[i]->install();
+}
+
 ks_config *ks_registry_parse_config(const char *name, const char *text, size_t length,
                                     ks_config_needs needs, GError **error)
 {

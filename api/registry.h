@@ -6,6 +6,9 @@
 /* The array ends with NULL. A provider's settings have the same index in `extension_settings`. */
 extern const ks_provider *const ks_providers[];
 
+/* Call this before any database is opened. */
+void ks_registry_install(void);
+
 /* These two read a configuration that may hold the key of any provider. */
 ks_config *ks_registry_load_config(const char *path, ks_config_needs needs, GError **error);
 /* `name` stands for the file in messages. */

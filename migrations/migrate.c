@@ -141,6 +141,16 @@ static void show_status(const migration *m)
     }
 }
 
+/* A planner may know nothing of an indexed expression's values until it has sampled them. */
+static bool update_statistics(const migration *m, GError **error)
+{
+    const char *analyze = ks_db_dialect(m->session->db)->ddl.analyze;
+    if (!analyze)
+        return true;
+    g_autofree char *statement = g_strconcat(analyze, m->migrations->indexed_tables, NULL);
+    return ks_session_execute(m->session, statement, error);
+}
+
 static bool apply(migration *m, ks_migrate_action action, GError **error)
 {
     for (guint i = 0; i < m->steps->len; i++) {
@@ -152,7 +162,7 @@ static bool apply(migration *m, ks_migrate_action action, GError **error)
         return true;
     if (m->changes == 0)
         report(m, "nothing to do");
-    return m->changes == 0 || action != KS_MIGRATE_UP || m->migrations->after_up(m->session, error);
+    return m->changes == 0 || action != KS_MIGRATE_UP || update_statistics(m, error);
 }
 
 bool ks_migrate(const ks_migrations *migrations, ks_session *session, ks_migrate_action action,

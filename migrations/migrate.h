@@ -11,8 +11,7 @@
 typedef struct {
     /* Returns the ks_migration_steps for the session's database, in the order of `up`. */
     GPtrArray *(*list_steps)(ks_session *session, GError **error);
-    /* This is called after an `up` that has changed something. */
-    bool (*after_up)(ks_session *session, GError **error);
+    const char *indexed_tables;       /* These are analysed after `up`, with commas between them. */
     const char *missing_table_advice; /* This ends the message about a table that is missing. */
 } ks_migrations;
 

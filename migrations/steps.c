@@ -1,5 +1,7 @@
 #include "migrations/steps.h"
 
+#include "db/sql/ddl.h"
+
 GStrv ks_script_split(const char *script)
 {
     g_autoptr(GRegex) comments = g_regex_new("^\\s*--.*\\n", G_REGEX_MULTILINE, 0, NULL);
@@ -50,31 +52,23 @@ GPtrArray *ks_migration_steps_parse(const char *script)
     return steps;
 }
 
-static void make_online(GString *sql, const ks_dialect *dialect, ks_step_kind kind, bool remove)
-{
-    if (dialect->id == KS_POSTGRES)
-        g_string_replace(sql, " INDEX ", " INDEX CONCURRENTLY ", 1);
-    else if (dialect->id == KS_MYSQL && kind == KS_STEP_INDEX)
-        g_string_append(sql, remove ? ", ALGORITHM = INPLACE, LOCK = NONE"
-                                    : " ALGORITHM = INPLACE LOCK = NONE");
-    else if (dialect->id == KS_MYSQL && kind == KS_STEP_COLUMN)
-        g_string_append(sql, ", ALGORITHM = INSTANT");
-    else if (dialect->id == KS_DM8 && kind == KS_STEP_INDEX && !remove)
-        g_string_append(sql, " ONLINE");
-}
-
 char *ks_migration_sql(const ks_dialect *dialect, const ks_migration_step *step, bool remove,
                        bool online)
 {
     GString *sql = g_string_new(step->sql);
-    if (remove && step->kind == KS_STEP_COLUMN)
-        g_string_printf(sql, "ALTER TABLE %s DROP COLUMN %s", step->table, step->name);
-    else if (remove && dialect->id == KS_MYSQL)
-        g_string_printf(sql, "ALTER TABLE %s DROP INDEX %s", step->table, step->name);
-    else if (remove)
-        g_string_printf(sql, "DROP INDEX %s", step->name);
-
-    if (online)
-        make_online(sql, dialect, step->kind, remove);
+    if (step->kind == KS_STEP_TABLE) {
+        /* A table holds the application's data, so it is never dropped. */
+        g_assert(!remove);
+    } else if (step->kind == KS_STEP_COLUMN) {
+        if (remove)
+            g_string_printf(sql, "ALTER TABLE %s DROP COLUMN %s", step->table, step->name);
+        if (online)
+            ks_ddl_make_online(sql, dialect, remove ? KS_DDL_DROP_COLUMN : KS_DDL_ADD_COLUMN);
+    } else {
+        if (remove)
+            ks_ddl_drop_index(sql, dialect, step->table, step->name);
+        if (online)
+            ks_ddl_make_online(sql, dialect, remove ? KS_DDL_DROP_INDEX : KS_DDL_CREATE_INDEX);
+    }
     return g_string_free(sql, FALSE);
 }

@@ -49,6 +49,7 @@ int main(int argc, char **argv)
     /* Text is UTF-8 whatever the environment says, and numbers keep their point. */
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGPIPE, SIG_IGN);
+    ks_registry_install();
 
     const char *word = argc > 1 ? argv[1] : "";
     if (g_str_equal(word, "--version")) {

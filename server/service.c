@@ -128,10 +128,10 @@ static bool open_providers(ks_service *service, const ks_service *earlier, GErro
 
 static bool is_outage(const ks_service *service, const GError *error)
 {
-    /* A missing SQLite file is a mistake, not an outage. */
+    /* A missing database file is a mistake, not an outage. */
     return error->domain == KS_DB_ERROR && error->code != KS_DB_ERROR_URL &&
            error->code < KS_DB_ERROR_SCHEMA &&
-           !(error->code == KS_DB_ERROR_DOWN && ks_db_dialect(service->pager.db)->id == KS_SQLITE);
+           !(error->code == KS_DB_ERROR_DOWN && ks_db_dialect(service->pager.db)->is_file);
 }
 
 static bool open_database(ks_service *service, const ks_service *earlier, GError **error)
@@ -141,7 +141,7 @@ static bool open_database(ks_service *service, const ks_service *earlier, GError
     /* A database file may have been replaced, so a reload always opens it again. */
     if (old && g_str_equal(config->database, old->database) &&
         config->pool_size == old->pool_size && config->timeout == old->timeout &&
-        ks_db_dialect(earlier->pager.db)->id != KS_SQLITE)
+        !ks_db_dialect(earlier->pager.db)->is_file)
         service->shared_db = g_rc_box_acquire(earlier->shared_db);
     else
         service->shared_db = shared_new(service, ks_db_open(config->database, &options, error),

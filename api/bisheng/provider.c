@@ -1,6 +1,7 @@
 #include "api/bisheng/provider.h"
 
 #include "api/bisheng/bisheng.h"
+#include "api/bisheng/compat/gbk.h"
 #include "api/bisheng/demo/demo.h"
 #include "api/bisheng/describe.h"
 #include "api/bisheng/settings.h"
@@ -11,6 +12,7 @@ const ks_provider ks_bisheng_provider = {
     .migrations = &ks_bisheng_migrations,
     .demo = &ks_bisheng_demo,
     .needs_tuple_index = true,
+    .install = ks_gbk_install,
     .open = ks_bisheng_open,
     .inherit = ks_bisheng_inherit,
     .refresh = ks_bisheng_refresh,

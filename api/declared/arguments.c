@@ -209,14 +209,6 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
         if (query->params.values->len > bound + 1)
             ks_active_conditions_mark_multi_valued(&active_set, plan, input);
     }
-    for (size_t i = 0; plan->dialect->force_index && i < plan->n_sources; i++) {
-        const ks_index_path *path = ks_index_path_choose(plan, sort, i, &active_set, KS_FORWARD);
-        const ks_index_path *back =
-            path && path->directions != KS_BOTH_DIRECTIONS
-                ? ks_index_path_choose(plan, sort, i, &active_set, KS_BACKWARD)
-                : NULL;
-        query->keyset.sources[i].index_back = back ? back->index : NULL;
-        query->keyset.sources[i].index = path ? path->index : NULL;
-    }
+    ks_index_paths_apply(plan, sort, &active_set, &query->keyset);
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "api/declared/arguments.h"
 #include "api/declared/list_permission.h"
+#include "api/declared/plan_builder.h"
 #include "api/details.h"
 #include "api/row_json.h"
 

@@ -59,7 +59,7 @@ static json_t *output_schema(const ks_plan *plan, ks_type type, bool nullable)
 {
     json_t *schema = json_loads(schemas[type].output, 0, NULL);
     /* SQLite has no such types: it keeps numbers in them too. */
-    if (plan->dialect->id == KS_SQLITE &&
+    if (plan->dialect->is_dynamically_typed &&
         (type == KS_DECIMAL || (type >= KS_DATE && type <= KS_TIMESTAMPTZ)))
         widen(schema, "number");
     if (nullable)
@@ -106,9 +106,9 @@ static json_t *value_schema(const ks_plan *plan, const ks_input *input)
             json_array_append_new(labels, json_string(*label));
         return json_pack("{ss so}", "type", "string", "enum", labels);
     }
-    if (input->type == KS_INT && plan->dialect->id == KS_MYSQL) /* which may be unsigned */
+    if (input->type == KS_INT && plan->dialect->has_unsigned_integers)
         return ks_openapi_wide_integer();
-    if (input->type == KS_FLOAT && plan->dialect->id == KS_POSTGRES)
+    if (input->type == KS_FLOAT && plan->dialect->rejects_float_overflow)
         return json_loads(SINGLE_PRECISION, 0, NULL);
     json_t *schema = json_loads(schemas[input->type].input, 0, NULL);
     /* An empty segment is another path, and an empty search is none. */

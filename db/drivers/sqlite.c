@@ -44,23 +44,6 @@ static bool fail(sqlite3 *database, GError **error)
     return false;
 }
 
-/* gbk(text): its upper-cased GBK bytes, in which common Chinese characters run by pinyin. */
-static void gbk(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **arguments)
-{
-    const char *text = (const char *)sqlite3_value_text(arguments[0]);
-    if (!text)
-        return;
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_autofree char *upper = g_strchomp(g_ascii_strup(valid, -1));
-    char *bytes = g_str_is_ascii(upper)
-                      ? g_steal_pointer(&upper)
-                      : g_convert_with_fallback(upper, -1, "GBK", "UTF-8", "?", NULL, NULL, NULL);
-    if (bytes)
-        sqlite3_result_blob(context, bytes, (int)strlen(bytes), g_free);
-    else
-        sqlite3_result_error(context, "this system cannot convert text to GBK", -1);
-}
-
 static void start_library(void)
 {
     /* Counting allocations takes a lock that all threads share. */
@@ -89,8 +72,6 @@ static ks_connection *sqlite_connect(const ks_url *url, const ks_db_options *opt
     /* Each connection has a cache of its own, and behind them all is the kernel's. */
     if (!options->writable)
         sqlite3_exec(database, "PRAGMA cache_size = -512", NULL, NULL, NULL);
-    sqlite3_create_function(database, "gbk", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, gbk, NULL,
-                            NULL);
     create_functions(database);
     return (ks_connection *)database;
 }

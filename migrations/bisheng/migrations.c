@@ -35,11 +35,6 @@ static const char *const collation_queries[KS_DIALECT_COUNT] = {
                  " AND column_name = 'file_name'",
 };
 
-/* Postgres knows nothing of an indexed expression's values until it has sampled them. */
-static const char *const analyze_statements[KS_DIALECT_COUNT] = {
-    [KS_POSTGRES] = "ANALYZE (SKIP_LOCKED) knowledge, knowledgefile, flow, assistant",
-};
-
 GPtrArray *ks_bisheng_migration_steps(const ks_dialect *dialect, bool is_mariadb,
                                       const char *file_name_collation)
 {
@@ -72,22 +67,16 @@ static GPtrArray *list_steps(ks_session *session, GError **error)
     const char *query = collation_queries[dialect->id];
     g_autoptr(ks_rows) rows =
         query ? ks_session_select(session, query, NULL, error) : ks_rows_new();
-    bool is_mariadb;
-    if (!rows || !ks_catalog_is_mariadb(session, &is_mariadb, error))
+    const ks_server_variant *variant = rows ? ks_catalog_read_variant(session, error) : NULL;
+    if (!variant)
         return NULL;
     /* A table that does not exist yet will be created with the collation in {options}. */
     const char *collation = rows->count ? ks_rows_at(rows, 0)->text : "utf8mb4_unicode_ci";
-    return ks_bisheng_migration_steps(dialect, is_mariadb, collation);
-}
-
-static bool update_statistics(ks_session *session, GError **error)
-{
-    const char *statement = analyze_statements[ks_db_dialect(session->db)->id];
-    return !statement || ks_session_execute(session, statement, error);
+    return ks_bisheng_migration_steps(dialect, g_str_equal(variant->name, "mariadb"), collation);
 }
 
 const ks_migrations ks_bisheng_migrations = {
     .list_steps = list_steps,
-    .after_up = update_statistics,
+    .indexed_tables = "knowledge, knowledgefile, flow, assistant",
     .missing_table_advice = "without BiSheng, add --create-tables",
 };

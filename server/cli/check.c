@@ -25,9 +25,10 @@ static int run_check(const ks_invocation *invocation, GError **error)
         was_checked = open->provider->check(open->state, service->pager.db, &output, error);
     }
     g_print("%s", script->str);
-    if (output.faults && strstr(script->str, "\nCREATE INDEX") &&
-        ks_db_dialect(service->pager.db)->id == KS_POSTGRES)
-        g_print("-- On a table in use, add CONCURRENTLY so that writes go on during the build.\n");
+    const char *online_keyword = ks_db_dialect(service->pager.db)->ddl.online_keyword;
+    if (online_keyword && output.faults && strstr(script->str, "\nCREATE INDEX"))
+        g_print("-- On a table in use, add %s so that writes go on during the build.\n",
+                online_keyword);
     return !was_checked ? KS_EXIT_ERROR : output.faults ? KS_EXIT_NO : KS_EXIT_OK;
 }
 

@@ -13,9 +13,9 @@ static char *database_setting(const char *text)
     g_auto(ks_url) url = {0};
     if (!ks_url_parse(&url, text, NULL))
         return NULL;
-    if (url.dialect->id == KS_SQLITE) {
+    if (url.dialect->is_file) {
         g_autofree char *path = g_canonicalize_filename(url.location, NULL);
-        return g_strconcat("sqlite:", path, NULL);
+        return g_strconcat(url.dialect->schemes[0], ":", path, NULL);
     }
     return g_strdup(url.password || strchr(text, '?') ? "${DATABASE_URL}" : text);
 }

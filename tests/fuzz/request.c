@@ -33,6 +33,7 @@ static bool never(void)
 
 int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {
+    ks_registry_install();
     g_autoptr(GError) error = NULL;
     g_autoptr(ks_config) config =
         ks_registry_parse_config("settings", SETTINGS, strlen(SETTINGS), KS_NEED_ALL, &error);
