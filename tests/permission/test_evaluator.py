@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import compress, product
 
 import pytest
 
@@ -16,7 +17,8 @@ from permission.driver import (
     model,
     union,
 )
-from support.openfga import Refused, tuple_key
+from permission.random_models import IDS, RELATIONS, TYPES, USERS, RandomStore
+from support.openfga import OpenFGA, tuple_key
 from support.programs import shared
 
 TOO_COMPLEX = 2002
@@ -41,7 +43,8 @@ def list_outcome(driver, assertion):
 
 def expected(assertion):
     if code := assertion.get("error_code"):
-        return "unavailable" if code == TOO_COMPLEX else "invalid"
+        # The one such case is a grant 26 hops away, which the server allows with a higher limit.
+        return True if code == TOO_COMPLEX else "invalid"
     return assertion["allowed"] if "object" in assertion else sorted(assertion["objects"] or [])
 
 
@@ -63,72 +66,169 @@ def test_conformance(driver):
     assert count > 500
 
 
-RELATIONS = ["r0", "r1", "r2", "r3"]
-TYPES = ["a", "b"]
-IDS = [str(n) for n in range(5)]
+@pytest.fixture(scope="module")
+def deep_openfga():
+    with OpenFGA(options=["--resolve-node-limit=2000"]) as server:
+        yield server
 
 
-def random_rule(rng, earlier, depth=0):
-    if depth < 2 and rng.random() < 0.6:
-        operator = rng.choice([union, union, intersection, but_not])
-        return operator(*(random_rule(rng, earlier, depth + 1) for _ in range(2)))
-    return rng.choice([THIS, THIS, inherited(rng.choice(RELATIONS)), *map(computed, earlier)])
+def allowed_goals(driver, user):
+    """The goals of a random store that keysetd allows. The candidates must cover each of them."""
+    goals = set()
+    for type, relation in product(TYPES, RELATIONS):
+        allowed = driver.visible(user, IDS, relation, type)
+        candidates = driver.do("candidates", user=user, type=type, relation=relation)
+        assert set(allowed) <= set(candidates)
+        assert len(set(candidates)) == len(candidates)
+        goals |= {(f"{type}:{id}", relation) for id in allowed}
+    return goals
 
 
-def random_store(rng, openfga):
-    """Tuples lead only to higher ids: on loops, the server's own strategies disagree."""
-    forms = ["user:*", *(f"{type}#{relation}" for type in TYPES for relation in RELATIONS)]
-    while True:
-        types = {type: {"parent": (THIS, "a b")} for type in TYPES}
-        for relations in types.values():
-            for n, name in enumerate(RELATIONS):
-                rule = random_rule(rng, RELATIONS[:n])
-                direct = ["user", *rng.sample(forms, 2)] if "this" in json.dumps(rule) else []
-                relations[name] = rule, " ".join(direct)
-        try:
-            store = openfga.store(model(**types))
-            break
-        except Refused:
-            continue
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("shape", ["acyclic", "cyclic", "layered", "deep"])
+def test_agrees_with_the_server(driver, deep_openfga, shape, seed):
+    sample = RandomStore(deep_openfga, shape, seed)
+    driver.follow(sample.store)
+    goals = [(f"{type}:{id}", relation) for type, id, relation in product(TYPES, IDS, RELATIONS)]
+    ours = {user: allowed_goals(driver, user) for user in USERS}
+    for user in USERS:
+        theirs = set(compress(goals, sample.ask_server(user, goals)))
+        assert theirs <= ours[user], user
+        # Where a cycle is subtracted, the server may also deny by chance: it picks its method at
+        # random, and takes whichever branch ends first. CYCLES below has the cases without chance.
+        assert [goal for goal in ours[user] - theirs if not sample.subtracts_a_cycle(goal)] == []
+    assert 0 < sum(map(len, ours.values())) < len(USERS) * len(goals)
 
-    tuples = set()
-    for _ in range(90):
-        type, (low, high) = rng.choice(TYPES), sorted(rng.sample(IDS, 2))
-        name, (_, admitted) = rng.choice(list(types[type].items()))
-        if admitted:
-            form = rng.choice(admitted.split())
-            kind, mark, relation = form.partition("#")
-            user = form if form == "user:*" else f"{kind}:{high}{mark}{relation}"
-            tuples.add(f"{user} {name} {type}:{low}")
-    store.write(*sorted(tuples))
-    return store
+    if shape == "deep":
+        driver.load(model(**sample.types), sample.with_chains_of(1000))
+        assert {user: allowed_goals(driver, user) for user in USERS} == ours
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_agrees_with_the_server(driver, openfga, seed):
-    store = random_store(random.Random(seed), openfga)
-    driver.follow(store)
-    verdicts = set()
-    for user in ["user:2", "user:3", "user:4", "user:nobody", "user:*"]:
-        questions = [(type, relation) for type in TYPES for relation in RELATIONS]
-        checks = [
-            {"tuple_key": tuple_key(f"{user} {r} {t}:{id}"), "correlation_id": f"{t}{r}{id}"}
-            for t, r in questions
-            for id in IDS
-        ]
-        answers = store.post("batch-check", {"checks": checks})["result"]
-        for type, relation in questions:
-            allowed = [id for id in IDS if answers[f"{type}{relation}{id}"]["allowed"]]
-            assert driver.visible(user, IDS, relation, type) == allowed, (user, relation, type)
-            found = driver.do("candidates", user=user, type=type, relation=relation)
-            assert set(allowed) <= set(found)
-            assert len(set(found)) == len(found)
-            verdicts |= {id in allowed for id in IDS}
-    assert verdicts == {True, False}
+def blocking(team=None, blocked="team#member", **more_types):
+    """A model in which a document is hidden from the members of its blocked teams."""
+    return model(
+        team={"member": (THIS, "user team#member")} | (team or {}),
+        doc={"blocked": (THIS, blocked), "viewer": (but_not(THIS, computed("blocked")), "user")},
+        **more_types,
+    )
+
+
+NESTED_TEAMS = ["team:a#member member team:b", "team:b#member member team:a"]
+PARENT_TEAMS = ["team:a parent team:b", "team:b parent team:a"]
+PARENT = {"parent": (THIS, "team")}
+INHERITED = union(THIS, inherited("member"))
+GROUP = {"member": (THIS, "user")}
+
+# Each case is a model, its cycle, and whether a viewer in no team sees the document.
+CYCLES = {
+    "teams in each other": (blocking(), NESTED_TEAMS, True),
+    "teams that are each other's parent": (
+        blocking(PARENT | {"member": (INHERITED, "user")}),
+        PARENT_TEAMS,
+        True,
+    ),
+    "teams whose leads are members": (
+        blocking(
+            {"lead": (THIS, "user"), "member": (union(THIS, computed("lead")), "user team#member")}
+        ),
+        NESTED_TEAMS,
+        True,
+    ),
+    "teams that may hold groups of another kind of user": (
+        blocking(
+            {"member": (THIS, "user team#member fleet#member")},
+            robot={},
+            fleet={"member": (THIS, "robot")},
+        ),
+        NESTED_TEAMS,
+        True,
+    ),
+    "teams that no user can join": (
+        blocking(
+            PARENT | {"member": (INHERITED, "robot team#member")}, "user team#member", robot={}
+        ),
+        NESTED_TEAMS,
+        True,
+    ),
+    "teams that may hold groups": (
+        blocking({"member": (THIS, "user team#member group#member")}, group=GROUP),
+        NESTED_TEAMS,
+        False,
+    ),
+    "teams with two ways to nest": (
+        blocking(PARENT | {"member": (INHERITED, "user team#member")}),
+        NESTED_TEAMS,
+        False,
+    ),
+    "a cycle through two types": (
+        blocking({"member": (THIS, "user group#member")}, group={"member": (THIS, "team#member")}),
+        ["team:a#member member group:b", "group:b#member member team:a"],
+        False,
+    ),
+    "a cycle through the subtraction itself": (
+        blocking({"member": (THIS, "user doc#viewer")}),
+        ["doc:1#viewer member team:a"],
+        False,
+    ),
+    "a model that recurs through `but not` elsewhere": (
+        blocking(
+            folder={
+                "parent": (THIS, "folder"),
+                "banned": (THIS, "user"),
+                "member": (but_not(INHERITED, computed("banned")), "user"),
+            }
+        ),
+        NESTED_TEAMS,
+        False,
+    ),
+    "a model with a parent that lacks the inherited relation": (
+        blocking(folder={"parent": (THIS, "folder doc"), "member": (INHERITED, "user")}),
+        NESTED_TEAMS,
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CYCLES)
+def test_a_cycle_on_the_right_of_but_not(driver, openfga, name):
+    rules, cycle, is_allowed = CYCLES[name]
+    tuples = [*cycle, "team:a#member blocked doc:1", "user:ann viewer doc:1"]
+    question = {"tuple_key": tuple_key("user:ann viewer doc:1")}
+    # The server chooses its method at random for each store, and nearly always the one that allows.
+    stores = (openfga.store(rules, tuples) for _ in range(10))
+    assert any(store.post("check", question)["allowed"] for store in stores) == is_allowed
+
+    driver.load(rules, tuples)
+    assert driver.visible("user:ann", "1") == (["1"] if is_allowed else [])
+    assert driver.do("candidates", user="user:ann", type="doc", relation="viewer") == ["1"]
+
+
+def test_a_member_of_a_blocked_cycle_stays_blocked(driver):
+    grants = [f"user:{name} viewer doc:{id}" for name in ("ann", "bob") for id in "12"]
+    blocks = ["team:a#member blocked doc:1", "team:b#member blocked doc:2"]
+    nested = ["team:c#member member team:a", "user:bob member team:c"]
+    driver.load(blocking(), [*NESTED_TEAMS, *nested, *blocks, *grants])
+    for ids in "12", "21":
+        assert driver.visible("user:ann", ids) == list(ids)
+        assert driver.visible("user:bob", ids) == []
+
+
+def test_conformance_beyond_the_default_depth_agrees_with_the_server(deep_openfga):
+    tests = map(json.loads, shared("openfga/conformance.jsonl").read_text().splitlines())
+    ((stage, check),) = [
+        (stage, check)
+        for test in tests
+        for stage in test["stages"]
+        for check in stage["checks"]
+        if check.get("error_code") == TOO_COMPLEX
+    ]
+    store = deep_openfga.store(stage["model"], stage["tuples"])
+    question = {key: check[key] for key in ("user", "relation", "object")}
+    assert store.post("check", {"tuple_key": question})["allowed"] == expected(check)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_loops_of_groups_mean_reachability_in_any_order(driver, seed):
+def test_cycles_of_groups_mean_reachability_in_any_order(driver, seed):
     rng = random.Random(seed)
     for _ in range(20):
         groups = [str(n) for n in range(20)]
@@ -164,14 +264,48 @@ def test_a_model_that_doubles_at_each_step_is_not_exponential(driver):
     assert driver.visible("user:ann", ["1"], "r59") == ["1"]
 
 
-def test_too_deep_is_unknown_and_spoils_nothing_nearer(driver):
-    chain = [f"doc:{n + 1} parent doc:{n}" for n in range(40)]
-    driver.load(
-        DOCUMENTS, [*chain, "user:ann viewer doc:40", "doc:0 parent doc:x", "doc:20 parent doc:x"]
-    )
-    with pytest.raises(Failure, match="unavailable: .* nested too deeply"):
-        driver.visible("user:ann", ["0"])
-    assert driver.visible("user:ann", ["x"]) == ["x"]
+def chain(hops):
+    """doc:0 lies this many parents below the last document."""
+    return [f"doc:{n + 1} parent doc:{n}" for n in range(hops)]
+
+
+@pytest.mark.parametrize("hops", [30, 1000])
+def test_a_deep_row_agrees_with_the_server(driver, deep_openfga, hops):
+    store = deep_openfga.store(DOCUMENTS, [*chain(hops), f"user:ann viewer doc:{hops}"])
+    driver.follow(store)
+    for user, is_allowed in ("user:ann", True), ("user:bob", False):
+        question = {"tuple_key": tuple_key(f"{user} viewer doc:0")}
+        assert store.post("check", question)["allowed"] == is_allowed
+        assert driver.visible(user, "0") == (["0"] if is_allowed else [])
+
+
+def test_depth_has_no_limit(driver):
+    hops = 30_000
+    back = [f"doc:{n} parent doc:{n + 1}" for n in range(hops // 2)]
+    driver.load(DOCUMENTS, [*chain(hops), *back, f"user:ann viewer doc:{hops}"])
+    ids = ["0", "20000", "7", str(hops)]
+    assert driver.visible("user:ann", ids) == ids
+    assert driver.visible("user:bob", ids) == []
+
+
+def test_a_block_far_above_a_row_applies(driver):
+    relations = {
+        "parent": (THIS, "doc"),
+        "blocked": (union(THIS, inherited("blocked")), "user"),
+        "viewer": (but_not(THIS, computed("blocked")), "user:*"),
+    }
+    tuples = [*chain(1000), "user:* viewer doc:0", "user:bob blocked doc:1000"]
+    driver.load(model(doc=relations), tuples)
+    assert driver.visible("user:ann", "0") == ["0"]
+    assert driver.visible("user:bob", "0") == []
+
+
+def test_alternating_subtractions_are_exact_at_depth(driver):
+    rule = but_not(THIS, inherited("viewer"))
+    tuples = [*chain(1000), *(f"user:ann viewer doc:{n}" for n in range(1001))]
+    driver.load(model(doc={"parent": (THIS, "doc"), "viewer": (rule, "user")}), tuples)
+    ids = [str(n) for n in range(1001)]
+    assert driver.visible("user:ann", ids) == ids[::2]
 
 
 def test_users_and_objects_that_no_tuple_mentions(driver):

@@ -1,4 +1,6 @@
 /* The index against a naive set, and what only C callers can see of graphs and evaluators. */
+#include <pthread.h>
+
 #include "api/permission/index/builder.h"
 #include "api/permission/index/evaluator.h"
 #include "api/permission/index/graph_internal.h"
@@ -153,7 +155,7 @@ static bool arrived_before_15(const ks_tuple *tuple, void *graph)
     return ks_graph_arrival(graph, tuple) < 15;
 }
 
-static ks_verdict screened(ks_builder *builder, const char *id)
+static ks_verdict check_filtered(ks_builder *builder, const char *id)
 {
     g_autoptr(ks_graph) graph = ks_builder_publish(builder);
     g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, "user:ann", NULL);
@@ -161,7 +163,7 @@ static ks_verdict screened(ks_builder *builder, const char *id)
     return ks_evaluator_check(evaluator, ks_graph_name(graph, "viewer"), doc(graph, id));
 }
 
-static void test_arrivals_are_screened_until_they_expire(void)
+static void test_arrivals_are_filtered_until_they_expire(void)
 {
     g_autoptr(ks_builder) builder = new_builder();
     add(builder, "user:ann", "doc:old", 0);
@@ -169,15 +171,67 @@ static void test_arrivals_are_screened_until_they_expire(void)
     add(builder, "user:ann", "doc:renewed", 10);
     add(builder, "user:ann", "doc:renewed", 20);
     add(builder, "doc:old#viewer", "doc:linked", 20);
-    g_assert_cmpint(screened(builder, "old"), ==, KS_ALLOWED);
-    g_assert_cmpint(screened(builder, "early"), ==, KS_ALLOWED);
-    g_assert_cmpint(screened(builder, "linked"), ==, KS_DENIED);
+    g_assert_cmpint(check_filtered(builder, "old"), ==, KS_ALLOWED);
+    g_assert_cmpint(check_filtered(builder, "early"), ==, KS_ALLOWED);
+    g_assert_cmpint(check_filtered(builder, "linked"), ==, KS_DENIED);
     ks_builder_expire(builder, 15);
-    g_assert_cmpint(screened(builder, "renewed"), ==, KS_DENIED);
+    g_assert_cmpint(check_filtered(builder, "renewed"), ==, KS_DENIED);
     ks_builder_expire(builder, 25);
-    g_assert_cmpint(screened(builder, "renewed"), ==, KS_ALLOWED);
-    g_assert_cmpint(screened(builder, "linked"), ==, KS_ALLOWED);
-    g_assert_cmpint(screened(builder, "absent"), ==, KS_DENIED);
+    g_assert_cmpint(check_filtered(builder, "renewed"), ==, KS_ALLOWED);
+    g_assert_cmpint(check_filtered(builder, "linked"), ==, KS_ALLOWED);
+    g_assert_cmpint(check_filtered(builder, "absent"), ==, KS_DENIED);
+}
+
+/* Each hop passes through the deepest rule that a model may have, and 70 computed relations. */
+static json_t *model_with_long_rules(void)
+{
+    enum { NESTING = 49, COMPUTED = 70 };
+    json_t *relations = json_pack("{s{s{}}}", "r0", "this");
+    for (int i = 1; i <= COMPUTED; i++) {
+        g_autofree char *previous = g_strdup_printf("r%d", i - 1);
+        g_autofree char *name = i < COMPUTED ? g_strdup_printf("r%d", i) : g_strdup("viewer");
+        json_t *rule = json_pack("{s{ss}}", "computedUserset", "relation", previous);
+        for (int level = 0; i == COMPUTED && level < NESTING; level++)
+            rule = json_pack("{s{s[o]}}", level % 2 ? "union" : "intersection", "child", rule);
+        json_object_set_new(relations, name, rule);
+    }
+    return json_pack("{ss s[{ss} {ss so s{s{s{s[{ss} {ssss}]}}}}]}", "schema_version", "1.1",
+                     "type_definitions", "type", "user", "type", "doc", "relations", relations,
+                     "metadata", "relations", "r0", "directly_related_user_types", "type", "user",
+                     "type", "doc", "relation", "viewer");
+}
+
+static void *check_end_of_chain(void *graph)
+{
+    ks_name viewer = ks_graph_name(graph, "viewer");
+    g_autoptr(ks_evaluator) ann = ks_evaluator_new(graph, "user:ann", NULL);
+    g_autoptr(ks_evaluator) bob = ks_evaluator_new(graph, "user:bob", NULL);
+    g_assert_cmpint(ks_evaluator_check(ann, viewer, doc(graph, "2000")), ==, KS_ALLOWED);
+    g_assert_cmpint(ks_evaluator_check(bob, viewer, doc(graph, "2000")), ==, KS_DENIED);
+    return NULL;
+}
+
+/* The thread has a quarter of the stack that a request's thread has. */
+static void test_deep_check_needs_little_stack(void)
+{
+    json_auto_t *model = model_with_long_rules();
+    g_autoptr(ks_builder) builder = ks_builder_new(model, NULL);
+    g_assert_nonnull(builder);
+    for (int i = 0; i <= 2000; i++) {
+        g_autofree char *user = i ? g_strdup_printf("doc:%d#viewer", i - 1) : g_strdup("user:ann");
+        g_autofree char *object = g_strdup_printf("doc:%d", i);
+        g_assert_true(
+            ks_builder_add(builder, &(ks_tuple_text){user, "r0", object, false}, 0, NULL));
+    }
+    g_autoptr(ks_graph) graph = ks_builder_publish(builder);
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    g_assert_cmpint(pthread_attr_setstacksize(&attributes, 256 << 10), ==, 0);
+    pthread_t thread;
+    g_assert_cmpint(pthread_create(&thread, &attributes, check_end_of_chain, graph), ==, 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
 }
 
 int main(int argc, char **argv)
@@ -186,6 +240,7 @@ int main(int argc, char **argv)
     g_test_add_func("/graph/tree", test_tree);
     g_test_add_func("/graph/snapshots-match-a-naive-set", test_snapshots_match_a_naive_set);
     g_test_add_func("/graph/deleted-names-are-released", test_deleted_names_are_released);
-    g_test_add_func("/graph/arrivals", test_arrivals_are_screened_until_they_expire);
+    g_test_add_func("/graph/arrivals", test_arrivals_are_filtered_until_they_expire);
+    g_test_add_func("/graph/deep-check-needs-little-stack", test_deep_check_needs_little_stack);
     return g_test_run();
 }

@@ -1,12 +1,17 @@
 /*
- * OpenFGA's Check and ListObjects over a graph, for one user. An evaluator remembers what it has
- * worked out, so one serves a whole request. It borrows its graph and belongs to one thread.
+ * Answers OpenFGA's Check over a graph for one user, and lists the objects that the user might
+ * have a relation on. Groups and parents may be nested to any depth; cycles.h describes what a
+ * cycle among them means.
+ *
+ * An evaluator remembers what it has worked out, so one should serve a whole request. It borrows
+ * its graph and belongs to one thread.
  */
 #pragma once
 
 #include "api/permission/index/graph.h"
 
-typedef enum { KS_DENIED, KS_ALLOWED, KS_UNKNOWN /* nested too deeply */ } ks_verdict;
+/* An evaluator always decides. KS_UNKNOWN is for callers whose question can fail. */
+typedef enum { KS_DENIED, KS_ALLOWED, KS_UNKNOWN } ks_verdict;
 
 typedef struct ks_evaluator ks_evaluator;
 
@@ -16,26 +21,30 @@ void ks_evaluator_free(ks_evaluator *evaluator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_evaluator, ks_evaluator_free)
 
 /*
- * Before the first question: `counts` is asked about each tuple that has an arrival time, and
- * those that it refuses are treated as absent.
+ * Makes the evaluator ask `filter` about each tuple that has an arrival time, and treat the tuple
+ * as absent if the answer is false. The filter must give the same answer each time. Call this
+ * before the first check.
  */
-void ks_evaluator_filter_new_tuples(ks_evaluator *evaluator, ks_tuple_visitor counts, void *data);
+void ks_evaluator_filter_new_tuples(ks_evaluator *evaluator, ks_tuple_visitor filter, void *data);
 
 /* Node 0 is denied, and so is a relation that the object's type lacks. */
 ks_verdict ks_evaluator_check(ks_evaluator *evaluator, ks_name relation, ks_node object);
 
-/* The same by id. It also knows that group:1#member is a member of a group:1 that has no node. */
+/*
+ * Checks an object by its id. Unlike a check by node, this finds that group:1#member is a member
+ * of group:1 even when no tuple mentions that group.
+ */
 ks_verdict ks_evaluator_check_id(ks_evaluator *evaluator, ks_name type, ks_name relation,
                                  const char *id);
 
 /*
- * Appends to `nodes`, once each, every object of `type` that check() might not deny; it may add
- * some that check() denies. Returns false, appending nothing, as soon as there are more than `cap`
- * or the search has outgrown `cap`: its time is in proportion to `cap`.
+ * Appends to `nodes`, once each, every object of `type` that a check would allow. It may also
+ * append some that a check would deny. Its time is proportional to `cap`: it returns false and
+ * appends nothing if there are more than `cap` objects, or if finding them would take longer.
  */
 bool ks_evaluator_candidates(ks_evaluator *evaluator, ks_name type, ks_name relation, size_t cap,
                              GArray *nodes);
 
-/* The same by id. The strings last as long as the evaluator. */
+/* Appends the ids of the same objects. The strings last as long as the evaluator. */
 bool ks_evaluator_candidate_ids(ks_evaluator *evaluator, ks_name type, ks_name relation, size_t cap,
                                 GPtrArray *ids);

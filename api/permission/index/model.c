@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum { MAX_TYPES = 1000, MAX_NESTING = 50, MEMO_WEIGHT = 64 };
+#include "api/permission/index/cycles.h"
+
+enum { MAX_TYPES = 1000, MAX_NESTING = 50, LARGE_RULE_COUNT = 64 };
 
 #define INVALID(compiler, ...)                                                                     \
     ks_permission_fail((compiler)->error, KS_PERMISSION_ERROR_INVALID, __VA_ARGS__)
@@ -123,29 +125,15 @@ static bool compile_forms(compiler *c, ks_relation *relation, const json_t *list
     return true;
 }
 
-static size_t weigh_relation(ks_model *model, const ks_relation *which);
-
-static size_t weigh_rule(ks_model *model, const ks_rule *rule)
+/* Counts a rule and all that it expands to on the same object, but stops at `limit`. */
+static size_t count_rules(const ks_rule *rule, size_t limit)
 {
-    size_t weight = 1;
-    if (rule->kind == KS_RULE_COMPUTED)
-        weight += weigh_relation(model, rule->relation);
-    for (size_t i = 0; i < rule->child_count; i++)
-        weight += weigh_rule(model, &rule->children[i]);
-    return weight;
-}
-
-/* Until its weight is known a relation counts as too heavy, which makes loops intricate. */
-static size_t weigh_relation(ks_model *model, const ks_relation *which)
-{
-    ks_relation *relation = model->types[which->type][which->name];
-    if (!relation->weight) {
-        relation->weight = MEMO_WEIGHT;
-        size_t weight = weigh_rule(model, &relation->rule);
-        relation->needs_memo = weight >= MEMO_WEIGHT;
-        relation->weight = MIN(weight, MEMO_WEIGHT);
-    }
-    return relation->weight;
+    size_t count = 1;
+    if (rule->kind == KS_RULE_COMPUTED && count < limit)
+        count += count_rules(&rule->relation->rule, limit - count);
+    for (size_t i = 0; i < rule->child_count && count < limit; i++)
+        count += count_rules(&rule->children[i], limit - count);
+    return count;
 }
 
 /* Each pass sees every type before the next begins, since rules refer forwards. */
@@ -195,9 +183,20 @@ static bool define(compiler *c, ks_name type, const json_t *definition)
             return false;
         }
     }
-    for (size_t name = 0; name < c->model->name_count; name++)
-        if (c->model->types[type][name])
-            weigh_relation(c->model, c->model->types[type][name]);
+    return true;
+}
+
+static bool analyze(compiler *c, ks_name type, const json_t *definition G_GNUC_UNUSED)
+{
+    ks_model *model = c->model;
+    for (size_t name = 0; name < model->name_count; name++) {
+        ks_relation *relation = model->types[type][name];
+        if (!relation)
+            continue;
+        relation->is_large = count_rules(&relation->rule, LARGE_RULE_COUNT) == LARGE_RULE_COUNT;
+        model->permits_search =
+            model->permits_search && ks_relation_permits_search(model, relation);
+    }
     return true;
 }
 
@@ -228,7 +227,9 @@ static bool compile(compiler *c, const json_t *json)
     if (!run_pass(c, definitions, count_names))
         return false;
     c->model->types = g_new0(ks_relation **, c->model->name_count);
-    return run_pass(c, definitions, declare) && run_pass(c, definitions, define);
+    c->model->permits_search = true;
+    return run_pass(c, definitions, declare) && run_pass(c, definitions, define) &&
+           run_pass(c, definitions, analyze);
 }
 
 ks_model *ks_model_compile(const json_t *json, ks_namer namer, void *data, GError **error)

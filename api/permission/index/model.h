@@ -39,13 +39,17 @@ struct ks_relation {
     ks_user_form *forms; /* that its tuples may have; others are ignored */
     size_t form_count;
     bool has_usersets; /* among `forms` */
-    bool needs_memo;   /* its computed relations loop, or expand to very many rules */
-    size_t weight;     /* the number of rules that it expands to, within bounds */
+    /*
+     * Its computed relations form a cycle, or expand to very many rules. The evaluator then
+     * remembers its outcomes, which costs more than evaluating a small relation again.
+     */
+    bool is_large;
 };
 
 typedef struct {
     atomic_uint references;
-    bool conditional; /* some tuples may carry conditions, which only the server can evaluate */
+    bool conditional;    /* some tuples may carry conditions, which only the server can evaluate */
+    bool permits_search; /* ks_relation_permits_search() holds for every relation. */
     size_t name_count;
     ks_relation ***types; /* [type][relation], by name */
 } ks_model;

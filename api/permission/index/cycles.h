@@ -1,0 +1,35 @@
+/*
+ * Predicts, from the model alone, what OpenFGA makes of tuples that form a cycle, such as two
+ * groups that contain each other. For this folder only. The functions keep no state.
+ *
+ * A cycle never grants anything by itself, so it matters only on the right of `but not`. There,
+ * OpenFGA's answer depends on how it evaluates the relation. Its general method stops when it meets
+ * the cycle, and the whole `but not` is then denied. It has two shortcuts that end in a plain "no"
+ * instead, which subtracts nothing. keysetd follows it in each case, because it must neither show
+ * a row that Check denies nor hide one that Check allows.
+ */
+#pragma once
+
+#include "api/permission/index/model.h"
+
+typedef enum {
+    /* No tuple could give the relation to this kind of user, so OpenFGA reads none. */
+    KS_CYCLE_SKIPPED = 1,
+    /*
+     * The relation leads to no other object except through one reference to itself, as in
+     * `member: [user, team#member]`. OpenFGA then searches the objects and visits each one once.
+     */
+    KS_CYCLE_SEARCHED,
+    /* OpenFGA uses its general method. */
+    KS_CYCLE_DENIES,
+} ks_cycle_handling;
+
+ks_cycle_handling ks_cycle_handling_of(const ks_model *model, const ks_relation *relation,
+                                       ks_user_form user);
+
+/*
+ * Returns false if the relation makes OpenFGA give up its search in the whole model. That happens
+ * when it refers to itself from inside `and` or `but not`, or when it inherits a relation that one
+ * of its parent types lacks. The model's rules must all have been compiled.
+ */
+bool ks_relation_permits_search(const ks_model *model, const ks_relation *relation);
