@@ -1,5 +1,7 @@
 #include "api/openapi.h"
 
+#include "config/reserved.h"
+
 static const char ABOUT[] =
     "Lists that are read page by page. For the next page, repeat the request with the answer's "
     "next_cursor as cursor, until has_more is false.";
@@ -43,9 +45,9 @@ static void add_login(json_t *document, const char *name, json_t *scheme)
     json_array_append_new(json_object_get(document, "security"), json_pack("{s[]}", name));
 }
 
-static json_t *key_in(const char *place, const char *name)
+static json_t *api_key_in(const char *location, const char *name)
 {
-    return json_pack("{ss ss ss}", "type", "apiKey", "in", place, "name", name);
+    return json_pack("{ss ss ss}", "type", "apiKey", "in", location, "name", name);
 }
 
 json_t *ks_openapi_new(const ks_auth_config *auth, bool login_is_optional)
@@ -53,7 +55,7 @@ json_t *ks_openapi_new(const ks_auth_config *auth, bool login_is_optional)
     json_t *problem = ks_openapi_object(json_pack(
         "{so so so so so}", "type", of_type("string"), "title", of_type("string"), "status",
         of_type("integer"), "code", either_type("string", "integer"), "detail", of_type("string")));
-    /* The server's address is relative to the document's, and so survives a proxy's prefix. */
+    /* The server's address is relative to the document's, so it works behind a proxy's prefix. */
     json_t *document = json_pack("{ss s{ss ss ss} s[{ss}] s[] s{} s{s{so} s{}}}", "openapi",
                                  "3.1.0", "info", "title", "keysetd", "version", KS_VERSION,
                                  "description", ABOUT, "servers", "url", ".", "security", "paths",
@@ -64,9 +66,9 @@ json_t *ks_openapi_new(const ks_auth_config *auth, bool login_is_optional)
             document, "bearer",
             json_pack("{ss ss ss}", "type", "http", "scheme", "bearer", "bearerFormat", "JWT"));
     if (auth->jwt && auth->jwt->cookie)
-        add_login(document, "cookie", key_in("cookie", auth->jwt->cookie));
+        add_login(document, "cookie", api_key_in("cookie", auth->jwt->cookie));
     if (auth->header)
-        add_login(document, "proxy", key_in("header", auth->header));
+        add_login(document, "proxy", api_key_in("header", auth->header));
     if (login_is_optional)
         json_array_append_new(json_object_get(document, "security"), json_object());
     return document;
@@ -78,15 +80,45 @@ static json_t *response(const char *description, const char *media_type, json_t 
                      schema);
 }
 
-json_t *ks_openapi_response(const char *description, json_t *schema)
+json_t *ks_openapi_name(json_t *document, const char *name, json_t *schema)
 {
-    return response(description, "application/json", schema);
+    json_object_set_new(component(document, "schemas"), name, schema);
+    return reference_to(name);
 }
 
-json_t *ks_openapi_add(json_t *document, const ks_list *list, const char *id, json_t *parameters,
-                       json_t *body)
+/* A larger page size is not an error, so the limit is not given as the schema's `maximum`. */
+static void add_paging_parameters(json_t *parameters, const ks_list *list)
 {
-    json_t *success = ks_openapi_response("The rows that the caller may see.", body);
+    size_t page_size = list->default_page_size, max_page_size = list->max_page_size;
+    json_t *description =
+        json_sprintf("Rows in a page. More than %zu counts as %zu.", max_page_size, max_page_size);
+    json_array_append_new(parameters,
+                          json_pack("{ss ss so s{ss si si si}}", "name", KS_PAGE_SIZE_PARAMETER,
+                                    "in", "query", "description", description, "schema", "type",
+                                    "integer", "minimum", 1, "default", (int)page_size, "x-limit",
+                                    (int)max_page_size));
+    json_array_append_new(
+        parameters,
+        json_pack("{ss ss ss so}", "name", KS_CURSOR_PARAMETER, "in", "query", "description",
+                  "From an earlier page with the same parameters. Empty or absent for the first.",
+                  "schema", of_type("string")));
+}
+
+static json_t *body_schema(const ks_list *list, json_t *row)
+{
+    if (list->write_whole)
+        return ks_openapi_array(row);
+    json_t *properties =
+        json_pack("{so so so so}", "data", ks_openapi_array(row), "page_size", of_type("integer"),
+                  "has_more", of_type("boolean"), "next_cursor", either_type("string", "null"));
+    if (list->pages_backward)
+        json_object_set_new(properties, "prev_cursor", either_type("string", "null"));
+    return ks_openapi_object(properties);
+}
+
+static json_t *describe_responses(const ks_list *list, json_t *body)
+{
+    json_t *success = response("The rows that the caller may see.", "application/json", body);
     if (list->pages_backward)
         json_object_set_new(success, "headers",
                             json_pack("{s{ss so}}", "Link", "description",
@@ -97,44 +129,30 @@ json_t *ks_openapi_add(json_t *document, const ks_list *list, const char *id, js
         json_object_set_new(
             responses, problems[i].status,
             response(problems[i].description, "application/problem+json", reference_to("Problem")));
+    return responses;
+}
 
-    json_t *operation = json_pack("{ss ss so so}", "operationId", id, "summary", list->name,
-                                  "parameters", parameters, "responses", responses);
+json_t *ks_openapi_add(json_t *document, const ks_openapi_operation *operation)
+{
+    const ks_list *list = operation->list;
+    if (!list->write_whole)
+        add_paging_parameters(operation->parameters, list);
+    json_t *body = body_schema(list, operation->row);
+    if (operation->wrap_body)
+        body = operation->wrap_body(body);
+
+    json_t *added =
+        json_pack("{ss ss so so ss*}", "operationId", operation->id, "summary", list->name,
+                  "parameters", operation->parameters, "responses", describe_responses(list, body),
+                  "description", operation->description);
     json_object_set_new(json_object_get(document, "paths"), list->path,
-                        json_pack("{so}", "get", operation));
-    return operation;
+                        json_pack("{so}", "get", added));
+    return added;
 }
 
-json_t *ks_openapi_name(json_t *document, const char *name, json_t *schema)
+json_t *ks_openapi_array(json_t *item)
 {
-    json_object_set_new(component(document, "schemas"), name, schema);
-    return reference_to(name);
-}
-
-/* A larger size is no error, so the limit is not the schema's maximum. */
-void ks_openapi_add_paging(json_t *parameters, size_t page_size, size_t max_page_size)
-{
-    json_t *description =
-        json_sprintf("Rows in a page. More than %zu counts as %zu.", max_page_size, max_page_size);
-    json_array_append_new(parameters, json_pack("{ss ss so s{ss si si si}}", "name", "page_size",
-                                                "in", "query", "description", description, "schema",
-                                                "type", "integer", "minimum", 1, "default",
-                                                (int)page_size, "x-limit", (int)max_page_size));
-    json_array_append_new(
-        parameters,
-        json_pack("{ss ss ss so}", "name", "cursor", "in", "query", "description",
-                  "From an earlier page with the same parameters. Empty or absent for the first.",
-                  "schema", of_type("string")));
-}
-
-json_t *ks_openapi_page(const ks_list *list, json_t *row)
-{
-    json_t *properties = json_pack("{s{ss so} so so so}", "data", "type", "array", "items", row,
-                                   "page_size", of_type("integer"), "has_more", of_type("boolean"),
-                                   "next_cursor", either_type("string", "null"));
-    if (list->pages_backward)
-        json_object_set_new(properties, "prev_cursor", either_type("string", "null"));
-    return ks_openapi_object(properties);
+    return json_pack("{ss so}", "type", "array", "items", item);
 }
 
 json_t *ks_openapi_object(json_t *properties)

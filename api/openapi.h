@@ -1,6 +1,7 @@
 /*
- * The OpenAPI 3.1 document, to which each kind of list adds its own operations. Parameters are
- * written out in full, never as references, for clients that build a form from them.
+ * Builds the OpenAPI 3.1 document, to which each list provider adds its operations. Parameters are
+ * written out in full, never as references, for clients that build a form from them. A function
+ * that "takes" a JSON value steals the caller's reference to it.
  */
 #pragma once
 
@@ -9,32 +10,34 @@
 #include "api/list.h"
 #include "config/config.h"
 
-/* A document with no list in it. If `login_is_optional`, a request may come without a token. */
+/* Returns a document without lists. If `login_is_optional`, a request may come without a token. */
 json_t *ks_openapi_new(const ks_auth_config *auth, bool login_is_optional);
 
-/*
- * Adds the list's path and returns its operation, which is borrowed. Takes `parameters`, an array,
- * and `body`, the schema of a successful answer.
- */
-json_t *ks_openapi_add(json_t *document, const ks_list *list, const char *id, json_t *parameters,
-                       json_t *body);
+/* What a provider must say about a list. The paging parameters and the page follow from `list`. */
+typedef struct {
+    const ks_list *list;
+    const char *id;
+    const char *description; /* This may be NULL. */
+    json_t *parameters;      /* This is an array of the list's own parameters. */
+    json_t *row;             /* This is the schema of one row. */
+    /* Optional. Takes the schema of a page, and returns that of the envelope around it. */
+    json_t *(*wrap_body)(json_t *body);
+} ks_openapi_operation;
 
-/* Takes `schema`, gives it a name, and returns a reference to it. */
+/* Takes `parameters` and `row`. Returns the added operation, which the document owns. */
+json_t *ks_openapi_add(json_t *document, const ks_openapi_operation *operation);
+
+/* Takes `schema`, gives it a name, and returns a `$ref` to it. */
 json_t *ks_openapi_name(json_t *document, const char *name, json_t *schema);
 
-/* Appends the parameters page_size and cursor. */
-void ks_openapi_add_paging(json_t *parameters, size_t page_size, size_t max_page_size);
+/* Takes `item`, and returns the schema of an array of such items. */
+json_t *ks_openapi_array(json_t *item);
 
-/* The schema of a page of the list. Takes `row`. */
-json_t *ks_openapi_page(const ks_list *list, json_t *row);
-
-/* The schema of an object that has all of `properties`, which it takes. */
+/* Takes `properties`, and returns the schema of an object that has all of them. */
 json_t *ks_openapi_object(json_t *properties);
 
-/* A response with a JSON body. Takes `schema`. */
-json_t *ks_openapi_response(const char *description, json_t *schema);
-
-/* The schema of an integer from -2^63 to 2^64 - 1. */
+/* Returns the schema of an integer from -2^63 to 2^64 - 1. */
 json_t *ks_openapi_wide_integer(void);
 
+/* Replaces the text of `out` with the document. */
 void ks_openapi_write(const json_t *document, GString *out);

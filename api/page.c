@@ -1,6 +1,7 @@
 #include "api/page.h"
 
 #include "api/scan/scan.h"
+#include "config/reserved.h"
 #include "util/json.h"
 
 typedef struct {
@@ -27,7 +28,7 @@ static bool open_cursor(page *p, GError **error)
     ks_query_bind(query, "list", p->blank.name);
     p->blank.context = ks_digest_of(query->cursor_binding->str, query->cursor_binding->len);
 
-    const char *token = ks_argument_find(query->request->arguments, "cursor");
+    const char *token = ks_argument_find(query->request->arguments, KS_CURSOR_PARAMETER);
     if (!token || !token[0])
         return true;
     if (!ks_cursor_open(&p->given, token, p->pager->keyring, error))
@@ -79,14 +80,14 @@ static void add_link(page *p, const char *token, size_t length, const char *rela
     const GArray *arguments = p->query->request->arguments;
     for (guint i = 0; i < arguments->len; i++) {
         const ks_argument *argument = &g_array_index(arguments, ks_argument, i);
-        if (g_str_equal(argument->name, "cursor"))
+        if (g_str_equal(argument->name, KS_CURSOR_PARAMETER))
             continue;
         g_string_append_uri_escaped(link, argument->name, NULL, FALSE);
         g_string_append_c(link, '=');
         g_string_append_uri_escaped(link, argument->value, NULL, FALSE);
         g_string_append_c(link, '&');
     }
-    g_string_append(link, "cursor=");
+    g_string_append(link, KS_CURSOR_PARAMETER "=");
     g_string_append_len(link, token, (gssize)length);
     g_string_append(link, ">; rel=\"");
     g_string_append(link, relation);

@@ -4,8 +4,9 @@
 
 #include "api/declared/indexes/paths.h"
 #include "api/declared/plan/parse.h"
+#include "config/reserved.h"
 
-/* A name may hold dots of its own, as https://example.com/org does, so each split is tried. */
+/* A claim's name may itself hold dots, as https://example.com/org does, so each split is tried. */
 static json_t *find_nested(const json_t *object, const char *path)
 {
     json_t *found = json_object_get(object, path);
@@ -56,6 +57,7 @@ static bool read_claim(ks_query *query, const ks_plan *plan, const ks_auth_confi
     const json_t *claim = ks_declared_claim(query->request, auth, input->name);
     if (!claim)
         return ks_api_fail(error, KS_API_FORBIDDEN, "The login lacks %s.", input->name);
+    /* A claim that only the permission check uses must still stay the same during a walk. */
     if (!input->appears_in_sql) {
         const char *text = json_string_value(claim);
         ks_query_bind(
@@ -65,30 +67,39 @@ static bool read_claim(ks_query *query, const ks_plan *plan, const ks_auth_confi
         return true;
     }
 
-    bool is_many = input->is_list && json_is_array(claim);
-    for (size_t i = 0; i < (is_many ? json_array_size(claim) : 1); i++)
+    bool is_array = input->is_list && json_is_array(claim);
+    for (size_t i = 0; i < (is_array ? json_array_size(claim) : 1); i++)
         if (!add_value(query, plan, input,
-                       ks_declared_claim_text(query, is_many ? json_array_get(claim, i) : claim)))
+                       ks_declared_claim_text(query, is_array ? json_array_get(claim, i) : claim)))
             return ks_api_fail(error, KS_API_FORBIDDEN, "The login's %s must be %s.", input->name,
                                ks_type_phrase(input->type));
     return true;
 }
 
-/* Sets `condition` if the filter applies. */
+static bool is_true(const char *text)
+{
+    bool value;
+    return ks_parse_boolean(text, &value) && value;
+}
+
+/*
+ * Sets `condition` if the filter applies. A filter whose SQL does not use its own value is a
+ * switch, which applies when it is true.
+ */
 static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *input,
                         const char **condition, GError **error)
 {
     const GArray *arguments = query->request->arguments;
     size_t count = 0;
-    const char *text = NULL;
-    for (guint i = 0; i < arguments->len; i++) {
-        const ks_argument *argument = &g_array_index(arguments, ks_argument, i);
-        if (!g_str_equal(argument->name, input->name) || (input->searched && !argument->value[0]))
+    const char *text = NULL, *value;
+    for (guint at = 0; (value = ks_argument_next(arguments, input->name, &at));) {
+        /* An empty search box means that the caller is not searching. */
+        if (input->searched && !value[0])
             continue;
-        text = argument->value;
-        if (++count > KS_MAX_FILTER_VALUES)
+        text = value;
+        if (++count > KS_MAX_PARAMETER_VALUES)
             return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s takes at most %d values.",
-                               input->name, KS_MAX_FILTER_VALUES);
+                               input->name, KS_MAX_PARAMETER_VALUES);
         if (!add_value(query, plan, input, text))
             return fail_value(input, error);
     }
@@ -98,7 +109,7 @@ static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *in
 
     if (input->searched)
         *condition = ks_query_contains(query, input->searched, input->name, text);
-    else if (input->appears_in_sql || strchr("1tT", text[0]))
+    else if (input->appears_in_sql || is_true(text))
         *condition = input->filter->where;
     return true;
 }
@@ -125,9 +136,10 @@ static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_confi
     return true;
 }
 
-static bool fail_unknown(const ks_plan *plan, const char *name, GError **error)
+static bool fail_unknown_parameter(const ks_plan *plan, const char *name, GError **error)
 {
-    g_autoptr(GString) known = g_string_new("cursor, page_size, sort");
+    g_autofree char *paging = g_strjoinv(", ", (char **)ks_paging_parameters);
+    g_autoptr(GString) known = g_string_new(paging);
     for (size_t i = 0; i < ks_array_length(plan->config->filters); i++)
         g_string_append_printf(known, ", %s", plan->config->filters[i]->name);
     return ks_api_fail(error, KS_API_BAD_PARAMETER,
@@ -136,7 +148,6 @@ static bool fail_unknown(const ks_plan *plan, const char *name, GError **error)
 
 static bool check_names(const ks_plan *plan, const ks_request *request, GError **error)
 {
-    static const char *const built_in[] = {"cursor", "page_size", "sort", NULL};
     for (guint i = 0; i < request->path_arguments->len; i++)
         if (g_array_index(request->path_arguments, ks_argument, i).was_invalid)
             return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be UTF-8 text.",
@@ -146,8 +157,8 @@ static bool check_names(const ks_plan *plan, const ks_request *request, GError *
         const ks_argument *argument = &g_array_index(request->arguments, ks_argument, i);
         const ks_input *input = ks_plan_input(plan, argument->name);
         bool is_filter = input && input->filter;
-        if (!is_filter && !g_strv_contains(built_in, argument->name))
-            return fail_unknown(plan, argument->name, error);
+        if (!is_filter && !g_strv_contains(ks_paging_parameters, argument->name))
+            return fail_unknown_parameter(plan, argument->name, error);
         if (is_filter && argument->was_invalid)
             return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be UTF-8 text.",
                                argument->name);
@@ -173,23 +184,30 @@ static const ks_sort *read_sort(const ks_plan *plan, const char *name, GError **
     return NULL;
 }
 
-static bool read_page_size(ks_query *query, const ks_list_config *config, GError **error)
+static bool parse_digits(const char *text, int64_t *value)
 {
-    const char *text = ks_argument_find(query->request->arguments, "page_size");
-    uint64_t size = text ? g_ascii_strtoull(text, NULL, 10) : (uint64_t)config->page_size;
-    query->page_size = MIN(size, (uint64_t)config->max_page_size);
-    return (size > 0 && (!text || !text[strspn(text, "0123456789")])) ||
-           ks_api_fail(error, KS_API_BAD_PARAMETER, "page_size must be an integer from 1 to %d.",
-                       (int)config->max_page_size);
+    *value = g_ascii_strtoll(text, NULL, 10);
+    return text[0] && !text[strspn(text, G_CSET_DIGITS)];
+}
+
+static bool read_page_size(ks_query *query, GError **error)
+{
+    const ks_list *list = query->list;
+    const char *text = ks_argument_find(query->request->arguments, KS_PAGE_SIZE_PARAMETER);
+    return ks_parse_page_size(text, parse_digits, list->default_page_size, list->max_page_size,
+                              &query->page_size) == KS_PAGE_SIZE_VALID ||
+           ks_api_fail(error, KS_API_BAD_PARAMETER, "page_size must be an integer from 1 to %zu.",
+                       list->max_page_size);
 }
 
 bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
                               GError **error)
 {
     const ks_request *request = query->request;
-    if (!check_names(plan, request, error) || !read_page_size(query, plan->config, error))
+    if (!check_names(plan, request, error) || !read_page_size(query, error))
         return false;
-    const ks_sort *sort = read_sort(plan, ks_argument_find(request->arguments, "sort"), error);
+    const ks_sort *sort =
+        read_sort(plan, ks_argument_find(request->arguments, KS_SORT_PARAMETER), error);
     if (!sort)
         return false;
 
@@ -203,10 +221,10 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
     ks_active_conditions_add(&active_set, plan, NULL);
     for (guint i = 0; i < plan->inputs->len; i++) {
         const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
-        guint bound = query->params.values->len;
+        guint n_values = query->params.values->len;
         if (!read_input(query, plan, auth, input, &active_set, error))
             return false;
-        if (query->params.values->len > bound + 1)
+        if (query->params.values->len > n_values + 1)
             ks_active_conditions_mark_multi_valued(&active_set, plan, input);
     }
     ks_index_paths_apply(plan, sort, &active_set, &query->keyset);

@@ -1,21 +1,19 @@
 #include "api/declared/describe.h"
 
-#include "api/declared/arguments.h"
-
 #define TEXT(more) "{\"type\":\"string\"," more "}"
 #define PATTERN(regex) "\"pattern\":\"^" regex "$\""
 #define FORMAT(name) "\"format\":\"" name "\""
-#define LIKE(example) "\"examples\":[\"" example "\"]"
+#define EXAMPLE(example) "\"examples\":[\"" example "\"]"
 
 #define ANY_TEXT TEXT(PATTERN("[^\\\\u0000]*"))
 #define NUMBER "{\"type\":\"number\"}"
 #define BOOLEAN "{\"type\":\"boolean\"}"
 #define REAL "{\"type\":[\"number\",\"string\"]," PATTERN("(NaN|-?Infinity)") "}"
-#define CLOCK "([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\\\\.[0-9]{1,6})?"
-#define MOMENT TEXT(FORMAT("date-time"))
+#define TIME_OF_DAY "([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\\\\.[0-9]{1,6})?"
+#define DATE_TIME TEXT(FORMAT("date-time"))
 
 /*
- * What a request may bring, as parse.c reads it, and what a row may hold, as json.c writes it.
+ * `input` is what plan/parse.c accepts in a request, and `output` is what api/row_json.c writes.
  * Dates in rows have no format, because a database may hold `infinity` or 0000-00-00.
  */
 static const struct {
@@ -24,7 +22,7 @@ static const struct {
 } schemas[KS_TYPE_COUNT] = {
     [KS_NULL] = {ANY_TEXT, "{}"},
     [KS_INT] = {"{\"type\":\"integer\"," FORMAT("int64") "}", "{\"type\":\"integer\"}"},
-    [KS_DECIMAL] = {TEXT(PATTERN("-?[0-9]{1,65}(\\\\.[0-9]{1,65})?")), TEXT(LIKE("12.50"))},
+    [KS_DECIMAL] = {TEXT(PATTERN("-?[0-9]{1,65}(\\\\.[0-9]{1,65})?")), TEXT(EXAMPLE("12.50"))},
     [KS_FLOAT] = {NUMBER, REAL},
     [KS_DOUBLE] = {NUMBER, REAL},
     [KS_BOOL] = {BOOLEAN, BOOLEAN},
@@ -32,10 +30,10 @@ static const struct {
     [KS_BYTES] = {TEXT(PATTERN("([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")),
                   TEXT("\"contentEncoding\":\"base64\"")},
     [KS_JSON] = {TEXT("\"contentMediaType\":\"application/json\""), "{}"},
-    [KS_DATE] = {TEXT(FORMAT("date")), TEXT(LIKE("2025-01-02"))},
-    [KS_TIME] = {TEXT(PATTERN(CLOCK)), TEXT(LIKE("03:04:05"))},
-    [KS_TIMESTAMP] = {MOMENT, TEXT(LIKE("2025-01-02T03:04:05"))},
-    [KS_TIMESTAMPTZ] = {MOMENT, TEXT(LIKE("2025-01-02T03:04:05Z"))},
+    [KS_DATE] = {TEXT(FORMAT("date")), TEXT(EXAMPLE("2025-01-02"))},
+    [KS_TIME] = {TEXT(PATTERN(TIME_OF_DAY)), TEXT(EXAMPLE("03:04:05"))},
+    [KS_TIMESTAMP] = {DATE_TIME, TEXT(EXAMPLE("2025-01-02T03:04:05"))},
+    [KS_TIMESTAMPTZ] = {DATE_TIME, TEXT(EXAMPLE("2025-01-02T03:04:05Z"))},
     [KS_UUID] = {TEXT(FORMAT("uuid")), TEXT(FORMAT("uuid"))},
 };
 
@@ -45,8 +43,8 @@ static const char SINGLE_PRECISION[] =
     "\"anyOf\":[{\"const\":0},{\"exclusiveMinimum\":7.006492321624085e-46},"
     "{\"exclusiveMaximum\":-7.006492321624085e-46}]}";
 
-/* Lets the schema take one more type, unless it takes any. */
-static void widen(json_t *schema, const char *added)
+/* A schema without a `type` already allows every type, so it is left alone. */
+static void allow_type(json_t *schema, const char *added)
 {
     json_t *type = json_object_get(schema, "type");
     if (json_is_array(type))
@@ -58,12 +56,12 @@ static void widen(json_t *schema, const char *added)
 static json_t *output_schema(const ks_plan *plan, ks_type type, bool nullable)
 {
     json_t *schema = json_loads(schemas[type].output, 0, NULL);
-    /* SQLite has no such types: it keeps numbers in them too. */
+    /* In a dynamically typed database, a decimal or a time may be stored as a number. */
     if (plan->dialect->is_dynamically_typed &&
         (type == KS_DECIMAL || (type >= KS_DATE && type <= KS_TIMESTAMPTZ)))
-        widen(schema, "number");
+        allow_type(schema, "number");
     if (nullable)
-        widen(schema, "null");
+        allow_type(schema, "null");
     return schema;
 }
 
@@ -88,9 +86,8 @@ static json_t *row_schema(const ks_plan *plan)
     }
     for (guint i = 0; i < plan->details->len; i++) {
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
-        json_object_set_new(
-            properties, detail->name,
-            json_pack("{ss so}", "type", "array", "items", detail_schema(plan, detail)));
+        json_object_set_new(properties, detail->name,
+                            ks_openapi_array(detail_schema(plan, detail)));
     }
     ks_config_text *const *include = plan->config->permission->include;
     for (size_t i = 0; i < ks_array_length(include); i++)
@@ -111,7 +108,7 @@ static json_t *value_schema(const ks_plan *plan, const ks_input *input)
     if (input->type == KS_FLOAT && plan->dialect->rejects_float_overflow)
         return json_loads(SINGLE_PRECISION, 0, NULL);
     json_t *schema = json_loads(schemas[input->type].input, 0, NULL);
-    /* An empty segment is another path, and an empty search is none. */
+    /* An empty path segment does not match the path, and an empty search counts as absent. */
     if ((input->type == KS_TEXT || input->type == KS_NULL) &&
         (!input->filter || (input->searched && input->filter->required)))
         json_object_set_new(schema, "minLength", json_integer(1));
@@ -123,7 +120,7 @@ static json_t *input_parameter(const ks_plan *plan, const ks_input *input)
     json_t *schema = value_schema(plan, input);
     if (input->filter && input->is_list)
         schema = json_pack("{ss so si si}", "type", "array", "items", schema, "minItems", 1,
-                           "maxItems", KS_MAX_FILTER_VALUES);
+                           "maxItems", KS_MAX_PARAMETER_VALUES);
     return json_pack("{ss ss sb ss* so}", "name", input->name, "in",
                      input->filter ? "query" : "path", "required",
                      !input->filter || input->filter->required, "description",
@@ -139,7 +136,7 @@ static json_t *sort_parameter(const ks_plan *plan)
                      "string", "enum", names, "default", json_array_get(names, 0));
 }
 
-/* The members that tell rows apart; NULL if the rows do not show their whole key. */
+/* Returns the members that tell rows apart, or NULL if the rows do not show their whole key. */
 static json_t *key_members(const ks_plan *plan)
 {
     json_auto_t *names = json_array();
@@ -157,7 +154,6 @@ static json_t *key_members(const ks_plan *plan)
 
 void ks_declared_describe(const ks_list *list, const ks_plan *plan, json_t *document)
 {
-    const ks_list_config *config = plan->config;
     json_t *parameters = json_array();
     for (guint i = 0; i < plan->inputs->len; i++) {
         const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
@@ -165,15 +161,17 @@ void ks_declared_describe(const ks_list *list, const ks_plan *plan, json_t *docu
             json_array_append_new(parameters, input_parameter(plan, input));
     }
     json_array_append_new(parameters, sort_parameter(plan));
-    ks_openapi_add_paging(parameters, config->page_size, config->max_page_size);
 
     g_autofree char *row_name = g_strconcat(list->name, "_row", NULL);
-    json_t *row = ks_openapi_name(document, row_name, row_schema(plan));
-    json_t *operation =
-        ks_openapi_add(document, list, list->name, parameters, ks_openapi_page(list, row));
+    ks_openapi_operation operation = {
+        .list = list,
+        .id = list->name,
+        .description = plan->config->description,
+        .parameters = parameters,
+        .row = ks_openapi_name(document, row_name, row_schema(plan)),
+    };
+    json_t *added = ks_openapi_add(document, &operation);
     json_t *key = key_members(plan);
     if (key)
-        json_object_set_new(operation, "x-key", key);
-    if (config->description)
-        json_object_set_new(operation, "description", json_string(config->description));
+        json_object_set_new(added, "x-key", key);
 }

@@ -1,4 +1,4 @@
-/* A declared list as an OpenAPI operation, with the types that the database gave it. */
+/* Describes a declared list as an OpenAPI operation, with the types that the database gave it. */
 #pragma once
 
 #include "api/declared/plan/plan.h"

@@ -4,6 +4,7 @@
 #include <sodium.h>
 #include <stdatomic.h>
 
+#include "config/reserved.h"
 #include "server/auth/token.h"
 #include "server/http/routes.h"
 #include "server/log.h"
@@ -211,7 +212,7 @@ static void log_exchange(const ks_exchange *x)
     add_text(line, "first_key", response->first_key);
     add_text(line, "last_key", response->last_key);
 
-    const char *cursor = ks_argument_find(x->target.arguments, "cursor");
+    const char *cursor = ks_argument_find(x->target.arguments, KS_CURSOR_PARAMETER);
     char hash[2 * 8 + 1] = "";
     if (cursor && cursor[0])
         sodium_bin2hex(hash, sizeof hash, ks_digest_of(cursor, strlen(cursor)).bytes, 8);

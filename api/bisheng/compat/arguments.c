@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "api/bisheng/call.h"
+#include "config/reserved.h"
 
-/* `location` and `context` are taken; the latter may be NULL. */
+/* Records an error in Pydantic's form. It takes `location` and `context`, which may be NULL. */
 static void add_error(ks_query *query, json_t *location, const char *input, const char *type,
                       const char *message, json_t *context)
 {
@@ -33,7 +34,10 @@ static const char *find(const ks_query *query, const char *name)
     return ks_argument_find(query->request->arguments, name);
 }
 
-/* Python's: " +1_000.0 " is 1000. One beyond 64 bits is clamped, and so matches no row. */
+/*
+ * Accepts what Pydantic does, so " +1_000.0 " is 1000. A number that does not fit in 64 bits is
+ * clamped, and then matches no row.
+ */
 static bool parse_int(const char *text, int64_t *value)
 {
     if (g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, value, NULL))
@@ -46,7 +50,7 @@ static bool parse_int(const char *text, int64_t *value)
     return true;
 }
 
-static void use_int(ks_query *query, const char *name, int64_t value)
+static void bind_int(ks_query *query, const char *name, int64_t value)
 {
     ks_params_set_int(&query->params, name, value);
     ks_query_bind_int(query, name, value);
@@ -54,15 +58,14 @@ static void use_int(ks_query *query, const char *name, int64_t value)
 
 void ks_read_page_size(ks_query *query)
 {
-    const ks_bisheng_route *route = ks_bisheng_call_of(query)->route;
-    const char *text = find(query, "page_size");
-    int64_t size = route->is_api ? (int64_t)route->kind->page_size : 20;
-    if (text && !parse_int(text, &size))
-        add_int_error(query, in_query("page_size"), text);
-    else if (size < 1)
-        add_error(query, in_query("page_size"), text, "greater_than_equal",
+    const char *name = KS_PAGE_SIZE_PARAMETER, *text = find(query, name);
+    ks_page_size_status status = ks_parse_page_size(text, parse_int, query->list->default_page_size,
+                                                    query->list->max_page_size, &query->page_size);
+    if (status == KS_PAGE_SIZE_NOT_AN_INTEGER)
+        add_int_error(query, in_query(name), text);
+    else if (status == KS_PAGE_SIZE_TOO_SMALL)
+        add_error(query, in_query(name), text, "greater_than_equal",
                   "Input should be greater than or equal to 1", json_pack("{si}", "ge", 1));
-    query->page_size = CLAMP(size, 1, KS_MAX_PAGE_SIZE);
 }
 
 const char *ks_read_string(ks_query *query, const char *name)
@@ -83,7 +86,7 @@ bool ks_read_int(ks_query *query, const char *name, int64_t *value)
         add_int_error(query, in_query(name), text);
         return false;
     }
-    use_int(query, name, number);
+    bind_int(query, name, number);
     if (value)
         *value = number;
     return true;
@@ -99,7 +102,7 @@ size_t ks_read_int_choice(ks_query *query, const char *name, size_t last)
         g_autofree char *message = g_strdup_printf("Input should be from 0 to %zu", last);
         add_error(query, in_query(name), text, "enum", message, NULL);
     }
-    use_int(query, name, number);
+    bind_int(query, name, number);
     return (size_t)number;
 }
 
@@ -109,20 +112,17 @@ int64_t ks_read_path_int(ks_query *query, const char *name)
     int64_t number = 0;
     if (!parse_int(text, &number))
         add_int_error(query, json_pack("[ss]", "path", name), text);
-    use_int(query, name, number);
+    bind_int(query, name, number);
     return number;
 }
 
 bool ks_read_bool(ks_query *query, const char *name)
 {
-    static const char *const yes[] = {"true", "1", "yes", "on", "t", "y", NULL};
-    static const char *const no[] = {"false", "0", "no", "off", "f", "n", NULL};
     const char *text = find(query, name);
     if (!text)
         return false;
-    g_autofree char *word = g_ascii_strdown(text, -1);
-    bool value = g_strv_contains(yes, word);
-    if (!value && !g_strv_contains(no, word))
+    bool value;
+    if (!ks_parse_boolean(text, &value))
         add_error(query, in_query(name), text, "bool_parsing",
                   "Input should be a valid boolean, unable to interpret input", NULL);
     ks_query_bind(query, name, value ? "true" : NULL);
@@ -133,12 +133,10 @@ size_t ks_read_choice(ks_query *query, const char *name, const char *const *choi
                       size_t fallback, bool any_case)
 {
     const char *text = find(query, name);
-    for (size_t i = 0; choices[i]; i++) {
-        if (text ? (any_case ? g_ascii_strcasecmp : strcmp)(text, choices[i]) == 0
-                 : i == fallback) {
-            ks_query_bind(query, name, choices[i]);
-            return i;
-        }
+    int choice = text ? ks_find_choice(text, choices, any_case) : (int)fallback;
+    if (choice >= 0) {
+        ks_query_bind(query, name, choices[choice]);
+        return (size_t)choice;
     }
     g_autoptr(GString) expected = g_string_new(NULL);
     for (size_t i = 0; choices[i]; i++)
@@ -164,11 +162,12 @@ bool ks_ints_contain(ks_ints ints, int64_t number)
     return ints.count && bsearch(&number, ints.values, ints.count, sizeof number, compare_ints);
 }
 
-/* Their order means nothing, so the cursor does not depend on it. */
-static ks_ints use_ints(ks_query *query, const char *name, GArray *numbers)
+/* The numbers are sorted, so that a cursor stays valid if they are given in another order. */
+static ks_ints bind_ints(ks_query *query, const char *name, GArray *numbers)
 {
-    if (numbers->len > KS_MAX_IDS) {
-        g_autofree char *message = g_strdup_printf("List should have at most %d items", KS_MAX_IDS);
+    if (numbers->len > KS_MAX_PARAMETER_VALUES) {
+        g_autofree char *message =
+            g_strdup_printf("List should have at most %d items", KS_MAX_PARAMETER_VALUES);
         add_error(query, in_query(name), "", "too_long", message, NULL);
     }
     g_array_sort(numbers, compare_ints);
@@ -185,17 +184,14 @@ static ks_ints use_ints(ks_query *query, const char *name, GArray *numbers)
 ks_ints ks_read_repeated_ints(ks_query *query, const char *name)
 {
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    const GArray *arguments = query->request->arguments;
-    for (guint i = 0; i < arguments->len; i++) {
-        const ks_argument *argument = &g_array_index(arguments, ks_argument, i);
-        if (!g_str_equal(argument->name, name))
-            continue;
+    const char *text;
+    for (guint at = 0; (text = ks_argument_next(query->request->arguments, name, &at));) {
         int64_t number = 0;
-        if (!parse_int(argument->value, &number))
-            add_int_error(query, json_pack("[ssi]", "query", name, numbers->len), argument->value);
+        if (!parse_int(text, &number))
+            add_int_error(query, json_pack("[ssi]", "query", name, numbers->len), text);
         g_array_append_val(numbers, number);
     }
-    return use_ints(query, name, numbers);
+    return bind_ints(query, name, numbers);
 }
 
 ks_ints ks_read_joined_ints(ks_query *query, const char *name)
@@ -208,5 +204,5 @@ ks_ints ks_read_joined_ints(ks_query *query, const char *name)
         if (!strchr(pieces[i], '.') && parse_int(pieces[i], &number))
             g_array_append_val(numbers, number);
     }
-    return use_ints(query, name, numbers);
+    return bind_ints(query, name, numbers);
 }
