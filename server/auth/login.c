@@ -18,7 +18,7 @@ struct ks_login {
     GArray *proxies; /* of network */
 };
 
-static struct in6_addr mapped(struct in_addr address)
+static struct in6_addr map_to_ipv6(struct in_addr address)
 {
     struct in6_addr result = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
     memcpy(&result.s6_addr[12], &address, sizeof address);
@@ -29,16 +29,16 @@ static bool add_proxy(ks_login *login, const char *text)
 {
     g_auto(GStrv) parts = g_strsplit(text, "/", 2);
     network added;
-    struct in_addr short_address;
-    bool is_short = inet_pton(AF_INET, parts[0], &short_address) == 1;
-    guint64 bits = is_short ? 32 : 128;
-    if (is_short)
-        added.address = mapped(short_address);
+    struct in_addr ipv4_address;
+    bool is_ipv4 = inet_pton(AF_INET, parts[0], &ipv4_address) == 1;
+    guint64 bits = is_ipv4 ? 32 : 128;
+    if (is_ipv4)
+        added.address = map_to_ipv6(ipv4_address);
     else if (inet_pton(AF_INET6, parts[0], &added.address) != 1)
         return false;
     if (parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 0, bits, &bits, NULL))
         return false;
-    added.bits = bits + (is_short ? 96 : 0);
+    added.bits = bits + (is_ipv4 ? 96 : 0);
     g_array_append_val(login->proxies, added);
     return true;
 }
@@ -71,12 +71,14 @@ void ks_login_free(ks_login *login)
     g_free(login);
 }
 
-static bool contains(const network *range, const struct in6_addr *address)
+static bool network_contains(const network *range, const struct in6_addr *address)
 {
-    unsigned whole = range->bits / 8, rest = range->bits % 8;
-    return memcmp(address, &range->address, whole) == 0 &&
-           (rest == 0 ||
-            (address->s6_addr[whole] ^ range->address.s6_addr[whole]) >> (8 - rest) == 0);
+    unsigned whole_bytes = range->bits / 8, extra_bits = range->bits % 8;
+    return memcmp(address, &range->address, whole_bytes) == 0 &&
+           (extra_bits == 0 ||
+            (address->s6_addr[whole_bytes] ^ range->address.s6_addr[whole_bytes]) >>
+                    (8 - extra_bits) ==
+                0);
 }
 
 static bool is_from_proxy(const ks_login *login, struct MHD_Connection *connection)
@@ -84,10 +86,10 @@ static bool is_from_proxy(const ks_login *login, struct MHD_Connection *connecti
     const void *client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
     struct in6_addr address = ((const struct sockaddr *)client)->sa_family == AF_INET
-                                  ? mapped(((const struct sockaddr_in *)client)->sin_addr)
+                                  ? map_to_ipv6(((const struct sockaddr_in *)client)->sin_addr)
                                   : ((const struct sockaddr_in6 *)client)->sin6_addr;
     for (guint i = 0; i < login->proxies->len; i++)
-        if (contains(&g_array_index(login->proxies, network, i), &address))
+        if (network_contains(&g_array_index(login->proxies, network, i), &address))
             return true;
     return false;
 }
@@ -96,15 +98,15 @@ typedef struct {
     const char *name;
     const char *value;
     unsigned count;
-} search;
+} header_search;
 
 static enum MHD_Result find_header(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind,
                                    const char *name, const char *value)
 {
-    search *s = data;
-    if (g_ascii_strcasecmp(name, s->name) == 0) {
-        s->value = value;
-        s->count++;
+    header_search *search = data;
+    if (g_ascii_strcasecmp(name, search->name) == 0) {
+        search->value = value;
+        search->count++;
     }
     return MHD_YES;
 }
@@ -118,20 +120,23 @@ static size_t trimmed_length(const char *value)
     return length;
 }
 
-/* A proxy that adds its header, where it should replace the client's, would send two. */
+/* Two such headers are refused, because a proxy that appends its own would let a forged one in. */
 static void identify_by_header(const ks_login *login, struct MHD_Connection *connection,
-                               ks_request *request)
+                               ks_request *request, ks_claims **claims)
 {
-    search s = {.name = login->config->header};
-    MHD_get_connection_values(connection, MHD_HEADER_KIND, find_header, &s);
-    if (s.count == 1 && s.value[0] && is_from_proxy(login, connection))
-        request->claims = json_pack("{ss%}", "sub", s.value, trimmed_length(s.value));
-    if (!request->claims)
+    header_search search = {.name = login->config->header};
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, find_header, &search);
+    json_t *json = NULL;
+    if (search.count == 1 && search.value[0] && is_from_proxy(login, connection))
+        json = json_pack("{ss%}", "sub", search.value, trimmed_length(search.value));
+    if (json)
+        *claims = ks_claims_new(json);
+    else
         request->login_fault = "The request must come through the login proxy, naming one user.";
 }
 
 static bool identify_by_token(const ks_login *login, struct MHD_Connection *connection,
-                              bool prefers_cookie, ks_request *request)
+                              bool prefers_cookie, ks_request *request, ks_claims **claims)
 {
     const char *name = login->config->jwt->cookie;
     const char *cookie =
@@ -150,16 +155,19 @@ static bool identify_by_token(const ks_login *login, struct MHD_Connection *conn
         return true;
     size_t length = trimmed_length(token);
     g_autofree char *trimmed = token[length] ? g_strndup(token, length) : NULL;
-    return ks_verifier_check(login->verifier, trimmed ? trimmed : token, request);
+    return ks_verifier_check(login->verifier, trimmed ? trimmed : token, request, claims);
 }
 
 bool ks_login_identify(const ks_login *login, struct MHD_Connection *connection,
-                       bool prefers_cookie, ks_request *request)
+                       bool prefers_cookie, ks_request *request, ks_claims **claims)
 {
-    if (login->config->jwt)
-        return identify_by_token(login, connection, prefers_cookie, request);
+    *claims = NULL;
+    if (login->config->jwt &&
+        !identify_by_token(login, connection, prefers_cookie, request, claims))
+        return false;
     if (login->config->header)
-        identify_by_header(login, connection, request);
+        identify_by_header(login, connection, request, claims);
+    request->claims = *claims ? (*claims)->json : NULL;
     return true;
 }
 

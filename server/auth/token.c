@@ -8,19 +8,19 @@
 #include "server/auth/jwks.h"
 #include "server/auth/public_key.h"
 
-/* When it is full the memory is emptied, which costs each caller one more verification. */
-enum { MAX_REMEMBERED_BYTES = 4 << 20 };
+/* A full cache is emptied, which costs each caller one more verification. */
+enum { MAX_CACHE_BYTES = 4 << 20 };
 
 static const char NO_KEYS[] = "The keys that verify tokens cannot be fetched now.";
 
 struct ks_verifier {
     const ks_jwt_config *config;
-    ks_jwks *jwks; /* NULL if the key is in the configuration */
+    ks_jwks *jwks; /* This is NULL if the key is in the configuration */
 
-    pthread_mutex_t lock; /* guards the rest */
-    GHashTable *verified; /* from a token to its claims */
-    unsigned generation;  /* of the keys that verified them */
-    size_t bytes;
+    pthread_mutex_t lock;  /* This guards the fields below. */
+    GHashTable *cache;     /* This maps each verified token to its ks_claims. */
+    unsigned keys_version; /* This identifies the keys that verified those tokens. */
+    size_t cache_bytes;
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(jwt_t, jwt_free)
@@ -31,25 +31,17 @@ static bool check_key(const ks_jwt_config *config, GError **error)
         return !strstr(config->secret, "-----BEGIN ") ||
                ks_config_fail(error, "auth.jwt.secret", "this is a PEM key; give it as public_key");
 
-    const char *place = "auth.jwt.public_key", *algorithm = ks_pem_algorithm(config->public_key);
+    const char *location = "auth.jwt.public_key", *algorithm = ks_pem_algorithm(config->public_key);
     if (!ks_pem_is_public_key(config->public_key))
         return ks_config_fail(
-            error, place,
+            error, location,
             "it must be PEM text with its line breaks, from -----BEGIN PUBLIC KEY----- "
             "on; to read a file, write ${NAME} and set NAME_FILE");
     if (!algorithm)
-        return ks_config_fail(error, place,
+        return ks_config_fail(error, location,
                               "it must be an RSA key of 2048 bits or more, or a P-256 key");
     return g_str_equal(algorithm, config->algorithm) ||
-           ks_config_fail(error, place, "this key needs `algorithm: %s`", algorithm);
-}
-
-/* json_decref() alone does not order the freeing after what other threads have read. */
-void ks_claims_release(void *claims)
-{
-    json_t *shared = claims;
-    if (shared && __atomic_sub_fetch(&shared->refcount, 1, __ATOMIC_ACQ_REL) == 0)
-        json_delete(shared);
+           ks_config_fail(error, location, "this key needs `algorithm: %s`", algorithm);
 }
 
 ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error)
@@ -62,7 +54,8 @@ ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error)
         .config = config,
         .jwks = jwks,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .verified = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ks_claims_release),
+        .cache =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)ks_claims_unref),
     };
     return verifier;
 }
@@ -70,7 +63,7 @@ ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error)
 void ks_verifier_free(ks_verifier *verifier)
 {
     g_clear_pointer(&verifier->jwks, ks_jwks_free);
-    g_hash_table_unref(verifier->verified);
+    g_hash_table_unref(verifier->cache);
     g_free(verifier);
 }
 
@@ -79,7 +72,10 @@ bool ks_verifier_has_keys(const ks_verifier *verifier)
     return !verifier->jwks || ks_jwks_has_keys(verifier->jwks);
 }
 
-/* libjwt shows the header only once it has the key, and passes over junk in a signature. */
+/*
+ * The header is needed to choose the key, but libjwt shows it only once it has the key. The
+ * signature's spelling is checked here too, because libjwt ignores junk in it.
+ */
 static json_t *peek_at_header(const char *token)
 {
     const char *first = strchr(token, '.'), *second = first ? strchr(first + 1, '.') : NULL;
@@ -96,7 +92,7 @@ static json_t *decode(const ks_jwt_config *config, const char *token, const char
 {
     g_autoptr(jwt_t) jwt = NULL;
     int failure = jwt_decode(&jwt, token, (const unsigned char *)key, (int)strlen(key));
-    /* A database driver on this thread would take OpenSSL's complaints for its own. */
+    /* A database driver on this thread would mistake OpenSSL's queued errors for its own. */
     ERR_clear_error();
     if (failure || jwt_get_alg(jwt) != jwt_str_alg(config->algorithm))
         return NULL;
@@ -104,7 +100,7 @@ static json_t *decode(const ks_jwt_config *config, const char *token, const char
     return claims ? json_loads(claims, 0, NULL) : NULL;
 }
 
-static const char *why_refused(const json_t *header)
+static const char *describe_decoding_fault(const json_t *header)
 {
     const char *type = json_string_value(json_object_get(header, "typ"));
     return type && g_ascii_strcasecmp(type, "JWT") != 0
@@ -117,12 +113,12 @@ static bool is_text(const json_t *value, const char *expected)
     return g_strcmp0(json_string_value(value), expected) == 0;
 }
 
-static const char *fault_of_origin(const ks_jwt_config *config, const json_t *claims)
+static const char *find_issuer_or_audience_fault(const ks_jwt_config *config, const json_t *claims)
 {
     if (config->issuer && !is_text(json_object_get(claims, "iss"), config->issuer))
         return "The token is from another issuer.";
 
-    /* A provider signs tokens for other services with the same key. */
+    /* An identity provider uses the same key for other services' tokens, which must be refused. */
     const json_t *audience = json_object_get(claims, "aud");
     if (!config->audience)
         return audience && !json_is_null(audience)
@@ -134,9 +130,9 @@ static const char *fault_of_origin(const ks_jwt_config *config, const json_t *cl
     return is_named ? NULL : "The token is for another audience.";
 }
 
-/* Returns the fault, or else NULL with a reference in `claims`. */
+/* Returns the reason for refusing the token, or else sets `claims` and returns NULL. */
 static const char *verify(ks_verifier *verifier, const char *token, int64_t deadline,
-                          json_t **claims)
+                          ks_claims **claims)
 {
     const ks_jwt_config *config = verifier->config;
     json_auto_t *header = peek_at_header(token);
@@ -156,13 +152,13 @@ static const char *verify(ks_verifier *verifier, const char *token, int64_t dead
         return is_certain ? "The token's key is not one of the provider's." : NO_KEYS;
 
     json_auto_t *payload = decode(config, token, key);
-    const char *fault =
-        json_is_object(payload) ? fault_of_origin(config, payload) : why_refused(header);
-    *claims = fault ? NULL : json_incref(payload);
+    const char *fault = json_is_object(payload) ? find_issuer_or_audience_fault(config, payload)
+                                                : describe_decoding_fault(header);
+    *claims = fault ? NULL : ks_claims_new(g_steal_pointer(&payload));
     return fault;
 }
 
-static const char *fault_of_time(const ks_jwt_config *config, const json_t *claims)
+static const char *find_time_fault(const ks_jwt_config *config, const json_t *claims)
 {
     const json_t *expiry = json_object_get(claims, "exp"), *start = json_object_get(claims, "nbf");
     double now = (double)g_get_real_time() / 1e6, leeway = (double)config->leeway / 1e6;
@@ -173,59 +169,63 @@ static const char *fault_of_time(const ks_jwt_config *config, const json_t *clai
     return start && now + leeway < json_number_value(start) ? "The token is not valid yet." : NULL;
 }
 
-/* About what the tree takes besides its text, which can be a hundred times that text. */
-static size_t weight_of(json_t *value)
+/* Estimates the bytes that jansson's nodes take, which can be a hundred times the token's size. */
+static size_t estimate_size(json_t *value)
 {
     enum { OBJECT = 224, ARRAY = 128, MEMBER = 96, SCALAR = 80 };
-    size_t i, weight = json_is_object(value) ? OBJECT : json_is_array(value) ? ARRAY : SCALAR;
+    size_t i, size = json_is_object(value) ? OBJECT : json_is_array(value) ? ARRAY : SCALAR;
     const char *name;
     json_t *part;
     json_array_foreach(value, i, part)
-        weight += weight_of(part);
+        size += estimate_size(part);
     json_object_foreach(value, name, part)
-        weight += MEMBER + weight_of(part);
-    return weight;
+        size += MEMBER + estimate_size(part);
+    return size;
 }
 
-static void remember(ks_verifier *verifier, const char *token, json_t *claims, unsigned generation)
+static void cache_add(ks_verifier *verifier, const char *token, ks_claims *claims,
+                      unsigned keys_version)
 {
-    size_t bytes = 2 * strlen(token) + weight_of(claims);
+    size_t bytes = 2 * strlen(token) + estimate_size(claims->json);
     pthread_mutex_lock(&verifier->lock);
-    if (verifier->generation != generation || verifier->bytes + bytes > MAX_REMEMBERED_BYTES) {
-        g_hash_table_remove_all(verifier->verified);
-        verifier->generation = generation;
-        verifier->bytes = 0;
+    if (verifier->keys_version != keys_version || verifier->cache_bytes + bytes > MAX_CACHE_BYTES) {
+        g_hash_table_remove_all(verifier->cache);
+        verifier->keys_version = keys_version;
+        verifier->cache_bytes = 0;
     }
-    verifier->bytes += bytes;
-    g_hash_table_insert(verifier->verified, g_strdup(token), json_incref(claims));
+    verifier->cache_bytes += bytes;
+    g_hash_table_insert(verifier->cache, g_strdup(token), ks_claims_ref(claims));
     pthread_mutex_unlock(&verifier->lock);
 }
 
-static json_t *recall(ks_verifier *verifier, const char *token, unsigned generation)
+/* Returns a reference, or NULL. */
+static ks_claims *cache_find(ks_verifier *verifier, const char *token, unsigned keys_version)
 {
     pthread_mutex_lock(&verifier->lock);
-    json_t *claims = verifier->generation == generation
-                         ? json_incref(g_hash_table_lookup(verifier->verified, token))
-                         : NULL;
+    ks_claims *claims =
+        verifier->keys_version == keys_version ? g_hash_table_lookup(verifier->cache, token) : NULL;
+    if (claims)
+        ks_claims_ref(claims);
     pthread_mutex_unlock(&verifier->lock);
     return claims;
 }
 
-bool ks_verifier_check(ks_verifier *verifier, const char *token, ks_request *request)
+bool ks_verifier_check(ks_verifier *verifier, const char *token, ks_request *request,
+                       ks_claims **claims)
 {
-    /* Read before the key is, so that a token is never remembered under newer keys than its own. */
-    unsigned generation = verifier->jwks ? ks_jwks_generation(verifier->jwks) : 0;
-    json_t *claims = recall(verifier, token, generation);
-    if (!claims) {
-        request->login_fault = verify(verifier, token, request->deadline, &claims);
+    /* This is read before the key is, so that a token is never cached under newer keys. */
+    unsigned keys_version = verifier->jwks ? ks_jwks_generation(verifier->jwks) : 0;
+    ks_claims *verified = cache_find(verifier, token, keys_version);
+    if (!verified) {
+        request->login_fault = verify(verifier, token, request->deadline, &verified);
         if (request->login_fault)
             return request->login_fault != NO_KEYS;
-        remember(verifier, token, claims, generation);
+        cache_add(verifier, token, verified, keys_version);
     }
-    request->login_fault = fault_of_time(verifier->config, claims);
+    request->login_fault = find_time_fault(verifier->config, verified->json);
     if (request->login_fault)
-        ks_claims_release(claims);
+        ks_claims_unref(verified);
     else
-        request->claims = claims;
+        *claims = verified;
     return true;
 }

@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 
 #include "config/reserved.h"
-#include "server/auth/token.h"
 #include "server/http/routes.h"
 #include "server/log.h"
 #include "util/json.h"
@@ -62,7 +61,7 @@ static void answer_list(ks_exchange *x)
     x->request.arguments = x->target.arguments;
     x->request.path_arguments = x->target.path_arguments;
     if (!ks_login_identify(x->generation->login, x->connection, x->list->prefers_cookie,
-                           &x->request)) {
+                           &x->request, &x->claims)) {
         fail(x, KS_API_UNAVAILABLE, x->request.login_fault);
         return;
     }
@@ -256,7 +255,7 @@ enum MHD_Result ks_exchange_answer(ks_exchange *x, const char *method, const cha
     if (x->list)
         record(x);
     ks_log_request_ends();
-    ks_claims_release(x->request.claims);
+    ks_claims_unref(x->claims);
     g_free(x->response.link);
     g_free(x->response.fault);
     ks_target_clear(&x->target);

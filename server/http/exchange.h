@@ -14,6 +14,7 @@ typedef struct {
     ks_http_client *client;
     ks_request_target target;
     const ks_list *list; /* NULL for any other route */
+    ks_claims *claims;   /* This keeps the request's claims alive. It may be NULL. */
     ks_request request;
     ks_response response;
     const char *const *extra_headers; /* name, value, ... NULL; may be NULL */

@@ -1,0 +1,25 @@
+#include "server/auth/claims.h"
+
+#include <glib.h>
+
+ks_claims *ks_claims_new(json_t *json)
+{
+    g_assert(json_is_object(json));
+    ks_claims *claims = g_new(ks_claims, 1);
+    *claims = (ks_claims){.json = json, .references = 1};
+    return claims;
+}
+
+ks_claims *ks_claims_ref(ks_claims *claims)
+{
+    atomic_fetch_add_explicit(&claims->references, 1, memory_order_relaxed);
+    return claims;
+}
+
+void ks_claims_unref(ks_claims *claims)
+{
+    if (claims && atomic_fetch_sub_explicit(&claims->references, 1, memory_order_acq_rel) == 1) {
+        json_decref(claims->json);
+        g_free(claims);
+    }
+}
