@@ -10,7 +10,12 @@ ROWS = 200_000
 PAGE_SIZE = 20
 LIMIT = 10 * (PAGE_SIZE + 1)
 TABLES = ("knowledge", "flow", "assistant", "knowledgefile")
-MIDDLE = "2025-01-01 00:16:40"  # of 2,000 seconds, each shared by a hundred rows
+MIDDLE = "2025-01-01 00:16:40"  # The rows span 2,000 seconds, with a hundred in each.
+
+TAG_LINKS = 30
+# The apps come from three sources: workflows, assistants, and assistants that are stored as flows.
+SOURCES = {APPS: 3, "/assistant": 1}
+INDEX_LEVELS = 3  # A primary key's B-tree has this many levels at 100,000 rows.
 
 FILE_ORDERS = [
     (children(1), {"order_field": field, "order_sort": direction})
@@ -75,6 +80,17 @@ def fill_lists(database) -> None:
     fill_files(database, ROWS // 8, 2 * ROWS, concat(database, "'/'", "n"), "2 + n % 5000")
 
 
+def tag_limit(database, path: str) -> int:
+    """A small tag's page looks up each linked id in each source, and scans no table.
+
+    On Postgres the meter counts index blocks too, and each lookup reads one for each level. A
+    page's worth is added for the reads of the index's metadata on a new connection.
+    """
+    if database.kind == "postgres":
+        return TAG_LINKS * SOURCES[path] * INDEX_LEVELS + PAGE_SIZE
+    return LIMIT
+
+
 @only_on("sqlite", "postgres", "mariadb", "mysql")
 def test_a_page_reads_few_rows_at_any_depth(database, tmp_path):
     site = Site(pivots(), database, tmp_path)
@@ -114,8 +130,8 @@ def test_a_page_reads_few_rows_at_any_depth(database, tmp_path):
         check(ORDERS)
         link = {"tag_id": 7, "resource_type": 3, "user_id": ADMIN}
         app = concat(database, "1000001 + n * 1000", "'a'")
-        fill(database, "taglink", 30, id="n", resource_id=app, **link)
-        for path in (APPS, "/assistant"):
-            assert rows_read(path, {"tag_id": 7}, None) <= 2 * LIMIT, path
-        fill_files(database, ROWS // 20, ROWS + 1, "NULL")  # the root's other spelling
+        fill(database, "taglink", TAG_LINKS, id="n", resource_id=app, **link)
+        for path in SOURCES:
+            assert rows_read(path, {"tag_id": 7}, None) <= tag_limit(database, path), path
+        fill_files(database, ROWS // 20, ROWS + 1, "NULL")  # NULL also means the root.
         check(FILE_ORDERS)
