@@ -28,4 +28,4 @@ def test_each_fuzzer_from_its_seeds(tmp_path):
 @pytest.mark.xdist_group("tsan")
 def test_threads_do_not_race():
     files = "tests/production/test_signals.py tests/production/test_overload.py"
-    make("tsan", f"TSAN_TESTS=-n0 {files} -k 'not (stuck or long_scans or lost)'")
+    make("tsan", f"TSAN_TESTS=-n0 {files}")
