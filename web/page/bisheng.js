@@ -1,4 +1,4 @@
-// BiSheng's three lists, with words for their numbers and a few columns out of many.
+// Describes how to show BiSheng's three lists: which columns to draw, and a label for each code.
 
 import { count, el, span } from "./dom.js";
 import { currentPlace, linkTo } from "./place.js";

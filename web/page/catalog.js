@@ -1,4 +1,4 @@
-// What the server offers, learnt from its OpenAPI document.
+// Reads the server's OpenAPI document to find its lists, with their parameters and columns.
 
 import { BISHENG_LISTS } from "./bisheng.js";
 import { span } from "./dom.js";
@@ -6,13 +6,13 @@ import { span } from "./dom.js";
 /** @import { Content } from "./dom.js" */
 
 /**
- * @typedef {object} Field A parameter that the visitor may set.
+ * @typedef {object} Field A field is a parameter that the visitor may set.
  * @property {string} name
  * @property {string} label
- * @property {string[][]} [choices] Each a value and its label. The first is the default.
+ * @property {string[][]} [choices] Each is a value and its label. The first is the default.
  * @property {string} [initial]
  * @property {boolean} [required]
- * @property {boolean} [repeats] It takes several values, with commas between them.
+ * @property {boolean} [repeats] The field takes several values, separated by commas.
  * @property {boolean} [isSearch]
  */
 
@@ -25,13 +25,13 @@ import { span } from "./dom.js";
 
 /**
  * @typedef {object} List
- * @property {string} path With {name} for a field that goes into it.
+ * @property {string} path It has a {name} for each field that is a path parameter.
  * @property {string} title
  * @property {Field[]} fields
  * @property {Column[]} columns
  * @property {(row: any) => unknown} keyOf
  * @property {(row: any) => boolean} [inProgress]
- * @property {string} [folderParam] The parameter that names the open folder.
+ * @property {string} [folderParam] This parameter names the open folder.
  */
 
 const PAGE_SIZES = ["20", "50", "100", "1000"];
@@ -74,7 +74,7 @@ function columnOf([name, schema]) {
 /**
  * @param {string} path
  * @param {any} operation
- * @param {any} row Its schema.
+ * @param {any} row This is the schema of one row.
  * @returns {List}
  */
 function declaredList(path, operation, row) {
@@ -87,7 +87,7 @@ function declaredList(path, operation, row) {
     title: labelOf(operation.summary),
     fields: parameters.filter(({ name }) => !/^(cursor|page_size)$/.test(name)).map(fieldOf),
     columns: Object.entries(row.properties).map(columnOf),
-    // Rows that do not show their key may look alike, and are distinct all the same.
+    // Without the key among their fields, two rows may look alike, so each object is its own key.
     keyOf: (row) => (key ? JSON.stringify(key.map((name) => row[name])) : row),
   };
 }

@@ -1,4 +1,4 @@
-// A list's sort and filters: their controls, and the request that their values make.
+// Draws the controls for a list's sort and filters, and builds the request from their values.
 
 import { byId, el, span } from "./dom.js";
 
@@ -30,7 +30,7 @@ export function requestOf(list, place) {
   }
   if (list.folderParam) params[list.folderParam] = place.folders.at(-1)?.id;
   const missing = list.fields.filter((field) => field.required && !valueOf(field, place));
-  // Relative, for a server behind a proxy's prefix.
+  // The URL is relative, so that it works behind a proxy that adds a path prefix.
   return { url: `.${path}`, params, missing };
 }
 

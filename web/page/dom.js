@@ -1,4 +1,4 @@
-// The page is built only with these, so a row's text can never become markup.
+// The page builds its elements only with these helpers, so a row's text can never become markup.
 
 /** @typedef {Node | string} Content */
 
@@ -21,7 +21,7 @@ export function el(tag, properties, ...children) {
  */
 export const span = (className, ...children) => el("span", { className }, ...children);
 
-/** @param {string} id One of index.html's. */
+/** @param {string} id This must be an id in index.html. */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /** @param {number} number */

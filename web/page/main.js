@@ -1,4 +1,4 @@
-// The page at /: one pager at a time, for the place that the address names.
+// Runs the page at /. It keeps one pager, for the list and filters that the address names.
 
 import { Pager } from "../src/index.js";
 import { listsOf } from "./catalog.js";
@@ -14,9 +14,9 @@ import { clearTable, showNotice, showRows } from "./table.js";
 
 /** @type {List[]} */
 let lists = [];
-/** @type {User[]} The demo's. The first needs no token. */
+/** @type {User[]} Only the demo has users. The first one needs no token. */
 let users = [];
-/** Outside the demo, the visitor's own. It is stored nowhere. */
+/** Outside the demo, the visitor enters this token. It is kept only in memory. */
 let token = "";
 let stopPager = () => {};
 
@@ -26,7 +26,7 @@ const listAt = (place) => lists.find(({ path }) => path === place.list) ?? lists
 const controls = new Controls((values) => {
   const place = currentPlace();
   const list = listAt(place);
-  // The open folders belong to the space that the URL names.
+  // The open folders belong to one space, so they are closed when the list's URL changes.
   const isElsewhere = requestOf(list, place).url !== requestOf(list, { ...place, values }).url;
   history.replaceState(null, "", linkTo({ values, folders: isElsewhere ? [] : place.folders }));
   show();
@@ -69,7 +69,7 @@ function show() {
   const list = listAt(place);
   const user = users.find(({ name }) => name === place.user) ?? users.at(0);
   const { url, params, missing } = requestOf(list, place);
-  // A folder's link is about to go, and the focus must not go with it.
+  // The folder's link is about to be removed, so move the focus before it is lost.
   if (document.activeElement?.matches("#list a")) byId("scroller").focus();
 
   stopPager();
@@ -111,7 +111,7 @@ async function start() {
   clearMeter();
   let openapi;
   try {
-    // Under a name that is not loopback, the demo keeps its users' tokens to itself.
+    // This request can fail, because the demo gives its users' tokens only to a loopback host.
     const demoUsers = fetchJson("web/users.json").catch(() => []);
     [openapi, users] = await Promise.all([fetchJson("openapi.json"), demoUsers]);
   } catch (error) {

@@ -1,4 +1,4 @@
-// What each page cost, and the curl command that asks for it.
+// Shows the cost of each page, and the curl command that fetches it.
 
 import { listSource, pageUrl } from "../src/index.js";
 import { byId, count, el, span } from "./dom.js";
@@ -8,13 +8,14 @@ import { byId, count, el, span } from "./dom.js";
 /**
  * @typedef {object} Login
  * @property {string} [token]
- * @property {string} [shown] What stands for the token in a command.
+ * @property {string} [shown] A curl command shows this in place of the token.
  */
 
 /**
  * @typedef {object} Reading
- * @property {number} time Milliseconds: in the server for the demo, or else the round trip.
- * @property {number | null} read Only the demo tells this, and its exact time.
+ * @property {number} time This is in milliseconds. The demo reports the time in the server. Any
+ *   other server gets the round-trip time.
+ * @property {number | null} read This counts the rows read. Only the demo reports it.
  * @property {number} shown
  * @property {string} command
  */
@@ -108,7 +109,7 @@ function commandFor(address, { shown }) {
 }
 
 /**
- * A source that puts each page it fetches on the meter.
+ * Returns a source that records the cost of each page that it fetches.
  * @param {string} url
  * @param {Login} login
  * @returns {Source<any>}

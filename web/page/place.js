@@ -1,11 +1,11 @@
-// What is on show is kept in the address's fragment, so that links, Back and Reload all work.
+// Keeps the current view in the URL's fragment, so that links, Back and Reload all work.
 
 /**
  * @typedef {object} Place
- * @property {string} [list] Its path.
- * @property {string} [user] One of the demo's.
- * @property {Record<string, string>} values What the controls have been set to.
- * @property {{ id: string, name: string }[]} folders The open ones, outermost first.
+ * @property {string} [list] This is the list's path.
+ * @property {string} [user] This names one of the demo's users.
+ * @property {Record<string, string>} values These are the values of the controls.
+ * @property {{ id: string, name: string }[]} folders These are open, with the outermost first.
  */
 
 /** @returns {Place} */
@@ -24,7 +24,7 @@ export function currentPlace() {
 }
 
 /**
- * A link to the current place with some of it changed.
+ * Returns a link to the current view, with the given parts changed.
  * @param {Partial<Place>} change
  */
 export function linkTo(change) {

@@ -1,4 +1,4 @@
-// Draws a pager's rows, and under them how the list stands.
+// Draws a pager's rows, and below them its status: loading, empty, failed or ended.
 
 import { Sentinel } from "../src/index.js";
 import { byId, count, el, span } from "./dom.js";
@@ -28,7 +28,7 @@ export function showNotice(tone, title, detail, retry) {
 }
 
 /** @param {Pager} pager */
-function showStanding({ state: { rows, hasMore, loading, error, pollError }, retry }) {
+function showStatus({ state: { rows, hasMore, loading, error, pollError }, retry }) {
   const total = `${count(rows.length)} ${rows.length === 1 ? "row" : "rows"}`;
   const note = pollError ? ", not up to date" : hasMore ? " so far" : "";
   byId("count").textContent = rows.length ? total + note : "";
@@ -70,7 +70,7 @@ export function showRows(pager, { columns, keyOf }) {
   let drawn = new Map();
 
   /**
-   * A line that would look the same is kept, and with it the focus and the selected text.
+   * Reuses a table row whose content is unchanged, so that it keeps the focus and the selection.
    * @param {any} row
    */
   function lineFor(row) {
@@ -90,7 +90,7 @@ export function showRows(pager, { columns, keyOf }) {
       if (line === next) next = line.nextElementSibling;
       else body.insertBefore(line, next);
 
-    showStanding(pager);
+    showStatus(pager);
     sentinel.update({ ...state, loadMore: pager.loadMore });
   });
 }

@@ -1,5 +1,5 @@
-// Turns an answer, bare or in BiSheng's envelope, into a page or an error. Nothing that is not a
-// page may pass for an empty one: that is how a list comes to stop without a word.
+// Turns a response, plain or in BiSheng's envelope, into a page or an error. Anything that is not a
+// page must be an error. If it were read as an empty page, the list would end silently.
 
 /**
  * @template Row
@@ -22,11 +22,11 @@ export class PageError extends Error {
   constructor(message, { code, status, cause }) {
     super(message, { cause });
     this.name = "PageError";
-    /** The server's code, or one of the client's own. */
+    /** This is the server's error code, or one that the client defines. */
     this.code = code;
-    /** The HTTP status, if there was an answer. */
+    /** This is the HTTP status. It is undefined if there was no response. */
     this.status = status;
-    /** The server refused the cursor, so asking for it again is of no use. */
+    /** This is true if the server refused the cursor, so a retry with it would fail too. */
     this.isCursorError = CURSOR_CODES.includes(code);
   }
 }
@@ -34,7 +34,7 @@ export class PageError extends Error {
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /**
- * JSON.parse, except that an integer too large for a number becomes a string of its digits.
+ * Works like JSON.parse, but returns an integer that a number cannot hold as a string of digits.
  * @param {string} text
  * @returns {any}
  */
@@ -62,7 +62,7 @@ function errorOf(body, status) {
 }
 
 /**
- * The page in a parsed body. Throws a PageError if it holds anything else.
+ * Returns the page in a parsed body. Throws a PageError if the body is not a page.
  * @template [Row=any]
  * @param {any} body
  * @param {number} [status]

@@ -1,4 +1,4 @@
-// The state of one infinite list, for any framework or none.
+// The pager holds the state of one infinite list. It does not depend on any framework.
 
 import { PageError } from "./envelope.js";
 import { toSource } from "./source.js";
@@ -10,22 +10,23 @@ import { Walk } from "./walk.js";
 /**
  * @template Row
  * @typedef {object} PagerOptions
- * @property {Params} [params] Sort, filters and `page_size`, to begin with.
- * @property {string | ((row: Row) => unknown)} [key] What tells rows apart; "id" by default.
- * @property {string} [searchParam] The parameter that `search` sets; "name" by default.
- * @property {(row: Row) => boolean} [inProgress] The list is polled while a row passes this.
- * @property {number} [pollInterval] Milliseconds; 5,000 by default.
+ * @property {Params} [params] Sets the initial sort, filters and `page_size`.
+ * @property {string | ((row: Row) => unknown)} [key] Identifies a row. The default is "id".
+ * @property {string} [searchParam] Names the parameter that `search` sets. The default is "name".
+ * @property {(row: Row) => boolean} [inProgress] The pager polls while this returns true for any
+ *   loaded row.
+ * @property {number} [pollInterval] Sets the milliseconds between polls. The default is 5,000.
  */
 
 /**
- * Never changed: each change makes a new one.
+ * A state is immutable. The pager makes a new one for each change.
  * @template Row
  * @typedef {object} PagerState
  * @property {readonly Row[]} rows
- * @property {boolean} hasMore True until the last page has arrived.
+ * @property {boolean} hasMore Stays true until the last page has arrived.
  * @property {boolean} loading
- * @property {Error | null} error Why the last load failed.
- * @property {Error | null} pollError Why the last poll failed. Polling goes on.
+ * @property {Error | null} error Says why the last load failed.
+ * @property {Error | null} pollError Says why the last poll failed. Polling continues.
  * @property {Params} params
  */
 
@@ -36,8 +37,8 @@ const toError = (thrown) =>
     : new Error(String(thrown?.message ?? thrown), { cause: thrown });
 
 /**
- * Nothing is fetched before `reload`. The methods are bound, and their promises never reject: a
- * failure goes to `error`.
+ * A pager fetches nothing until `reload` is called. Its methods are bound, and their promises never
+ * reject. A failure is stored in `state.error`.
  * @template [Row=any]
  */
 export class Pager {
@@ -47,19 +48,19 @@ export class Pager {
   #state;
   /** @type {Set<(state: PagerState<Row>) => void>} */
   #listeners = new Set();
-  /** @type {Map<unknown, Row>} The rows by key, in the order shown. */
+  /** @type {Map<unknown, Row>} Holds the rows by key, in the order shown. */
   #rows = new Map();
-  /** @type {Set<unknown>} The keys of the rows that a page brought, and not in progress. */
+  /** @type {Set<unknown>} Holds the keys of the rows that were not in progress when loaded. */
   #settled = new Set();
-  /** @type {Walk<Row> | null} Null if only a new start can bring more. */
+  /** @type {Walk<Row> | null} This is null when the list must restart to load more. */
   #walk = null;
-  /** The last page's keys, and how many times in a row they have come. */
+  /** Holds the last page's keys, and counts how many times in a row they have arrived. */
   #last = { keys: /** @type {unknown[]} */ ([]), times: 0 };
-  /** The depth at which a cursor was last refused. Only a walk that gets further may restart. */
+  /** A cursor was last refused at this depth. To avoid a loop, only a deeper walk may restart. */
   #refusedAt = 0;
-  /** Aborts all that the current walk and its polls are doing. */
+  /** Aborts the requests of the current walk and of its polls. */
   #work = new AbortController();
-  /** @type {ReturnType<typeof setTimeout> | undefined} Set until its poll has ended. */
+  /** @type {ReturnType<typeof setTimeout> | undefined} This stays set until its poll has ended. */
   #pollTimer;
 
   /**
@@ -95,7 +96,7 @@ export class Pager {
   reload = () => this.#start({});
 
   /**
-   * Starts again with these parameters changed and the others as they are.
+   * Changes the given parameters, keeps the others, and starts again from page 1.
    * @param {Params} params
    */
   filterData = (params) => this.#startWith({ ...this.#state.params, ...params });
@@ -103,10 +104,10 @@ export class Pager {
   /** @param {string} text */
   search = (text) => this.filterData({ [this.#searchParam]: text });
 
-  /** Starts again with the first parameters. */
+  /** Starts again with the initial parameters. */
   reset = () => this.#startWith({ ...this.#options.params });
 
-  /** Tries again what failed: the same page, or page 1 if the cursor was at fault. */
+  /** Repeats the load that failed. If the cursor caused the failure, it loads page 1 instead. */
   retry = async () => {
     if (this.#state.error) await (this.#walk ? this.#load(this.#walk) : this.reload());
   };
@@ -150,7 +151,7 @@ export class Pager {
       try {
         listener(this.#state);
       } catch (thrown) {
-        // Reported as an event listener's would be, without leaving the pager half way.
+        // Throwing later reports the error without interrupting this update, as DOM events do.
         queueMicrotask(() => {
           throw thrown;
         });
@@ -209,16 +210,18 @@ export class Pager {
   }
 
   /**
-   * A row that comes again keeps its place and takes the newer values.
+   * Adds a page's rows. A row that is already loaded keeps its position and gets the new values.
    * @param {Row[]} rows
    * @param {boolean} isFirst
    */
   #add(rows, isFirst) {
-    // The walk has moved past these rows: if they cannot be kept, only a new start is whole.
+    // The walk has already moved past these rows. If this method throws, continuing would skip
+    // them, so the walk is dropped until they are stored.
     const walk = this.#walk;
     this.#walk = null;
     const keys = rows.map(this.#keyOf);
-    // Every cursor that keysetd seals is new, so one that gets lost on its way shows only here.
+    // keysetd never returns the same cursor twice. If a proxy drops the cursor from the request,
+    // the only sign is that the same rows keep arriving.
     const isSame =
       !isFirst && keys.length > 0 && keys.every((key, i) => key === this.#last.keys[i]);
     this.#last = { keys, times: isSame ? this.#last.times + 1 : 1 };
@@ -260,7 +263,7 @@ export class Pager {
       if (!this.#wantsPoll || globalThis.document?.hidden) return;
       const { known, added } = await refetchSpan(this.#source, span, signal);
       if (signal.aborted) return;
-      // A row that was patched or loaded since the poll began is newer than the poll's.
+      // A row that was patched or loaded since the poll began is newer than the poll's copy.
       for (const [key, row] of known)
         if (this.#rows.get(key) === loaded.get(key)) this.#rows.set(key, row);
       this.#rows = new Map([...[...added].filter(([key]) => !this.#rows.has(key)), ...this.#rows]);

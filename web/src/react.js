@@ -1,4 +1,4 @@
-// React's view of the pager and the sentinel.
+// Wraps the pager in a React hook, and the sentinel in a React component.
 
 import {
   createElement,
@@ -23,7 +23,7 @@ import { toSource } from "./source.js";
  */
 
 /**
- * A ref to the last committed `value`, set before any effect or observer can read it.
+ * Returns a ref to the last committed `value`. It is set before any effect or observer runs.
  * @template T
  * @param {T} value
  */
@@ -36,8 +36,8 @@ function useLatest(value) {
 }
 
 /**
- * A pager that lives as long as the component. It starts afresh when the list's URL or the values
- * in `params` change. Functions may be written inline: the latest are called.
+ * Keeps a pager for the life of the component. The list restarts when its URL or a value in
+ * `params` changes. Functions may be written inline, because the hook calls the latest ones.
  * @template [Row=any]
  * @param {string | URL | Source<Row>} list
  * @param {PagerOptions<Row>} [options]
@@ -79,7 +79,7 @@ export function useInfiniteCursorTable(list, options = {}) {
 }
 
 /**
- * Goes after the last row, as `<LoadMore {...table} />`.
+ * Loads more rows as it comes into view. Put `<LoadMore {...table} />` after the last row.
  * @param {import("./sentinel.js").SentinelState & {
  *   margin?: number, as?: string, className?: string, children?: import("react").ReactNode }} props
  * @returns {import("react").ReactElement}
@@ -87,7 +87,8 @@ export function useInfiniteCursorTable(list, options = {}) {
 export function LoadMore({ margin, as = "div", className, children, ...state }) {
   const element = useRef(/** @type {Element | null} */ (null));
   const latest = useLatest(state);
-  // After every render, since React may fold a quick load's two changes into none.
+  // This runs after every render. React may batch the start and the end of a quick load into one
+  // render, so a dependency on `loading` would miss that load.
   useEffect(() => {
     const sentinel = new Sentinel(/** @type {Element} */ (element.current), { margin });
     sentinel.update({ ...state, loadMore: () => latest.current.loadMore() });

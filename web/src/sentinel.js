@@ -1,15 +1,15 @@
-// Asks for more when the end of a list comes near.
+// The sentinel loads more rows when the end of a list is about to scroll into view.
 
 /**
  * @typedef {object} SentinelState
  * @property {() => unknown} loadMore
  * @property {boolean} hasMore
  * @property {boolean} loading
- * @property {unknown} error While this is set nothing is asked for, lest a failure repeat for ever.
+ * @property {unknown} error Nothing is loaded while this is set, so that a failure does not loop.
  */
 
 /**
- * The element that this one is drawn in, across shadow roots.
+ * Returns the element that this one is rendered in, even across a shadow root.
  * @param {Element} element
  * @returns {Element | undefined}
  */
@@ -19,8 +19,8 @@ const parentOf = (element) =>
   /** @type {ShadowRoot} */ (element.getRootNode()).host;
 
 /**
- * The nearest ancestor that scrolls, or null for the viewport. `overflow` alone does not tell: a
- * wrapper that grows with its rows would always have their end in view.
+ * Returns the nearest ancestor that scrolls, or null for the viewport. Testing `overflow` is not
+ * enough, because a wrapper that grows with its rows would always have the last row in view.
  * @param {Element} element
  */
 function scrollerOf(element) {
@@ -43,8 +43,9 @@ export class Sentinel {
   #observer;
 
   /**
-   * @param {Element} element Placed after the last row.
-   * @param {{ margin?: number }} [options] How many pixels early to ask; 400 by default.
+   * @param {Element} element Put this element after the last row.
+   * @param {{ margin?: number }} [options] Loading starts when the element is `margin` pixels from
+   *   the visible area. The default is 400.
    */
   constructor(element, { margin = 400 } = {}) {
     this.#element = element;
@@ -52,8 +53,8 @@ export class Sentinel {
   }
 
   /**
-   * Call this each time the list has been drawn. An observer reports only changes, so a new one
-   * is made: it also sees an element that a short page has left in view.
+   * Call this each time the list has been drawn. It makes a new observer, because an existing one
+   * reports only changes. That one would miss an element that stays in view after a short page.
    * @param {SentinelState} state
    */
   update({ loadMore, hasMore, loading, error }) {

@@ -1,9 +1,10 @@
-// A source fetches one page. Everything else in the client is built on that one function.
+// A source is a function that fetches one page. The rest of the client is built on it.
 
 import { PageError, parseJson, readPage } from "./envelope.js";
 
 /**
- * Query parameters. An array repeats its name; null, undefined and "" are left out.
+ * These are query parameters. An array is sent as a repeated parameter. The values null, undefined
+ * and "" are left out.
  * @typedef {Record<string, Scalar | readonly Scalar[]>} Params
  */
 /** @typedef {string | number | boolean | null | undefined} Scalar */
@@ -17,16 +18,17 @@ import { PageError, parseJson, readPage } from "./envelope.js";
 
 /**
  * @typedef {object} SourceOptions
- * @property {HeadersInit | (() => HeadersInit | Promise<HeadersInit>)} [headers] A function is
- *   called before every request.
- * @property {() => unknown} [refresh] Awaited after a 401, which is then tried once more.
+ * @property {HeadersInit | (() => HeadersInit | Promise<HeadersInit>)} [headers] If this is a
+ *   function, it is called before every request.
+ * @property {() => unknown} [refresh] This is awaited after a 401. The request is then sent again,
+ *   once.
  * @property {RequestCredentials} [credentials]
- * @property {number} [timeout] Milliseconds for each page; 30,000 by default.
+ * @property {number} [timeout] Limits the milliseconds for each page. The default is 30,000.
  * @property {(url: string, init: RequestInit) => Promise<Response>} [fetch]
  */
 
 /**
- * The address of a page. `params` replace those of the same name in `url`.
+ * Returns the URL of a page. `params` replace the parameters of the same name in `url`.
  * @param {string | URL} url
  * @param {Params} params
  */
@@ -45,12 +47,13 @@ function bodyOf(text) {
   try {
     return parseJson(text);
   } catch {
-    return null; // Such as a proxy's error page, which readPage() reports by its status.
+    // The body may be a proxy's error page. readPage() reports that by its status.
+    return null;
   }
 }
 
 /**
- * A source for the list at `url`.
+ * Returns a source for the list at `url`.
  * @template [Row=any]
  * @param {string | URL} url
  * @param {SourceOptions} [options]
@@ -99,7 +102,7 @@ export function listSource(url, options = {}) {
     }, timeout);
     signal?.addEventListener("abort", cancel);
     try {
-      // `headers` and `refresh` take no signal, and may hang as well as a request can.
+      // `headers` and `refresh` take no signal and may hang, so an abort must not wait for them.
       return await new Promise((resolve, reject) => {
         request.signal.onabort = () => reject(request.signal.reason);
         read(address, request.signal).then(resolve, reject);

@@ -1,21 +1,21 @@
-// Reading again the part of a list that is already loaded, on cursors of its own.
+// Fetches the loaded part of a list again, with its own cursors. That part is called the span.
 
 import { pages } from "./walk.js";
 
 /** @import { Params, Source } from "./source.js" */
 
 const MAX_PAGE_SIZE = 1000;
-/** Asked for beyond the loaded rows, so that a few new ones need no second request. */
+/** A poll asks for this many extra rows, so that a few new rows do not need a second request. */
 const SPARE_ROWS = 100;
-/** A loaded row may be gone, so the search for it has to end somewhere. */
+/** A loaded row may have been deleted, so the search for it stops after this many other rows. */
 const MAX_UNKNOWN_ROWS = 1000;
 
 /**
  * Returns the loaded rows as they are now, and the rows that have appeared among them.
  *
- * An unknown row is new only if it lies inside the loaded span; further on, it belongs to a page
- * yet to be loaded. The span ends at the last of the `settled` rows, since a row that was in
- * progress may have moved anywhere.
+ * An unknown row counts as new only if it is inside the span. A row after the span belongs to a
+ * page that has not been loaded yet. The span ends at the last of the `settled` rows, because a row
+ * that was in progress may have moved anywhere.
  *
  * @template Row
  * @param {Source<Row>} source
@@ -23,7 +23,7 @@ const MAX_UNKNOWN_ROWS = 1000;
  * @param {Params} span.params
  * @param {ReadonlyMap<unknown, Row>} span.loaded
  * @param {ReadonlySet<unknown>} span.settled
- * @param {boolean} span.isWhole Whether the list was loaded to its end.
+ * @param {boolean} span.isWhole Says whether the list was loaded to its end.
  * @param {(row: Row) => unknown} span.keyOf
  * @param {AbortSignal} signal
  */

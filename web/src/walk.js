@@ -1,4 +1,4 @@
-// Following cursors from page to page.
+// Follows a list's cursors from page to page.
 
 import { PageError, readPage } from "./envelope.js";
 import { toSource } from "./source.js";
@@ -7,7 +7,8 @@ import { toSource } from "./source.js";
 /** @import { Params, Source } from "./source.js" */
 
 /**
- * A place in a list. It moves only when a page has arrived, so a failed step can be taken again.
+ * A walk is a position in a list. It advances only when a page arrives, so a failed step can be
+ * repeated.
  * @template Row
  */
 export class Walk {
@@ -28,7 +29,7 @@ export class Walk {
     this.hasMore = true;
   }
 
-  /** How many pages have been read. */
+  /** Counts the pages that have been read. */
   get depth() {
     return this.#used.size;
   }
@@ -51,12 +52,12 @@ export class Walk {
 }
 
 /**
- * Every page of a list, each fetched when it is asked for. A page may be empty and not the last.
+ * Yields every page of a list, and fetches each on demand. An empty page need not be the last.
  * @template [Row=any]
  * @param {string | URL | Source<Row>} list
  * @param {object} [options]
  * @param {Params} [options.params]
- * @param {string | null} [options.cursor] A saved `next_cursor` to go on from.
+ * @param {string | null} [options.cursor] The walk continues from this saved `next_cursor`.
  * @param {number} [options.maxPages]
  * @param {AbortSignal} [options.signal]
  * @returns {AsyncGenerator<Page<Row>, void>}

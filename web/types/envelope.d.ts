@@ -1,11 +1,11 @@
 /**
- * JSON.parse, except that an integer too large for a number becomes a string of its digits.
+ * Works like JSON.parse, but returns an integer that a number cannot hold as a string of digits.
  * @param {string} text
  * @returns {any}
  */
 export function parseJson(text: string): any;
 /**
- * The page in a parsed body. Throws a PageError if it holds anything else.
+ * Returns the page in a parsed body. Throws a PageError if the body is not a page.
  * @template [Row=any]
  * @param {any} body
  * @param {number} [status]
@@ -22,11 +22,11 @@ export class PageError extends Error {
         status?: number;
         cause?: unknown;
     });
-    /** The server's code, or one of the client's own. */
+    /** This is the server's error code, or one that the client defines. */
     code: string | number;
-    /** The HTTP status, if there was an answer. */
+    /** This is the HTTP status. It is undefined if there was no response. */
     status: number | undefined;
-    /** The server refused the cursor, so asking for it again is of no use. */
+    /** This is true if the server refused the cursor, so a retry with it would fail too. */
     isCursorError: boolean;
 }
 export type Page<Row> = {

@@ -1,6 +1,6 @@
 /**
- * Nothing is fetched before `reload`. The methods are bound, and their promises never reject: a
- * failure goes to `error`.
+ * A pager fetches nothing until `reload` is called. Its methods are bound, and their promises never
+ * reject. A failure is stored in `state.error`.
  * @template [Row=any]
  */
 export class Pager<Row = any> {
@@ -20,15 +20,15 @@ export class Pager<Row = any> {
     /** Starts again from page 1. The rows stay until it arrives. */
     reload: () => Promise<void>;
     /**
-     * Starts again with these parameters changed and the others as they are.
+     * Changes the given parameters, keeps the others, and starts again from page 1.
      * @param {Params} params
      */
     filterData: (params: Params) => Promise<void>;
     /** @param {string} text */
     search: (text: string) => Promise<void>;
-    /** Starts again with the first parameters. */
+    /** Starts again with the initial parameters. */
     reset: () => Promise<void>;
-    /** Tries again what failed: the same page, or page 1 if the cursor was at fault. */
+    /** Repeats the load that failed. If the cursor caused the failure, it loads page 1 instead. */
     retry: () => Promise<void>;
     /**
      * Changes loaded rows in place, without a request.
@@ -42,42 +42,43 @@ export class Pager<Row = any> {
 }
 export type PagerOptions<Row> = {
     /**
-     * Sort, filters and `page_size`, to begin with.
+     * Sets the initial sort, filters and `page_size`.
      */
     params?: Record<string, import("./source.js").Scalar | readonly import("./source.js").Scalar[]> | undefined;
     /**
-     * What tells rows apart; "id" by default.
+     * Identifies a row. The default is "id".
      */
     key?: string | ((row: Row) => unknown) | undefined;
     /**
-     * The parameter that `search` sets; "name" by default.
+     * Names the parameter that `search` sets. The default is "name".
      */
     searchParam?: string | undefined;
     /**
-     * The list is polled while a row passes this.
+     * The pager polls while this returns true for any
+     * loaded row.
      */
     inProgress?: ((row: Row) => boolean) | undefined;
     /**
-     * Milliseconds; 5,000 by default.
+     * Sets the milliseconds between polls. The default is 5,000.
      */
     pollInterval?: number | undefined;
 };
 /**
- * Never changed: each change makes a new one.
+ * A state is immutable. The pager makes a new one for each change.
  */
 export type PagerState<Row> = {
     rows: readonly Row[];
     /**
-     * True until the last page has arrived.
+     * Stays true until the last page has arrived.
      */
     hasMore: boolean;
     loading: boolean;
     /**
-     * Why the last load failed.
+     * Says why the last load failed.
      */
     error: Error | null;
     /**
-     * Why the last poll failed. Polling goes on.
+     * Says why the last poll failed. Polling continues.
      */
     pollError: Error | null;
     params: Params;

@@ -1,6 +1,6 @@
 /**
- * A pager that lives as long as the component. It starts afresh when the list's URL or the values
- * in `params` change. Functions may be written inline: the latest are called.
+ * Keeps a pager for the life of the component. The list restarts when its URL or a value in
+ * `params` changes. Functions may be written inline, because the hook calls the latest ones.
  * @template [Row=any]
  * @param {string | URL | Source<Row>} list
  * @param {PagerOptions<Row>} [options]
@@ -8,7 +8,7 @@
  */
 export function useInfiniteCursorTable<Row = any>(list: string | URL | Source<Row>, options?: PagerOptions<Row>): Table<Row>;
 /**
- * Goes after the last row, as `<LoadMore {...table} />`.
+ * Loads more rows as it comes into view. Put `<LoadMore {...table} />` after the last row.
  * @param {import("./sentinel.js").SentinelState & {
  *   margin?: number, as?: string, className?: string, children?: import("react").ReactNode }} props
  * @returns {import("react").ReactElement}

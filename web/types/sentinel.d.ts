@@ -1,14 +1,15 @@
 export class Sentinel {
     /**
-     * @param {Element} element Placed after the last row.
-     * @param {{ margin?: number }} [options] How many pixels early to ask; 400 by default.
+     * @param {Element} element Put this element after the last row.
+     * @param {{ margin?: number }} [options] Loading starts when the element is `margin` pixels from
+     *   the visible area. The default is 400.
      */
     constructor(element: Element, { margin }?: {
         margin?: number;
     });
     /**
-     * Call this each time the list has been drawn. An observer reports only changes, so a new one
-     * is made: it also sees an element that a short page has left in view.
+     * Call this each time the list has been drawn. It makes a new observer, because an existing one
+     * reports only changes. That one would miss an element that stays in view after a short page.
      * @param {SentinelState} state
      */
     update({ loadMore, hasMore, loading, error }: SentinelState): void;
@@ -20,7 +21,7 @@ export type SentinelState = {
     hasMore: boolean;
     loading: boolean;
     /**
-     * While this is set nothing is asked for, lest a failure repeat for ever.
+     * Nothing is loaded while this is set, so that a failure does not loop.
      */
     error: unknown;
 };

@@ -1,5 +1,6 @@
 /**
- * Query parameters. An array repeats its name; null, undefined and "" are left out.
+ * These are query parameters. An array is sent as a repeated parameter. The values null, undefined
+ * and "" are left out.
  * @typedef {Record<string, Scalar | readonly Scalar[]>} Params
  */
 /** @typedef {string | number | boolean | null | undefined} Scalar */
@@ -11,21 +12,22 @@
  */
 /**
  * @typedef {object} SourceOptions
- * @property {HeadersInit | (() => HeadersInit | Promise<HeadersInit>)} [headers] A function is
- *   called before every request.
- * @property {() => unknown} [refresh] Awaited after a 401, which is then tried once more.
+ * @property {HeadersInit | (() => HeadersInit | Promise<HeadersInit>)} [headers] If this is a
+ *   function, it is called before every request.
+ * @property {() => unknown} [refresh] This is awaited after a 401. The request is then sent again,
+ *   once.
  * @property {RequestCredentials} [credentials]
- * @property {number} [timeout] Milliseconds for each page; 30,000 by default.
+ * @property {number} [timeout] Limits the milliseconds for each page. The default is 30,000.
  * @property {(url: string, init: RequestInit) => Promise<Response>} [fetch]
  */
 /**
- * The address of a page. `params` replace those of the same name in `url`.
+ * Returns the URL of a page. `params` replace the parameters of the same name in `url`.
  * @param {string | URL} url
  * @param {Params} params
  */
 export function pageUrl(url: string | URL, params: Params): string;
 /**
- * A source for the list at `url`.
+ * Returns a source for the list at `url`.
  * @template [Row=any]
  * @param {string | URL} url
  * @param {SourceOptions} [options]
@@ -39,7 +41,8 @@ export function listSource<Row = any>(url: string | URL, options?: SourceOptions
  */
 export function toSource<Row>(list: string | URL | Source<Row>): Source<Row>;
 /**
- * Query parameters. An array repeats its name; null, undefined and "" are left out.
+ * These are query parameters. An array is sent as a repeated parameter. The values null, undefined
+ * and "" are left out.
  */
 export type Params = Record<string, Scalar | readonly Scalar[]>;
 export type Scalar = string | number | boolean | null | undefined;
@@ -52,17 +55,18 @@ export type Source<Row> = (params: Params, options?: {
 }) => Promise<import("./envelope.js").Page<Row>>;
 export type SourceOptions = {
     /**
-     * A function is
-     * called before every request.
+     * If this is a
+     * function, it is called before every request.
      */
     headers?: HeadersInit | (() => HeadersInit | Promise<HeadersInit>) | undefined;
     /**
-     * Awaited after a 401, which is then tried once more.
+     * This is awaited after a 401. The request is then sent again,
+     * once.
      */
     refresh?: (() => unknown) | undefined;
     credentials?: RequestCredentials | undefined;
     /**
-     * Milliseconds for each page; 30,000 by default.
+     * Limits the milliseconds for each page. The default is 30,000.
      */
     timeout?: number | undefined;
     fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined;

@@ -1,9 +1,9 @@
 /**
  * Returns the loaded rows as they are now, and the rows that have appeared among them.
  *
- * An unknown row is new only if it lies inside the loaded span; further on, it belongs to a page
- * yet to be loaded. The span ends at the last of the `settled` rows, since a row that was in
- * progress may have moved anywhere.
+ * An unknown row counts as new only if it is inside the span. A row after the span belongs to a
+ * page that has not been loaded yet. The span ends at the last of the `settled` rows, because a row
+ * that was in progress may have moved anywhere.
  *
  * @template Row
  * @param {Source<Row>} source
@@ -11,7 +11,7 @@
  * @param {Params} span.params
  * @param {ReadonlyMap<unknown, Row>} span.loaded
  * @param {ReadonlySet<unknown>} span.settled
- * @param {boolean} span.isWhole Whether the list was loaded to its end.
+ * @param {boolean} span.isWhole Says whether the list was loaded to its end.
  * @param {(row: Row) => unknown} span.keyOf
  * @param {AbortSignal} signal
  */

@@ -1,10 +1,10 @@
 /**
- * Every page of a list, each fetched when it is asked for. A page may be empty and not the last.
+ * Yields every page of a list, and fetches each on demand. An empty page need not be the last.
  * @template [Row=any]
  * @param {string | URL | Source<Row>} list
  * @param {object} [options]
  * @param {Params} [options.params]
- * @param {string | null} [options.cursor] A saved `next_cursor` to go on from.
+ * @param {string | null} [options.cursor] The walk continues from this saved `next_cursor`.
  * @param {number} [options.maxPages]
  * @param {AbortSignal} [options.signal]
  * @returns {AsyncGenerator<Page<Row>, void>}
@@ -18,7 +18,8 @@ export function pages<Row = any>(list: string | URL | Source<Row>, { params, cur
 /** @import { Page } from "./envelope.js" */
 /** @import { Params, Source } from "./source.js" */
 /**
- * A place in a list. It moves only when a page has arrived, so a failed step can be taken again.
+ * A walk is a position in a list. It advances only when a page arrives, so a failed step can be
+ * repeated.
  * @template Row
  */
 export class Walk<Row> {
@@ -30,7 +31,7 @@ export class Walk<Row> {
     constructor(source: Source<Row>, params: Params, cursor?: string | null);
     cursor: string | null;
     hasMore: boolean;
-    /** How many pages have been read. */
+    /** Counts the pages that have been read. */
     get depth(): number;
     /**
      * @param {AbortSignal} [signal]
