@@ -14,12 +14,12 @@ ETC = $(DESTDIR)$(SYSCONFDIR)/keysetd
 
 .PHONY: install deb
 
-# Settings that are already there are kept.
+# An existing configuration is never overwritten.
 install: $(BUILD)/keysetd
 	install -D -t "$(ROOT)/bin" $<
 	install -D -m644 -t "$(ROOT)/share/keysetd" $(SHARED_FILES)
 	install -D -t "$(ROOT)/share/keysetd" $(SHARED_SCRIPTS)
-	install -D -m644 -t "$(ROOT)/share/doc/keysetd" $(wildcard README.md docs/*.md)
+	install -D -m644 -t "$(ROOT)/share/doc/keysetd" README.md CHANGELOG.md $(wildcard docs/*.md)
 	$(FILL_IN) config/keysetd.1 | install -D -m644 /dev/stdin "$(ROOT)/share/man/man1/keysetd.1"
 	$(FILL_IN) config/keysetd.service \
 	    | install -D -m644 /dev/stdin "$(ROOT)/lib/systemd/system/keysetd.service"

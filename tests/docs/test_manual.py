@@ -41,21 +41,39 @@ def test_the_tutorial_prints_what_it_says(tmp_path):
     assert not SANITIZER_REPORT.search((tmp_path / "keysetd.log").read_text())
 
 
-def settings(source: str, section: str = "config", prefix: str = "") -> dict[str, str | None]:
-    """Each setting's dotted name and its default, from the tables in the source."""
-    table = re.search(rf"ks_section (?:ks_)?{section}_section = \{{.*?\[\]\)\{{(.*?)\{{0\}}", source, re.S)
+def c_source() -> str:
+    folders = re.search(r"^FOLDERS := (.*)", (ROOT / "Makefile").read_text(), re.M)[1].split()
+    return "".join(file.read_text() for name in folders for file in (ROOT / name).rglob("*.c"))
+
+
+def settings(source: str, section: str, prefix: str = "") -> dict[str, str | None]:
+    """Returns each setting's dotted name and its default, from a section's table in the source."""
+    pattern = rf"ks_section (?:ks_)?{section}_section = \{{.*?\[\]\)\{{(.*?)\{{0\}}"
+    table = re.search(pattern, source, re.S)
+    assert table, f"no table of settings is named {section}_section"
     found = {}
-    for row in re.findall(r"\{(.*?)\}", table[1], re.S) if table else []:
-        name = prefix + re.search(r"(\w+), \w*read_\w+\)", row)[1]
+    for row in re.findall(r"\{(.*?)\}", table[1], re.S):
+        name = prefix + re.search(r"(\w+),\s+\w*read_\w+\)", row)[1]
         default, inner = re.search(r'"(.+)"', row), re.search(r"&(?:ks_)?(\w+)_section", row)
         found[name] = default and default[1]
         found |= settings(source, inner[1], name + ".") if inner else {}
     return found
 
 
+def all_settings() -> dict[str, str | None]:
+    """Returns the server's settings, and the one that each list provider adds at the top level."""
+    source = c_source()
+    found = settings(source, "config")
+    added = r'ks_setting\)\{\s*\.name = "(\w+)",[^}]*?&(?:ks_)?(\w+)_section'
+    for name, section in re.findall(added, source):
+        found[name] = None
+        if name != "lists":  # A list's settings have their own page.
+            found |= settings(source, section, name + ".")
+    return found
+
+
 def test_each_setting_has_an_entry_with_its_default():
-    files = ["config/config.c", "config/openfga.c", "api/bisheng/settings.c"]
-    declared = settings("".join((ROOT / file).read_text() for file in files))
+    declared = all_settings()
     page = (ROOT / "docs/configuration.md").read_text()
     entries = dict(re.findall(r"^### (\S+)\n(.*?)(?=^#|\Z)", page, re.M | re.S))
     assert entries.keys() == declared.keys()
@@ -65,7 +83,6 @@ def test_each_setting_has_an_entry_with_its_default():
 
 
 def test_each_error_code_is_listed():
-    source = "".join(file.read_text() for file in ROOT.glob("[as]*/**/*.c"))
-    sent = re.findall(r'\{(?:\.status = )?([45]\d\d),\s+(?:\.code = )?"([a-z_]+)"', source)
+    sent = re.findall(r'\{(?:\.status = )?([45]\d\d),\s+(?:\.code = )?"([a-z_]+)"', c_source())
     listed = re.findall(r"^\| (\d+) \| `(\w+)`", (ROOT / "docs/http.md").read_text(), re.M)
     assert sent and set(sent) == set(listed)
