@@ -24,6 +24,12 @@ typedef enum {
     KS_DB_ERROR_QUERY,
 } ks_db_error;
 
+/* Whether `error`, which may be NULL, is about reaching the database rather than about the SQL. */
+static inline bool ks_db_is_unavailable(const GError *error)
+{
+    return error && error->domain == KS_DB_ERROR && error->code < KS_DB_ERROR_SCHEMA;
+}
+
 enum { KS_MAX_RESULT_BYTES = 128 << 20 };
 
 typedef struct {

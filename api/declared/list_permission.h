@@ -1,4 +1,7 @@
-/* A declared list's `permission`, for one request. */
+/*
+ * Applies a declared list's `permission` to one request. It belongs to that request's thread, and
+ * owns nothing: the query frees whatever it allocates.
+ */
 #pragma once
 
 #include "api/declared/plan/plan.h"
@@ -9,17 +12,17 @@ typedef struct {
     ks_query *query;
     const ks_plan *plan;
     const ks_auth_config *auth;
-    ks_permission_session *session; /* the query keeps it */
+    ks_permission_session *session;
 } ks_list_permission;
 
 /* Pins the caller's permissions and makes the entry check. It may wait for OpenFGA. */
-bool ks_list_permission_open(ks_list_permission *access, ks_permissions *permissions,
+bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *permissions,
                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Sets allowed[i] to whether the caller has `relation` on the object of rows[i]. */
-bool ks_list_permission_check(const ks_list_permission *access, const char *relation,
+bool ks_list_permission_check(const ks_list_permission *permission, const char *relation,
                               const ks_row *rows, size_t count, bool *allowed,
                               GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The list's shortlist hook. */
-void ks_list_permission_use_candidates(const ks_list_permission *access, size_t cap);
+/* Limits the query to the caller's candidates, if there are at most `cap` and they can be bound. */
+void ks_list_permission_use_candidates(const ks_list_permission *permission, size_t cap);

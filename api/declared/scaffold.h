@@ -1,7 +1,11 @@
-/* `keysetd init`: a configuration that lists one table, drawn from its columns and indexes. */
+/*
+ * Carries out `keysetd init`: it writes a configuration that lists one table, based on that table's
+ * columns and indexes. It keeps no state.
+ */
 #pragma once
 
 #include "db/db.h"
 
-/* `table` is NAME or SCHEMA.NAME; `database` is written as that setting. Free the YAML. */
+/* Returns YAML, which the caller frees. `table` is NAME or SCHEMA.NAME. `database` is that setting.
+ */
 char *ks_scaffold(ks_session *session, const char *database, const char *table, GError **error);

@@ -17,7 +17,10 @@ static bool is_fixed(const ks_plan *plan, ks_conditions conditions, const char *
     return false;
 }
 
-/* Whether the parts from `at` on hold the order, forward or backward, once `needs` is met. */
+/*
+ * Whether the index's parts from `at` on hold the sort's order, forward or backward, once the
+ * path's `needs` are met. It also sets the path's `directions` and `nulls_indexed`.
+ */
 static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index *index, size_t at,
                         ks_index_path *path)
 {
@@ -29,7 +32,7 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
     for (const ks_term *term = sort->terms; term < sort->terms + sort->n_terms; term++) {
         if (!term->sql || is_fixed(plan, fixed, term->sql))
             continue;
-        /* A key column that is fixed may still stand in the index. */
+        /* A part that a condition fixes may stand between the terms without breaking the order. */
         while (at > first && at < index->parts->len &&
                !ks_index_part_holds(base, ks_index_at(index, at), term->sql) &&
                ks_conditions_fixing(plan, base, ks_index_at(index, at), fixed))
@@ -38,71 +41,76 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
             return false;
 
         const ks_index_part *part = ks_index_at(index, at);
-        bool is_moved = !ks_seek_term_of(plan->dialect, term, false).is_native;
+        bool wants_nulls_moved = !ks_seek_term_of(plan->dialect, term, false).is_native;
         if (at++ == first)
             backward = part->descending != term->descending;
-        /* MySQL does not look for an expression's NULLs in its index. */
+        /* The index is not used to find an expression's NULLs, so pages must start at that end. */
         if (plan->dialect->indexes_only_columns && !part->column && term->nullable)
             path->directions &= term->descending ? KS_BACKWARD : KS_FORWARD;
         if (term == sort->terms)
-            path->nulls_indexed = is_moved && part->nulls_moved;
+            path->nulls_indexed = wants_nulls_moved && part->nulls_moved;
         if (!ks_index_part_holds(base, part, term->sql) || part->is_prefix ||
             backward != (part->descending != term->descending) ||
-            part->nulls_moved != (term == sort->terms ? path->nulls_indexed : is_moved))
+            part->nulls_moved != (term == sort->terms ? path->nulls_indexed : wants_nulls_moved))
             return false;
     }
 
-    /* MySQL cannot read a range in reverse from an index that has a descending part. */
     for (size_t i = 0; i < at && plan->variant->descending_index_is_one_way; i++)
         if (ks_index_at(index, i)->descending)
             path->directions &= backward ? KS_BACKWARD : KS_FORWARD;
     return true;
 }
 
-/* Sets `is_sound` unless the database would sort all the same, or refuses the index. */
-static bool verify(ks_planner *planner, const ks_sort *sort, const ks_index_path *path,
-                   bool *is_sound)
+/*
+ * Asks EXPLAIN whether forcing the index really avoids a sort. An index that is hidden from the
+ * planner fails here too. Where no index can be forced, a wrong path does no harm.
+ */
+static bool confirm_by_explain(ks_planner *planner, const ks_sort *sort, const ks_index_path *path,
+                               bool *is_usable)
 {
     const ks_plan *plan = planner->plan;
     ks_explanation explanation = {.is_ordered = true};
     g_autoptr(GError) failure = NULL;
-    *is_sound = !plan->dialect->force_index ||
-                (ks_index_path_explain(plan, sort, path->source, path,
-                                       path->needs | ks_default_conditions(plan).active,
-                                       planner->session, &explanation, &failure) &&
-                 explanation.is_ordered);
+    *is_usable = !plan->dialect->force_index ||
+                 (ks_index_path_explain(plan, sort, path->source, path,
+                                        path->needs | ks_default_conditions(plan).active,
+                                        planner->session, &explanation, &failure) &&
+                  explanation.is_ordered);
     return ks_planner_check_outage(planner, &failure);
 }
 
-/* Tries each way to fix the parts from `at` on, one after another. */
+/*
+ * Adds every path that continues `path` from part `at`. The part may be fixed by one of several
+ * conditions, each of which is tried, or the sort's terms may begin there.
+ */
 static bool add_paths(ks_planner *planner, ks_sort *sort, const ks_index *index, size_t at,
                       ks_index_path path)
 {
     const ks_plan *plan = planner->plan;
     const ks_base_table *base = &plan->base_tables[path.source];
     const ks_index_part *part = at < index->parts->len ? ks_index_at(index, at) : NULL;
-    ks_conditions usual = ks_default_conditions(plan).active;
-    ks_conditions options = part ? ks_conditions_fixing(plan, base, part, ~path.needs) : 0;
-    /* What every request fixes needs no other way. */
-    options = options & usual ? options & usual : options;
+    ks_conditions defaults = ks_default_conditions(plan).active;
+    ks_conditions fixing = part ? ks_conditions_fixing(plan, base, part, ~path.needs) : 0;
+    /* If every request fixes this part, the optional filters that also fix it do not matter. */
+    fixing = fixing & defaults ? fixing & defaults : fixing;
     for (guint i = 0; i < plan->conditions->len; i++) {
-        ks_index_path longer = path;
-        longer.needs |= KS_CONDITION(i);
-        longer.serves |= KS_CONDITION(i);
-        if (options & KS_CONDITION(i) && !add_paths(planner, sort, index, at + 1, longer))
+        ks_index_path extended = path;
+        extended.needs |= KS_CONDITION(i);
+        extended.serves |= KS_CONDITION(i);
+        if (fixing & KS_CONDITION(i) && !add_paths(planner, sort, index, at + 1, extended))
             return false;
     }
-    if (options & usual || !holds_order(plan, sort, index, at, &path))
+    if (fixing & defaults || !holds_order(plan, sort, index, at, &path))
         return true;
 
     ks_conditions ranges = part ? ks_conditions_bounding(plan, base, part) : 0;
     for (guint i = 0; i < plan->conditions->len; i++)
         if (!ks_matches("\\b(SELECT|OR)\\b", ks_plan_condition(plan, i)->sql))
             path.serves |= ranges & KS_CONDITION(i);
-    bool is_sound;
-    if (!verify(planner, sort, &path, &is_sound))
+    bool is_usable;
+    if (!confirm_by_explain(planner, sort, &path, &is_usable))
         return false;
-    if (is_sound)
+    if (is_usable)
         g_array_append_val(sort->paths, path);
     return true;
 }
@@ -110,7 +118,8 @@ static bool add_paths(ks_planner *planner, ks_sort *sort, const ks_index *index,
 static bool add_sort_paths(ks_planner *planner, ks_sort *sort)
 {
     const ks_plan *plan = planner->plan;
-    ks_active_conditions usual = ks_default_conditions(plan);
+    ks_active_conditions defaults = ks_default_conditions(plan);
+    /* The sources share their terms, so the NULLs count as indexed only if they are in each one. */
     bool nulls_indexed = true;
     for (size_t source = 0; source < plan->n_sources; source++) {
         const ks_table *table = plan->base_tables[source].table;
@@ -123,7 +132,8 @@ static bool add_sort_paths(ks_planner *planner, ks_sort *sort)
             if (!add_paths(planner, sort, index, 0, path))
                 return false;
         }
-        const ks_index_path *chosen = ks_index_path_choose(plan, sort, source, &usual, KS_FORWARD);
+        const ks_index_path *chosen =
+            ks_index_path_choose(plan, sort, source, &defaults, KS_FORWARD);
         nulls_indexed &= chosen && chosen->nulls_indexed;
     }
     sort->terms[0].nulls_indexed = nulls_indexed;

@@ -2,7 +2,7 @@
 
 #include "api/declared/plan/parse.h"
 
-/* A condition on an input is taken to select more sharply than a constant one. */
+/* One condition on an input counts for more than all constant ones, as it is likely selective. */
 static int score(const ks_plan *plan, ks_conditions served)
 {
     return KS_MAX_CONDITIONS * __builtin_popcountll(served & plan->with_inputs) +
@@ -13,21 +13,29 @@ const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *so
                                           const ks_active_conditions *conditions,
                                           ks_directions direction)
 {
+    g_assert(source < plan->n_sources);
+    ks_conditions active = conditions->active;
+    ks_conditions single_valued = active & ~conditions->multi_valued;
     const ks_index_path *best = NULL;
     for (guint i = 0; i < sort->paths->len; i++) {
         const ks_index_path *path = &g_array_index(sort->paths, ks_index_path, i);
-        if (path->source == source && path->directions & direction &&
-            !(path->needs & ~(conditions->active & ~conditions->multi_valued)) &&
-            (!best || score(plan, path->serves & conditions->active) >
-                          score(plan, best->serves & conditions->active)))
+        bool is_possible = path->source == source && path->directions & direction &&
+                           !(path->needs & ~single_valued);
+        if (is_possible &&
+            (!best || score(plan, path->serves & active) > score(plan, best->serves & active)))
             best = path;
     }
     if (!best)
         return NULL;
-    ks_conditions competing =
-        plan->base_tables[source].indexable & conditions->active & ~best->serves;
-    return (best->serves & conditions->active ? competing & plan->with_inputs : competing) ? NULL
-                                                                                           : best;
+
+    /*
+     * If another index might serve a condition that this one does not, the database chooses. A
+     * constant condition competes only with an index that serves no condition at all.
+     */
+    ks_conditions competing = plan->base_tables[source].indexable & active & ~best->serves;
+    if (best->serves & active)
+        competing &= plan->with_inputs;
+    return competing ? NULL : best;
 }
 
 void ks_index_paths_apply(const ks_plan *plan, const ks_sort *sort,
@@ -60,7 +68,8 @@ bool ks_index_path_explain(const ks_plan *plan, const ks_sort *sort, size_t sour
     keyset.sources[0] = plan->sources[source];
     keyset.sources[0].where = where;
     if (path) {
-        /* How empty tables are joined says nothing of how full ones will be. */
+        /* The joins are left out, because the plan for empty tables says nothing about full ones.
+         */
         keyset.sources[0].joins = NULL;
         ks_source_use_index(&keyset.sources[0], path->index, NULL);
     }

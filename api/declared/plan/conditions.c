@@ -15,7 +15,7 @@ static void add_condition(ks_planner *planner, const char *sql, const ks_filter_
     static const struct {
         const char *pattern;
         ks_constraint constraint;
-    } forms[] = {
+    } shapes[] = {
         {"^" KS_OPERAND "\\s*=\\s*" VALUE "$", KS_EQUALS_VALUE},
         {"^" VALUE "\\s*=\\s*" KS_OPERAND "$", KS_EQUALS_VALUE},
         {"^" KS_OPERAND "\\s+IN\\s*\\(\\s*:([\\w.]+)\\s*\\)$", KS_EQUALS_VALUE},
@@ -23,13 +23,14 @@ static void add_condition(ks_planner *planner, const char *sql, const ks_filter_
     };
     ks_plan *plan = planner->plan;
     ks_condition condition = {.sql = ks_planner_printf(planner, "%s", sql), .filter = filter};
-    for (size_t i = 0; i < G_N_ELEMENTS(forms) && !condition.constraint; i++) {
-        g_auto(GStrv) parts = ks_match_groups(forms[i].pattern, sql, 3);
-        if (!parts || g_ascii_isdigit(parts[1][0]) || ks_has_placeholder(plan->dialect, parts[1]))
+    for (size_t i = 0; i < G_N_ELEMENTS(shapes) && !condition.constraint; i++) {
+        g_auto(GStrv) groups = ks_match_groups(shapes[i].pattern, sql, 3);
+        if (!groups || g_ascii_isdigit(groups[1][0]) ||
+            ks_has_placeholder(plan->dialect, groups[1]))
             continue;
-        condition.constraint = forms[i].constraint;
-        condition.operand = ks_planner_enclose(planner, parts[1]);
-        condition.list_input = parts[3][0] ? ks_planner_printf(planner, "%s", parts[3]) : NULL;
+        condition.constraint = shapes[i].constraint;
+        condition.operand = ks_planner_enclose(planner, groups[1]);
+        condition.list_input = groups[3][0] ? ks_planner_printf(planner, "%s", groups[3]) : NULL;
     }
     if (plan->conditions->len == KS_MAX_CONDITIONS)
         return;
@@ -38,8 +39,12 @@ static void add_condition(ks_planner *planner, const char *sql, const ks_filter_
     g_array_append_val(plan->conditions, condition);
 }
 
-/* `sql` with its comments turned to spaces and, if `hide_quotes`, all that is quoted to `_`. */
-static char *blank(const ks_dialect *dialect, const char *sql, bool hide_quotes)
+/*
+ * Copies `sql` with spaces in place of its comments. With `hide_quotes`, quoted text and
+ * placeholders become underscores, so that no word in them is taken for a keyword. Offsets stay the
+ * same.
+ */
+static char *mask(const ks_dialect *dialect, const char *sql, bool hide_quotes)
 {
     char *copy = g_strdup(sql);
     size_t length;
@@ -51,52 +56,57 @@ static char *blank(const ks_dialect *dialect, const char *sql, bool hide_quotes)
     return copy;
 }
 
-/* The offsets of the outermost ANDs; none if an OR binds less tightly than they do. */
-static GArray *find_ands(const char *outline)
+/*
+ * Returns the offsets of the outermost ANDs, other than that of a BETWEEN. If there is an outermost
+ * OR it returns none, because the operands of the ANDs then need not all hold.
+ */
+static GArray *find_ands(const char *masked)
 {
     GArray *ands = g_array_new(FALSE, FALSE, sizeof(int));
     g_autoptr(GRegex) words =
         g_regex_new("[()]|\\b(?:CASE|END|BETWEEN|AND|OR)\\b", G_REGEX_CASELESS, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     bool in_between = false;
-    g_regex_match(words, outline, 0, &match);
+    g_regex_match(words, masked, 0, &match);
     for (int depth = 0, start; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_match_info_fetch_pos(match, 0, &start, NULL);
-        char word = g_ascii_toupper(outline[start]);
-        depth += (word == '(' || word == 'C') - (word == ')' || word == 'E');
-        if (depth == 0 && word == 'O')
+        /* The first character is enough to tell these words apart. */
+        char initial = g_ascii_toupper(masked[start]);
+        depth += (initial == '(' || initial == 'C') - (initial == ')' || initial == 'E');
+        if (depth == 0 && initial == 'O')
             return g_array_set_size(ands, 0);
-        if (depth == 0 && word == 'A' && !in_between)
+        if (depth == 0 && initial == 'A' && !in_between)
             g_array_append_val(ands, start);
-        if (depth == 0 && (word == 'A' || word == 'B'))
-            in_between = word == 'B';
+        if (depth == 0 && (initial == 'A' || initial == 'B'))
+            in_between = initial == 'B';
     }
     return ands;
 }
 
-static void add_conditions(ks_planner *planner, const char *sql, const ks_filter_config *filter)
+static void split_conditions(ks_planner *planner, const char *sql, const ks_filter_config *filter)
 {
-    g_autofree char *text = g_strstrip(blank(planner->plan->dialect, sql, false));
-    g_autofree char *outline = blank(planner->plan->dialect, text, true);
-    g_autoptr(GArray) ands = find_ands(outline);
-    if (ks_matches("^(?!\\(\\s*SELECT\\b)(\\((?:[^()]++|(?1))*\\))$", outline)) {
+    g_autofree char *text = g_strstrip(mask(planner->plan->dialect, sql, false));
+    g_autofree char *masked = mask(planner->plan->dialect, text, true);
+    g_autoptr(GArray) ands = find_ands(masked);
+    bool is_in_brackets = ks_matches("^(?!\\(\\s*SELECT\\b)(\\((?:[^()]++|(?1))*\\))$", masked);
+    if (is_in_brackets) {
         text[strlen(text) - 1] = '\0';
-        add_conditions(planner, text + 1, filter);
+        split_conditions(planner, text + 1, filter);
     } else if (ands->len == 0) {
         add_condition(planner, text, filter);
     } else {
         const char *start = text;
         for (guint i = 0; i < ands->len; i++) {
-            char *and = text + g_array_index(ands, int, i);
-            *and = '\0';
-            add_conditions(planner, start, filter);
-            start = and+strlen("AND");
+            char *keyword = text + g_array_index(ands, int, i);
+            *keyword = '\0';
+            split_conditions(planner, start, filter);
+            start = keyword + strlen("AND");
         }
-        add_conditions(planner, start, filter);
+        split_conditions(planner, start, filter);
     }
 }
 
-/* Postgres can reject a placeholder where it would take NULL. */
+/* The trial binds sample values, because Postgres can reject a value where it would accept NULL. */
 static bool check_condition(ks_planner *planner, const char *condition, const char *location)
 {
     g_auto(ks_params) samples;
@@ -105,10 +115,10 @@ static bool check_condition(ks_planner *planner, const char *condition, const ch
         const char *sql = ks_planner_printf(planner, "SELECT 1 FROM %s\n WHERE 1 = 0 AND (%s\n)",
                                             (*table)->text, condition);
         g_autoptr(GError) failure = NULL;
-        g_autoptr(ks_rows) none = ks_session_select(planner->session, sql, &samples, &failure);
+        g_autoptr(ks_rows) no_rows = ks_session_select(planner->session, sql, &samples, &failure);
         if (!ks_planner_check_outage(planner, &failure))
             return false;
-        if (!none && failure->code != KS_DB_ERROR_VALUE)
+        if (!no_rows && failure->code != KS_DB_ERROR_VALUE)
             return ks_config_fail(planner->error, location, "in \"%s\": %s", condition,
                                   failure->message);
     }
@@ -131,9 +141,9 @@ bool ks_planner_add_conditions(ks_planner *planner)
 
     const ks_list_config *config = planner->config;
     if (config->where)
-        add_conditions(planner, config->where, NULL);
+        split_conditions(planner, config->where, NULL);
     for (size_t i = 0; i < ks_array_length(config->filters); i++)
         if (config->filters[i]->where)
-            add_conditions(planner, config->filters[i]->where, config->filters[i]);
+            split_conditions(planner, config->filters[i]->where, config->filters[i]);
     return true;
 }

@@ -6,9 +6,10 @@
 #include "api/declared/plan/syntax.h"
 
 #define COMPARISON "(?:[<>!]?=|<>?|>)"
-#define STARTS "(?:^|\\(|\\b(?:AND|OR|NOT|WHEN|WHERE|ON)\\s)\\s*"
+#define CONDITION_START "(?:^|\\(|\\b(?:AND|OR|NOT|WHEN|WHERE|ON)\\s)\\s*"
 
-static const char OPERAND_BEFORE[] = STARTS KS_OPERAND
+/* These match the other side of a comparison, in the text before or after a placeholder. */
+static const char OPERAND_BEFORE[] = CONDITION_START KS_OPERAND
     "\\s*(?:" COMPARISON "|(?:\\sNOT)?\\sIN\\s*\\(|(?:\\sNOT)?\\sBETWEEN(?:\\s+\\S+\\s+AND)?)\\s*$";
 static const char OPERAND_AFTER[] =
     "^\\s*(?:" COMPARISON "|BETWEEN\\s)\\s*" KS_OPERAND "\\s*(?:$|\\)|AND\\b|OR\\b)";
@@ -17,8 +18,8 @@ static const char OPERAND_AFTER[] =
 typedef struct {
     const char *sql;
     const char *location;
-    const char *from;               /* NULL for the list's own tables */
-    const ks_filter_config *filter; /* whose placeholder it may use */
+    const char *from;               /* The tables that it reads, or NULL for the list's own. */
+    const ks_filter_config *filter; /* The filter whose placeholder it may use, or NULL. */
 } fragment;
 
 static ks_input *add_input(ks_planner *planner, const char *name, ks_origin origin)
@@ -37,7 +38,7 @@ ks_input *ks_planner_input(ks_planner *planner, const char *name)
     return input || !is_claim ? input : add_input(planner, name, KS_FROM_CLAIM);
 }
 
-static bool declare(ks_planner *planner, const char *name, const ks_filter_config *filter)
+static bool declare_input(ks_planner *planner, const char *name, const ks_filter_config *filter)
 {
     static const char *const taken[] = {"sub", "now", "owners", NULL};
     if (ks_plan_input(planner->plan, name) || g_strv_contains(taken, name))
@@ -53,64 +54,67 @@ static void add_fragment(GArray *fragments, fragment added)
         g_array_append_val(fragments, added);
 }
 
-static void add_phrases(GArray *fragments, ks_config_text *const *phrases, const char *from)
+static void add_fragments(GArray *fragments, ks_config_text *const *entries, const char *from)
 {
-    for (size_t i = 0; i < ks_array_length(phrases); i++)
-        add_fragment(fragments, (fragment){phrases[i]->text, phrases[i]->location, from, NULL});
+    for (size_t i = 0; i < ks_array_length(entries); i++)
+        add_fragment(fragments, (fragment){entries[i]->text, entries[i]->location, from, NULL});
 }
 
 static GArray *all_fragments(const ks_list_config *config)
 {
     GArray *fragments = g_array_new(FALSE, FALSE, sizeof(fragment));
     add_fragment(fragments, (fragment){config->where, config->location, NULL, NULL});
-    add_phrases(fragments, config->from, NULL);
-    add_phrases(fragments, config->key, NULL);
-    add_phrases(fragments, config->fields, NULL);
+    add_fragments(fragments, config->from, NULL);
+    add_fragments(fragments, config->key, NULL);
+    add_fragments(fragments, config->fields, NULL);
     for (size_t i = 0; i < ks_array_length(config->sorts); i++)
-        add_phrases(fragments, config->sorts[i]->terms, NULL);
+        add_fragments(fragments, config->sorts[i]->terms, NULL);
     for (size_t i = 0; i < ks_array_length(config->filters); i++) {
         const ks_filter_config *filter = config->filters[i];
         add_fragment(fragments, (fragment){filter->where, filter->location, NULL, filter});
-        add_phrases(fragments, filter->contains, NULL);
+        add_fragments(fragments, filter->contains, NULL);
     }
     for (size_t i = 0; i < ks_array_length(config->details); i++) {
-        const ks_detail_config *d = config->details[i];
-        const char *texts[] = {d->from, d->where, d->match, d->parent, d->value, d->order};
+        const ks_detail_config *detail = config->details[i];
+        const char *texts[] = {detail->from,   detail->where, detail->match,
+                               detail->parent, detail->value, detail->order};
         for (size_t k = 0; k < G_N_ELEMENTS(texts); k++)
-            add_fragment(fragments, (fragment){texts[k], d->location, d->from, NULL});
-        add_phrases(fragments, d->fields, d->from);
+            add_fragment(fragments, (fragment){texts[k], detail->location, detail->from, NULL});
+        add_fragments(fragments, detail->fields, detail->from);
     }
     return fragments;
 }
 
-typedef bool (*placeholder_visitor)(ks_planner *planner, const fragment *in, const char *name,
+/* `before` and `after` are the texts of the fragment on either side of the placeholder. */
+typedef bool (*placeholder_visitor)(ks_planner *planner, const fragment *within, const char *name,
                                     const char *before, const char *after);
 
 static bool each_placeholder(ks_planner *planner, const GArray *fragments,
                              placeholder_visitor visit)
 {
     for (guint i = 0; i < fragments->len; i++) {
-        const fragment *in = &g_array_index(fragments, fragment, i);
+        const fragment *within = &g_array_index(fragments, fragment, i);
         size_t length;
-        for (const char *at = in->sql; *at; at += length) {
-            if (ks_sql_token(planner->plan->dialect, in->sql, at, &length) != KS_TOKEN_PLACEHOLDER)
+        for (const char *at = within->sql; *at; at += length) {
+            if (ks_sql_token(planner->plan->dialect, within->sql, at, &length) !=
+                KS_TOKEN_PLACEHOLDER)
                 continue;
             g_autofree char *name = g_strndup(at + 1, length - 1);
-            g_autofree char *before = g_strndup(in->sql, at - in->sql);
-            if (!visit(planner, in, name, before, at + length))
+            g_autofree char *before = g_strndup(within->sql, at - within->sql);
+            if (!visit(planner, within, name, before, at + length))
                 return false;
         }
     }
     return true;
 }
 
-static bool note_use(ks_planner *planner, const fragment *in, const char *name, const char *before,
-                     const char *after)
+static bool record_use(ks_planner *planner, const fragment *within, const char *name,
+                       const char *before, const char *after)
 {
     ks_input *input = ks_planner_input(planner, name);
-    if (!input || (input->filter && input->filter != in->filter))
+    if (!input || (input->filter && input->filter != within->filter))
         return ks_config_fail(
-            planner->error, in->location,
+            planner->error, within->location,
             ":%s is not a path parameter, this filter's name, :sub or :claims.NAME", name);
     bool is_in_list = ks_matches("\\bIN\\s*\\(\\s*$", before) && ks_matches("^\\s*\\)", after);
     input->is_list = is_in_list && (input->is_list || !input->appears_in_sql);
@@ -118,19 +122,22 @@ static bool note_use(ks_planner *planner, const fragment *in, const char *name, 
     return true;
 }
 
-/* The operand may belong to the subquery that the text before it has opened. */
-static bool probe_operand(ks_planner *planner, const fragment *in, const char *operand,
+/* If the text before the operand has opened a subquery, that subquery's tables are tried first. */
+static bool probe_operand(ks_planner *planner, const fragment *within, const char *operand,
                           const char *before, const ks_column **column)
 {
     g_auto(GStrv) subquery =
         ks_match_groups("^.*\\bFROM\\s+(.*?)\\s+WHERE\\b((?:[^()]++|\\((?2)\\)|\\()*)$", before, 1);
     return (!subquery || ks_planner_probe(planner, operand, subquery[1], column)) &&
-           (*column || ks_planner_probe(planner, operand, in->from, column));
+           (*column || ks_planner_probe(planner, operand, within->from, column));
 }
 
-/* SQLite compares times as the text or the numbers that an application chose to store. */
-static bool learn_spelling(ks_planner *planner, ks_input *input, const char *operand,
-                           const char *from)
+/*
+ * SQLite compares times as whatever text or number the application stored, and gives an expression
+ * no type. So a stored value is read, and inputs are given its form.
+ */
+static bool sample_stored_value(ks_planner *planner, ks_input *input, const char *operand,
+                                const char *from)
 {
     const char *sql = ks_planner_printf(
         planner, "SELECT v FROM (SELECT %s AS v FROM %s\n LIMIT 10000) WHERE v <> '' LIMIT 1",
@@ -149,14 +156,14 @@ static bool learn_spelling(ks_planner *planner, ks_input *input, const char *ope
     return ks_planner_check_outage(planner, &failure);
 }
 
-/* A value has the type of what it is compared with. Where that cannot be told, it is text. */
-static bool infer_type(ks_planner *planner, const fragment *in, const char *name,
+/* A value has the type of what it is compared with. If that is unknown, it is text. */
+static bool infer_type(ks_planner *planner, const fragment *within, const char *name,
                        const char *before, const char *after)
 {
-    g_auto(GStrv) parts = ks_match_groups(OPERAND_BEFORE, before, 1);
-    parts = parts ? parts : ks_match_groups(OPERAND_AFTER, after, 1);
+    g_auto(GStrv) groups = ks_match_groups(OPERAND_BEFORE, before, 1);
+    groups = groups ? groups : ks_match_groups(OPERAND_AFTER, after, 1);
     const ks_column *column = NULL;
-    if (parts && !probe_operand(planner, in, parts[1], before, &column))
+    if (groups && !probe_operand(planner, within, groups[1], before, &column))
         return false;
     if (!column)
         return true;
@@ -165,8 +172,8 @@ static bool infer_type(ks_planner *planner, const fragment *in, const char *name
     input->labels = (const char *const *)column->labels;
     return !planner->plan->dialect->is_dynamically_typed ||
            (input->type != KS_TIMESTAMP && input->type != KS_NULL) ||
-           learn_spelling(planner, input, parts[1],
-                          in->from ? in->from : planner->config->from[0]->text);
+           sample_stored_value(planner, input, groups[1],
+                               within->from ? within->from : planner->config->from[0]->text);
 }
 
 static bool override_type(ks_planner *planner, const ks_config_text *entry)
@@ -203,14 +210,15 @@ bool ks_planner_add_inputs(ks_planner *planner)
     const ks_list_config *config = planner->config;
     g_autoptr(ks_template) path = ks_template_new(config->path);
     for (size_t i = 0; i < path->n_names; i++)
-        if (!declare(planner, ks_template_name(path, i), NULL))
+        if (!declare_input(planner, ks_template_name(path, i), NULL))
             return false;
     for (size_t i = 0; i < ks_array_length(config->filters); i++)
-        if (!declare(planner, config->filters[i]->name, config->filters[i]))
+        if (!declare_input(planner, config->filters[i]->name, config->filters[i]))
             return false;
 
+    /* Every name is found before any type, because SQL can be run only once all names are known. */
     g_autoptr(GArray) fragments = all_fragments(config);
-    if (!each_placeholder(planner, fragments, note_use))
+    if (!each_placeholder(planner, fragments, record_use))
         return false;
     for (ks_config_text *const *table = config->from; *table; table++)
         if (!ks_planner_describe(planner, "1", (*table)->text, (*table)->location))

@@ -57,7 +57,7 @@ ks_type ks_type_named(const char *name)
     return type;
 }
 
-static bool has_form(ks_type type, const char *text)
+static bool matches_pattern(ks_type type, const char *text)
 {
     static GRegex *compiled[KS_TYPE_COUNT];
     if (!types[type].pattern)
@@ -69,33 +69,35 @@ static bool has_form(ks_type type, const char *text)
     return g_regex_match(compiled[type], text, 0, NULL);
 }
 
-/* GLib does not pad a year. */
+/* The year is written separately, because GLib does not pad it to four digits. */
 static char *format_time(GDateTime *time, const char *after_year)
 {
     g_autofree char *rest = g_date_time_format(time, after_year);
     return g_strdup_printf("%04d-%s", g_date_time_get_year(time), rest);
 }
 
-/* With the separator, the digits and the zone of `model`, so that the two compare as text. */
-static char *spell_like(GDateTime *time, const char *model, GTimeZone *zone)
+/* Writes a time with the separator, digits and zone of `stored`, so that the two compare as text.
+ */
+static char *format_like(GDateTime *time, const char *stored, GTimeZone *zone)
 {
     g_autoptr(GDateTime) local = g_date_time_to_timezone(time, zone);
     g_autofree char *full = local ? format_time(local, "%m-%d %T.%f000") : NULL;
     if (!full)
         return NULL;
-    full[DATE_LENGTH] = model[DATE_LENGTH];
-    size_t kept = SECONDS_LENGTH + strspn(model + SECONDS_LENGTH, ".0123456789");
-    const char *suffix = model + kept;
+    full[DATE_LENGTH] = stored[DATE_LENGTH];
+    size_t kept = SECONDS_LENGTH + strspn(stored + SECONDS_LENGTH, ".0123456789");
+    const char *suffix = stored + kept;
     kept = MIN(kept, strlen(full));
-    /* Finer digits go last, where they still put it after the stored time that it passes. */
+    /* Any finer digits follow the zone, so the text sorts just after the time that lacks them. */
     bool is_finer = strpbrk(full + kept, "123456789") != NULL;
     return g_strdup_printf("%.*s%s%s", (int)kept, full, suffix, is_finer ? full + kept : "");
 }
 
-/* A time without a zone is taken as it stands; one with a zone is moved to UTC. */
+/* A time with a zone is converted to UTC. A time without one is taken as it stands. */
 static char *parse_timestamp(const char *text, const ks_input *input)
 {
-    g_autofree char *full = g_strconcat(text, has_form(KS_DATE, text) ? "T00:00:00" : "", NULL);
+    g_autofree char *full =
+        g_strconcat(text, matches_pattern(KS_DATE, text) ? "T00:00:00" : "", NULL);
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
     g_autoptr(GDateTime) given = g_date_time_new_from_iso8601(full, utc);
     g_autoptr(GDateTime) time = given ? g_date_time_to_utc(given) : NULL;
@@ -103,23 +105,27 @@ static char *parse_timestamp(const char *text, const ks_input *input)
         return NULL;
     if (input->type == KS_DATE)
         return g_strdup(text);
-    g_autoptr(GDateTime) stored =
+    g_autoptr(GDateTime) stored_time =
         input->stored_like ? g_date_time_new_from_iso8601(input->stored_like, utc) : NULL;
-    if (stored && strlen(input->stored_like) >= SECONDS_LENGTH)
-        return spell_like(time, input->stored_like, g_date_time_get_timezone(stored));
-    char *spelt = format_time(time, g_date_time_get_microsecond(time) ? "%m-%d %T.%f" : "%m-%d %T");
+    if (stored_time && strlen(input->stored_like) >= SECONDS_LENGTH)
+        return format_like(time, input->stored_like, g_date_time_get_timezone(stored_time));
+    char *formatted =
+        format_time(time, g_date_time_get_microsecond(time) ? "%m-%d %T.%f" : "%m-%d %T");
 
-    /* Stored times may stop at the day or the minute, and as text they precede their own 00:00. */
+    /*
+     * Stored times may stop at the day or the minute. As text, `2025-01-02` is less than
+     * `2025-01-02 00:00:00`, so the zeros that the stored times lack are dropped.
+     */
     size_t kept = input->stored_like ? strlen(input->stored_like) : 0;
     if (kept >= DATE_LENGTH && kept < SECONDS_LENGTH) {
-        spelt[DATE_LENGTH] = kept > DATE_LENGTH ? input->stored_like[DATE_LENGTH] : ' ';
-        if (!spelt[kept + strspn(spelt + kept, " :0")])
-            spelt[kept] = '\0';
+        formatted[DATE_LENGTH] = kept > DATE_LENGTH ? input->stored_like[DATE_LENGTH] : ' ';
+        if (!formatted[kept + strspn(formatted + kept, " :0")])
+            formatted[kept] = '\0';
     }
-    return spelt;
+    return formatted;
 }
 
-/* Returns the text to bind if it is not the caller's own, and sets `is_valid`. */
+/* Returns the text to bind, or NULL to bind the caller's own. It may also clear `is_valid`. */
 static char *normalise(const ks_dialect *dialect, const ks_input *input, ks_value *value,
                        bool *is_valid)
 {
@@ -161,12 +167,12 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input
 {
     ks_type type = input->type;
     ks_value value = {text, strlen(text), type};
-    /* What SQLite computes has no type, and there the number 5 is not the text '5'. */
+    /* An SQLite expression has no type and does not equal both 5 and '5', so the text decides. */
     if (type == KS_NULL)
         value.type = ks_value_is_well_formed(&(ks_value){text, 0, KS_INT}) ? KS_INT
-                     : has_form(KS_DOUBLE, text)                           ? KS_DOUBLE
+                     : matches_pattern(KS_DOUBLE, text)                    ? KS_DOUBLE
                                                                            : KS_TEXT;
-    bool is_valid = has_form(value.type, text);
+    bool is_valid = matches_pattern(value.type, text);
     g_autofree char *normal = is_valid ? normalise(dialect, input, &value, &is_valid) : NULL;
     if (!is_valid)
         return false;

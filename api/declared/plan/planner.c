@@ -15,21 +15,15 @@ const char *ks_planner_printf(ks_planner *planner, const char *format, ...)
 
 const char *ks_planner_enclose(ks_planner *planner, const char *sql)
 {
-    return ks_planner_printf(planner,
-                             ks_is_column(sql)   ? "%s"
-                             : strstr(sql, "--") ? "(%s\n)"
-                                                 : "(%s)",
-                             sql);
-}
-
-const char *ks_planner_test(ks_planner *planner, const char *condition)
-{
-    return ks_planner_printf(planner, "CASE WHEN %s\n THEN 1 END", condition);
+    if (ks_is_column(sql))
+        return ks_planner_printf(planner, "%s", sql);
+    /* A comment at the end of the line would swallow the closing bracket. */
+    return ks_planner_printf(planner, "(%s%s)", sql, strstr(sql, "--") ? "\n" : "");
 }
 
 bool ks_planner_check_outage(ks_planner *planner, GError **failure)
 {
-    if (!*failure || (*failure)->domain != KS_DB_ERROR || (*failure)->code >= KS_DB_ERROR_SCHEMA)
+    if (!ks_db_is_unavailable(*failure))
         return true;
     g_propagate_error(planner->error, g_steal_pointer(failure));
     return false;
@@ -55,6 +49,7 @@ static ks_column *describe_in(ks_planner *planner, const char *expression, const
     }
 
     ks_column *column = &g_array_index(columns, ks_column, 0);
+    /* An outer join, a union or a subquery can give NULL for a column that is declared NOT NULL. */
     if (!planner->plan->dialect->describes_outer_joins &&
         g_regex_match_simple("\\b(LEFT|RIGHT|FULL|UNION|ROLLUP|CUBE|SETS)\\b", from,
                              G_REGEX_CASELESS, 0))
@@ -90,9 +85,9 @@ bool ks_planner_probe(ks_planner *planner, const char *expression, const char *f
                       const ks_column **column)
 {
     g_autoptr(GError) failure = NULL;
-    ks_planner quiet = *planner;
-    quiet.error = &failure;
-    *column = ks_planner_describe(&quiet, expression, from, "");
+    ks_planner trial = *planner;
+    trial.error = &failure;
+    *column = ks_planner_describe(&trial, expression, from, "");
     return ks_planner_check_outage(planner, &failure);
 }
 

@@ -1,4 +1,8 @@
-/* What the parts of ks_plan_new() share. Every failure names a place in the configuration. */
+/*
+ * What the planning stages share while they build one plan. A planner belongs to one thread, and
+ * whatever these functions return belongs to its plan. Each failure names a place in the
+ * configuration, unless the database itself is unavailable.
+ */
 #pragma once
 
 #include "api/declared/plan/plan.h"
@@ -10,25 +14,25 @@ typedef struct {
     GError **error;
 } ks_planner;
 
-/* Text that the plan keeps. */
 const char *ks_planner_printf(ks_planner *planner, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* An expression, in brackets unless it is only a name. */
+/* Puts an expression in brackets, unless it is only a name. */
 const char *ks_planner_enclose(ks_planner *planner, const char *sql);
 
-/* A condition as an expression. */
-const char *ks_planner_test(ks_planner *planner, const char *condition);
-
-/* Passes on a failure that is an outage, and returns false. Any other is the caller's to judge. */
+/*
+ * If `*failure` says that the database is unavailable, makes it the planner's error and returns
+ * false. Any other failure is about the SQL, and is left for the caller to judge.
+ */
 bool ks_planner_check_outage(ks_planner *planner, GError **failure) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Describes `expression` as read from `from`, or else from the list's tables. */
+/* Describes `expression` as it is read from `from`, or from all the list's tables if that is NULL.
+ */
 const ks_column *ks_planner_describe(ks_planner *planner, const char *expression, const char *from,
                                      const char *location);
 
-/* The same for what may not exist: then `column` is set to NULL. */
+/* Describes an expression that may be invalid, in which case it sets `column` to NULL. */
 bool ks_planner_probe(ks_planner *planner, const char *expression, const char *from,
                       const ks_column **column) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The index of a column of the list's rows, which is added if it is new. */
+/* Returns the position of a column in the list's rows, and adds the column if it is new. */
 size_t ks_planner_column(ks_planner *planner, const char *sql);

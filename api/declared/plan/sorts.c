@@ -6,7 +6,10 @@
 #include "db/catalog/catalog.h"
 #include "db/sql/seek_ranges.h"
 
-/* `seen` has a flag for each view. */
+/*
+ * Whether `sql`, or any view that it mentions, holds a division. A view whose SQL is hidden might.
+ * `seen` has a flag for each view.
+ */
 static bool may_divide(const char *sql, const ks_rows *views, bool *seen)
 {
     bool divides = !sql[0] || strchr(sql, '/');
@@ -19,7 +22,7 @@ static bool may_divide(const char *sql, const ks_rows *views, bool *seen)
     return divides;
 }
 
-/* MySQL compares a quotient to more digits than it sorts or sends, even through a view. */
+/* A quotient keeps its hidden digits through a view, so the list's tables are searched too. */
 static bool may_be_quotient(ks_planner *planner, const char *sql, bool *answer)
 {
     g_autoptr(ks_rows) views = ks_catalog_read_views(planner->session, planner->error);
@@ -82,24 +85,27 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
         return ks_config_fail(planner->error, location, "write %s as a list, in square brackets",
                               term.sql);
     const ks_column *column = ks_planner_describe(planner, term.sql, NULL, location);
-    /* Some types have no order. */
+    /* Describing a comparison fails if the type has no order. */
     const char *comparison = ks_planner_printf(planner, "%s < %s", term.sql, term.sql);
     if (!column ||
         (dialect->has_unordered_types && !ks_planner_describe(planner, comparison, NULL, location)))
         return false;
     term.nullable = !column->not_null && !term.is_key;
 
-    /* Past the first term, only an index can move NULLs, and these can do it only so. */
-    ks_seek_term step = ks_seek_term_of(dialect, &term, false);
-    if (sort->n_terms > 0 && !step.is_native && !dialect->indexes_place_nulls) {
-        ks_term test = {.sql = ks_planner_printf(planner, "(%s IS NULL)", term.sql),
-                        .descending = step.nulls_first};
-        if (!add_term(planner, sort, test, location))
+    /*
+     * The NULLs of the first term can be read as a separate range, but those of a later term must
+     * be in place in the index. If it cannot have NULLS FIRST or LAST, it needs an IS NULL term.
+     */
+    ks_seek_term seek_term = ks_seek_term_of(dialect, &term, false);
+    if (sort->n_terms > 0 && !seek_term.is_native && !dialect->indexes_place_nulls) {
+        ks_term null_test = {.sql = ks_planner_printf(planner, "(%s IS NULL)", term.sql),
+                             .descending = seek_term.nulls_first};
+        if (!add_term(planner, sort, null_test, location))
             return false;
         sort->terms[sort->n_terms - 1].nullable = false;
         term.nulls = KS_NULLS_DEFAULT;
     }
-    /* One is kept for the table's number. */
+    /* The last place is kept for the term that tells the tables of a union apart. */
     if (sort->n_terms == KS_MAX_TERMS - 1)
         return ks_config_fail(planner->error, location,
                               "a sort has at most %d terms, with the key's", KS_MAX_TERMS - 1);
@@ -111,45 +117,46 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
     return true;
 }
 
-/* EXPRESSION [asc|desc] [nulls first|last] */
+/* A term is written as EXPRESSION [asc|desc] [nulls first|last]. */
 static ks_term parse_term(ks_planner *planner, const char *text)
 {
-    g_auto(GStrv) parts = ks_match_groups(
+    g_auto(GStrv) groups = ks_match_groups(
         "^(.+?)(?:\\s+asc|\\s+(desc))?(?:\\s+nulls\\s+(?:(first)|(last)))?$", text, 4);
     return (ks_term){
-        .sql = ks_planner_enclose(planner, parts ? parts[1] : text),
-        .descending = parts && parts[2][0],
-        .nulls = parts && parts[3][0]   ? KS_NULLS_FIRST
-                 : parts && parts[4][0] ? KS_NULLS_LAST
-                                        : KS_NULLS_DEFAULT,
+        .sql = ks_planner_enclose(planner, groups ? groups[1] : text),
+        .descending = groups && groups[2][0],
+        .nulls = groups && groups[3][0]   ? KS_NULLS_FIRST
+                 : groups && groups[4][0] ? KS_NULLS_LAST
+                                          : KS_NULLS_DEFAULT,
     };
 }
 
 static bool add_sort(ks_planner *planner, const ks_sort_config *config)
 {
-    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    g_autoptr(GPtrArray) unused_keys = g_ptr_array_new();
     for (ks_config_text *const *key = planner->config->key; *key; key++)
-        g_ptr_array_add(keys, (void *)ks_planner_enclose(planner, (*key)->text));
+        g_ptr_array_add(unused_keys, (void *)ks_planner_enclose(planner, (*key)->text));
 
     ks_sort sort = {.name = config->name};
     bool descending = false;
-    /* Once the whole key has been passed, no later term can matter. */
-    for (size_t i = 0; config->terms && config->terms[i] && keys->len; i++) {
+    /* Once the terms include the whole key, no later term can change the order. */
+    for (size_t i = 0; config->terms && config->terms[i] && unused_keys->len; i++) {
         ks_term term = parse_term(planner, config->terms[i]->text);
         guint key;
-        term.is_key = g_ptr_array_find_with_equal_func(keys, term.sql, g_str_equal, &key);
+        term.is_key = g_ptr_array_find_with_equal_func(unused_keys, term.sql, g_str_equal, &key);
         if (term.is_key)
-            g_ptr_array_remove_index(keys, key);
+            g_ptr_array_remove_index(unused_keys, key);
         descending = term.descending;
         if (!add_term(planner, &sort, term, config->terms[i]->location))
             return false;
     }
-    for (guint i = 0; i < keys->len; i++) {
-        ks_term term = {.sql = keys->pdata[i], .descending = descending, .is_key = true};
+    for (guint i = 0; i < unused_keys->len; i++) {
+        ks_term term = {.sql = unused_keys->pdata[i], .descending = descending, .is_key = true};
         if (!add_term(planner, &sort, term, planner->config->location))
             return false;
     }
-    /* Two tables may use the same key. */
+    /* Two tables may use the same key, so the source's rank breaks the last tie. */
+    g_assert(sort.n_terms < KS_MAX_TERMS);
     if (planner->plan->n_sources > 1)
         sort.terms[sort.n_terms++] = (ks_term){.sql = NULL, .is_key = true};
 

@@ -1,31 +1,39 @@
-/* The little of SQL that declared lists read for themselves, as regular expressions. */
+/*
+ * The small part of SQL that declared lists read for themselves, with regular expressions. The
+ * functions keep no state, and the caller frees every result that is not const.
+ */
 #pragma once
 
 #include "db/sql/sql.h"
 
+/* Matches one name, quoted or not. */
 #define KS_NAME "(?:[\\w$]+|\"[^\"]+\"|`[^`]+`)"
 
-/* A column, or a function call with its brackets balanced. It holds two groups. */
+/* Matches a column, or a function call with balanced brackets. It holds two groups. */
 #define KS_OPERAND "(" KS_NAME "(?:\\." KS_NAME ")*(\\((?:[^()]++|(?-1))*\\))?(?:::\\w+)?)"
 
-/* Patterns ignore case, and their dot takes line ends too. */
+/* In this module a pattern ignores case, and its dot also matches the end of a line. */
 bool ks_matches(const char *pattern, const char *text);
 
-/* The whole match and then its `count` groups, empty where unset; NULL if there is no match. */
+/* Returns the whole match and then `count` groups, which are empty if unset, or NULL if no match.
+ */
 GStrv ks_match_groups(const char *pattern, const char *text, int count);
 
 bool ks_has_placeholder(const ks_dialect *dialect, const char *sql);
 
-/* Whether it is only a name, perhaps a qualified one. */
+/* Whether `sql` is only a name, which may be qualified. */
 bool ks_is_column(const char *sql);
 
-/* Whether it is several expressions, with commas between them and brackets around. */
+/* Whether `sql` is several expressions, with commas between them and brackets around them. */
 bool ks_is_list(const char *sql);
 
+/* Whether `name` appears in `sql` as a whole word, other than as a placeholder. */
 bool ks_mentions(const char *sql, const char *name);
 
-/* A name without its quotes. Free it. */
 char *ks_unquote(const char *name);
 
-/* For a message: empty, unless the brackets of `sql` show that YAML has cut it at a comma. */
+/*
+ * Returns a hint to append to an error message if `sql` has unbalanced brackets, which suggests
+ * that YAML split it at a comma. Otherwise it returns an empty text.
+ */
 const char *ks_comma_advice(const char *sql);

@@ -25,7 +25,7 @@ void ks_template_fill(const ks_template *template, const char *const *values, GS
         g_string_append(out, i % 2 ? values[i / 2] : template->parts[i]);
 }
 
-/* Where the value of the name at `index`, which starts at `value`, ends; NULL if it cannot. */
+/* Finds the end of the value that starts at `value`. Returns NULL if the next text is missing. */
 static const char *end_of_value(const ks_template *template, size_t index, const char *value)
 {
     const char *after = template->parts[2 * index + 2];
@@ -42,6 +42,7 @@ bool ks_template_fill_id(const ks_template *template, const char *const *values,
     size_t start = out->len;
     ks_template_fill(template, values, out);
 
+    /* The id is unambiguous if reading it back finds the same values. */
     const char *at = out->str + start;
     for (size_t i = 0; i + 1 < template->n_names; i++) {
         at += strlen(template->parts[2 * i]);
@@ -54,6 +55,7 @@ bool ks_template_fill_id(const ks_template *template, const char *const *values,
 
 char *ks_template_extract(const ks_template *template, const char *id, size_t index)
 {
+    g_assert(index < template->n_names);
     for (size_t i = 0; g_str_has_prefix(id, template->parts[2 * i]); i++) {
         const char *value = id + strlen(template->parts[2 * i]);
         id = end_of_value(template, i, value);

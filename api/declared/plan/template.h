@@ -1,15 +1,18 @@
-/* Text with {names} in it, such as the id in document:{org}/{id}. */
+/*
+ * A template is text with {names} in it, such as the id in document:{org}/{id}. It never changes
+ * once it is made, so threads may share it.
+ */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
 typedef struct {
-    GStrv parts; /* text, name, text, ... name, text */
+    GStrv parts; /* Texts and names alternate, and a text comes first and last. */
     size_t n_names;
 } ks_template;
 
-/* NULL if a brace is unmatched, or two names have no text between them. */
+/* Returns NULL if a brace is unmatched, or if two names have no text between them. */
 ks_template *ks_template_new(const char *text);
 void ks_template_free(ks_template *template);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_template, ks_template_free)
@@ -23,10 +26,14 @@ static inline const char *ks_template_name(const ks_template *template, size_t i
 void ks_template_fill(const ks_template *template, const char *const *values, GString *out);
 
 /*
- * The same for an OpenFGA id. Returns false if a value is NULL or could make the id mean something
- * else: a wildcard, a userset, another type, or the id that other values would give.
+ * Appends an OpenFGA id. Returns false if a value is NULL, or could turn the id into a wildcard, a
+ * userset or another type. It also refuses an ambiguous id: in `{org}/{id}`, an `org` that contains
+ * `/` would give the same id as other values do.
  */
 bool ks_template_fill_id(const ks_template *template, const char *const *values, GString *out);
 
-/* The value that the name at `index` had in `id`, or NULL if the template cannot give `id`. */
+/*
+ * Returns the value that the name at `index` had in `id`, which the caller frees. Returns NULL if
+ * the template cannot give `id`.
+ */
 char *ks_template_extract(const ks_template *template, const char *id, size_t index);
