@@ -4,7 +4,7 @@
 #include "db/pool/slot.h"
 #include "util/ticker.h"
 
-/* How late a statement may be stopped. */
+/* A statement is stopped at most this long after its deadline. */
 enum { WATCH_INTERVAL = 50 * 1000 };
 
 struct ks_db {
@@ -15,7 +15,7 @@ struct ks_db {
     ks_ticker *watchdog;
 };
 
-static void watch(void *data)
+static void enforce_deadlines(void *data)
 {
     ks_db *db = data;
     int64_t now = g_get_monotonic_time();
@@ -27,6 +27,7 @@ static void watch(void *data)
 
 ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
 {
+    g_assert(options->pool_size > 0);
     ks_url parsed;
     if (!ks_url_parse(&parsed, url, error))
         return NULL;
@@ -38,7 +39,7 @@ ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
         ks_pool_slot_init(&db->slots[i], &db->target);
     ks_pool_queue_init(&db->pool, options->pool_size);
     ks_pool_queue_init(&db->long_scans, MAX(options->pool_size / 2, 1));
-    db->watchdog = ks_ticker_start(WATCH_INTERVAL, watch, db);
+    db->watchdog = ks_ticker_start(WATCH_INTERVAL, enforce_deadlines, db);
     return db;
 }
 
@@ -81,7 +82,7 @@ void ks_session_end(ks_session *session)
     session->is_long_scan = false;
 }
 
-static int take(ks_session *session, ks_pool_queue *queue, GError **error)
+static int take_slot(ks_session *session, ks_pool_queue *queue, GError **error)
 {
     int index = ks_pool_queue_take(queue, session->request_context, session->deadline);
     if (index < 0)
@@ -93,16 +94,17 @@ bool ks_session_begin_long_scan(ks_session *session, GError **error)
 {
     if (!session->is_long_scan) {
         ks_session_pause(session);
-        session->long_scan_slot = take(session, &session->db->long_scans, error);
+        session->long_scan_slot = take_slot(session, &session->db->long_scans, error);
         session->is_long_scan = session->long_scan_slot >= 0;
     }
     return session->is_long_scan;
 }
 
-static ks_rows *query(ks_session *session, const ks_sql *sql, GArray *columns, GError **error)
+static ks_rows *run_statement(ks_session *session, const ks_sql *sql, GArray *columns,
+                              GError **error)
 {
     if (!session->slot) {
-        int index = take(session, &session->db->pool, error);
+        int index = take_slot(session, &session->db->pool, error);
         if (index < 0)
             return NULL;
         session->slot = &session->db->slots[index];
@@ -113,7 +115,7 @@ static ks_rows *query(ks_session *session, const ks_sql *sql, GArray *columns, G
 
 ks_rows *ks_session_query(ks_session *session, const ks_sql *sql, GError **error)
 {
-    return query(session, sql, NULL, error);
+    return run_statement(session, sql, NULL, error);
 }
 
 ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_params *params,
@@ -122,7 +124,7 @@ ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_p
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, ks_db_dialect(session->db));
     ks_sql_expand(&sql, fragment, params);
-    return query(session, &sql, NULL, error);
+    return run_statement(session, &sql, NULL, error);
 }
 
 bool ks_session_execute(ks_session *session, const char *fragment, GError **error)
@@ -146,6 +148,6 @@ GArray *ks_session_describe(ks_session *session, const ks_sql *sql, GError **err
 {
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(ks_column));
     g_array_set_clear_func(columns, clear_column);
-    g_autoptr(ks_rows) rows = query(session, sql, columns, error);
+    g_autoptr(ks_rows) rows = run_statement(session, sql, columns, error);
     return rows ? g_steal_pointer(&columns) : NULL;
 }

@@ -1,7 +1,8 @@
 /*
  * A database is a bounded pool of connections, each with its own cache of prepared statements.
  * Work is done in a *session*, which takes a connection when it first needs one. A database is
- * thread-safe; a session belongs to one thread. Times are monotonic microseconds.
+ * thread-safe, and a session belongs to one thread. The caller owns each result. Times are
+ * microseconds on the monotonic clock.
  */
 #pragma once
 
@@ -11,16 +12,19 @@
 #define KS_DB_ERROR (ks_db_error_quark())
 GQuark ks_db_error_quark(void);
 
-/* Messages may quote SQL: they are for operators, never for callers. */
+/*
+ * Messages may quote SQL, so they are for operators and never for callers. The codes before
+ * KS_DB_ERROR_SCHEMA are about reaching the database, and the others are about the statement.
+ */
 typedef enum {
     KS_DB_ERROR_URL,
-    KS_DB_ERROR_DOWN,      /* no connection could be made, or it was lost */
-    KS_DB_ERROR_BUSY,      /* no connection was free in time, or the errand was called off */
-    KS_DB_ERROR_TIMEOUT,   /* the statement was stopped at the deadline */
-    KS_DB_ERROR_LOCKED,    /* a lock was not granted in time */
-    KS_DB_ERROR_SCHEMA,    /* a table, column or index is missing or has changed */
-    KS_DB_ERROR_VALUE,     /* a bound value does not suit its place */
-    KS_DB_ERROR_TOO_LARGE, /* the result is above KS_MAX_RESULT_BYTES */
+    KS_DB_ERROR_DOWN,      /* No connection could be made, or it was lost. */
+    KS_DB_ERROR_BUSY,      /* No connection was free in time, or the request was cancelled. */
+    KS_DB_ERROR_TIMEOUT,   /* The statement was stopped at the deadline. */
+    KS_DB_ERROR_LOCKED,    /* A lock was not granted in time. */
+    KS_DB_ERROR_SCHEMA,    /* A table, column or index is missing or has changed. */
+    KS_DB_ERROR_VALUE,     /* A bound value does not suit its place. */
+    KS_DB_ERROR_TOO_LARGE, /* The result is above KS_MAX_RESULT_BYTES. */
     KS_DB_ERROR_QUERY,
 } ks_db_error;
 
@@ -34,15 +38,15 @@ enum { KS_MAX_RESULT_BYTES = 128 << 20 };
 
 typedef struct {
     unsigned pool_size;
-    int64_t timeout; /* that the server is told to put on each statement; 0 for none */
+    int64_t timeout; /* The server's own limit on each statement, or 0 for none. */
     bool writable;
-    bool may_create; /* an SQLite file */
+    bool may_create; /* A missing database file is created. */
 } ks_db_options;
 
 typedef struct ks_db ks_db;
 typedef struct ks_pool_slot ks_pool_slot;
 
-/* Connects to nothing yet. */
+/* This only parses the URL. Each connection is made when it is first needed. */
 ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error);
 void ks_db_close(ks_db *db);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_db, ks_db_close)
@@ -55,30 +59,31 @@ typedef struct {
 
 ks_pool_stats ks_db_stats(ks_db *db);
 
+/* Start one as (ks_session){.db = db, .deadline = deadline}. */
 typedef struct ks_session {
     ks_db *db;
     int64_t deadline;
-    ks_request_context *request_context; /* may be NULL */
-    unsigned statements;                 /* run so far */
+    ks_request_context *request_context; /* NULL for the server's own work. */
+    unsigned statements;                 /* How many have been run. */
     ks_pool_slot *slot;
     bool is_long_scan;
     int long_scan_slot;
 } ks_session;
 
-/* Starts as (ks_session){.db = db, .deadline = deadline}. */
 void ks_session_end(ks_session *session);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_session, ks_session_end)
 
-/* Gives the connection back before a wait. The next statement takes one again. */
+/* Returns the connection to the pool before a wait. The next statement takes one again. */
 void ks_session_pause(ks_session *session);
 
-/* Declares long work, and waits its turn: such sessions share half of the pool. */
+/* Waits until a long scan may start. Long scans share half of the pool, so short pages get the
+ * rest. */
 bool ks_session_begin_long_scan(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 bool ks_session_ping(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 ks_rows *ks_session_query(ks_session *session, const ks_sql *sql, GError **error);
-/* The same for one fragment; `params` may be NULL. */
+/* Runs one fragment. `params` may be NULL. */
 ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_params *params,
                            GError **error);
 bool ks_session_execute(ks_session *session, const char *fragment,
@@ -86,15 +91,15 @@ bool ks_session_execute(ks_session *session, const char *fragment,
 
 typedef struct ks_column {
     char *name;
-    ks_type type;       /* KS_NULL where SQLite does not know */
-    bool not_null;      /* of the table's column; an outer join may still make it NULL */
-    bool is_other_type; /* KS_TEXT only for want of a better type, so not any text will do */
-    bool is_array;      /* Postgres's */
-    bool is_set;        /* MySQL's SET, or an ENUM of unknown labels: it sorts by number */
-    GStrv labels;       /* of an enum, in its order; else NULL */
-    size_t max_length;  /* of MySQL's text or bytes, in characters */
-    unsigned scale;     /* of MySQL's decimals */
+    ks_type type;       /* KS_NULL if the database does not know. */
+    bool not_null;      /* As the table declares it. An outer join may still give NULL. */
+    bool is_other_type; /* It is KS_TEXT for want of a better type, and may reject other text. */
+    bool is_array;
+    bool is_set;       /* A set, or an enum whose labels are unknown. It sorts by its number. */
+    GStrv labels;      /* An enum's labels in their order, or NULL. */
+    size_t max_length; /* In characters or bytes, if the driver reports it. Otherwise 0. */
+    unsigned scale;    /* A decimal's digits after the point, if the driver reports them. */
 } ks_column;
 
-/* The ks_column of each result column, without reading a row. */
+/* Returns a ks_column for each result column. The statement is run, so it should match no row. */
 GArray *ks_session_describe(ks_session *session, const ks_sql *sql, GError **error);

@@ -36,8 +36,8 @@ static bool fail_scheme(GError **error)
     return false;
 }
 
-/* Text that is not valid percent-encoding was not encoded. */
-static char *credential(const char *start, const char *end)
+/* Text that is not valid percent-encoding is taken as it stands. */
+static char *decode_credential(const char *start, const char *end)
 {
     char *decoded = g_uri_unescape_segment(start, end, NULL);
     return decoded ? decoded : g_strndup(start, end - start);
@@ -55,8 +55,8 @@ bool ks_url_parse(ks_url *url, const char *text, GError **error)
     const char *at = url->dialect->is_file ? NULL : strrchr(rest, '@');
     if (at) {
         const char *colon = memchr(rest, ':', at - rest);
-        url->user = credential(rest, colon ? colon : at);
-        url->password = colon ? credential(colon + 1, at) : NULL;
+        url->user = decode_credential(rest, colon ? colon : at);
+        url->password = colon ? decode_credential(colon + 1, at) : NULL;
         rest = at + 1;
     }
     url->location = g_strdup(rest);

@@ -1,4 +1,4 @@
-/* A database URL, taken apart. */
+/* Takes a database URL apart. A ks_url owns its texts, and threads may share one that is parsed. */
 #pragma once
 
 #include <glib.h>
@@ -8,21 +8,21 @@
 
 typedef struct {
     const ks_dialect *dialect;
-    char *user; /* these two may be NULL */
+    char *user; /* The user and the password may be NULL. */
     char *password;
-    char *location; /* all that follows the credentials; for SQLite, the path */
+    char *location; /* All that follows the credentials, or the path of a database file. */
 } ks_url;
 
 /*
- * A driver suffix (mysql+pymysql) is ignored. The password may be percent-encoded or as typed: it
- * ends at the last `@`. No message repeats the URL.
+ * A driver suffix, as in mysql+pymysql, is ignored. The password ends at the last `@`, so it may be
+ * percent-encoded or not. No error message repeats the URL, since it may hold a password.
  */
 bool ks_url_parse(ks_url *url, const char *text, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void ks_url_clear(ks_url *url);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_url, ks_url_clear)
 
-/* The location as one host, port, path and query; `options` receives the query's pairs. */
+/* Parses the location as host, port, path and query. The caller frees the result and `options`. */
 GUri *ks_url_address(const ks_url *url, GHashTable **options, GError **error);
 
-/* By its spelling alone: a stranger's name can be made to resolve to loopback. */
+/* This goes by the spelling alone, because anyone can make their own name resolve to loopback. */
 bool ks_host_is_loopback(const char *host);

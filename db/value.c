@@ -32,8 +32,8 @@ size_t ks_format_real(char out[KS_SCALAR_SIZE], double number, ks_type type)
 
     for (int digits = type == KS_FLOAT ? FLT_DIG : DBL_DIG;; digits++) {
         int length = g_snprintf(out, KS_SCALAR_SIZE, "%.*g", digits, number);
-        double read = type == KS_FLOAT ? strtof(out, NULL) : strtod(out, NULL);
-        if (read == number || digits == DBL_DECIMAL_DIG)
+        double read_back = type == KS_FLOAT ? strtof(out, NULL) : strtod(out, NULL);
+        if (read_back == number || digits == DBL_DECIMAL_DIG)
             return (size_t)length;
     }
 }

@@ -1,7 +1,8 @@
 /*
  * A value is a type and its exact text. Drivers convert in both directions without loss, so a
  * value that was read can go into a cursor and be bound again, and nothing else ever needs to
- * interpret or compare it.
+ * interpret or compare it. A value borrows its text, usually from the ks_rows that it is part of.
+ * Threads may share a ks_rows once it is filled.
  */
 #pragma once
 
@@ -11,7 +12,7 @@
 
 #include "util/format.h"
 
-/* Cursors store these numbers: only ever append. */
+/* Cursors store these numbers, so new types go at the end. Each comment gives the text's format. */
 typedef enum {
     KS_NULL,
     KS_INT,         /* decimal digits, from -2^63 to 2^64 - 1 */
@@ -31,7 +32,7 @@ typedef enum {
 } ks_type;
 
 typedef struct {
-    const char *text; /* never NULL, and always terminated */
+    const char *text; /* This is never NULL, and always ends with a NUL. */
     uint32_t length;
     ks_type type;
 } ks_value;
@@ -43,18 +44,19 @@ static inline bool ks_value_is_null(const ks_value *value)
     return value->type == KS_NULL;
 }
 
-/* NULL counts as 0. */
+/* An SQL NULL gives 0. */
 int64_t ks_value_int(const ks_value *value);
-/* The same bytes, which is stricter than the database's `=`. */
+/* Compares the bytes, which is stricter than the database's `=`. */
 bool ks_value_identical(const ks_value *a, const ks_value *b);
 
-/* Whether the text of an integer (a signed one) or a UUID is one. Other types always pass. */
+/* Checks that a KS_INT is a signed 64-bit integer, and a KS_UUID a UUID. Other types always pass.
+ */
 bool ks_value_is_well_formed(const ks_value *value);
 
 /* Writes NUL-terminated text and returns its length. */
 size_t ks_format_real(char out[KS_SCALAR_SIZE], double number, ks_type type);
 
-/* A result: `count` rows of `width` values, which it owns. */
+/* A result has `count` rows of `width` values, and owns their text. */
 typedef struct {
     size_t width;
     size_t count;

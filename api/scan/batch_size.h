@@ -1,6 +1,7 @@
 /*
- * How many rows to read for the ones that a page still needs. It goes by the share that has been
- * visible so far, starting from what the same caller saw of the same list last time.
+ * Decides how many rows to read for the visible rows that a page still needs. It uses the share of
+ * rows that has been visible so far. For the first batch, it uses the share on the walk's last
+ * page. A sizer belongs to one scan, and owns nothing.
  */
 #pragma once
 
@@ -9,18 +10,18 @@
 typedef struct {
     const ks_digest *walk;
     ks_hint kind;
-    double remembered; /* rows read per visible row; 0 if unknown */
-    size_t read, shown;
+    double remembered; /* Rows read for each visible row on earlier pages, or 0 if unknown. */
+    size_t n_read, n_visible;
 } ks_batch_sizer;
 
-/* From the walk's hint of that kind. `walk` is borrowed. */
+/* Starts from the walk's hint of that kind. `walk` must outlive the sizer. */
 ks_batch_sizer ks_batch_sizer_start(const ks_digest *walk, ks_hint kind);
 
-/* How many rows will probably yield `needed` visible ones. */
+/* Returns how many rows will probably include `needed` visible ones. */
 size_t ks_batch_size_expected(const ks_batch_sizer *sizer, size_t needed);
 
 /* Rounds up to one of a few sizes, since each LIMIT is a prepared statement of its own. */
 size_t ks_batch_size_round(size_t rows);
 
-/* Keeps the pace for the walk's next page. */
+/* Stores the observed share as a hint for the walk's next page. */
 void ks_batch_sizer_remember(const ks_batch_sizer *sizer);

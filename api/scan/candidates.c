@@ -4,9 +4,11 @@
 #include <zlib.h>
 
 enum {
+    /* Up to this many ids, a plain list is as cheap as a Bloom filter. */
     FEW_IDS = 16,
-    IDS_PER_LOOKUP = 8, /* that go into a sieve in the time that one key is looked up */
-    /* One row in 14,000 gets through by chance. */
+    /* This many ids are added to a Bloom filter in the time that one key is looked up. */
+    IDS_PER_LOOKUP = 8,
+    /* With these two, about one row in 14,000 passes the Bloom filter by chance. */
     LAYERS = 3,
     BYTES_PER_ID = 3,
 };
@@ -31,7 +33,7 @@ void ks_query_filter_all_in_index(ks_query *query, const char *condition)
     query->uses_candidates = true;
 }
 
-/* Starts a parameter under a name that no other has, and returns that. */
+/* Starts a parameter under a name that no other has, and returns the name. */
 static const char *begin_parameter(ks_query *query)
 {
     const char *name = ks_query_keep(query, g_strdup_printf("ks_%u", query->params.entries->len));
@@ -43,7 +45,7 @@ const char *ks_query_one_of(ks_query *query, const char *column, ks_type type, c
 {
     const char *name = begin_parameter(query);
     for (guint i = 0; i < ids->len; i++) {
-        /* A tuple may name anything; what the column cannot hold would fail the statement. */
+        /* A tuple may name any id, and one that the column cannot hold would fail the statement. */
         ks_value id = {ids->pdata[i], strlen(ids->pdata[i]), type};
         if (ks_value_is_well_formed(&id))
             ks_params_add(&query->params, &id);
@@ -56,7 +58,8 @@ size_t ks_query_index_filter_cap(const ks_query *query, size_t cap)
     return ks_db_dialect(query->session.db)->crc32_of ? cap * IDS_PER_LOOKUP : cap;
 }
 
-/* A hash chooses a byte by its remainder, and a bit of that by its top. */
+/* Adds one bit array of the Bloom filter. A hash's remainder picks a byte, and its top bits a bit.
+ */
 static void add_layer(ks_query *query, GString *test, const char *hash_sql, const uint32_t *hashes,
                       size_t count, size_t size)
 {
@@ -75,7 +78,7 @@ static void add_layer(ks_query *query, GString *test, const char *hash_sql, cons
                            hash_sql);
 }
 
-/* MySQL binds and sorts a list anew for each statement, where a Bloom filter is a few values. */
+/* MySQL binds and sorts a list anew for each statement, while a Bloom filter is only six values. */
 const char *ks_query_index_filter(ks_query *query, const char *column, ks_type type,
                                   const GPtrArray *ids)
 {
@@ -88,7 +91,8 @@ const char *ks_query_index_filter(ks_query *query, const char *column, ks_type t
 
     g_autofree char *hash_sql = ks_db_dialect(query->session.db)->crc32_of(column);
     GString *test = g_string_new(NULL);
-    /* Three numbers in a row, the first odd, have no common factor. */
+    /* The sizes are an odd number and the next two. They share no factor, so layers are
+     * independent. */
     for (size_t layer = 0; layer < LAYERS; layer++)
         add_layer(query, test, hash_sql, hashes, ids->len, (ids->len * BYTES_PER_ID | 1) + layer);
     return ks_query_keep(query, g_string_free(test, FALSE));

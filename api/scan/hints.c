@@ -5,7 +5,7 @@
 
 enum { SLOTS = 1 << 15 };
 
-/* Each is the high half of a key, then a value. */
+/* A slot holds the high half of a key and then the value, so one atomic access covers both. */
 static _Atomic uint64_t table[SLOTS];
 
 static uint64_t key_of(const ks_digest *walk, ks_hint kind)
@@ -15,14 +15,14 @@ static uint64_t key_of(const ks_digest *walk, ks_hint kind)
     return key + kind;
 }
 
-uint32_t ks_hint_recall(const ks_digest *walk, ks_hint kind)
+uint32_t ks_hint_load(const ks_digest *walk, ks_hint kind)
 {
     uint64_t key = key_of(walk, kind);
     uint64_t slot = atomic_load_explicit(&table[key % SLOTS], memory_order_relaxed);
     return slot >> 32 == key >> 32 ? (uint32_t)slot : 0;
 }
 
-void ks_hint_keep(const ks_digest *walk, ks_hint kind, uint32_t value)
+void ks_hint_store(const ks_digest *walk, ks_hint kind, uint32_t value)
 {
     uint64_t key = key_of(walk, kind);
     atomic_store_explicit(&table[key % SLOTS], key >> 32 << 32 | value, memory_order_relaxed);

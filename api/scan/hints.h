@@ -1,18 +1,19 @@
 /*
- * What one page of a walk leaves for the next, in a small table that all threads share. A hint may
- * be lost at any time. It changes what a page costs, never what a walk holds.
+ * A hint is a number that one page of a walk leaves for the next. A *walk* is one caller paging
+ * through one list with the same filters. Hints are kept in a small table that all threads share
+ * without a lock, so one may be lost at any time. It changes what a page costs, but never its rows.
  */
 #pragma once
 
 #include "api/cursor.h"
 
 typedef enum {
-    KS_HINT_ROWS_PER_MATCH,
-    KS_HINT_CANDIDATES_PER_MATCH,
-    KS_HINT_TOO_MANY_CANDIDATES,
-    KS_HINT_SOURCE_SHARES,
+    KS_HINT_ROWS_PER_MATCH,       /* Rows read for each visible row, without candidates. */
+    KS_HINT_CANDIDATES_PER_MATCH, /* The same with candidates. */
+    KS_HINT_TOO_MANY_CANDIDATES,  /* A cap that the caller's candidates exceeded. */
+    KS_HINT_SOURCE_SHARES,        /* Each source's share of a union's rows. */
 } ks_hint;
 
-/* `walk` stands for the list, the caller and the filters. A hint that is not there is 0. */
-uint32_t ks_hint_recall(const ks_digest *walk, ks_hint kind);
-void ks_hint_keep(const ks_digest *walk, ks_hint kind, uint32_t value);
+/* `walk` is the digest of the list, the caller and the filters. A missing hint is 0. */
+uint32_t ks_hint_load(const ks_digest *walk, ks_hint kind);
+void ks_hint_store(const ks_digest *walk, ks_hint kind, uint32_t value);

@@ -2,15 +2,20 @@
 
 #include <math.h>
 
-/* A mix has a byte for each rank. Quotas are coarse, since each makes a prepared statement. */
-enum { RANKS = 4, WHOLE = UINT8_MAX, STEPS = 8 };
+/* The hint has a byte for the share of each rank. */
+enum { RANKS = 4, FULL_SHARE = UINT8_MAX };
+
+/* A quota is a whole number of eighths, since each LIMIT is a prepared statement of its own. */
+enum { EIGHTHS = 8 };
 
 static double share_in(uint32_t shares, int rank)
 {
-    return (double)(shares >> 8 * rank & WHOLE) / WHOLE;
+    g_assert(rank >= 0 && rank < RANKS);
+    return (double)(shares >> 8 * rank & FULL_SHARE) / FULL_SHARE;
 }
 
-/* The term that holds a row's rank, or -1 if there is none or a mix has no room for all ranks. */
+/* Returns the term that holds a row's rank, or -1 if there is none or a rank does not fit the hint.
+ */
 static int find_rank_term(const ks_keyset *keyset)
 {
     for (size_t i = 0; i < keyset->n_sources; i++)
@@ -24,25 +29,25 @@ static int find_rank_term(const ks_keyset *keyset)
 
 void ks_quotas_assign(ks_keyset *keyset, const ks_digest *walk, size_t limit)
 {
-    uint32_t shares = find_rank_term(keyset) < 0 ? 0 : ks_hint_recall(walk, KS_HINT_SOURCE_SHARES);
+    uint32_t shares = find_rank_term(keyset) < 0 ? 0 : ks_hint_load(walk, KS_HINT_SOURCE_SHARES);
     for (size_t i = 0; shares && i < keyset->n_sources; i++) {
         ks_source *source = &keyset->sources[i];
         double share = share_in(shares, source->rank);
         double margin = 2 * sqrt(share * (1 - share) / (double)limit);
-        size_t steps = (size_t)((share + margin) * STEPS) + 1;
-        source->quota = steps < STEPS && !source->by_key ? limit * steps / STEPS + 1 : 0;
+        size_t eighths = (size_t)((share + margin) * EIGHTHS) + 1;
+        source->quota = eighths < EIGHTHS && !source->by_key ? limit * eighths / EIGHTHS + 1 : 0;
     }
 }
 
 static void remember_shares(const ks_digest *walk, const size_t counts[RANKS], size_t total)
 {
-    uint32_t old = ks_hint_recall(walk, KS_HINT_SOURCE_SHARES), shares = 0;
+    uint32_t old = ks_hint_load(walk, KS_HINT_SOURCE_SHARES), shares = 0;
     for (int rank = 0; rank < RANKS; rank++) {
         double share = (double)counts[rank] / (double)total;
         share = old ? 0.25 * share + 0.75 * share_in(old, rank) : share;
-        shares |= (uint32_t)lround(share * WHOLE) << 8 * rank;
+        shares |= (uint32_t)lround(share * FULL_SHARE) << 8 * rank;
     }
-    ks_hint_keep(walk, KS_HINT_SOURCE_SHARES, shares);
+    ks_hint_store(walk, KS_HINT_SOURCE_SHARES, shares);
 }
 
 size_t ks_quotas_finish(ks_keyset *keyset, const ks_digest *walk, const ks_layout *layout,

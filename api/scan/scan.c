@@ -7,17 +7,21 @@
 enum {
     MAX_BATCH = 16384,
     MAX_WIDE_BATCH = 1024,
-    NARROW_ROUNDS = 2,
-    LONG_SCAN = 8192,    /* rows, from which a scan waits its turn for half of the pool */
-    NARROW_FROM = 4,     /* rows read per row kept, from which a second statement is cheaper */
-    ROWS_PER_LOOKUP = 2, /* how many rows a scan reads in the time that one key is looked up */
-    CANDIDATES_FROM = 8, /* rows read per row kept */
-    MIN_CHECK = 16,
+    /* If rows change between a narrow read and the fetch this many times, full rows are read. */
+    MAX_NARROW_ROUNDS = 2,
+    /* A scan of this many rows counts as long, and waits for its share of the pool. */
+    LONG_SCAN_ROWS = 8192,
+    /* A scan reads this many rows in the time that one key is looked up. */
+    ROWS_PER_LOOKUP = 2,
+    /* Permissions are checked for at least this many rows at a time. */
+    MIN_ROWS_PER_CHECK = 16,
 };
 
-static const double INDEX_FILTER_FROM = 1.25; /* rows read per row kept */
+/* Each method pays off once the scan reads this many rows for each visible one. */
+static const double INDEX_FILTER_RATIO = 1.25;
+enum { NARROW_READ_RATIO = 4, CANDIDATES_RATIO = 8 };
 
-/* A visible row, from a batch that was narrow or not. */
+/* A match is a visible row. */
 typedef struct {
     ks_row row;
     bool is_narrow;
@@ -29,11 +33,11 @@ typedef struct {
     const ks_digest *walk;
     ks_layout narrow;
     bool may_narrow;
-    bool may_use_quotas; /* until a quota has cut a batch short */
+    bool may_use_quotas; /* This is cleared once a quota has cut a batch short. */
     ks_batch_sizer sizer;
     GArray *matches;
-    size_t failed_cap; /* of the last shortlist that did not fit */
-} scanner;
+    size_t failed_cap; /* The last cap that the caller's candidates exceeded. */
+} page_scanner;
 
 void ks_scan_init(ks_scan *scan)
 {
@@ -55,7 +59,7 @@ static const ks_dialect *dialect_of(const ks_query *query)
 }
 
 /* Runs `sql` unless it is empty. The scan owns the result. */
-static ks_rows *run(ks_scan *scan, ks_query *query, const ks_sql *sql, GError **error)
+static ks_rows *run_statement(ks_scan *scan, ks_query *query, const ks_sql *sql, GError **error)
 {
     ks_rows *rows = sql->text->len ? ks_session_query(&query->session, sql, error) : ks_rows_new();
     if (rows)
@@ -63,120 +67,133 @@ static ks_rows *run(ks_scan *scan, ks_query *query, const ks_sql *sql, GError **
     return rows;
 }
 
-static const ks_rows *fetch(ks_scan *scan, ks_query *query, const ks_layout *layout,
-                            const ks_position *positions, size_t count, GError **error)
+static const ks_rows *fetch_by_key(ks_scan *scan, ks_query *query, const ks_layout *layout,
+                                   const ks_position *positions, size_t count, GError **error)
 {
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, dialect_of(query));
     ks_keyset_fetch(&sql, &query->keyset, layout, positions, count);
-    return run(scan, query, &sql, error);
+    return run_statement(scan, query, &sql, error);
 }
 
-static size_t still_needed(const scanner *s)
+/* One row more than the page is needed, to learn whether there is a next page. */
+static size_t still_needed(const page_scanner *scanner)
 {
-    return s->query->page_size + 1 - s->matches->len;
+    return scanner->query->page_size + 1 - scanner->matches->len;
 }
 
 /* Keeps the visible rows of a batch, until there are enough. */
-static bool keep_visible(scanner *s, const ks_rows *batch, bool is_narrow, GError **error)
+static bool keep_visible(page_scanner *scanner, const ks_rows *batch, bool is_narrow,
+                         GError **error)
 {
-    ks_query *query = s->query;
+    ks_query *query = scanner->query;
     g_autofree bool *visible = query->is_filtered ? g_new(bool, batch->count) : NULL;
-    for (size_t i = 0, checked = 0; i < batch->count && still_needed(s); i++) {
+    for (size_t i = 0, checked = 0; i < batch->count && still_needed(scanner); i++) {
         if (visible && i == checked) {
             size_t count = batch->count - i;
             if (!query->check_is_costly)
-                count = MIN(count, MAX(still_needed(s), MIN_CHECK));
+                count = MIN(count, MAX(still_needed(scanner), MIN_ROWS_PER_CHECK));
             if (!query->list->hooks->check(query, batch, i, count, visible + i, error))
                 return false;
             checked += count;
         }
-        s->sizer.read++;
+        scanner->sizer.n_read++;
         if (!visible || visible[i]) {
-            s->sizer.shown++;
-            g_array_append_vals(s->matches, &(match){ks_rows_at(batch, i), is_narrow}, 1);
+            scanner->sizer.n_visible++;
+            g_array_append_vals(scanner->matches, &(match){ks_rows_at(batch, i), is_narrow}, 1);
         }
     }
     return true;
 }
 
-static void restart_sizer(scanner *s, double least)
+/* Candidates change the share of rows that are visible, so that share has a hint of its own. */
+static void restart_sizer(page_scanner *scanner, double min_ratio)
 {
-    ks_batch_sizer_remember(&s->sizer);
-    s->sizer = ks_batch_sizer_start(s->walk, KS_HINT_CANDIDATES_PER_MATCH);
-    s->sizer.remembered = MAX(s->sizer.remembered, least);
+    ks_batch_sizer_remember(&scanner->sizer);
+    scanner->sizer = ks_batch_sizer_start(scanner->walk, KS_HINT_CANDIDATES_PER_MATCH);
+    scanner->sizer.remembered = MAX(scanner->sizer.remembered, min_ratio);
 }
 
-/* Not on a first page: the pace can be learnt only from rows that no sieve has held back. */
-static void try_index_filter(scanner *s)
+/* A first page is never filtered, because only unfiltered rows show what share of them is visible.
+ */
+static void try_index_filter(page_scanner *scanner)
 {
-    ks_query *query = s->query;
-    if (!query->index_filter || query->uses_candidates || s->scan->end.count == 0 ||
-        s->scan->rows_read || s->sizer.remembered < INDEX_FILTER_FROM ||
-        s->sizer.remembered > NARROW_FROM)
+    ks_query *query = scanner->query;
+    if (!query->index_filter || query->uses_candidates || scanner->scan->end.count == 0 ||
+        scanner->scan->rows_read || scanner->sizer.remembered < INDEX_FILTER_RATIO ||
+        scanner->sizer.remembered > NARROW_READ_RATIO)
         return;
     ks_query_filter_all_in_index(query, query->index_filter);
-    restart_sizer(s, 1);
+    restart_sizer(scanner, 1);
 }
 
-static bool try_candidates(scanner *s, size_t expected, GError **error)
+static bool try_candidates(page_scanner *scanner, size_t expected, GError **error)
 {
-    ks_query *query = s->query;
+    ks_query *query = scanner->query;
     const ks_hooks *hooks = query->list->hooks;
     if (!hooks->use_candidates || query->uses_candidates || query->keyset.n_sources == 0 ||
-        expected < CANDIDATES_FROM * still_needed(s))
+        expected < CANDIDATES_RATIO * still_needed(scanner))
         return true;
 
-    /* Each source binds the other values again, a hook may name twice its cap, and lists are
-     * padded. */
+    /*
+     * The candidates must fit among the values that one statement may bind. Each source binds all
+     * values again. A hook may bind twice its cap, and lists are padded, so a third is safe.
+     */
     size_t room = dialect_of(query)->max_values / query->keyset.n_sources;
     room = (room - MIN(room, 2 * (size_t)query->params.values->len)) / 3;
-    /* A union reads more rows than it gives. */
+    /* A union reads more rows than it gives, so more lookups are worthwhile in its place. */
     size_t cap = MIN(expected * MIN(query->keyset.n_sources, 2) / ROWS_PER_LOOKUP, room);
-    /* The last page's failure counts only until a first batch has come up short. */
-    size_t failed_cap =
-        s->scan->rows_read ? s->failed_cap : ks_hint_recall(s->walk, KS_HINT_TOO_MANY_CANDIDATES);
+    /* The previous page's failure is trusted only for the first batch, as grants may have changed.
+     */
+    size_t failed_cap = scanner->scan->rows_read
+                            ? scanner->failed_cap
+                            : ks_hint_load(scanner->walk, KS_HINT_TOO_MANY_CANDIDATES);
     if (cap <= 2 * failed_cap)
         return true;
     if (!hooks->use_candidates(query, cap, error))
         return false;
-    s->failed_cap = cap;
-    ks_hint_keep(s->walk, KS_HINT_TOO_MANY_CANDIDATES, query->uses_candidates ? 0 : cap);
+    scanner->failed_cap = cap;
+    ks_hint_store(scanner->walk, KS_HINT_TOO_MANY_CANDIDATES, query->uses_candidates ? 0 : cap);
     if (query->uses_candidates) {
         query->filter_is_selective |= query->filters_in_index;
-        /* Each spare row of a pass is dear, and so is a second round of lookups. */
-        restart_sizer(s, query->filters_in_index ? 1 : 2);
+        /*
+         * With an index filter, each spare row costs a stretch of the index, so none is read. With
+         * lookups, a second batch would repeat them all, so the first has room to spare.
+         */
+        restart_sizer(scanner, query->filters_in_index ? 1 : 2);
     }
     return true;
 }
 
-static bool choose_limit(scanner *s, size_t *limit, GError **error)
+static bool choose_limit(page_scanner *scanner, size_t *limit, GError **error)
 {
-    ks_query *query = s->query;
-    *limit = still_needed(s);
+    ks_query *query = scanner->query;
+    *limit = still_needed(scanner);
     if (!query->is_filtered)
         return true;
-    try_index_filter(s);
-    if (!try_candidates(s, ks_batch_size_expected(&s->sizer, still_needed(s)), error))
+    try_index_filter(scanner);
+    if (!try_candidates(scanner, ks_batch_size_expected(&scanner->sizer, still_needed(scanner)),
+                        error))
         return false;
 
-    size_t expected = ks_batch_size_expected(&s->sizer, still_needed(s));
-    if (expected > query->page_size + 1 || s->scan->rows_read > 0)
+    size_t expected = ks_batch_size_expected(&scanner->sizer, still_needed(scanner));
+    if (expected > query->page_size + 1 || scanner->scan->rows_read > 0)
         *limit = ks_batch_size_round(MIN(
-            expected, s->may_narrow || s->narrow.width == s->scan->layout.width ? MAX_BATCH
-                                                                                : MAX_WIDE_BATCH));
-    *limit = MIN(*limit, query->scan_budget - s->scan->rows_read);
-    bool is_long = query->filters_in_index || s->scan->rows_read + *limit >= LONG_SCAN;
+            expected, scanner->may_narrow || scanner->narrow.width == scanner->scan->layout.width
+                          ? MAX_BATCH
+                          : MAX_WIDE_BATCH));
+    *limit = MIN(*limit, query->scan_budget - scanner->scan->rows_read);
+    bool is_long = query->filters_in_index || scanner->scan->rows_read + *limit >= LONG_SCAN_ROWS;
     return !is_long || ks_session_begin_long_scan(&query->session, error);
 }
 
-static bool should_narrow(const scanner *s, size_t limit)
+static bool should_narrow(const page_scanner *scanner, size_t limit)
 {
-    const ks_keyset *keyset = &s->query->keyset;
+    const ks_keyset *keyset = &scanner->query->keyset;
     bool is_union = keyset->n_sources > 1 || keyset->sources[0].by_key;
-    return s->may_narrow &&
-           (s->query->filter_is_selective || (is_union && dialect_of(s->query)->unions_spill) ||
-            limit > NARROW_FROM * (s->query->page_size + 1));
+    return scanner->may_narrow && (scanner->query->filter_is_selective ||
+                                   (is_union && dialect_of(scanner->query)->unions_spill) ||
+                                   limit > NARROW_READ_RATIO * (scanner->query->page_size + 1));
 }
 
 static void copy_row(ks_rows *to, ks_row row)
@@ -186,67 +203,71 @@ static void copy_row(ks_rows *to, ks_row row)
         ks_rows_set(to, &cells[i], row[i].type, row[i].text, row[i].length);
 }
 
-/* Frees a batch, keeping copies of the finds from `first` on and of its last row, which it returns.
+/*
+ * Frees a batch, so that a long scan holds little memory. It keeps copies of the matches from
+ * `first` on and of the batch's last row, and returns that row.
  */
-static ks_row keep_only_matches(scanner *s, ks_rows *batch, size_t first)
+static ks_row keep_only_matches(page_scanner *scanner, ks_rows *batch, size_t first)
 {
+    g_assert(batch->count > 0);
     ks_rows *kept = ks_rows_new();
     kept->width = batch->width;
-    match *matches = &g_array_index(s->matches, match, first);
-    size_t count = s->matches->len - first;
+    match *matches = &g_array_index(scanner->matches, match, first);
+    size_t count = scanner->matches->len - first;
     for (size_t i = 0; i <= count; i++)
         copy_row(kept, i < count ? matches[i].row : ks_rows_at(batch, batch->count - 1));
     for (size_t i = 0; i < count; i++)
         matches[i].row = ks_rows_at(kept, i);
-    g_ptr_array_remove_fast(s->scan->results, batch);
-    g_ptr_array_add(s->scan->results, kept);
+    g_ptr_array_remove_fast(scanner->scan->results, batch);
+    g_ptr_array_add(scanner->scan->results, kept);
     return ks_rows_at(kept, count);
 }
 
-/* Reads up to `limit` rows from where the scan has come to. */
-static ks_rows *read_batch(scanner *s, const ks_layout *layout, size_t limit, bool *is_last,
-                           GError **error)
+/* Reads up to `limit` rows after the scan's current end. */
+static ks_rows *read_batch(page_scanner *scanner, const ks_layout *layout, size_t limit,
+                           bool *is_last, GError **error)
 {
-    ks_query *query = s->query;
-    /* Where the budget ends, one row more tells whether the list does too. */
-    size_t probe = s->scan->rows_read + limit == query->scan_budget;
-    if (s->may_use_quotas && !probe)
-        ks_quotas_assign(&query->keyset, s->walk, limit);
+    ks_query *query = scanner->query;
+    /* If this batch ends the budget, one extra row tells whether it also ends the list. */
+    size_t extra = scanner->scan->rows_read + limit == query->scan_budget;
+    if (scanner->may_use_quotas && !extra)
+        ks_quotas_assign(&query->keyset, scanner->walk, limit);
 
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, dialect_of(query));
-    ks_keyset_seek(&sql, &query->keyset, layout, &s->scan->end, limit + probe);
-    ks_rows *batch = run(s->scan, query, &sql, error);
+    ks_keyset_seek(&sql, &query->keyset, layout, &scanner->scan->end, limit + extra);
+    ks_rows *batch = run_statement(scanner->scan, query, &sql, error);
     if (!batch)
         return NULL;
-    size_t sure = ks_quotas_finish(&query->keyset, s->walk, layout, batch);
-    s->may_use_quotas &= sure == SIZE_MAX;
-    *is_last = sure == SIZE_MAX && batch->count < limit + probe;
-    batch->count = MIN(batch->count, MIN(sure, limit));
+    size_t n_without_gaps = ks_quotas_finish(&query->keyset, scanner->walk, layout, batch);
+    scanner->may_use_quotas &= n_without_gaps == SIZE_MAX;
+    *is_last = n_without_gaps == SIZE_MAX && batch->count < limit + extra;
+    batch->count = MIN(batch->count, MIN(n_without_gaps, limit));
     return batch;
 }
 
-static bool find_rows(scanner *s, const ks_position *from, GError **error)
+static bool find_rows(page_scanner *scanner, const ks_position *from, GError **error)
 {
-    ks_scan *scan = s->scan;
-    ks_query *query = s->query;
+    ks_scan *scan = scanner->scan;
+    ks_query *query = scanner->query;
     scan->end = *from;
     for (;;) {
-        size_t limit, found = s->matches->len;
-        if (!choose_limit(s, &limit, error))
+        size_t limit, first_new_match = scanner->matches->len;
+        if (!choose_limit(scanner, &limit, error))
             return false;
-        bool is_narrow = should_narrow(s, limit);
-        const ks_layout *layout = is_narrow ? &s->narrow : &scan->layout;
+        bool is_narrow = should_narrow(scanner, limit);
+        const ks_layout *layout = is_narrow ? &scanner->narrow : &scan->layout;
         bool is_last;
-        ks_rows *batch = read_batch(s, layout, limit, &is_last, error);
-        if (!batch || !keep_visible(s, batch, is_narrow, error))
+        ks_rows *batch = read_batch(scanner, layout, limit, &is_last, error);
+        if (!batch || !keep_visible(scanner, batch, is_narrow, error))
             return false;
         scan->rows_read += batch->count;
-        scan->has_more = still_needed(s) == 0;
+        scan->has_more = still_needed(scanner) == 0;
         if (scan->has_more || is_last)
             return true;
 
-        ks_position_at(&scan->end, &query->keyset, layout, keep_only_matches(s, batch, found));
+        ks_position_at(&scan->end, &query->keyset, layout,
+                       keep_only_matches(scanner, batch, first_new_match));
         if (scan->rows_read >= query->scan_budget) {
             scan->has_more = scan->stopped_early = true;
             return true;
@@ -254,10 +275,11 @@ static bool find_rows(scanner *s, const ks_position *from, GError **error)
     }
 }
 
-/* All that the scan saw of a row: its narrow columns and its sort values. */
-static GBytes *fingerprint(const scanner *s, const ks_layout *layout, ks_row row)
+/* Joins a row's narrow columns and sort values. If they are unchanged, the row's check still holds.
+ */
+static GBytes *fingerprint(const page_scanner *scanner, const ks_layout *layout, ks_row row)
 {
-    const ks_keyset *keyset = &s->query->keyset;
+    const ks_keyset *keyset = &scanner->query->keyset;
     GString *bytes = g_string_sized_new(100);
     for (size_t i = 0; i < keyset->n_narrow + keyset->n_terms; i++) {
         const ks_value *value =
@@ -269,40 +291,40 @@ static GBytes *fingerprint(const scanner *s, const ks_layout *layout, ks_row row
     return g_string_free_to_bytes(bytes);
 }
 
-/* Fills scan->rows. Clears `is_whole` if a narrow row has changed or gone since it was read. */
-static bool fetch_full_rows(scanner *s, bool *is_whole, GError **error)
+/* Fills scan->rows. Clears `is_complete` if a row has changed or gone since its narrow read. */
+static bool fetch_full_rows(page_scanner *scanner, bool *is_complete, GError **error)
 {
-    ks_scan *scan = s->scan;
-    size_t count = MIN(s->matches->len, s->query->page_size);
-    const match *matches = (const match *)s->matches->data;
+    ks_scan *scan = scanner->scan;
+    size_t count = MIN(scanner->matches->len, scanner->query->page_size);
+    const match *matches = (const match *)scanner->matches->data;
     g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(ks_position));
     for (size_t i = 0; i < count; i++) {
         g_ptr_array_add(scan->rows, (void *)matches[i].row);
         if (matches[i].is_narrow) {
             ks_position position;
-            ks_position_at(&position, &s->query->keyset, &s->narrow, matches[i].row);
+            ks_position_at(&position, &scanner->query->keyset, &scanner->narrow, matches[i].row);
             g_array_append_val(wanted, position);
         }
     }
-    *is_whole = true;
+    *is_complete = true;
     if (wanted->len == 0)
         return true;
 
-    const ks_rows *wide =
-        fetch(scan, s->query, &scan->layout, (ks_position *)wanted->data, wanted->len, error);
-    if (!wide)
+    const ks_rows *full_rows = fetch_by_key(scan, scanner->query, &scan->layout,
+                                            (ks_position *)wanted->data, wanted->len, error);
+    if (!full_rows)
         return false;
-    g_autoptr(GHashTable) by_print =
+    g_autoptr(GHashTable) by_fingerprint =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    for (size_t i = 0; i < wide->count; i++) {
-        ks_row row = ks_rows_at(wide, i);
-        g_hash_table_insert(by_print, fingerprint(s, &scan->layout, row), (void *)row);
+    for (size_t i = 0; i < full_rows->count; i++) {
+        ks_row row = ks_rows_at(full_rows, i);
+        g_hash_table_insert(by_fingerprint, fingerprint(scanner, &scan->layout, row), (void *)row);
     }
-    for (size_t i = 0; i < count && *is_whole; i++) {
+    for (size_t i = 0; i < count && *is_complete; i++) {
         if (matches[i].is_narrow) {
-            g_autoptr(GBytes) print = fingerprint(s, &s->narrow, matches[i].row);
-            scan->rows->pdata[i] = g_hash_table_lookup(by_print, print);
-            *is_whole = scan->rows->pdata[i] != NULL;
+            g_autoptr(GBytes) key = fingerprint(scanner, &scanner->narrow, matches[i].row);
+            scan->rows->pdata[i] = g_hash_table_lookup(by_fingerprint, key);
+            *is_complete = scan->rows->pdata[i] != NULL;
         }
     }
     return true;
@@ -315,7 +337,7 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
     scan->layout = ks_keyset_layout(keyset, false);
     g_autoptr(GArray) matches =
         g_array_sized_new(FALSE, FALSE, sizeof(match), query->page_size + 1);
-    scanner s = {
+    page_scanner scanner = {
         .scan = scan,
         .query = query,
         .walk = walk,
@@ -325,31 +347,32 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
         .matches = matches,
     };
 
-    size_t keys_bound = ks_sql_list_length(query->page_size) * keyset->n_sources * keyset->n_terms;
-    s.may_narrow =
-        s.narrow.width < scan->layout.width && keys_bound <= dialect_of(query)->max_values;
+    size_t n_key_values =
+        ks_sql_list_length(query->page_size) * keyset->n_sources * keyset->n_terms;
+    scanner.may_narrow =
+        scanner.narrow.width < scan->layout.width && n_key_values <= dialect_of(query)->max_values;
 
-    /* If rows keep changing between the scan and the fetch, the last round reads them in one step.
+    /* If rows keep changing between the scan and the fetch, the last round reads full rows at once.
      */
-    bool is_whole = false;
-    for (int round = 0; !is_whole; round++) {
-        s.may_narrow &= round < NARROW_ROUNDS;
+    bool is_complete = false;
+    for (int round = 0; !is_complete; round++) {
+        scanner.may_narrow &= round < MAX_NARROW_ROUNDS;
         g_array_set_size(matches, 0);
         g_ptr_array_set_size(scan->rows, 0);
         scan->rows_read = 0;
         scan->stopped_early = false;
-        if (!find_rows(&s, from, error) || !fetch_full_rows(&s, &is_whole, error))
+        if (!find_rows(&scanner, from, error) || !fetch_full_rows(&scanner, &is_complete, error))
             return false;
     }
     if (query->is_filtered)
-        ks_batch_sizer_remember(&s.sizer);
+        ks_batch_sizer_remember(&scanner.sizer);
     return true;
 }
 
 bool ks_scan_restore(ks_scan *scan, ks_query *query, ks_cursor *cursor, GError **error)
 {
     ks_layout layout = ks_keyset_layout(&query->keyset, true);
-    const ks_rows *rows = fetch(scan, query, &layout, &cursor->position, 1, error);
+    const ks_rows *rows = fetch_by_key(scan, query, &layout, &cursor->position, 1, error);
     if (!rows)
         return false;
 

@@ -29,7 +29,7 @@ bool ks_explain(ks_session *session, const ks_keyset *keyset, ks_explanation *ex
      * reads them. Explaining one of the two is enough.
      */
     ks_keyset one_branch = *keyset;
-    if (!ks_seek_term_of(dialect, one_branch.terms, false).is_native)
+    if (!ks_seek_term_of(dialect, one_branch.terms, false).nulls_match_index)
         one_branch.terms[0].nulls = KS_NULLS_DEFAULT;
 
     g_auto(ks_sql) sql;

@@ -5,8 +5,8 @@
 /* These are the columns of the dialect's `index_parts` query. */
 enum { NAME, UNIQUE, PRIMARY, PARTIAL, COLUMN, DESCENDING, NULLS_MOVED, PREFIX };
 
-static void set_name(ks_params *params, const ks_dialect *dialect, const char *parameter,
-                     const char *written)
+static void bind_catalog_name(ks_params *params, const ks_dialect *dialect, const char *parameter,
+                              const char *written)
 {
     ks_params_begin(params, parameter);
     if (!written)
@@ -65,8 +65,8 @@ ks_table *ks_table_read(ks_session *session, const char *schema, const char *nam
 
     g_auto(ks_params) params;
     ks_params_init(&params);
-    set_name(&params, dialect, "schema", schema);
-    set_name(&params, dialect, "name", name);
+    bind_catalog_name(&params, dialect, "schema", schema);
+    bind_catalog_name(&params, dialect, "name", name);
     g_autoptr(ks_rows) found = ks_session_select(session, dialect->catalog.table, &params, error);
     if (found)
         table->rows = ks_session_select(session, dialect->catalog.index_parts, &params, error);

@@ -1,29 +1,32 @@
-/* What the catalog says of one table. DM8's is never asked, so there nothing is known. */
+/*
+ * What the catalog says about one table and its indexes. If the dialect cannot ask, the table is
+ * unknown and has no indexes. A ks_table owns its texts, and threads may share it.
+ */
 #pragma once
 
 #include "db/db.h"
 
 typedef struct {
-    const char *column; /* NULL for an expression */
+    const char *column; /* NULL if the part is an expression. */
     bool descending;
-    bool nulls_moved; /* from where they sort by default */
-    bool is_prefix;   /* of the column's values, which therefore are not in order */
+    bool nulls_moved; /* The NULLs are not where they sort by default. */
+    bool is_prefix;   /* It holds only the start of each value, so it cannot give their order. */
 } ks_index_part;
 
 typedef struct {
-    const char *name;  /* empty for SQLite's row id */
+    const char *name;  /* Empty for the hidden row id. */
     GArray *parts;     /* of ks_index_part */
-    size_t n_declared; /* the other parts are the primary key's, which the database appends */
+    size_t n_declared; /* Any later parts are the primary key, which the database appends. */
     bool is_unique, is_primary, is_partial;
 } ks_index;
 
 typedef struct {
-    bool is_known;   /* to be a table, and not a view */
-    GArray *indexes; /* of ks_index: the usable B-trees, the primary key first */
-    ks_rows *rows;   /* which hold the names */
+    bool is_known;   /* The catalog has it as a table, and not as a view. */
+    GArray *indexes; /* of ks_index: the finished B-trees, with the primary key first */
+    ks_rows *rows;   /* These own the names. */
 } ks_table;
 
-/* The names are as SQL would have them, quoted or not. `schema` may be NULL. */
+/* The names are written as in SQL, with or without quotes. `schema` may be NULL. */
 ks_table *ks_table_read(ks_session *session, const char *schema, const char *name, GError **error);
 void ks_table_free(ks_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_table, ks_table_free)

@@ -1,6 +1,7 @@
 /*
- * What a database's client library must do. Calls block. A link belongs to one thread at a time,
- * except for interrupt(). Failures are KS_DB_ERRORs; after DOWN the link is only disconnected.
+ * A driver adapts one database's client library. Its calls block. A connection and its statements
+ * belong to one thread at a time, and only interrupt() is called from another. Each failure is a
+ * KS_DB_ERROR. After KS_DB_ERROR_DOWN, the pool only releases the statements and disconnects.
  */
 #pragma once
 
@@ -25,21 +26,25 @@ typedef struct ks_driver {
                     ks_rows *rows, GArray *columns, GError **error);
 
     /*
-     * From another thread, and without blocking: makes the running call fail soon. It is repeated
-     * until the call ends, with `attempt` counting from 0.
+     * Makes the running call fail soon. It is called from another thread and must not block. It is
+     * repeated until the call ends, with `attempt` counting from 0.
      */
     void (*interrupt)(ks_connection *connection, unsigned attempt);
 
-    /* Only if interrupt() merely hangs up: ends, from a new link, what `abandoned` left running. */
+    /*
+     * Uses a new connection to stop the statement that `abandoned` left running on the server. It
+     * is NULL unless interrupt() does no more than close the socket.
+     */
     void (*kill_abandoned)(ks_connection *connection, const ks_connection *abandoned);
 } ks_driver;
 
-/* For execute(): whether `rows` may take `more` bytes. */
+/* Fails if `more` bytes would take `rows` beyond KS_MAX_RESULT_BYTES. */
 bool ks_rows_have_room(const ks_rows *rows, size_t more, GError **error);
 
-/* For drivers that get times in fields. `digits` of the fraction are kept, less trailing zeros. */
+/* A time as some client libraries give it. `digits` is the number of digits in `fraction`. */
 typedef struct {
     unsigned year, month, day, hour, minute, second, fraction, digits;
 } ks_time_fields;
 
+/* Writes the time as a ks_value's text, without trailing zeros, and returns its length. */
 size_t ks_format_time(char out[KS_SCALAR_SIZE], const ks_time_fields *time, ks_type type);

@@ -13,11 +13,11 @@
 
 enum {
     BINARY_CHARSET = 63,
-    NO_SUCH_INDEX = 1176,       /* whose name differs between versions of the headers */
-    MYSQL_QUERY_TIMEOUT = 3024, /* MySQL's own number, which MariaDB's headers lack */
+    NO_SUCH_INDEX = 1176,       /* Its name differs between versions of the headers. */
+    MYSQL_QUERY_TIMEOUT = 3024, /* MariaDB's headers lack this number of MySQL's. */
 };
 
-/* Where one column of the current row lands. Longer text is fetched on its own. */
+/* Receives one column of the current row. Longer text is fetched separately. */
 typedef struct {
     union {
         int64_t integer;
@@ -35,7 +35,7 @@ struct ks_connection {
     MYSQL *mysql;
     int socket;
     GArray *buffers;
-    char *identity; /* a condition that finds its row in the process list, or NULL */
+    char *identity; /* A condition that finds its row in the process list, or NULL. */
 };
 
 static MYSQL_STMT *handle_of(ks_statement *statement)
@@ -61,7 +61,7 @@ static ks_db_error classify(unsigned number)
         return KS_DB_ERROR_TIMEOUT;
     case ER_WRONG_VALUE:
     case ER_TRUNCATED_WRONG_VALUE:
-    case ER_CANT_AGGREGATE_2COLLATIONS: /* text that the column's character set cannot hold */
+    case ER_CANT_AGGREGATE_2COLLATIONS: /* The column's character set cannot hold the text. */
         return KS_DB_ERROR_VALUE;
     case ER_SERVER_SHUTDOWN:
     case ER_QUERY_INTERRUPTED:
@@ -76,9 +76,11 @@ static ks_db_error classify(unsigned number)
 static bool fail(MYSQL_STMT *handle, GError **error)
 {
     /* An error that arrives in place of a row is noted only on the connection. */
-    unsigned own = mysql_stmt_errno(handle);
-    g_set_error(error, KS_DB_ERROR, classify(own ? own : mysql_errno(handle->mysql)), "mysql: %s",
-                own ? mysql_stmt_error(handle) : mysql_error(handle->mysql));
+    unsigned statement_errno = mysql_stmt_errno(handle);
+    g_set_error(error, KS_DB_ERROR,
+                classify(statement_errno ? statement_errno : mysql_errno(handle->mysql)),
+                "mysql: %s",
+                statement_errno ? mysql_stmt_error(handle) : mysql_error(handle->mysql));
     return false;
 }
 
@@ -112,7 +114,7 @@ static bool configure_tls(MYSQL *mysql, const char *host, GHashTable *options, G
     return true;
 }
 
-/* A misspelt sslmode must not pass for none. */
+/* Unknown options are refused, so that a misspelt sslmode cannot silently turn verification off. */
 static bool check_options(GHashTable *options, GError **error)
 {
     static const char *const known[] = {"charset", "socket", "sslmode", "sslrootcert", NULL};
@@ -132,9 +134,9 @@ static bool check_options(GHashTable *options, GError **error)
 static bool configure_session(MYSQL *mysql, const ks_db_options *options)
 {
     /*
-     * UTC has no hour that happens twice. A sort compares only max_sort_length bytes of a value
-     * while `>` compares all, and rows between the two would be lost. Estimating each value
-     * of a list from the index takes longer than reading its rows.
+     * The zone is UTC because no hour happens twice there. max_sort_length is raised because a sort
+     * compares only that many bytes while `>` compares all, which would lose rows between pages.
+     * Index dives are limited because estimating each value of a list is slower than reading it.
      */
     g_autoptr(GString) settings = g_string_new(
         "SET time_zone = '+00:00', max_sort_length = 32768, eq_range_index_dive_limit = 10, " SORT_BUFFER);
@@ -164,10 +166,10 @@ static bool log_in(MYSQL *mysql, const ks_url *url, const ks_db_options *setting
 
     const char *socket = g_hash_table_lookup(options, "socket"), *path = g_uri_get_path(address);
     unsigned protocol = socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
-    unsigned seconds = KS_CONNECT_SECONDS, no = 0;
+    unsigned seconds = KS_CONNECT_SECONDS, disabled = 0;
     mysql_options(mysql, MYSQL_OPT_PROTOCOL, &protocol);
     mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &seconds);
-    mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &no);
+    mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &disabled);
     mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     if (mysql_real_connect(mysql, socket ? "localhost" : g_uri_get_host(address), url->user,
                            url->password, path[0] ? path + 1 : NULL,
@@ -178,14 +180,14 @@ static bool log_in(MYSQL *mysql, const ks_url *url, const ks_db_options *setting
     return false;
 }
 
-/* The first value of the answer, or NULL. */
-static char *ask(MYSQL *mysql, const char *question)
+/* Returns the first value of the result, or NULL if there is none or the query fails. */
+static char *query_value(MYSQL *mysql, const char *query)
 {
-    MYSQL_RES *result = mysql_query(mysql, question) == 0 ? mysql_store_result(mysql) : NULL;
+    MYSQL_RES *result = mysql_query(mysql, query) == 0 ? mysql_store_result(mysql) : NULL;
     MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
-    char *answer = g_strdup(row ? row[0] : NULL);
+    char *value = g_strdup(row ? row[0] : NULL);
     mysql_free_result(result);
-    return answer;
+    return value;
 }
 
 static ks_connection *mysql_connect(const ks_url *url, const ks_db_options *options, GError **error)
@@ -200,13 +202,15 @@ static ks_connection *mysql_connect(const ks_url *url, const ks_db_options *opti
         mysql_disconnect(connection);
         return NULL;
     }
-    /* A copy, because the library closes its own when the server hangs up. */
+    /* interrupt() needs its own descriptor, since the library closes one when the server hangs up.
+     */
     connection->socket = dup(mysql_get_socket(connection->mysql));
-    /* After a restart, or on another member of a cluster, the id alone would be a stranger's. */
-    connection->identity =
-        ask(connection->mysql,
-            "SELECT CONCAT('id = ', id, ' AND user = ', QUOTE(user), ' AND host = ', QUOTE(host))"
-            " FROM information_schema.processlist WHERE id = CONNECTION_ID()");
+    /* After a restart, or on another member of a cluster, the id alone could be another client's.
+     */
+    connection->identity = query_value(
+        connection->mysql,
+        "SELECT CONCAT('id = ', id, ' AND user = ', QUOTE(user), ' AND host = ', QUOTE(host))"
+        " FROM information_schema.processlist WHERE id = CONNECTION_ID()");
     return connection;
 }
 
@@ -267,23 +271,23 @@ static bool has_attribute(const MYSQL_FIELD *field, enum mariadb_field_attr_t na
            memcmp(found.str, value, found.length) == 0;
 }
 
-static char *quoted(MYSQL *mysql, const char *name)
+static char *escape(MYSQL *mysql, const char *name)
 {
     char *text = g_malloc(2 * strlen(name) + 1);
     mysql_real_escape_string(mysql, text, name, strlen(name));
     return text;
 }
 
-/* Only the catalog has them, as enum('a','it''s'). NULL if it cannot be asked. */
+/* Only the catalog has an enum's labels, as in enum('a','it''s'). Returns NULL if that fails. */
 static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
 {
-    g_autofree char *schema = quoted(mysql, field->db), *table = quoted(mysql, field->org_table),
-                    *name = quoted(mysql, field->org_name);
-    g_autofree char *question =
+    g_autofree char *schema = escape(mysql, field->db), *table = escape(mysql, field->org_table),
+                    *name = escape(mysql, field->org_name);
+    g_autofree char *query =
         g_strdup_printf("SELECT column_type FROM information_schema.columns"
                         " WHERE table_schema = '%s' AND table_name = '%s' AND column_name = '%s'",
                         schema, table, name);
-    g_autofree char *type = ask(mysql, question);
+    g_autofree char *type = query_value(mysql, query);
     g_auto(GStrv) parts = g_regex_split_simple("'((?:[^']|'')*)'", type ? type : "", 0, 0);
 
     g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
@@ -296,7 +300,7 @@ static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
     return type ? g_strv_builder_end(labels) : NULL;
 }
 
-static ks_column describe(MYSQL *mysql, const MYSQL_FIELD *field)
+static ks_column describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
 {
     ks_column column = {
         .name = g_strdup(field->name),
@@ -322,9 +326,9 @@ static ks_column describe(MYSQL *mysql, const MYSQL_FIELD *field)
 typedef union {
     uint64_t integer;
     double real;
-} number;
+} bound_number;
 
-static MYSQL_BIND bind_value(const ks_value *value, number *space)
+static MYSQL_BIND bind_value(const ks_value *value, bound_number *storage)
 {
     MYSQL_BIND bind = {.buffer = (void *)value->text, .buffer_length = value->length};
     switch (value->type) {
@@ -332,15 +336,15 @@ static MYSQL_BIND bind_value(const ks_value *value, number *space)
         return (MYSQL_BIND){.buffer_type = MYSQL_TYPE_NULL};
     case KS_INT:
     case KS_BOOL:
-        space->integer = strtoull(value->text, NULL, 10);
+        storage->integer = strtoull(value->text, NULL, 10);
         return (MYSQL_BIND){.buffer_type = MYSQL_TYPE_LONGLONG,
-                            .buffer = space,
-                            .is_unsigned = value->text[0] != '-' && space->integer > INT64_MAX};
-    case KS_FLOAT: /* which the server widens before it compares */
+                            .buffer = storage,
+                            .is_unsigned = value->text[0] != '-' && storage->integer > INT64_MAX};
+    case KS_FLOAT: /* The server widens a float to a double before it compares. */
     case KS_DOUBLE:
-        space->real =
+        storage->real =
             value->type == KS_FLOAT ? strtof(value->text, NULL) : strtod(value->text, NULL);
-        return (MYSQL_BIND){.buffer_type = MYSQL_TYPE_DOUBLE, .buffer = space};
+        return (MYSQL_BIND){.buffer_type = MYSQL_TYPE_DOUBLE, .buffer = storage};
     case KS_DECIMAL:
         bind.buffer_type = MYSQL_TYPE_NEWDECIMAL;
         return bind;
@@ -392,11 +396,11 @@ static size_t format_scalar(char text[KS_SCALAR_SIZE], const MYSQL_BIND *bind,
         return bind->is_unsigned ? ks_format_uint(text, buffer->integer)
                                  : ks_format_int(text, buffer->integer);
 
-    const MYSQL_TIME *queue = &buffer->time;
-    ks_time_fields fields = {queue->year,   queue->month,  queue->day,         queue->hour,
-                             queue->minute, queue->second, queue->second_part, 6};
+    const MYSQL_TIME *time = &buffer->time;
+    ks_time_fields fields = {time->year,   time->month,  time->day,         time->hour,
+                             time->minute, time->second, time->second_part, 6};
     char unsigned_text[KS_SCALAR_SIZE];
-    if (!queue->neg)
+    if (!time->neg)
         return ks_format_time(text, &fields, buffer->type);
     ks_format_time(unsigned_text, &fields, buffer->type);
     return g_snprintf(text, KS_SCALAR_SIZE, "-%s", unsigned_text);
@@ -418,9 +422,9 @@ static bool read_cell(MYSQL_STMT *handle, const MYSQL_BIND *bind, unsigned colum
         if (!ks_rows_have_room(rows, length, error))
             return false;
         g_autofree char *text = g_malloc(length);
-        MYSQL_BIND whole = {
+        MYSQL_BIND full_value = {
             .buffer_type = MYSQL_TYPE_BLOB, .buffer = text, .buffer_length = length};
-        if (mysql_stmt_fetch_column(handle, &whole, column, 0) != 0)
+        if (mysql_stmt_fetch_column(handle, &full_value, column, 0) != 0)
             return fail(handle, error);
         ks_rows_set(rows, cell, buffer->type, text, length);
     }
@@ -448,7 +452,8 @@ static bool read_rows(ks_connection *connection, MYSQL_STMT *handle, ks_rows *ro
     return true;
 }
 
-static bool run(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows, GError **error)
+static bool execute_and_read(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows,
+                             GError **error)
 {
     if (mysql_stmt_execute(handle) != 0)
         return fail(handle, error);
@@ -456,15 +461,15 @@ static bool run(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows, GE
     return !rows->width || read_rows(connection, handle, rows, error);
 }
 
-/* MySQL sorts JSON values along with their rows, and gives up if one outgrows its buffer. */
-static bool rerun_with_room(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows,
-                            GError **error)
+/* MySQL keeps JSON values in its sort buffer, and fails if one is too large for it. */
+static bool rerun_with_larger_sort_buffer(ks_connection *connection, MYSQL_STMT *handle,
+                                          ks_rows *rows, GError **error)
 {
     if (mysql_errno(connection->mysql) != ER_OUT_OF_SORTMEMORY || rows->count ||
         mysql_query(connection->mysql, "SET sort_buffer_size = 268435456") != 0)
         return false;
     g_clear_error(error);
-    bool done = run(connection, handle, rows, error);
+    bool done = execute_and_read(connection, handle, rows, error);
     mysql_query(connection->mysql, "SET " SORT_BUFFER);
     return done;
 }
@@ -479,15 +484,17 @@ static bool mysql_execute(ks_connection *connection, ks_statement *statement, co
         return false;
     }
     g_autofree MYSQL_BIND *binds = g_new(MYSQL_BIND, count);
-    g_autofree number *numbers = g_new(number, count);
+    g_autofree bound_number *numbers = g_new(bound_number, count);
     for (size_t i = 0; i < count; i++)
         binds[i] = bind_value(&g_array_index(sql->values, ks_value, i), &numbers[i]);
     if (count && mysql_stmt_bind_param(handle, binds))
         return fail(handle, error);
-    if (!run(connection, handle, rows, error) && !rerun_with_room(connection, handle, rows, error))
+    if (!execute_and_read(connection, handle, rows, error) &&
+        !rerun_with_larger_sort_buffer(connection, handle, rows, error))
         return false;
     for (size_t i = 0; columns && i < rows->width; i++) {
-        ks_column column = describe(connection->mysql, &mariadb_stmt_fetch_fields(handle)[i]);
+        ks_column column =
+            describe_column(connection->mysql, &mariadb_stmt_fetch_fields(handle)[i]);
         g_array_append_val(columns, column);
     }
     return true;
@@ -500,10 +507,10 @@ static void mysql_interrupt(ks_connection *connection, G_GNUC_UNUSED unsigned at
 
 static void mysql_kill_abandoned(ks_connection *connection, const ks_connection *abandoned)
 {
-    g_autofree char *question =
+    g_autofree char *query =
         g_strconcat("SELECT CONCAT('KILL ', id) FROM information_schema.processlist WHERE ",
                     abandoned->identity ? abandoned->identity : "FALSE", NULL);
-    g_autofree char *command = ask(connection->mysql, question);
+    g_autofree char *command = query_value(connection->mysql, query);
     if (command)
         mysql_query(connection->mysql, command);
 }

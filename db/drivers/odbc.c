@@ -12,7 +12,7 @@ struct ks_connection {
     SQLHENV environment;
     SQLHDBC dbc;
     SQLULEN timeout_seconds;
-    pthread_mutex_t lock; /* keeps `running` alive while it is cancelled */
+    pthread_mutex_t lock; /* Keeps `running` alive while another thread cancels it. */
     SQLHSTMT running;
 };
 
@@ -81,7 +81,7 @@ char *ks_odbc_connection_string(const ks_url *url, GError **error)
     add_attribute(text, "UID", url->user);
     add_attribute(text, "PWD", url->password);
     add_attribute(text, "SCHEMA", path[0] ? path + 1 : NULL);
-    add_attribute(text, "CHARACTER_CODE", "PG_UTF8"); /* the default is GB18030 */
+    add_attribute(text, "CHARACTER_CODE", "PG_UTF8"); /* The default would be GB18030. */
 
     g_hash_table_remove(options, "driver");
     GHashTableIter iter;
@@ -246,7 +246,7 @@ static bool read_rows(ks_connection *connection, SQLHSTMT handle, const ks_colum
                 return false;
             if (type == KS_TIMESTAMP)
                 trim_fraction(text);
-            else if (type == KS_UUID) /* ODBC prints them in capitals */
+            else if (type == KS_UUID) /* ODBC prints a UUID in capitals. */
                 g_string_ascii_down(text);
             ks_rows_set(rows, &cells[i], is_null ? KS_NULL : type, text->str, text->len);
         }

@@ -13,18 +13,19 @@
 /* A server that has ignored a cancel request for this many interrupts is hung. */
 enum { CANCEL_ATTEMPTS = 5 };
 
+/* A result's size is measured only after a few reads, so that a small one costs no system call. */
 enum { UNMEASURED_READS = 3, POLL_MILLISECONDS = 20 };
 
 struct ks_connection {
     PGconn *conn;
     int socket;
     PGcancel *cancel;
-    bool is_pooled; /* behind PgBouncer or the like, where nothing outlives a statement */
+    bool is_pooled; /* It goes through a pooler, where no state outlives a statement. */
     uint64_t prepared_count;
 };
 
 struct ks_statement {
-    char name[KS_SCALAR_SIZE]; /* empty when pooled */
+    char name[KS_SCALAR_SIZE]; /* Empty behind a pooler. */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
@@ -35,12 +36,12 @@ static ks_db_error classify(const ks_connection *connection, const PGresult *res
         const char *state;
         ks_db_error code;
     } states[] = {
-        {"22012", KS_DB_ERROR_QUERY}, /* division by zero, which is the rows' doing */
+        {"22012", KS_DB_ERROR_QUERY}, /* Division by zero comes from the rows. */
         {"08", KS_DB_ERROR_DOWN},       {"57P0", KS_DB_ERROR_DOWN},
         {"57014", KS_DB_ERROR_TIMEOUT}, {"55P03", KS_DB_ERROR_LOCKED},
         {"40", KS_DB_ERROR_LOCKED},     {"22", KS_DB_ERROR_VALUE},
         {"42703", KS_DB_ERROR_SCHEMA},  {"42P01", KS_DB_ERROR_SCHEMA},
-        {"0A000", KS_DB_ERROR_SCHEMA}, /* a prepared statement's result type has changed */
+        {"0A000", KS_DB_ERROR_SCHEMA}, /* A prepared statement's result type has changed. */
     };
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     if (PQstatus(connection->conn) != CONNECTION_OK || !state)
@@ -51,8 +52,8 @@ static ks_db_error classify(const ks_connection *connection, const PGresult *res
     return KS_DB_ERROR_QUERY;
 }
 
-/* Returns `result` if it is a success, and else frees it. */
-static PGresult *checked(const ks_connection *connection, PGresult *result, GError **error)
+/* Returns `result` if it is a success, and otherwise frees it and sets `error`. */
+static PGresult *check_result(const ks_connection *connection, PGresult *result, GError **error)
 {
     if (PQresultStatus(result) == PGRES_TUPLES_OK || PQresultStatus(result) == PGRES_COMMAND_OK)
         return result;
@@ -77,9 +78,10 @@ static void ignore_notice(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *me
 {
 }
 
-static bool configure(ks_connection *connection, const ks_db_options *options, GError **error)
+static bool configure_session(ks_connection *connection, const ks_db_options *options,
+                              GError **error)
 {
-    /* PgBouncer carries these two from one server connection to the next. */
+    /* PgBouncer carries these two settings from one server connection to the next. */
     PQsendQuery(connection->conn,
                 "SET TimeZone = UTC; SET DateStyle = ISO; SELECT pg_backend_pid()");
     /* A paused pooler lets a client in, and then keeps it waiting. */
@@ -89,10 +91,11 @@ static bool configure(ks_connection *connection, const ks_db_options *options, G
     PGresult *last = NULL;
     for (PGresult *next; (next = PQgetResult(connection->conn)); last = next)
         PQclear(last);
-    g_autoptr(PGresult) backend = checked(connection, last, error);
+    g_autoptr(PGresult) backend = check_result(connection, last, error);
     if (!backend)
         return false;
-    /* A pooler makes up the process id that it announces. Any other SET would reach strangers. */
+    /* A pooler announces a false process id. Behind one, any other SET would affect other clients.
+     */
     connection->is_pooled =
         strtol(PQgetvalue(backend, 0, 0), NULL, 10) != PQbackendPID(connection->conn);
     if (connection->is_pooled && options->writable)
@@ -103,8 +106,8 @@ static bool configure(ks_connection *connection, const ks_db_options *options, G
         return !options->writable;
 
     /*
-     * One plan serves all of a prepared statement's values. If scattered pages cost more, it walks
-     * an index that is in the table's own order, and for a rare value reads the whole table.
+     * One plan serves all of a prepared statement's values. If random pages cost more, the planner
+     * prefers an index that follows the table's own order, and reads all of it for a rare value.
      */
     g_autofree char *settings =
         g_strdup_printf("SET random_page_cost = 1; SET seq_page_cost = 1; SET jit = off;"
@@ -112,7 +115,7 @@ static bool configure(ks_connection *connection, const ks_db_options *options, G
                         "SET statement_timeout = %" G_GINT64_FORMAT "; SET lock_timeout = %d",
                         options->writable ? "off" : "on", options->timeout / 1000,
                         options->writable ? KS_LOCK_WAIT_SECONDS * 1000 : 0);
-    g_autoptr(PGresult) done = checked(connection, PQexec(connection->conn, settings), error);
+    g_autoptr(PGresult) done = check_result(connection, PQexec(connection->conn, settings), error);
     return done != NULL;
 }
 
@@ -124,7 +127,7 @@ static ks_connection *postgres_connect(const ks_url *url, const ks_db_options *o
     ks_format_int(seconds, KS_CONNECT_SECONDS);
     /* libpq's own default would go on without TLS if the certificate were wrong. */
     const char *tls = strstr(url->location, "sslrootcert=") ? "verify-full" : NULL;
-    /* The URL overrides what comes before it. */
+    /* `dbname` holds the URL, whose options override the settings that come before it. */
     const char *names[] = {"connect_timeout", "tcp_user_timeout", "application_name",
                            "sslmode",         "dbname",           "user",
                            "password",        "client_encoding",  NULL};
@@ -136,9 +139,9 @@ static ks_connection *postgres_connect(const ks_url *url, const ks_db_options *o
     connection->conn = PQconnectdbParams(names, values, true);
     PQsetNoticeProcessor(connection->conn, ignore_notice, NULL);
     if (PQstatus(connection->conn) != CONNECTION_OK) {
-        checked(connection, NULL, error);
-    } else if (configure(connection, options, error)) {
-        /* A copy, because libpq closes its own when the server hangs up. */
+        check_result(connection, NULL, error);
+    } else if (configure_session(connection, options, error)) {
+        /* interrupt() needs its own descriptor, since libpq closes one when the server hangs up. */
         connection->socket = dup(PQsocket(connection->conn));
         connection->cancel = PQgetCancel(connection->conn);
         return connection;
@@ -153,8 +156,8 @@ static ks_statement *postgres_prepare(ks_connection *connection, const char *tex
     if (!connection->is_pooled) {
         g_snprintf(statement->name, sizeof statement->name, "s%" G_GUINT64_FORMAT,
                    connection->prepared_count++);
-        g_autoptr(PGresult) done =
-            checked(connection, PQprepare(connection->conn, statement->name, text, 0, NULL), error);
+        g_autoptr(PGresult) done = check_result(
+            connection, PQprepare(connection->conn, statement->name, text, 0, NULL), error);
         if (!done)
             return NULL;
     }
@@ -172,7 +175,7 @@ static void postgres_release(ks_connection *connection, ks_statement *statement,
 
 static ks_type type_of(Oid oid)
 {
-    /* Fixed in pg_type.dat. */
+    /* These numbers are fixed in Postgres's pg_type.dat. */
     switch (oid) {
     case 20: /* int8 */
     case 21: /* int2 */
@@ -206,6 +209,7 @@ static ks_type type_of(Oid oid)
     }
 }
 
+/* Postgres's text format is already that of ks_value, except for booleans and bytes. */
 static void read_cell(const PGresult *result, int row, int column, ks_rows *rows, ks_value *cell)
 {
     const char *text = PQgetvalue(result, row, column);
@@ -243,7 +247,7 @@ static bool await_result(ks_connection *connection, const ks_rows *rows, GError 
             shutdown(connection->socket, SHUT_RDWR);
             return false;
         }
-        /* Not for long, since poll() cannot see what TLS has already taken in. */
+        /* The wait is short, because poll() cannot see data that TLS has already buffered. */
         poll(&(struct pollfd){.fd = connection->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
         if (!PQconsumeInput(connection->conn))
             break;
@@ -256,7 +260,7 @@ static PGresult *take_result(ks_connection *connection, GError **error)
     PGresult *result = PQgetResult(connection->conn);
     for (PGresult *rest; (rest = PQgetResult(connection->conn));)
         PQclear(rest);
-    return checked(connection, result, error);
+    return check_result(connection, result, error);
 }
 
 static void send_statement(ks_connection *connection, const ks_statement *statement,
@@ -282,12 +286,12 @@ static void send_statement(ks_connection *connection, const ks_statement *statem
 static bool describe_column(ks_connection *connection, const PGresult *result, int index,
                             GArray *columns, GError **error)
 {
-    g_autofree char *question = g_strdup_printf(
+    g_autofree char *query = g_strdup_printf(
         "SELECT (SELECT attnotnull FROM pg_attribute WHERE attrelid = %u AND attnum = %d),"
         " typcategory, enumlabel FROM pg_type t LEFT JOIN pg_enum ON enumtypid = t.oid"
         " WHERE t.oid = %u ORDER BY enumsortorder",
         PQftable(result, index), PQftablecol(result, index), PQftype(result, index));
-    g_autoptr(PGresult) answer = checked(connection, PQexec(connection->conn, question), error);
+    g_autoptr(PGresult) answer = check_result(connection, PQexec(connection->conn, query), error);
     if (!answer)
         return false;
     ks_column column = {
@@ -338,7 +342,7 @@ static void *send_cancel(void *cancel)
 
 static void postgres_interrupt(ks_connection *connection, unsigned attempt)
 {
-    /* PQcancel waits for the server, which may never answer. */
+    /* PQcancel needs a thread, because it waits for a server that may never answer. */
     pthread_t thread;
     if (connection->cancel && pthread_create(&thread, NULL, send_cancel, connection->cancel) == 0) {
         pthread_detach(thread);

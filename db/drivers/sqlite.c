@@ -69,7 +69,7 @@ static ks_connection *sqlite_connect(const ks_url *url, const ks_db_options *opt
     int64_t lock_wait =
         options->writable ? KS_LOCK_WAIT_SECONDS * G_USEC_PER_SEC : options->timeout;
     sqlite3_busy_timeout(database, (int)(lock_wait / 1000));
-    /* Each connection has a cache of its own, and behind them all is the kernel's. */
+    /* A small cache is enough, because the kernel caches the file once for all connections. */
     if (!options->writable)
         sqlite3_exec(database, "PRAGMA cache_size = -512", NULL, NULL, NULL);
     create_functions(database);
@@ -95,22 +95,22 @@ static void sqlite_release(G_GNUC_UNUSED ks_connection *connection, ks_statement
     sqlite3_finalize((sqlite3_stmt *)statement);
 }
 
-static int bind_value(sqlite3_stmt *handle, int place, const ks_value *value)
+static int bind_value(sqlite3_stmt *handle, int position, const ks_value *value)
 {
     switch (value->type) {
     case KS_NULL:
-        return sqlite3_bind_null(handle, place);
+        return sqlite3_bind_null(handle, position);
     case KS_INT:
     case KS_BOOL:
-        return sqlite3_bind_int64(handle, place, ks_value_int(value));
+        return sqlite3_bind_int64(handle, position, ks_value_int(value));
     case KS_DECIMAL:
     case KS_FLOAT:
     case KS_DOUBLE:
-        return sqlite3_bind_double(handle, place, strtod(value->text, NULL));
+        return sqlite3_bind_double(handle, position, strtod(value->text, NULL));
     case KS_BYTES:
-        return sqlite3_bind_blob(handle, place, value->text, (int)value->length, SQLITE_STATIC);
+        return sqlite3_bind_blob(handle, position, value->text, (int)value->length, SQLITE_STATIC);
     default:
-        return sqlite3_bind_text(handle, place, value->text, (int)value->length, SQLITE_STATIC);
+        return sqlite3_bind_text(handle, position, value->text, (int)value->length, SQLITE_STATIC);
     }
 }
 
@@ -136,7 +136,7 @@ static bool read_cell(sqlite3_value *value, ks_rows *rows, ks_value *cell, GErro
     return true;
 }
 
-/* By the first of these that the declared type contains. */
+/* The first of these words that the declared type contains decides, as in SQLite's own rules. */
 static ks_type declared_type(const char *declared)
 {
     static const struct {
@@ -158,19 +158,19 @@ static ks_type declared_type(const char *declared)
     return KS_NULL;
 }
 
-/* An INTEGER PRIMARY KEY, which is never NULL whatever it declares. */
+/* An INTEGER PRIMARY KEY is the row id, so it is never NULL even without NOT NULL. */
 static bool is_row_id(sqlite3 *database, const char *table, const char *column)
 {
-    char *question = sqlite3_mprintf("SELECT rowid FROM \"%w\"", table);
+    char *query = sqlite3_mprintf("SELECT rowid FROM \"%w\"", table);
     sqlite3_stmt *handle;
-    bool is_it = sqlite3_prepare_v2(database, question, -1, &handle, NULL) == SQLITE_OK &&
-                 g_strcmp0(sqlite3_column_origin_name(handle, 0), column) == 0;
+    bool is_same_column = sqlite3_prepare_v2(database, query, -1, &handle, NULL) == SQLITE_OK &&
+                          g_strcmp0(sqlite3_column_origin_name(handle, 0), column) == 0;
     sqlite3_finalize(handle);
-    sqlite3_free(question);
-    return is_it;
+    sqlite3_free(query);
+    return is_same_column;
 }
 
-/* A view hides its outer joins, so only a table that the statement itself names is believed. */
+/* A view hides its outer joins, so NOT NULL counts only for a table that the statement names. */
 static bool is_not_null(sqlite3_stmt *handle, int column)
 {
     const char *table = sqlite3_column_table_name(handle, column);
@@ -186,7 +186,7 @@ static bool is_not_null(sqlite3_stmt *handle, int column)
            g_regex_match_simple(pattern, sqlite3_sql(handle), G_REGEX_CASELESS, 0);
 }
 
-static bool step_through(sqlite3_stmt *handle, ks_rows *rows, GError **error)
+static bool read_rows(sqlite3_stmt *handle, ks_rows *rows, GError **error)
 {
     int status = sqlite3_step(handle);
     rows->width = sqlite3_column_count(handle);
@@ -211,7 +211,7 @@ static bool sqlite_execute(ks_connection *connection, ks_statement *statement, c
         if (bind_value(handle, (int)i + 1, &g_array_index(sql->values, ks_value, i)) != SQLITE_OK)
             return fail(database_of(connection), error);
 
-    bool done = step_through(handle, rows, error);
+    bool done = read_rows(handle, rows, error);
     sqlite3_reset(handle);
     for (int i = 0; done && columns && i < (int)rows->width; i++) {
         ks_column column = {.name = g_strdup(sqlite3_column_name(handle, i)),

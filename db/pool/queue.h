@@ -1,10 +1,11 @@
 /*
- * Hands out numbered seats to threads, first come, first served. A seat that is given back goes
- * straight to the longest waiter.
+ * Hands out a pool's numbered slots to threads, in the order in which they ask. A slot that is
+ * returned goes straight to the thread that has waited longest. The queue is thread-safe, and
+ * borrows a request's context while that request waits or holds a slot.
  *
- * A caller who is alone may have every seat. One who holds more than half while somebody else
- * stands waiting is *restrained*: for some seconds, it gets no seat beyond half. If even then none
- * comes free, one of its errands is called off.
+ * A caller who is alone may have every slot. One who holds more than half while another caller
+ * waits is *throttled*: for some seconds, it gets no slot beyond half. If still no slot comes free,
+ * one of its requests is cancelled.
  */
 #pragma once
 
@@ -16,11 +17,11 @@
 typedef struct {
     pthread_mutex_t lock;
     unsigned size;
-    ks_request_context **holders; /* by seat */
-    int *idle;                    /* a stack, so that a light load keeps reusing the same few */
+    ks_request_context **holders; /* The request that holds each slot. */
+    int *idle;                    /* A stack, so that a light load reuses the same few slots. */
     unsigned n_idle;
     GQueue waiters;
-    uint64_t throttled; /* a caller, or 0 */
+    uint64_t throttled; /* The throttled caller, or 0. */
     int64_t throttled_until;
 } ks_pool_queue;
 
@@ -28,13 +29,14 @@ void ks_pool_queue_init(ks_pool_queue *queue, unsigned size);
 void ks_pool_queue_clear(ks_pool_queue *queue);
 
 /*
- * A seat; -1 if none came free before `deadline` or the errand was called off; and -1 at once while
- * the queue is stuck, so that overload is shed rather than stored.
+ * Returns a slot, or -1 if none came free before `deadline` or the request was cancelled. While the
+ * queue is not moving it returns -1 at once, so that an overload does not pile up.
  */
 int ks_pool_queue_take(ks_pool_queue *queue, ks_request_context *request_context, int64_t deadline);
 void ks_pool_queue_give(ks_pool_queue *queue, int slot);
 
-/* To be called many times a second. Restrains, calls off, and wakes those who wait in vain. */
+/* Throttles and cancels as described above, and wakes cancelled waiters. Call it many times a
+ * second. */
 void ks_pool_queue_review(ks_pool_queue *queue, int64_t now);
 
 void ks_pool_queue_count(ks_pool_queue *queue, unsigned *in_use, unsigned *waiting);

@@ -3,20 +3,21 @@
 /* MySQL limits prepared statements across all its clients, to 16,382 by default. */
 enum { MAX_STATEMENTS = 96 };
 
-enum { QUICK_FAILURE = G_USEC_PER_SEC };
+/* A read whose new connection fails is retried only this often, and only within this time. */
+enum { MAX_NEW_CONNECTIONS = 3, RETRY_WITHIN = G_USEC_PER_SEC };
 
 typedef struct {
     GString *text;
     ks_statement *handle;
-    GList place;
-} prepared;
+    GList node;
+} prepared_statement;
 
 /* Statements run to kilobytes and differ throughout, so a sample of their bytes will do. */
 static guint hash_text(gconstpointer key)
 {
     const GString *text = key;
     guint hash = text->len;
-    for (size_t i = 0, step = text->len / 64 + 1; i < text->len; i += step)
+    for (size_t i = 0, stride = text->len / 64 + 1; i < text->len; i += stride)
         hash = hash * 31 + (guchar)text->str[i];
     return hash;
 }
@@ -36,10 +37,10 @@ void ks_pool_slot_init(ks_pool_slot *slot, const ks_db_target *target)
     pthread_mutex_init(&slot->lock, NULL);
 }
 
-static void forget(ks_pool_slot *slot, prepared *statement, bool is_last)
+static void release_statement(ks_pool_slot *slot, prepared_statement *statement, bool is_last)
 {
     g_hash_table_remove(slot->statements, statement->text);
-    g_queue_unlink(&slot->recent, &statement->place);
+    g_queue_unlink(&slot->recent, &statement->node);
     slot->target->driver->release(slot->connection, statement->handle, is_last);
     g_string_free(statement->text, TRUE);
     g_free(statement);
@@ -48,7 +49,7 @@ static void forget(ks_pool_slot *slot, prepared *statement, bool is_last)
 static void disconnect(ks_pool_slot *slot, bool was_interrupted)
 {
     while (slot->recent.head)
-        forget(slot, slot->recent.head->data, true);
+        release_statement(slot, slot->recent.head->data, true);
     if (was_interrupted && slot->target->driver->kill_abandoned)
         slot->connecting =
             ks_connect_attempt_start(slot->target, g_steal_pointer(&slot->connection), NULL);
@@ -64,41 +65,41 @@ void ks_pool_slot_clear(ks_pool_slot *slot)
     pthread_mutex_destroy(&slot->lock);
 }
 
-static prepared *prepare(ks_pool_slot *slot, const GString *text, GError **error)
+static prepared_statement *prepare(ks_pool_slot *slot, const GString *text, GError **error)
 {
-    prepared *statement = g_hash_table_lookup(slot->statements, text);
+    prepared_statement *statement = g_hash_table_lookup(slot->statements, text);
     if (statement) {
-        g_queue_unlink(&slot->recent, &statement->place);
+        g_queue_unlink(&slot->recent, &statement->node);
     } else {
         if (slot->recent.length == MAX_STATEMENTS)
-            forget(slot, slot->recent.tail->data, false);
+            release_statement(slot, slot->recent.tail->data, false);
         ks_statement *handle = slot->target->driver->prepare(slot->connection, text->str, error);
         if (!handle)
             return NULL;
-        statement = g_new(prepared, 1);
-        *statement = (prepared){g_string_new(text->str), handle, {.data = statement}};
+        statement = g_new(prepared_statement, 1);
+        *statement = (prepared_statement){g_string_new(text->str), handle, {.data = statement}};
         g_hash_table_insert(slot->statements, statement->text, statement);
     }
-    g_queue_push_head_link(&slot->recent, &statement->place);
+    g_queue_push_head_link(&slot->recent, &statement->node);
     return statement;
 }
 
-static ks_rows *run(ks_pool_slot *slot, const ks_sql *sql, GArray *columns, GError **error)
+static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, GArray *columns, GError **error)
 {
     const ks_driver *driver = slot->target->driver;
-    prepared *statement = prepare(slot, sql->text, error);
+    prepared_statement *statement = prepare(slot, sql->text, error);
     if (!statement)
         return NULL;
 
     g_autoptr(ks_rows) rows = ks_rows_new();
     if (driver->execute(slot->connection, statement->handle, sql, rows, columns, error))
         return g_steal_pointer(&rows);
-    /* It may be what went stale. */
-    forget(slot, statement, false);
+    /* The statement is prepared anew next time, in case a change of schema made it fail. */
+    release_statement(slot, statement, false);
     return NULL;
 }
 
-/* Not every driver has a code for every way in which a link can die. */
+/* A driver may report a dead connection as a failed query, so a trivial query tells them apart. */
 static bool is_lost(ks_pool_slot *slot, const GError *failure)
 {
     if (!g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_QUERY) || slot->target->options.writable)
@@ -106,11 +107,11 @@ static bool is_lost(ks_pool_slot *slot, const GError *failure)
     g_auto(ks_sql) probe;
     ks_sql_init(&probe, slot->target->url.dialect);
     ks_sql_expand(&probe, "SELECT 1", NULL);
-    g_autoptr(ks_rows) rows = run(slot, &probe, NULL, NULL);
+    g_autoptr(ks_rows) rows = execute(slot, &probe, NULL, NULL);
     return !rows;
 }
 
-/* Returns whether the call that this ends was interrupted. */
+/* Tells the watchdog whose statement is running. Returns whether the last one was interrupted. */
 static bool set_running(ks_pool_slot *slot, const ks_session *session)
 {
     pthread_mutex_lock(&slot->lock);
@@ -134,7 +135,7 @@ void ks_pool_slot_watch(ks_pool_slot *slot, int64_t now)
     pthread_mutex_unlock(&slot->lock);
 }
 
-static ks_rows *give_up(const ks_session *session, GError **error)
+static ks_rows *fail_stopped(const ks_session *session, GError **error)
 {
     if (ks_request_is_cancelled(session->request_context))
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY,
@@ -158,15 +159,15 @@ static bool open_connection(ks_pool_slot *slot, int64_t deadline, GError **error
     return slot->connection != NULL;
 }
 
-static ks_rows *attempt(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
-                        GArray *columns, GError **error)
+static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
+                          GArray *columns, GError **error)
 {
     if (!slot->connection && !open_connection(slot, session->deadline, error))
         return NULL;
 
     g_autoptr(GError) failure = NULL;
     set_running(slot, session);
-    ks_rows *rows = run(slot, sql, columns, &failure);
+    ks_rows *rows = execute(slot, sql, columns, &failure);
     bool lost = failure && is_lost(slot, failure);
     bool interrupted = set_running(slot, NULL);
 
@@ -176,7 +177,7 @@ static ks_rows *attempt(ks_pool_slot *slot, const ks_session *session, const ks_
     if (rows)
         return rows;
     if (interrupted)
-        return give_up(session, error);
+        return fail_stopped(session, error);
     if (lost)
         failure->code = KS_DB_ERROR_DOWN;
     g_propagate_error(error, g_steal_pointer(&failure));
@@ -184,25 +185,26 @@ static ks_rows *attempt(ks_pool_slot *slot, const ks_session *session, const ks_
 }
 
 /*
- * A link may have died while it lay idle, and a new one may have reached a server just as that went
- * down, when the next would reach its standby. A read is safe to repeat.
+ * A read is retried if its connection is lost, which is safe. The connection may have died while it
+ * was idle. Even a new one may have reached a server as it went down, while the next reaches a
+ * standby.
  */
 ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
                             GArray *columns, GError **error)
 {
     int64_t began = g_get_monotonic_time();
     if (must_stop(session, began))
-        return give_up(session, error);
+        return fail_stopped(session, error);
 
     for (unsigned new_connections = 0;;) {
         new_connections += !slot->connection && !slot->connecting;
         g_autoptr(GError) failure = NULL;
-        ks_rows *rows = attempt(slot, session, sql, columns, &failure);
+        ks_rows *rows = try_query(slot, session, sql, columns, &failure);
         if (rows)
             return rows;
         int64_t now = g_get_monotonic_time();
-        bool may_retry =
-            new_connections == 0 || (new_connections <= 3 && now - began < QUICK_FAILURE);
+        bool may_retry = new_connections == 0 ||
+                         (new_connections <= MAX_NEW_CONNECTIONS && now - began < RETRY_WITHIN);
         if (failure->code != KS_DB_ERROR_DOWN || slot->target->options.writable ||
             must_stop(session, now) || !may_retry) {
             g_propagate_error(error, g_steal_pointer(&failure));

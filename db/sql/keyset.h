@@ -1,18 +1,22 @@
 /*
- * The keyset SQL builder: "the first n rows after this position", in the shape that seeks.
+ * The keyset SQL builder. It writes "the first n rows after this position" in the shape that makes
+ * the database seek in an index.
  *
- * For ORDER BY a, b, id and a position (x, y, z), the rows after it lie on a ladder of ranges:
+ * For ORDER BY a, b, id and a position (x, y, z), the later rows lie in three *ranges* of the
+ * index:
  *
  *     a = x AND b = y AND id > z
  *     a = x AND b > y
  *     a > x
  *
- * A nullable term adds a rung for its NULLs. Each rung is one range of an index. The dialect says
- * whether rungs are joined by OR, merged into a row value, or run as the arms of a UNION ALL.
+ * A nullable term adds a range for its NULLs. The dialect says whether the ranges are joined by OR,
+ * merged into a row value, or read by separate SELECTs, which are the *branches* of a UNION ALL.
  *
- * A keyset may draw on several *sources*: two tables, or the two halves of a condition that no
- * single index range could hold. Their arms are merged by the database, which alone compares
- * values. Nothing here is owned: all strings are fragments (see sql.h) that the caller keeps.
+ * A keyset may have several *sources*, such as two tables, or the two halves of a condition that no
+ * single index range could hold. The database merges their branches, since only it compares values.
+ *
+ * A keyset owns nothing: each string is a fragment (see sql.h) that the caller keeps alive. The
+ * functions keep no state, so they are thread-safe.
  */
 #pragma once
 
@@ -23,40 +27,41 @@ enum { KS_MAX_TERMS = 12, KS_MAX_SOURCES = 8 };
 typedef enum { KS_NULLS_DEFAULT, KS_NULLS_FIRST, KS_NULLS_LAST } ks_nulls;
 
 typedef struct {
-    const char *sql; /* NULL for a term whose value is its source's `rank` */
+    const char *sql; /* If this is NULL, the term's value is its source's `rank`. */
     bool descending;
     bool nullable;
     ks_nulls nulls;
-    bool nulls_indexed; /* an index was declared with them there */
-    bool is_key;        /* the key terms together are unique, and never NULL */
-    /* If set, the term is compared and sorted as before + value + after: a collation. */
+    bool nulls_indexed; /* An index was declared with its NULLs where `nulls` wants them. */
+    bool is_key;        /* The key terms are never NULL, and together they are unique. */
+    /* If set, the term is compared and sorted between these two texts, as for a collation. */
     const char *before;
     const char *after;
-    const char *const *labels; /* of a MySQL ENUM, in its order; NULL-terminated */
+    const char *const *labels; /* An enum's labels in order, if `>` does not follow that order. */
 } ks_term;
 
-/* A column of the result. Its name and type are for whoever writes it out. */
+/* A column of the result. The builder uses only its SQL; the rest is for the response. */
 typedef struct {
     const char *name;
     const char *sql;
     ks_type type;
 } ks_field;
 
+/* One table of a keyset, with its conditions. Every pointer but `from` may be NULL. */
 typedef struct {
     const char *from;
-    const char *joins;       /* that follow `from` and its index; may be NULL */
-    const char *where;       /* may be NULL */
-    const char *index;       /* to insist on, where the dialect can; may be NULL */
-    const char *index_back;  /* in its place when going backward; may be NULL */
-    const ks_field *columns; /* in place of the keyset's; may be NULL */
-    const char *null_column; /* a column of the index that `where` fixes with IS NULL */
-    int rank;
+    const char *joins; /* These follow `from` and its index. */
+    const char *where;
+    const char *index; /* Set these two with ks_source_use_index(). */
+    const char *index_back;
+    const ks_field *columns; /* These replace the keyset's columns. */
+    const char *null_column; /* A column of the index that `where` fixes with IS NULL. */
+    int rank; /* Orders the rows of different sources that tie on the earlier terms. */
     /* A list of keys that the request asked for. Like `where`, it decides the answer. */
     const char *required_keys;
     /* A condition that every visible row meets. It changes the cost, but never the answer. */
     const char *candidates;
     bool by_key;  /* The keys are few, so their rows are looked up and sorted, with no seek. */
-    size_t quota; /* if not 0, the LIMIT of each of its arms in a union */
+    size_t quota; /* If this is not 0, it is the LIMIT of each of its branches in a union. */
 } ks_source;
 
 /*
@@ -89,15 +94,17 @@ typedef struct {
     size_t n_sources;
     const ks_field *columns;
     size_t n_columns;
-    size_t n_narrow;       /* the first columns, which a narrow read has too */
-    bool key_indexed;      /* the key alone finds a row, so `where` must not distract the planner */
-    bool sorts_short_text; /* its texts are ids, which differ within 128 characters */
+    size_t n_narrow;       /* A narrow read selects only this many of the first columns. */
+    bool key_indexed;      /* An index finds a row by its key, so a lookup hides `where` from the
+                              planner. */
+    bool sorts_short_text; /* The sorted texts are ids, which differ within 128 characters. */
     const ks_params *params;
 } ks_keyset;
 
 static inline void ks_keyset_select(ks_keyset *keyset, const ks_field *columns, size_t count,
                                     size_t n_narrow)
 {
+    g_assert(n_narrow <= count);
     keyset->columns = columns;
     keyset->n_columns = count;
     keyset->n_narrow = n_narrow;
@@ -105,33 +112,35 @@ static inline void ks_keyset_select(ks_keyset *keyset, const ks_field *columns, 
 
 static inline void ks_keyset_add_term(ks_keyset *keyset, ks_term term)
 {
+    g_assert(keyset->n_terms < KS_MAX_TERMS);
     keyset->terms[keyset->n_terms++] = term;
 }
 
-/* A result's columns: the keyset's own, then the terms that are not among them. */
+/* A result holds the keyset's columns, and then the terms that are not among them. */
 typedef struct {
     size_t n_columns;
     size_t width;
-    size_t term_at[KS_MAX_TERMS];
+    size_t term_at[KS_MAX_TERMS]; /* The result column that holds each term. */
 } ks_layout;
 
 ks_layout ks_keyset_layout(const ks_keyset *keyset, bool narrow);
 
 typedef struct {
     ks_value values[KS_MAX_TERMS];
-    size_t count;   /* the number of terms, or 0 for the start */
-    bool backward;  /* rows before the position, nearest first */
-    bool inclusive; /* of the row at the position */
+    size_t count;   /* The number of terms, or 0 for the start of the list. */
+    bool backward;  /* Reads the rows before the position, nearest first. */
+    bool inclusive; /* Also reads the row at the position. */
 } ks_position;
 
 /* Moves the position to a row, whose values it borrows. */
 void ks_position_at(ks_position *position, const ks_keyset *keyset, const ks_layout *layout,
                     ks_row row);
 
-/* These two write into an empty statement, and leave it empty if no row can match. */
+/* Selects the first `limit` rows after `from`. `sql` starts empty, and stays so if no row can
+ * match. */
 void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                     const ks_position *from, size_t limit);
 
-/* The rows that have the keys of `positions`, in any order. */
+/* Selects the rows that have the keys of `positions`, in any order. `sql` is as above. */
 void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                      const ks_position *positions, size_t count);

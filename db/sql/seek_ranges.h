@@ -1,40 +1,48 @@
-/* The ranges that hold the rows after a position, as keyset.h draws them. No SQL here. */
+/*
+ * Works out the index ranges that hold the rows after a position, as keyset.h draws them. It writes
+ * no SQL and keeps no state. Its results point into the keyset and the position.
+ */
 #pragma once
 
 #include "db/sql/keyset.h"
 
 typedef enum {
-    KS_SEEK_ALL,      /* no condition */
-    KS_SEEK_AFTER,    /* beyond the position's value */
-    KS_SEEK_FROM,     /* at it or beyond */
-    KS_SEEK_NULL,     /* IS NULL */
-    KS_SEEK_NOT_NULL, /* IS NOT NULL */
+    KS_SEEK_ALL,      /* There is no condition. */
+    KS_SEEK_AFTER,    /* The term is beyond the position's value. */
+    KS_SEEK_FROM,     /* The term is at the position's value or beyond it. */
+    KS_SEEK_NULL,     /* The term is NULL. */
+    KS_SEEK_NOT_NULL, /* The term is not NULL. */
 } ks_seek_test;
 
-/* Terms before `first` equal the position's; `count` terms from there on are tested as one row. */
+/*
+ * The terms before `first` equal the position's values. The next `count` terms are tested together,
+ * as a row value if there are several.
+ */
 typedef struct {
     ks_seek_test test;
     size_t first;
     size_t count;
 } ks_seek_range;
 
-/* A term as one source sees it, in the direction of travel. */
+/* A sort term in the direction of reading, so reversed for a backward page. */
 typedef struct {
-    const ks_term *term;
-    const ks_value *value; /* NULL at the start */
+    const ks_term *definition;
+    const ks_value *value; /* The position's value, or NULL at the start of the list. */
     bool descending;
     bool nulls_first;
-    bool is_native; /* a plain index has its NULLs where they are wanted */
+    bool nulls_match_index; /* An index has the NULLs at the end where they are wanted. */
 } ks_seek_term;
 
+/* All the ranges of one source. */
 typedef struct {
-    ks_seek_term steps[KS_MAX_TERMS]; /* without the rank, which is constant within a source */
-    size_t n_steps;
-    ks_seek_range ranges[2 * KS_MAX_TERMS]; /* in the order of their rows */
+    ks_seek_term terms[KS_MAX_TERMS]; /* The rank is left out, since a source has only one. */
+    size_t n_terms;
+    ks_seek_range ranges[2 * KS_MAX_TERMS]; /* They are in the order of their rows. */
     size_t n_ranges;
-} ks_seek;
+} ks_seek_ranges;
 
-ks_seek_term ks_seek_term_of(const ks_dialect *dialect, const ks_term *term, bool backward);
+ks_seek_term ks_seek_term_of(const ks_dialect *dialect, const ks_term *definition, bool backward);
 
-void ks_seek_build(ks_seek *seek, const ks_dialect *dialect, const ks_keyset *keyset,
-                   const ks_source *source, const ks_position *from);
+void ks_seek_ranges_build(ks_seek_ranges *result, const ks_dialect *dialect,
+                          const ks_keyset *keyset, const ks_source *source,
+                          const ks_position *from);

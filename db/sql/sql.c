@@ -30,6 +30,7 @@ void ks_params_begin(ks_params *params, const char *name)
 
 void ks_params_add(ks_params *params, const ks_value *value)
 {
+    g_assert(params->entries->len > 0);
     ks_value copy = *value;
     copy.text = g_string_chunk_insert_len(params->text, value->text, value->length);
     g_array_append_val(params->values, copy);
@@ -59,7 +60,7 @@ void ks_params_set_text(ks_params *params, const char *name, const char *text)
     ks_params_add_text(params, text);
 }
 
-/* The latest entry of a name wins. */
+/* If a name was set twice, the later entry counts. */
 static const entry *find_entry(const ks_params *params, const char *name, size_t length)
 {
     for (size_t i = params ? params->entries->len : 0; i-- > 0;) {
@@ -109,8 +110,10 @@ size_t ks_sql_list_length(size_t count)
 {
     if (count <= 2)
         return count;
-    size_t power = (size_t)1 << g_bit_storage(count - 1), step = power <= 16 ? power : power / 8;
-    return (count + step - 1) / step * step;
+    /* Up to 16 the lengths are powers of two. Above that there are four for each doubling. */
+    size_t power = (size_t)1 << g_bit_storage(count - 1),
+           granularity = power <= 16 ? power : power / 8;
+    return (count + granularity - 1) / granularity * granularity;
 }
 
 static bool is_name_char(char c)
@@ -118,8 +121,9 @@ static bool is_name_char(char c)
     return g_ascii_isalnum(c) || c == '_';
 }
 
-/* Where `word` starts if the text before `end` closes with it, spaces aside; else 0. */
-static size_t last_word(const char *text, size_t end, const char *word)
+/* If the text before `end` ends with `word` and any spaces, returns where the word starts; else 0.
+ */
+static size_t find_last_word(const char *text, size_t end, const char *word)
 {
     size_t length = strlen(word);
     while (end > 0 && g_ascii_isspace(text[end - 1]))
@@ -129,27 +133,28 @@ static size_t last_word(const char *text, size_t end, const char *word)
     return is_there ? end - length : 0;
 }
 
-static size_t in_before(const GString *text)
+static size_t find_trailing_in(const GString *text)
 {
-    return last_word(text->str, last_word(text->str, text->len, "("), "IN");
+    return find_last_word(text->str, find_last_word(text->str, text->len, "("), "IN");
 }
 
-static size_t negation_before(const GString *text)
+static size_t find_trailing_not_in(const GString *text)
 {
-    return last_word(text->str, in_before(text), "NOT");
+    return find_last_word(text->str, find_trailing_in(text), "NOT");
 }
 
-/* Turns the `[NOT] IN (` that the text ends with into a comparison with an array, if it does. */
-static bool open_array(GString *text)
+/* If the text ends with `[NOT] IN (`, turns that into a comparison with an array and returns true.
+ */
+static bool convert_in_to_any(GString *text)
 {
-    size_t in = in_before(text), negation = negation_before(text);
+    size_t in = find_trailing_in(text), negation = find_trailing_not_in(text);
     if (in)
         g_string_append(g_string_truncate(text, negation ? negation : in),
                         negation ? " <> ALL(" : " = ANY(");
     return in > 0;
 }
 
-static void add_element(GString *array, const ks_value *value)
+static void add_array_element(GString *array, const ks_value *value)
 {
     g_string_append(array, array->len ? ",\"" : "{\"");
     g_string_append(array, value->type == KS_BYTES ? "\\\\x" : "");
@@ -169,7 +174,7 @@ static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
 {
     GString *array = g_string_sized_new(count * (values->length + 4));
     for (size_t i = 0; i < count; i++)
-        add_element(array, &values[i]);
+        add_array_element(array, &values[i]);
     g_string_append_c(array, '}');
     ks_sql_bind(sql, &(ks_value){array->str, array->len, KS_TEXT});
     if (values->type == KS_INT && sql->dialect->after_integer_array)
@@ -179,14 +184,14 @@ static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
 
 void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
 {
-    if (count > 2 && sql->dialect->binds_arrays && open_array(sql->text)) {
+    if (count > 2 && sql->dialect->binds_arrays && convert_in_to_any(sql->text)) {
         bind_array(sql, values, count);
         return;
     }
     /* NOT IN (NULL) would hold for no row, where it should hold for all. */
-    if (count == 0 && negation_before(sql->text)) {
+    if (count == 0 && find_trailing_not_in(sql->text)) {
         if (sql->dialect->binds_arrays)
-            open_array(sql->text);
+            convert_in_to_any(sql->text);
         ks_sql_add(sql, sql->dialect->empty_list);
     } else if (count == 0) {
         ks_sql_add(sql, "NULL");
@@ -200,7 +205,7 @@ void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
 
 static void bind_entry(ks_sql *sql, const ks_params *params, const entry *param, const char *after)
 {
-    /* One of several, as in IN (:a, :b), is no list. */
+    /* An empty parameter is an empty list only before a closing bracket. Elsewhere it is NULL. */
     if (param->count == 0 && after[strspn(after, " \t\r\n")] != ')') {
         ks_sql_add(sql, "NULL");
         return;
@@ -227,7 +232,7 @@ static size_t quoted_length(const char *at, bool backslash_escapes)
     return at[length] ? length + 1 : length;
 }
 
-/* The length up to the end of the first `closer` after `at + skip`, or of all the rest. */
+/* Returns the length through the first `closer` after `at + skip`, or of all the rest if none. */
 static size_t length_through(const char *at, size_t skip, const char *closer, size_t closer_length)
 {
     const char *end = memmem(at + skip, strlen(at + skip), closer, closer_length);
@@ -240,9 +245,9 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
     char before = at > fragment ? at[-1] : ' ';
 
     if (at[0] == '\'' || at[0] == '"') {
-        bool e_string = dialect->has_escape_strings && g_ascii_toupper(before) == 'E' &&
-                        (at - fragment == 1 || !is_name_char(at[-2]));
-        *length = quoted_length(at, dialect->backslash_escapes || e_string);
+        bool is_escape_string = dialect->has_escape_strings && g_ascii_toupper(before) == 'E' &&
+                                (at - fragment == 1 || !is_name_char(at[-2]));
+        *length = quoted_length(at, dialect->backslash_escapes || is_escape_string);
         return KS_TOKEN_STRING;
     }
     if (at[0] == '`') {
@@ -259,7 +264,7 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
         *length = at[0] == '-' ? length_through(at, 2, "\n", 1) : length_through(at, 2, "*/", 2);
         return KS_TOKEN_COMMENT;
     }
-    /* Not the second half of `::`, nor the middle of a slice such as a[1:n]. */
+    /* A colon starts no placeholder in the cast `::`, or in a slice such as a[1:n]. */
     if (at[0] == ':' && before != ':' && !is_name_char(before) &&
         (g_ascii_isalpha(at[1]) || at[1] == '_')) {
         *length = 0;

@@ -1,17 +1,17 @@
 /*
- * A statement under construction: its text, and the values bound to it. A caller's value reaches
- * the database only as a bound value.
+ * A statement under construction: its text, and the values that are bound to it. A caller's value
+ * reaches the database only as a bound value. A statement and its parameters belong to one thread.
  *
- * Lists are written as *fragments*: SQL in which :name (or :name.part) stands for a parameter, and
- * `name` is quoted as the dialect wants. A parameter with several values, for `IN (:name)`, becomes
- * as many placeholders.
+ * Lists are written as *fragments*. A fragment is SQL in which :name (or :name.part) stands for a
+ * parameter, and a `name` in backticks is quoted as the dialect wants. In `IN (:name)`, a parameter
+ * may have any number of values.
  */
 #pragma once
 
 #include "db/sql/dialect.h"
 #include "db/value.h"
 
-/* A condition in a form that no index can serve, so that the planner goes by the others. */
+/* Wraps a condition so that no index can serve it, and the planner chooses by the others. */
 #define KS_OPAQUE_START "CASE WHEN "
 #define KS_OPAQUE_END "\n THEN 1 ELSE 0 END <> 0"
 #define KS_OPAQUE(condition) KS_OPAQUE_START condition KS_OPAQUE_END
@@ -27,7 +27,7 @@ void ks_params_init(ks_params *params);
 void ks_params_clear(ks_params *params);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_params, ks_params_clear)
 
-/* Starts `name` as an empty list, which stands for NULL; add_*() extend the list begun last. */
+/* Starts `name` with no values, which stands for NULL. The add functions extend the latest name. */
 void ks_params_begin(ks_params *params, const char *name);
 void ks_params_add(ks_params *params, const ks_value *value);
 void ks_params_add_int(ks_params *params, int64_t number);
@@ -39,8 +39,8 @@ void ks_params_set_text(ks_params *params, const char *name, const char *text);
 typedef struct {
     const ks_dialect *dialect;
     GString *text;
-    GArray *values; /* of ks_value, whose texts are borrowed */
-    GSList *arrays; /* but for these */
+    GArray *values; /* of ks_value; their texts are borrowed */
+    GSList *arrays; /* The texts of bound arrays, which the statement owns. */
 } ks_sql;
 
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect);
@@ -55,26 +55,26 @@ static inline void ks_sql_add(ks_sql *sql, const char *text)
 void ks_sql_add_int(ks_sql *sql, int64_t number);
 void ks_sql_bind(ks_sql *sql, const ks_value *value);
 
-/* All that stands between the brackets of an IN. None of the values is NULL. */
+/* Writes all that stands between the brackets of an IN. None of the values may be NULL. */
 void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count);
 
 /* `params` must hold every name in the fragment, and outlive the statement. */
 void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params);
 
 /*
- * How many placeholders a list of `count` values gets. Its last value is repeated to fill them,
- * so that a few prepared statements serve all lengths.
+ * Returns how many placeholders a list of `count` values gets. Its last value is repeated to fill
+ * them, so that a few prepared statements serve all lengths.
  */
 size_t ks_sql_list_length(size_t count);
 
 typedef enum {
     KS_TOKEN_PLAIN,
-    KS_TOKEN_STRING, /* or a name in double quotes */
-    KS_TOKEN_NAME,   /* in backticks */
+    KS_TOKEN_STRING, /* A name in double quotes counts as one too. */
+    KS_TOKEN_NAME,   /* A name in backticks. */
     KS_TOKEN_COMMENT,
-    KS_TOKEN_PLACEHOLDER, /* with its colon */
+    KS_TOKEN_PLACEHOLDER, /* It includes the colon. */
 } ks_token;
 
-/* Says what starts at `at`, a place in `fragment` before its end, and how long it is. */
+/* Returns the kind and the length of the token at `at`, which is before the end of `fragment`. */
 ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const char *at,
                       size_t *length);

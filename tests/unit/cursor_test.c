@@ -39,7 +39,8 @@ static void test_only_the_exact_text_opens(void)
 {
     static const char others[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_+/= \n";
     g_autoptr(ks_keyring) keyring = ks_keyring_new((ks_config_text *[]){&secret, NULL});
-    for (const char *title = "abc"; *title; title++) { /* each length that base64 can leave over */
+    /* The three titles cover each length of the last base64 group. */
+    for (const char *title = "abc"; *title; title++) {
         g_autoptr(GString) token = seal(keyring, title, false);
         for (size_t at = 0; at <= token->len; at++) {
             for (const char *other = others; *other; other++) {

@@ -1,4 +1,4 @@
-/* The spellings that only DM8 has. There is no server to run them on, so they are checked as text.
+/* Checks the SQL that only DM8 needs. There is no server to run it on, so it is compared as text.
  */
 #include "db/drivers/odbc.h"
 #include "db/sql/keyset.h"

@@ -135,7 +135,7 @@ static bool add_part(index_design *design, const char *sql, const ks_seek_term *
     g_string_append_printf(design->parts, "%s%s%s", design->parts->len ? ", " : "", part,
                            seek_term && seek_term->descending ? " DESC" : "");
     if (seek_term && design->plan->dialect->indexes_place_nulls &&
-        (!seek_term->is_native || seek_term->term->nulls_indexed))
+        (!seek_term->nulls_match_index || seek_term->definition->nulls_indexed))
         g_string_append(design->parts, seek_term->nulls_first ? " NULLS FIRST" : " NULLS LAST");
     return true;
 }

@@ -41,7 +41,7 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
             return false;
 
         const ks_index_part *part = ks_index_at(index, at);
-        bool wants_nulls_moved = !ks_seek_term_of(plan->dialect, term, false).is_native;
+        bool wants_nulls_moved = !ks_seek_term_of(plan->dialect, term, false).nulls_match_index;
         if (at++ == first)
             backward = part->descending != term->descending;
         /* The index is not used to find an expression's NULLs, so pages must start at that end. */

@@ -97,7 +97,7 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
      * be in place in the index. If it cannot have NULLS FIRST or LAST, it needs an IS NULL term.
      */
     ks_seek_term seek_term = ks_seek_term_of(dialect, &term, false);
-    if (sort->n_terms > 0 && !seek_term.is_native && !dialect->indexes_place_nulls) {
+    if (sort->n_terms > 0 && !seek_term.nulls_match_index && !dialect->indexes_place_nulls) {
         ks_term null_test = {.sql = ks_planner_printf(planner, "(%s IS NULL)", term.sql),
                              .descending = seek_term.nulls_first};
         if (!add_term(planner, sort, null_test, location))
