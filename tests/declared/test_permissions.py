@@ -162,16 +162,16 @@ def test_a_page_that_exhausts_the_budget_is_empty_and_goes_on(database, serve, t
     assert pages == [[], [], [6]]
 
 
-def test_a_server_that_lists_few_objects_or_repeats_them_changes_nothing(
-    database, serve, monkeypatch
-):
-    monkeypatch.setenv("OPENFGA_LIST_OBJECTS_MAX_RESULTS", "3")
-    tuples = [
-        f"{u} viewer document:{n}" for n in range(1, 7) for u in ("user:ann", "team:a#viewer")
-    ]
-    with OpenFGA() as stingy:
-        store = stingy.store(model(*TYPES), [*tuples, "user:ann viewer team:a"])
-        server = serve(configuration(database, LISTS, openfga=store.settings))
+def test_a_candidate_that_is_granted_twice_is_listed_once(databases, openfga, serve):
+    """The visible rows are further apart than the budget, so only candidates can fill a page."""
+    visible = range(300, 1801, 300)
+    tuples = [f"{u} viewer document:{n}" for n in visible for u in ("user:ann", "team:a#viewer")]
+    store = openfga.store(model(*TYPES), [*tuples, "user:ann viewer team:a"])
+    with databases.fresh("sqlite") as sparse:
+        sparse.execute("CREATE TABLE document (id INT PRIMARY KEY)")
+        sparse.insert("document", ({"id": n} for n in range(1, 2001)))
+        lists = {"document": {"permission": VIEWER}}
+        server = serve(configuration(sparse, lists, openfga=store.settings, scan_budget=200))
         wait_until_ready(server)
-        pages = [ids(page["data"]) for page in server.pages("/plain", login("ann"), page_size=2)]
-    assert pages == [[1, 2], [3, 4], [5, 6]]
+        pages = [ids(page["data"]) for page in server.pages("/document", login("ann"), page_size=2)]
+    assert pages == [[300, 600], [900, 1200], [1500, 1800]]

@@ -153,8 +153,8 @@ def test_an_old_cursor_with_a_new_filter_or_sort(server):
 
 def test_forward_again_after_going_back(server):
     page = list(server.pages("/six", page_size=2))[-1]
-    for link, expected in [("prev", [3, 4]), ("prev", [1, 2]), ("next", [3, 4])]:
-        page = server.get("/six", page_size=2, cursor=page[f"{link}_cursor"]).page
+    for direction, expected in [("prev", [3, 4]), ("prev", [1, 2]), ("next", [3, 4])]:
+        page = server.get("/six", page_size=2, cursor=page[f"{direction}_cursor"]).page
         assert ids(page["data"]) == expected
 
 

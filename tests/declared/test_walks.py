@@ -203,22 +203,22 @@ def test_each_page_holds_exactly_the_next_rows_while_rows_come_and_go(world, sta
         for user in ("all", *world.random.sample(list(SHARES)[1:], 2)):
             order, cursor = world.order(case, user), None
             ahead = order
-            for link in ("next_cursor", "prev_cursor"):
+            for field in ("next_cursor", "prev_cursor"):
                 while True:
                     size = page_size(world, len(order))
                     rows, page = fetch(server, case, user, size, cursor)
-                    rows = rows if link == "next_cursor" else rows[::-1]
+                    rows = rows if field == "next_cursor" else rows[::-1]
                     expected = [n for n in ahead if n in world.live]
-                    assert rows == expected[:size], (case, user, link)
-                    assert (page[link] is not None) == (len(expected) > size), (case, user, link)
+                    assert rows == expected[:size], (case, user, field)
+                    assert (page[field] is not None) == (len(expected) > size), (case, user, field)
                     pages += 1
-                    if not page[link]:
+                    if not page[field]:
                         break
-                    cursor, ahead = page[link], ahead[ahead.index(rows[-1]) + 1 :]
+                    cursor, ahead = page[field], ahead[ahead.index(rows[-1]) + 1 :]
                     if world.random.random() < 0.3:
                         dead = sorted(set(range(ROWS)) - world.live)
                         world.toggle([rows[-1], *world.random.sample(dead, 2), expected[size]])
-                if link == "prev_cursor" or not page["prev_cursor"]:
+                if field == "prev_cursor" or not page["prev_cursor"]:
                     break
                 behind = order.index(rows[0]) if rows else len(order) - len(ahead)
                 cursor, ahead = page["prev_cursor"], order[:behind][::-1]
