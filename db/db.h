@@ -1,6 +1,6 @@
 /*
- * A database is a bounded pool of connections, each with its own cache of prepared statements.
- * Work is done in a *session*, which takes a connection when it first needs one. A database is
+ * A database is a bounded pool of connections, each with its own cache of prepared statements. Work
+ * is done in a *session*, which takes a connection when it first needs one. A database is
  * thread-safe, and a session belongs to one thread. The caller owns each result. Times are
  * microseconds on the monotonic clock.
  */
@@ -76,8 +76,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_session, ks_session_end)
 /* Returns the connection to the pool before a wait. The next statement takes one again. */
 void ks_session_pause(ks_session *session);
 
-/* Waits until a long scan may start. Long scans share half of the pool, so short pages get the
- * rest. */
+/* Waits until a long scan may start. Long scans share half of the pool between them. */
 bool ks_session_begin_long_scan(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 bool ks_session_ping(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;

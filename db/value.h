@@ -1,8 +1,8 @@
 /*
- * A value is a type and its exact text. Drivers convert in both directions without loss, so a
- * value that was read can go into a cursor and be bound again, and nothing else ever needs to
- * interpret or compare it. A value borrows its text, usually from the ks_rows that it is part of.
- * Threads may share a ks_rows once it is filled.
+ * A value is a type and its exact text. Drivers convert in both directions without loss, so a value
+ * that was read can go into a cursor and be bound again, and nothing else ever needs to interpret
+ * or compare it. A value borrows its text, usually from the ks_rows that it is part of. Threads may
+ * share a ks_rows once it is filled.
  */
 #pragma once
 
@@ -49,7 +49,8 @@ int64_t ks_value_int(const ks_value *value);
 /* Compares the bytes, which is stricter than the database's `=`. */
 bool ks_value_identical(const ks_value *a, const ks_value *b);
 
-/* Checks that a KS_INT is a signed 64-bit integer, and a KS_UUID a UUID. Other types always pass.
+/*
+ * Checks that a KS_INT is a signed 64-bit integer, and a KS_UUID a UUID. Other types always pass.
  */
 bool ks_value_is_well_formed(const ks_value *value);
 

@@ -38,7 +38,8 @@ static bool is_table(const checker *check)
     return base_table_of(check)->table && base_table_of(check)->table->is_known;
 }
 
-/* Whether the source is one table with no joins, so that its constraints hold for the list's rows.
+/*
+ * Whether the source is one table with no joins, so that its constraints hold for the list's rows.
  */
 static bool is_one_table(const checker *check)
 {
@@ -208,7 +209,8 @@ static bool check_sort(const checker *check, const ks_sort *sort)
                               check->report->session, check->error))
         return false;
     if (seeks) {
-        /* This is no fault, because many clients never page backward and every index slows writes.
+        /*
+         * This is no fault, because many clients never page backward and every index slows writes.
          */
         add_finding(check, false, "%s seeks, but not with prev_cursor%s", title,
                     advice.statements->len ? ", which needs:" : "");

@@ -10,8 +10,10 @@
 /* A BatchCheck item costs OpenFGA far more than a row costs the database, so scans end sooner. */
 enum { REMOTE_SCAN_BUDGET = 2000 };
 
-/* An object that rows share, such as a folder, may have any number of them. Looking them all up
- * is worthwhile only in place of a long scan. */
+/*
+ * An object that rows share, such as a folder, may have any number of them. Looking them all up is
+ * worthwhile only in place of a long scan.
+ */
 enum { MIN_CAP_FOR_SHARED_OBJECTS = 200 };
 
 static const char *input_text(const ks_list_permission *permission, const char *name)

@@ -5,6 +5,7 @@
 
 #include "api/declared/plan/syntax.h"
 #include "config/config.h"
+#include "config/reserved.h"
 #include "db/catalog/table.h"
 #include "db/sql/keyset.h"
 #include "util/json.h"
@@ -66,8 +67,10 @@ static const char *identifier(scaffolder *scaffold, const char *name)
 {
     g_autofree char *ascii = g_str_to_ascii(name, "C");
     g_strcanon(ascii, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
-    bool is_taken = ks_matches(
-        "^(\\d.*|cursor|page_size|sort|sub|now|owners|null|healthz|readyz|metrics)$", ascii);
+    g_autofree char *lower = g_ascii_strdown(ascii, -1);
+    /* A name cannot start with a digit, and YAML would read `null` as no name at all. */
+    bool is_taken =
+        ks_is_reserved_name(lower) || g_ascii_isdigit(lower[0]) || g_str_equal(lower, "null");
     return format_text(scaffold, "%s%.60s", is_taken ? "by_" : "", ascii);
 }
 
@@ -186,7 +189,8 @@ static void write_filter(scaffolder *scaffold, const ks_index *index, const char
             yaml_scalar(scaffold, format_text(scaffold, "%s IN (:%s)", sql, name)));
 }
 
-/* Writes an entry for each index, named after its first `depth` columns, unless that name is used.
+/*
+ * Writes an entry for each index, named after its first `depth` columns, unless that name is used.
  */
 static void write_section(scaffolder *scaffold, const char *title, size_t depth,
                           void (*write)(scaffolder *scaffold, const ks_index *index,

@@ -6,6 +6,7 @@
 
 #include "db/db.h"
 
-/* Returns YAML, which the caller frees. `table` is NAME or SCHEMA.NAME. `database` is that setting.
+/*
+ * Returns YAML, which the caller frees. `table` is NAME or SCHEMA.NAME. `database` is that setting.
  */
 char *ks_scaffold(ks_session *session, const char *database, const char *table, GError **error);

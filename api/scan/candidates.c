@@ -58,7 +58,8 @@ size_t ks_query_index_filter_cap(const ks_query *query, size_t cap)
     return ks_db_dialect(query->session.db)->crc32_of ? cap * IDS_PER_LOOKUP : cap;
 }
 
-/* Adds one bit array of the Bloom filter. A hash's remainder picks a byte, and its top bits a bit.
+/*
+ * Adds one bit array of the Bloom filter. A hash's remainder picks a byte, and its top bits a bit.
  */
 static void add_layer(ks_query *query, GString *test, const char *hash_sql, const uint32_t *hashes,
                       size_t count, size_t size)
@@ -91,8 +92,7 @@ const char *ks_query_index_filter(ks_query *query, const char *column, ks_type t
 
     g_autofree char *hash_sql = ks_db_dialect(query->session.db)->crc32_of(column);
     GString *test = g_string_new(NULL);
-    /* The sizes are an odd number and the next two. They share no factor, so layers are
-     * independent. */
+    /* The sizes are an odd number and the next two. They are coprime, so the layers differ. */
     for (size_t layer = 0; layer < LAYERS; layer++)
         add_layer(query, test, hash_sql, hashes, ids->len, (ids->len * BYTES_PER_ID | 1) + layer);
     return ks_query_keep(query, g_string_free(test, FALSE));

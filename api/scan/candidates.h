@@ -12,7 +12,7 @@
 
 #include "api/list.h"
 
-/* Has a source look up the rows that `condition`, which is a list of keys, finds. */
+/* Makes a source look up the rows that `condition`, which is a list of keys, finds. */
 void ks_query_look_up_candidates(ks_query *query, ks_source *source, const char *condition);
 
 /* Makes `condition` an index filter of one source. */
@@ -32,5 +32,5 @@ const char *ks_query_index_filter(ks_query *query, const char *column, ks_type t
 /* Returns how many ids an index filter may have, given the `cap` of the use_candidates() hook. */
 size_t ks_query_index_filter_cap(const ks_query *query, size_t cap);
 
-/* Has every source look up the rows whose `column` is one of `ids`. */
+/* Makes every source look up the rows whose `column` is one of `ids`. */
 void ks_query_limit_to_ids(ks_query *query, const char *column, ks_type type, const GPtrArray *ids);

@@ -14,7 +14,8 @@ static double share_in(uint32_t shares, int rank)
     return (double)(shares >> 8 * rank & FULL_SHARE) / FULL_SHARE;
 }
 
-/* Returns the term that holds a row's rank, or -1 if there is none or a rank does not fit the hint.
+/*
+ * Returns the term that holds a row's rank, or -1 if there is none or a rank does not fit the hint.
  */
 static int find_rank_term(const ks_keyset *keyset)
 {

@@ -114,7 +114,8 @@ static void restart_sizer(page_scanner *scanner, double min_ratio)
     scanner->sizer.remembered = MAX(scanner->sizer.remembered, min_ratio);
 }
 
-/* A first page is never filtered, because only unfiltered rows show what share of them is visible.
+/*
+ * A first page is never filtered, because only unfiltered rows show what share of them is visible.
  */
 static void try_index_filter(page_scanner *scanner)
 {
@@ -143,8 +144,7 @@ static bool try_candidates(page_scanner *scanner, size_t expected, GError **erro
     room = (room - MIN(room, 2 * (size_t)query->params.values->len)) / 3;
     /* A union reads more rows than it gives, so more lookups are worthwhile in its place. */
     size_t cap = MIN(expected * MIN(query->keyset.n_sources, 2) / ROWS_PER_LOOKUP, room);
-    /* The previous page's failure is trusted only for the first batch, as grants may have changed.
-     */
+    /* The previous page's failure counts only until this page's first batch has come up short. */
     size_t failed_cap = scanner->scan->rows_read
                             ? scanner->failed_cap
                             : ks_hint_load(scanner->walk, KS_HINT_TOO_MANY_CANDIDATES);
@@ -275,7 +275,8 @@ static bool find_rows(page_scanner *scanner, const ks_position *from, GError **e
     }
 }
 
-/* Joins a row's narrow columns and sort values. If they are unchanged, the row's check still holds.
+/*
+ * Joins a row's narrow columns and sort values. If they are unchanged, the row's check still holds.
  */
 static GBytes *fingerprint(const page_scanner *scanner, const ks_layout *layout, ks_row row)
 {
@@ -352,7 +353,8 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
     scanner.may_narrow =
         scanner.narrow.width < scan->layout.width && n_key_values <= dialect_of(query)->max_values;
 
-    /* If rows keep changing between the scan and the fetch, the last round reads full rows at once.
+    /*
+     * If rows keep changing between the scan and the fetch, the last round reads full rows at once.
      */
     bool is_complete = false;
     for (int round = 0; !is_complete; round++) {

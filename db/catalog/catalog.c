@@ -49,10 +49,3 @@ const ks_server_variant *ks_catalog_read_variant(ks_session *session, GError **e
         variant++;
     return variant;
 }
-
-bool ks_catalog_is_mariadb(ks_session *session, bool *is_mariadb, GError **error)
-{
-    const ks_server_variant *variant = ks_catalog_read_variant(session, error);
-    *is_mariadb = variant && g_str_equal(variant->name, "mariadb");
-    return variant != NULL;
-}

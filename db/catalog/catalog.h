@@ -21,6 +21,3 @@ ks_rows *ks_catalog_read_views(ks_session *session, GError **error);
 
 /* Returns a constant. For a dialect without variants, its name is empty and no field is set. */
 const ks_server_variant *ks_catalog_read_variant(ks_session *session, GError **error);
-
-bool ks_catalog_is_mariadb(ks_session *session, bool *is_mariadb,
-                           GError **error) G_GNUC_WARN_UNUSED_RESULT;

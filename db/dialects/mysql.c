@@ -148,6 +148,7 @@ const ks_dialect ks_mysql_dialect = {
 
     .like = "LIKE",
     .cast_to_bytes = "BINARY ",
+    .position_in_list = "FIELD(",
     .crc32_of = crc32_of,
     .byte_at = byte_at,
 

@@ -63,6 +63,7 @@ const ks_dialect ks_postgres_dialect = {
 
     .like = "ILIKE",
     .cast_to_text = "::text",
+    .array_to_json = "to_json",
 
     .rejects_float_overflow = true,
     .has_unordered_types = true,

@@ -202,10 +202,12 @@ static ks_connection *mysql_connect(const ks_url *url, const ks_db_options *opti
         mysql_disconnect(connection);
         return NULL;
     }
-    /* interrupt() needs its own descriptor, since the library closes one when the server hangs up.
+    /*
+     * interrupt() needs its own descriptor, since the library closes one when the server hangs up.
      */
     connection->socket = dup(mysql_get_socket(connection->mysql));
-    /* After a restart, or on another member of a cluster, the id alone could be another client's.
+    /*
+     * After a restart, or on another member of a cluster, the id alone could be another client's.
      */
     connection->identity = query_value(
         connection->mysql,

@@ -94,7 +94,8 @@ static bool configure_session(ks_connection *connection, const ks_db_options *op
     g_autoptr(PGresult) backend = check_result(connection, last, error);
     if (!backend)
         return false;
-    /* A pooler announces a false process id. Behind one, any other SET would affect other clients.
+    /*
+     * A pooler announces a false process id. Behind one, any other SET would affect other clients.
      */
     connection->is_pooled =
         strtol(PQgetvalue(backend, 0, 0), NULL, 10) != PQbackendPID(connection->conn);

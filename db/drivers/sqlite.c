@@ -136,7 +136,7 @@ static bool read_cell(sqlite3_value *value, ks_rows *rows, ks_value *cell, GErro
     return true;
 }
 
-/* The first of these words that the declared type contains decides, as in SQLite's own rules. */
+/* The first of these words that the declared type contains decides. */
 static ks_type declared_type(const char *declared)
 {
     static const struct {

@@ -35,8 +35,7 @@ void ks_pool_queue_clear(ks_pool_queue *queue);
 int ks_pool_queue_take(ks_pool_queue *queue, ks_request_context *request_context, int64_t deadline);
 void ks_pool_queue_give(ks_pool_queue *queue, int slot);
 
-/* Throttles and cancels as described above, and wakes cancelled waiters. Call it many times a
- * second. */
+/* Throttles, cancels, and wakes cancelled waiters. Call it many times a second. */
 void ks_pool_queue_review(ks_pool_queue *queue, int64_t now);
 
 void ks_pool_queue_count(ks_pool_queue *queue, unsigned *in_use, unsigned *waiting);

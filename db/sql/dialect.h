@@ -133,7 +133,11 @@ typedef struct {
     const char *cast_to_text; /* Follows an operand, where LIKE takes nothing but text. */
     /* Precedes a text to compare its bytes, where `=` commonly ignores case. */
     const char *cast_to_bytes;
-    /* These two write the SQL that tests a Bloom filter. Free the result. */
+    /* Opens a call that finds its first argument among the rest. For `compares_enums_as_text`. */
+    const char *position_in_list;
+    const char
+        *array_to_json; /* The function for a column that the driver describes as an array. */
+                        /* These two write the SQL that tests a Bloom filter. Free the result. */
     char *(*crc32_of)(const char *text);
     char *(*byte_at)(const char *bytes, const char *position_from_1);
 
@@ -193,6 +197,7 @@ typedef struct {
 KS_EACH_DIALECT(KS_DECLARE_DIALECT)
 #undef KS_DECLARE_DIALECT
 
-/* Returns what follows a table to force `index`. It is empty if that is NULL or cannot be forced.
+/*
+ * Returns what follows a table to force `index`. It is empty if that is NULL or cannot be forced.
  */
 char *ks_dialect_force_index(const ks_dialect *dialect, const char *index);

@@ -266,7 +266,7 @@ static void add_order_expression(const keyset_builder *builder, const ks_term *t
         add_term(builder, term);
         return;
     }
-    add(builder, term->labels ? "FIELD(" : term->before);
+    add(builder, term->labels ? builder->sql->dialect->position_in_list : term->before);
     add_alias(builder, *column);
     for (const char *const *label = term->labels; label && *label; label++) {
         add(builder, ", ");
@@ -351,18 +351,17 @@ static bool reads_nulls_of_first_term(const ks_seek_ranges *source_ranges,
                         : range->test == KS_SEEK_NULL;
 }
 
-/* Ranges share a branch if the dialect seeks on their OR, and one pass over the index reads them.
- */
+/* Ranges share a branch if the dialect seeks on their OR, and one index scan reads them. */
 static size_t split_into_branches(const ks_dialect *dialect, const ks_source *source,
                                   const ks_seek_ranges *source_ranges, select_branch *branches)
 {
     size_t count = 0;
     for (const ks_seek_range *range = source_ranges->ranges;
          range < source_ranges->ranges + source_ranges->n_ranges; range++) {
-        bool is_same_pass = count > 0 && (source_ranges->terms[0].nulls_match_index ||
+        bool is_same_scan = count > 0 && (source_ranges->terms[0].nulls_match_index ||
                                           reads_nulls_of_first_term(source_ranges, range) ==
                                               reads_nulls_of_first_term(source_ranges, range - 1));
-        if (source->by_key ? count > 0 : dialect->joins_ranges_with_or && is_same_pass)
+        if (source->by_key ? count > 0 : dialect->joins_ranges_with_or && is_same_scan)
             branches[count - 1].n_ranges++;
         else
             branches[count++] =

@@ -52,7 +52,7 @@ typedef struct {
     const char *joins; /* These follow `from` and its index. */
     const char *where;
     const char *index; /* Set these two with ks_source_use_index(). */
-    const char *index_back;
+    const char *backward_index;
     const ks_field *columns; /* These replace the keyset's columns. */
     const char *null_column; /* A column of the index that `where` fixes with IS NULL. */
     int rank; /* Orders the rows of different sources that tie on the earlier terms. */
@@ -65,20 +65,21 @@ typedef struct {
 } ks_source;
 
 /*
- * Has a source read through an index, where the dialect can force one. With a NULL `index` the
+ * Makes a source read through an index, where the dialect can force one. With a NULL `index` the
  * database chooses. `backward_index` is NULL if `index` serves both directions.
  */
 static inline void ks_source_use_index(ks_source *source, const char *index,
                                        const char *backward_index)
 {
     source->index = index;
-    source->index_back = backward_index;
+    source->backward_index = backward_index;
 }
 
 /* Returns the index for one direction, or NULL if the database chooses. */
 static inline const char *ks_source_index(const ks_source *source, bool backward)
 {
-    return backward && source->index && source->index_back ? source->index_back : source->index;
+    return backward && source->index && source->backward_index ? source->backward_index
+                                                               : source->index;
 }
 
 static inline void ks_source_read_by_key(ks_source *source)
@@ -94,9 +95,9 @@ typedef struct {
     size_t n_sources;
     const ks_field *columns;
     size_t n_columns;
-    size_t n_narrow;       /* A narrow read selects only this many of the first columns. */
-    bool key_indexed;      /* An index finds a row by its key, so a lookup hides `where` from the
-                              planner. */
+    size_t n_narrow; /* A narrow read selects only this many of the first columns. */
+    /* An index finds a row by its key, so a lookup hides `where` from the planner. */
+    bool key_indexed;
     bool sorts_short_text; /* The sorted texts are ids, which differ within 128 characters. */
     const ks_params *params;
 } ks_keyset;
@@ -136,8 +137,10 @@ typedef struct {
 void ks_position_at(ks_position *position, const ks_keyset *keyset, const ks_layout *layout,
                     ks_row row);
 
-/* Selects the first `limit` rows after `from`. `sql` starts empty, and stays so if no row can
- * match. */
+/*
+ * Selects the first `limit` rows after `from`. `sql` must be empty, and it stays empty if no row
+ * can match.
+ */
 void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                     const ks_position *from, size_t limit);
 

@@ -28,7 +28,8 @@ static void add_range(ks_seek_ranges *result, ks_seek_test test, size_t first, s
     result->ranges[result->n_ranges++] = (ks_seek_range){test, first, count};
 }
 
-/* Adds every row. That takes two ranges if the index has the first term's NULLs at the wrong end.
+/*
+ * Adds every row. That takes two ranges if the index has the first term's NULLs at the wrong end.
  */
 static void add_everything(ks_seek_ranges *result)
 {
@@ -91,8 +92,7 @@ void ks_seek_ranges_build(ks_seek_ranges *result, const ks_dialect *dialect,
             result->terms[result->n_terms++] = term;
             depth += !is_decided;
         } else if (!is_decided && source->rank != ks_value_int(term.value)) {
-            /* This source's rows that tie so far are either all before the position or all after
-             * it. */
+            /* This source's rows that tie so far are all on the same side of the position. */
             inclusive = (source->rank > ks_value_int(term.value)) != term.descending;
             is_decided = true;
         }

@@ -121,7 +121,8 @@ static bool is_name_char(char c)
     return g_ascii_isalnum(c) || c == '_';
 }
 
-/* If the text before `end` ends with `word` and any spaces, returns where the word starts; else 0.
+/*
+ * If the text before `end` ends with `word` and any spaces, returns where the word starts; else 0.
  */
 static size_t find_last_word(const char *text, size_t end, const char *word)
 {
@@ -143,7 +144,8 @@ static size_t find_trailing_not_in(const GString *text)
     return find_last_word(text->str, find_trailing_in(text), "NOT");
 }
 
-/* If the text ends with `[NOT] IN (`, turns that into a comparison with an array and returns true.
+/*
+ * If the text ends with `[NOT] IN (`, turns that into a comparison with an array and returns true.
  */
 static bool convert_in_to_any(GString *text)
 {

@@ -1,4 +1,5 @@
-/* Checks the SQL that only DM8 needs. There is no server to run it on, so it is compared as text.
+/*
+ * Checks the SQL that only DM8 needs. There is no server to run it on, so it is compared as text.
  */
 #include "db/drivers/odbc.h"
 #include "db/sql/keyset.h"
@@ -49,11 +50,11 @@ static void test_a_collation_wraps_both_sides(void)
 static void test_connection_string(void)
 {
     g_auto(ks_url) url;
-    g_assert_true(ks_url_parse(&url, "dm+dmPython://SYSDBA:p@ss;}@db/BISHENG", NULL));
+    g_assert_true(ks_url_parse(&url, "dm+dmPython://SYSDBA:p@ss;}@db/SHOP", NULL));
     g_autofree char *text = ks_odbc_connection_string(&url, NULL);
     g_assert_cmpstr(text, ==,
                     "DRIVER={DM8 ODBC DRIVER};SERVER=db;TCP_PORT=5236;UID=SYSDBA;PWD={p@ss;}}};"
-                    "SCHEMA=BISHENG;CHARACTER_CODE=PG_UTF8;");
+                    "SCHEMA=SHOP;CHARACTER_CODE=PG_UTF8;");
 }
 
 static void test_indexes_are_built_online(void)

@@ -90,8 +90,7 @@ static bool read_base_table(ks_planner *planner, ks_source *source, ks_base_tabl
             return false;
         base->needs_join |= column ? 0 : KS_CONDITION(i);
     }
-    /* The joined tables' indexes are unknown, so any condition on them might be the selective one.
-     */
+    /* The joined tables' indexes are unknown, so an input there might be selective. */
     base->indexable |= base->needs_join & plan->with_inputs;
     return true;
 }

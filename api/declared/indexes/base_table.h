@@ -18,7 +18,8 @@ bool ks_index_part_holds(const ks_base_table *base, const ks_index_part *part, c
 ks_conditions ks_conditions_fixing(const ks_plan *plan, const ks_base_table *base,
                                    const ks_index_part *part, ks_conditions among);
 
-/* Returns the conditions that might bound a scan of the part, once the parts before it are fixed.
+/*
+ * Returns the conditions that might bound a scan of the part, once the parts before it are fixed.
  */
 ks_conditions ks_conditions_bounding(const ks_plan *plan, const ks_base_table *base,
                                      const ks_index_part *part);

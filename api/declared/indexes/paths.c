@@ -68,7 +68,8 @@ bool ks_index_path_explain(const ks_plan *plan, const ks_sort *sort, size_t sour
     keyset.sources[0] = plan->sources[source];
     keyset.sources[0].where = where;
     if (path) {
-        /* The joins are left out, because the plan for empty tables says nothing about full ones.
+        /*
+         * The joins are left out, because the plan for empty tables says nothing about full ones.
          */
         keyset.sources[0].joins = NULL;
         ks_source_use_index(&keyset.sources[0], path->index, NULL);

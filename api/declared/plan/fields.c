@@ -29,7 +29,8 @@ static const ks_column *read_field(ks_planner *planner, const ks_config_text *en
     if (column)
         field->type = column->is_array ? KS_JSON : column->type;
     if (column && column->is_array)
-        field->sql = ks_planner_printf(planner, "to_json(%s)", field->sql);
+        field->sql =
+            ks_planner_printf(planner, "%s(%s)", planner->plan->dialect->array_to_json, field->sql);
     return column;
 }
 

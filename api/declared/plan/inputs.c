@@ -4,6 +4,7 @@
 
 #include "api/declared/plan/parse.h"
 #include "api/declared/plan/syntax.h"
+#include "config/reserved.h"
 
 #define COMPARISON "(?:[<>!]?=|<>?|>)"
 #define CONDITION_START "(?:^|\\(|\\b(?:AND|OR|NOT|WHEN|WHERE|ON)\\s)\\s*"
@@ -40,8 +41,7 @@ ks_input *ks_planner_input(ks_planner *planner, const char *name)
 
 static bool declare_input(ks_planner *planner, const char *name, const ks_filter_config *filter)
 {
-    static const char *const taken[] = {"sub", "now", "owners", NULL};
-    if (ks_plan_input(planner->plan, name) || g_strv_contains(taken, name))
+    if (ks_plan_input(planner->plan, name) || ks_is_reserved_sql_name(name))
         return ks_config_fail(planner->error, filter ? filter->location : planner->config->location,
                               "the name %s is taken; rename this parameter", name);
     add_input(planner, name, filter ? KS_FROM_FILTER : KS_FROM_PATH)->filter = filter;

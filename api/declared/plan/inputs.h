@@ -1,6 +1,6 @@
 /*
- * The planning stage that finds the values which a list takes from a request, and their types.
- * It comes first, because every later stage runs SQL that may name those values.
+ * The planning stage that finds the values which a list takes from a request, and their types. It
+ * comes first, because every later stage runs SQL that may name those values.
  */
 #pragma once
 

@@ -76,7 +76,8 @@ static char *format_time(GDateTime *time, const char *after_year)
     return g_strdup_printf("%04d-%s", g_date_time_get_year(time), rest);
 }
 
-/* Writes a time with the separator, digits and zone of `stored`, so that the two compare as text.
+/*
+ * Writes a time with the separator, digits and zone of `stored`, so that the two compare as text.
  */
 static char *format_like(GDateTime *time, const char *stored, GTimeZone *zone)
 {

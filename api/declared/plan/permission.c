@@ -117,8 +117,8 @@ static bool read_context(ks_planner *planner, const ks_config_text *entry)
 
 bool ks_planner_add_permission(ks_planner *planner)
 {
-    g_assert(planner->plan->columns->len == 0);
     ks_plan *plan = planner->plan;
+    g_assert(plan->columns->len == 0);
     const ks_permission_config *permission = planner->config->permission;
     if (permission->is_public)
         return true;

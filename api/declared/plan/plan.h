@@ -144,7 +144,6 @@ typedef struct {
 
 /* Returns a plan with one reference, for the planning stages to fill in. */
 ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *dialect);
-ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError **error);
 ks_plan *ks_plan_ref(ks_plan *plan);
 void ks_plan_unref(ks_plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_plan, ks_plan_unref)

@@ -25,7 +25,8 @@ const char *ks_planner_enclose(ks_planner *planner, const char *sql);
  */
 bool ks_planner_check_outage(ks_planner *planner, GError **failure) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Describes `expression` as it is read from `from`, or from all the list's tables if that is NULL.
+/*
+ * Describes `expression` as it is read from `from`, or from all the list's tables if that is NULL.
  */
 const ks_column *ks_planner_describe(ks_planner *planner, const char *expression, const char *from,
                                      const char *location);

@@ -15,7 +15,8 @@
 /* In this module a pattern ignores case, and its dot also matches the end of a line. */
 bool ks_matches(const char *pattern, const char *text);
 
-/* Returns the whole match and then `count` groups, which are empty if unset, or NULL if no match.
+/*
+ * Returns the whole match and then `count` groups, which are empty if unset, or NULL if no match.
  */
 GStrv ks_match_groups(const char *pattern, const char *text, int count);
 
