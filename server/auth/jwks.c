@@ -1,6 +1,5 @@
 #include "server/auth/jwks.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -10,20 +9,23 @@
 #include "db/url.h"
 #include "server/auth/public_key.h"
 #include "util/clock.h"
+#include "util/http.h"
 
 enum {
     MAX_BYTES = 256 << 10,
     TIMEOUT_SECONDS = 5,
     REFRESH_SECONDS = 60,
-    GRACE_SECONDS = 3600,
-    COOLDOWN_SECONDS = 5, /* between retries, and between fetches that callers ask for */
+    MAX_STALE_SECONDS = 3600,
+    /* Retries are this far apart. So are fetches for unknown keys, which any caller can cause. */
+    COOLDOWN_SECONDS = 5,
 };
 
-/* One answer of the provider. */
+/* These are the keys from one answer of the provider. */
 typedef struct {
     json_t *published;
-    GHashTable *by_id; /* of PEM text; a key without an id is under "" */
-    int64_t refresh, grace;
+    GHashTable *by_id; /* The values are PEM text. A key without an id is under "". */
+    int64_t refresh_interval;
+    int64_t max_stale; /* The keys are used for this much longer while fetches fail. */
 } key_set;
 
 struct ks_jwks {
@@ -33,16 +35,14 @@ struct ks_jwks {
     atomic_bool is_closing;
     atomic_uint generation;
 
-    pthread_mutex_t lock; /* guards the rest */
+    pthread_mutex_t lock; /* This protects the fields below. */
     pthread_cond_t changed;
-    key_set *keys; /* NULL if none are known */
+    key_set *keys; /* This is NULL if no keys are known. */
     bool has_failed;
-    uint64_t started, finished, awaited; /* numbers of fetches */
-    int64_t may_ask_at;
+    uint64_t started, finished; /* These count the fetches. */
+    uint64_t awaited;           /* Callers wait until this many fetches have finished. */
+    int64_t cooldown_until;
 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
 static void key_set_free(key_set *keys)
 {
@@ -51,13 +51,13 @@ static void key_set_free(key_set *keys)
     g_free(keys);
 }
 
-static bool allows(const json_t *jwk, const char *member, const char *expected)
+static bool is_absent_or_equal(const json_t *jwk, const char *member, const char *expected)
 {
     const json_t *given = json_object_get(jwk, member);
     return !json_is_string(given) || g_str_equal(json_string_value(given), expected);
 }
 
-/* Keys for another use or algorithm, and broken ones, are passed over. */
+/* A provider may publish keys for other uses too, so an unusable key is skipped, not an error. */
 static key_set *key_set_new(json_t *published, const char *algorithm)
 {
     key_set *keys = g_new0(key_set, 1);
@@ -68,69 +68,39 @@ static key_set *key_set_new(json_t *published, const char *algorithm)
     json_array_foreach(published, i, jwk) {
         g_autofree char *key = ks_pem_from_jwk(jwk);
         const char *id = json_string_value(json_object_get(jwk, "kid"));
-        if (key && g_strcmp0(ks_pem_algorithm(key), algorithm) == 0 && allows(jwk, "use", "sig") &&
-            allows(jwk, "alg", algorithm))
+        if (key && g_strcmp0(ks_pem_algorithm(key), algorithm) == 0 &&
+            is_absent_or_equal(jwk, "use", "sig") && is_absent_or_equal(jwk, "alg", algorithm))
             g_hash_table_insert(keys->by_id, (void *)(id ? id : ""), g_steal_pointer(&key));
     }
     return keys;
 }
 
-static size_t receive(char *bytes, G_GNUC_UNUSED size_t one, size_t count, void *data)
+/* Returns `seconds` in microseconds, or less if a directive such as "max-age=" gives less. */
+static int64_t cache_duration(const ks_transfer *transfer, const char *directive, int64_t seconds)
 {
-    GString *body = data;
-    g_string_append_len(body, bytes, (gssize)count);
-    return body->len > MAX_BYTES ? 0 : count;
-}
-
-static int gives_up(void *jwks, G_GNUC_UNUSED curl_off_t a, G_GNUC_UNUSED curl_off_t b,
-                    G_GNUC_UNUSED curl_off_t c, G_GNUC_UNUSED curl_off_t d)
-{
-    return ((ks_jwks *)jwks)->is_closing;
-}
-
-static CURL *new_request(ks_jwks *jwks, GString *body)
-{
-    CURL *curl = curl_easy_init();
-    curl_easy_setopt(curl, CURLOPT_URL, jwks->config->jwks_url);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "keysetd/" KS_VERSION);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)TIMEOUT_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, body);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, gives_up);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, jwks);
-    curl_easy_setopt(curl, CURLOPT_PROXY, jwks->is_local ? "" : NULL);
-    if (jwks->config->ca_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, jwks->config->ca_file);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    }
-    return curl;
-}
-
-/* A Cache-Control directive such as "max-age=" may shorten `seconds`, though not to nothing. */
-static int64_t shortened(CURL *curl, const char *directive, int64_t seconds)
-{
-    struct curl_header *header;
-    const char *found =
-        curl_easy_header(curl, "Cache-Control", 0, CURLH_HEADER, -1, &header) == CURLHE_OK
-            ? strcasestr(header->value, directive)
-            : NULL;
+    const char *header = ks_transfer_header(transfer, "Cache-Control");
+    const char *found = header ? strcasestr(header, directive) : NULL;
     int64_t given = found ? g_ascii_strtoll(found + strlen(directive), NULL, 10) : 0;
+    /* A duration of 0 is ignored, because the keys would then be fetched without a pause. */
     return (given > 0 ? MIN(given, seconds) : seconds) * G_USEC_PER_SEC;
 }
 
 static key_set *fetch(ks_jwks *jwks, GError **error)
 {
     g_autoptr(GString) body = g_string_new(NULL);
-    g_autoptr(CURL) curl = new_request(jwks, body);
-    CURLcode result = curl_easy_perform(curl);
-    long status = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    g_autoptr(ks_transfer) transfer = ks_transfer_new(&(ks_transfer_options){
+        .max_response_bytes = MAX_BYTES,
+        .ca_file = jwks->config->ca_file,
+        .uses_proxy = !jwks->is_local,
+        .cancel = &jwks->is_closing,
+    });
+    ks_transfer_prepare(transfer, jwks->config->jwks_url, TIMEOUT_SECONDS * G_USEC_PER_SEC, body);
+    CURLcode result = curl_easy_perform(transfer->curl);
+    long status = ks_transfer_status(transfer);
     json_auto_t *document = json_loadb(body->str, body->len, 0, NULL);
     json_t *published = json_object_get(document, "keys");
 
-    if (body->len > MAX_BYTES) {
+    if (transfer->is_too_large) {
         ks_config_fail(error, "jwks_url", "the answer is larger than %d KiB", MAX_BYTES >> 10);
     } else if (result != CURLE_OK) {
         ks_config_fail(error, "jwks_url", "%s", curl_easy_strerror(result));
@@ -140,14 +110,14 @@ static key_set *fetch(ks_jwks *jwks, GError **error)
         ks_config_fail(error, "jwks_url", "the answer is not a key set, {\"keys\": [...]}");
     } else {
         key_set *keys = key_set_new(published, jwks->config->algorithm);
-        keys->refresh = shortened(curl, "max-age=", REFRESH_SECONDS);
-        keys->grace = shortened(curl, "stale-if-error=", GRACE_SECONDS);
+        keys->refresh_interval = cache_duration(transfer, "max-age=", REFRESH_SECONDS);
+        keys->max_stale = cache_duration(transfer, "stale-if-error=", MAX_STALE_SECONDS);
         return keys;
     }
     return NULL;
 }
 
-/* Takes `keys`, which may be NULL. Needs the lock. */
+/* Takes ownership of `keys`, which may be NULL. The caller holds the lock. */
 static void replace_keys(ks_jwks *jwks, key_set *keys)
 {
     bool is_same = keys && jwks->keys && json_equal(keys->published, jwks->keys->published);
@@ -160,7 +130,7 @@ static void replace_keys(ks_jwks *jwks, key_set *keys)
         g_warning("jwks_url: no key is for %s; is `algorithm` right?", jwks->config->algorithm);
 }
 
-static void *keep_fetching(void *data)
+static void *run_fetcher(void *data)
 {
     ks_jwks *jwks = data;
     int64_t due = 0, trusted_until = 0, retry = COOLDOWN_SECONDS * G_USEC_PER_SEC;
@@ -168,6 +138,7 @@ static void *keep_fetching(void *data)
     while (!jwks->is_closing) {
         if (jwks->started >= jwks->awaited && ks_wait_until(&jwks->changed, &jwks->lock, due))
             continue;
+        g_assert(jwks->started == jwks->finished);
         jwks->started++;
         pthread_mutex_unlock(&jwks->lock);
         g_autoptr(GError) error = NULL;
@@ -180,12 +151,12 @@ static void *keep_fetching(void *data)
         else if (keys && jwks->has_failed)
             g_message("jwks_url answers again");
         if (keys) {
-            trusted_until = now + keys->refresh + keys->grace;
-            retry = MIN(keys->refresh, COOLDOWN_SECONDS * G_USEC_PER_SEC);
+            trusted_until = now + keys->refresh_interval + keys->max_stale;
+            retry = MIN(keys->refresh_interval, COOLDOWN_SECONDS * G_USEC_PER_SEC);
         }
         if (keys || now >= trusted_until)
             replace_keys(jwks, keys);
-        due = now + (keys ? keys->refresh : retry);
+        due = now + (keys ? keys->refresh_interval : retry);
         jwks->has_failed = !keys;
         jwks->finished++;
         pthread_cond_broadcast(&jwks->changed);
@@ -194,17 +165,12 @@ static void *keep_fetching(void *data)
     return NULL;
 }
 
-/* The URL is read by the parser that will fetch it. */
 static bool check_settings(const ks_jwt_config *config, bool *is_local, GError **error)
 {
-    g_autoptr(CURLU) url = curl_url();
-    g_autofree char *scheme = NULL, *host = NULL;
-    if (curl_url_set(url, CURLUPART_URL, config->jwks_url, 0) == CURLUE_OK) {
-        curl_url_get(url, CURLUPART_SCHEME, &scheme, 0);
-        curl_url_get(url, CURLUPART_HOST, &host, 0);
-    }
+    bool is_https;
+    g_autofree char *host = ks_transfer_url_host(config->jwks_url, &is_https);
     *is_local = host && ks_host_is_loopback(host);
-    if (g_strcmp0(scheme, "https") != 0 && !(*is_local && g_strcmp0(scheme, "http") == 0))
+    if (!is_https && !*is_local)
         return ks_config_fail(error, "auth.jwt.jwks_url",
                               "it must start with https://, or with http:// for a loopback host");
     return !config->ca_file || access(config->ca_file, R_OK) == 0 ||
@@ -216,7 +182,6 @@ ks_jwks *ks_jwks_new(const ks_jwt_config *config, GError **error)
     bool is_local;
     if (!check_settings(config, &is_local, error))
         return NULL;
-    curl_global_init(CURL_GLOBAL_DEFAULT);
     g_autofree ks_jwks *jwks = g_new(ks_jwks, 1);
     *jwks = (ks_jwks){
         .config = config,
@@ -225,7 +190,7 @@ ks_jwks *ks_jwks_new(const ks_jwt_config *config, GError **error)
         .changed = PTHREAD_COND_INITIALIZER,
         .awaited = 1,
     };
-    int failure = pthread_create(&jwks->fetcher, NULL, keep_fetching, jwks);
+    int failure = pthread_create(&jwks->fetcher, NULL, run_fetcher, jwks);
     if (failure)
         ks_config_fail(error, "auth.jwt.jwks_url", "no thread: %s", g_strerror(failure));
     return failure ? NULL : g_steal_pointer(&jwks);
@@ -242,7 +207,7 @@ void ks_jwks_free(ks_jwks *jwks)
     g_free(jwks);
 }
 
-static const char *look_up(const key_set *keys, const char *id)
+static const char *find_key(const key_set *keys, const char *id)
 {
     if (!keys)
         return NULL;
@@ -257,18 +222,18 @@ static const char *look_up(const key_set *keys, const char *id)
 char *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_certain)
 {
     pthread_mutex_lock(&jwks->lock);
-    const char *key = look_up(jwks->keys, id);
+    const char *key = find_key(jwks->keys, id);
     int64_t now = g_get_monotonic_time();
-    if (!key && jwks->finished >= jwks->awaited && now >= jwks->may_ask_at) {
+    if (!key && jwks->finished >= jwks->awaited && now >= jwks->cooldown_until) {
         /* A fetch that is under way may have begun before the key was published. */
         jwks->awaited = jwks->started + 1;
-        jwks->may_ask_at = now + COOLDOWN_SECONDS * G_USEC_PER_SEC;
+        jwks->cooldown_until = now + COOLDOWN_SECONDS * G_USEC_PER_SEC;
         pthread_cond_broadcast(&jwks->changed);
     }
     uint64_t awaited = jwks->awaited;
     for (bool has_time = true; !key && jwks->finished < awaited && has_time;) {
         has_time = ks_wait_until(&jwks->changed, &jwks->lock, deadline);
-        key = look_up(jwks->keys, id);
+        key = find_key(jwks->keys, id);
     }
 
     *is_certain = jwks->finished >= awaited && !jwks->has_failed;

@@ -159,8 +159,8 @@ class RandomStore:
 def _stretch(fact: str, number: int, hops: int) -> list[str]:
     """Tuples that mean the same as one, but take this many hops."""
     user, relation, object = fact.split()
-    link, suffix = ("parent", "") if relation == "parent" else ("member", "#member")
+    step_relation, suffix = ("parent", "") if relation == "parent" else ("member", "#member")
     steps = [f"step:{number}-{n}" for n in range(hops - 1)]
     users = [user, *(step + suffix for step in steps)]
-    targets = [*(f"{link} {step}" for step in steps), f"{relation} {object}"]
+    targets = [*(f"{step_relation} {step}" for step in steps), f"{relation} {object}"]
     return [f"{who} {target}" for who, target in zip(users, targets, strict=True)]

@@ -1,11 +1,12 @@
 """Asking the server when there is no index."""
 
+import json
 import threading
 
 import pytest
 
 from permission.driver import CONDITIONAL, DOCUMENTS, Failure
-from support.openfga import tuple_key
+from support.openfga import OpenFGA, Proxy, tuple_key
 from support.programs import wait_for
 
 IDS = [str(n) for n in range(230)]
@@ -48,6 +49,26 @@ def test_chunks_are_sent_at_once(driver, openfga, proxy):
 
     proxy.fault = gather
     assert driver.visible("user:ann", IDS) == IDS[::2]
+
+
+def test_a_lower_batch_limit_is_followed_and_remembered(driver):
+    with OpenFGA(options=["--max-checks-per-batch-check=7"]) as server, Proxy(server) as proxy:
+        driver.follow(server.store(CONDITIONAL, EVEN), index=False, url=proxy.url)
+        assert driver.visible("user:ann", IDS[:40]) == IDS[:40:2]
+        assert driver.visible("user:ann", IDS) == IDS[::2]
+    sizes = [len(body["checks"]) for kind, _, body in proxy.requests if kind == "batch-check"]
+    assert sizes[0] == 40
+    assert sorted(sizes[1:]) == [5, 6] + [7] * (5 + 32)
+
+
+@pytest.mark.parametrize("limit", ["0", "50", "many"])
+def test_a_senseless_batch_limit_is_a_failure(driver, openfga, proxy, limit):
+    driver.follow(openfga.store(CONDITIONAL), index=False, url=proxy.url)
+    refusal = {"code": "validation_error", "message": f"the maximum allowed is {limit}"}
+    proxy.fault = lambda kind: (400, json.dumps(refusal).encode()) if "batch" in kind else None
+    with pytest.raises(Failure, match="unavailable: .*HTTP 400"):
+        driver.visible("user:ann", "01")
+    assert proxy.calls["batch-check"] == 1
 
 
 @pytest.mark.parametrize("answer", [b"{}", b'{"result": {"0": {"allowed": "yes"}}}', b"[]"])

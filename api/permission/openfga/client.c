@@ -1,24 +1,41 @@
 #include "api/permission/openfga/client.h"
 
-#include <curl/curl.h>
-#include <pthread.h>
 #include <string.h>
 
-enum { MAX_TRANSFERS = 8, MAX_RESPONSE = 16 * 1024 * 1024, POLL_MS = 50 };
+#include "util/http.h"
 
+enum {
+    MAX_PARALLEL_CALLS = 8,
+    MAX_RESPONSE_BYTES = 16 * 1024 * 1024,
+    POLL_MILLISECONDS = 50,
+    DEFAULT_RATE_LIMIT_PAUSE = G_USEC_PER_SEC, /* A 429 need not have a Retry-After header. */
+    MIN_RATE_LIMIT_PAUSE = G_USEC_PER_SEC / 10,
+};
+
+/* A slot keeps its call until that is finished, however often it has to be sent. */
 typedef struct {
-    CURL *curl;
-    ks_openfga_call *call; /* NULL while idle */
-    char problem[CURL_ERROR_SIZE];
-} transfer;
+    ks_transfer *transfer; /* This is NULL until the slot is first used. */
+    ks_openfga_call *call; /* This is NULL while the slot is free. */
+    char *credential;      /* The call was last sent with this token or key, if any. */
+    bool is_sent;
+    bool has_renewed_token;
+} call_slot;
 
 struct ks_openfga_client {
     ks_openfga_endpoint *endpoint;
-    char *base;
+    char *base_url;
     CURLM *multi;
     struct curl_slist *headers;
-    transfer transfers[MAX_TRANSFERS];
+    call_slot slots[MAX_PARALLEL_CALLS];
 };
+
+/* This is the progress of one ks_openfga_client_run(). */
+typedef struct {
+    ks_openfga_call *const *calls;
+    size_t count, assigned, finished;
+    int64_t deadline;
+    int64_t last_progress; /* The run began, or last finished a call, at this time. */
+} call_run;
 
 const char *ks_openfga_call_name(ks_openfga_call_kind kind)
 {
@@ -27,6 +44,7 @@ const char *ks_openfga_call_name(ks_openfga_call_kind kind)
         [KS_OPENFGA_CALL_READ] = "read",     [KS_OPENFGA_CALL_CHANGES] = "changes",
         [KS_OPENFGA_CALL_CHECK] = "check",   [KS_OPENFGA_CALL_BATCH_CHECK] = "batch_check",
     };
+    g_assert(kind < KS_OPENFGA_CALL_KINDS);
     return names[kind];
 }
 
@@ -47,173 +65,256 @@ ks_openfga_call *ks_openfga_call_new(ks_openfga_call_kind kind, json_t *request,
     return call;
 }
 
-void ks_openfga_call_free(gpointer call)
+void ks_openfga_call_free(gpointer data)
 {
-    ks_openfga_call *done = call;
-    if (!done)
+    ks_openfga_call *call = data;
+    if (!call)
         return;
-    g_free(done->path);
-    free(done->request);
-    g_string_free(done->response, true);
-    g_free(done);
+    g_free(call->path);
+    free(call->request);
+    g_string_free(call->response, true);
+    g_free(call);
 }
 
-static void start_curl(void)
+/* Jansson seeds its hash function on first use, and does so with a data race. */
+static void seed_json(void)
 {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
     json_object_seed(0);
 }
 
 ks_openfga_client *ks_openfga_client_new(ks_openfga_endpoint *endpoint)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_curl);
+    pthread_once(&once, seed_json);
+    ks_curl_init();
 
     ks_openfga_client *client = g_new0(ks_openfga_client, 1);
     client->endpoint = endpoint;
-    client->base = g_strdup(endpoint->config->url);
-    while (g_str_has_suffix(client->base, "/"))
-        client->base[strlen(client->base) - 1] = '\0';
+    client->base_url = g_strdup(endpoint->config->url);
+    while (g_str_has_suffix(client->base_url, "/"))
+        client->base_url[strlen(client->base_url) - 1] = '\0';
     client->multi = curl_multi_init();
-    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, (long)MAX_TRANSFERS);
+    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, (long)MAX_PARALLEL_CALLS);
     client->headers = curl_slist_append(NULL, "Content-Type: application/json");
+    /* Otherwise libcurl waits for "100 Continue" before it sends a large body. */
     client->headers = curl_slist_append(client->headers, "Expect:");
     return client;
 }
 
-void ks_openfga_client_free(gpointer client)
+void ks_openfga_client_free(gpointer data)
 {
-    ks_openfga_client *done = client;
-    if (!done)
+    ks_openfga_client *client = data;
+    if (!client)
         return;
-    for (size_t i = 0; i < MAX_TRANSFERS; i++)
-        curl_easy_cleanup(done->transfers[i].curl);
-    curl_multi_cleanup(done->multi);
-    curl_slist_free_all(done->headers);
-    g_free(done->base);
-    g_free(done);
-}
-
-static size_t receive(char *bytes, size_t size, size_t count, void *response)
-{
-    if (((GString *)response)->len + size * count > MAX_RESPONSE)
-        return 0;
-    g_string_append_len(response, bytes, size * count);
-    return size * count;
-}
-
-static void prepare(ks_openfga_client *client, transfer *fresh)
-{
-    const ks_openfga_config *config = client->endpoint->config;
-    CURL *curl = fresh->curl = curl_easy_init();
-    curl_easy_setopt(curl, CURLOPT_PRIVATE, fresh);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, fresh->problem);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "keysetd/" KS_VERSION);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    if (config->ca_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, config->ca_file);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    for (size_t i = 0; i < MAX_PARALLEL_CALLS; i++) {
+        g_assert(!client->slots[i].call);
+        ks_transfer_free(client->slots[i].transfer);
     }
-    if (config->api_key && *config->api_key) {
-        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, config->api_key);
-    }
+    curl_multi_cleanup(client->multi);
+    curl_slist_free_all(client->headers);
+    g_free(client->base_url);
+    g_free(client);
 }
 
-static void launch(ks_openfga_client *client, transfer *idle, ks_openfga_call *call,
-                   int64_t deadline)
+ks_openfga_endpoint *ks_openfga_client_endpoint(const ks_openfga_client *client)
 {
-    if (!idle->curl)
-        prepare(client, idle);
+    return client->endpoint;
+}
+
+static void create_transfer(ks_openfga_client *client, call_slot *slot)
+{
+    slot->transfer = ks_transfer_new(&(ks_transfer_options){
+        .max_response_bytes = MAX_RESPONSE_BYTES,
+        .ca_file = client->endpoint->config->ca_file,
+    });
+    curl_easy_setopt(slot->transfer->curl, CURLOPT_PRIVATE, slot);
+    curl_easy_setopt(slot->transfer->curl, CURLOPT_HTTPHEADER, client->headers);
+}
+
+static void send_call(ks_openfga_client *client, call_slot *slot, int64_t deadline)
+{
+    g_assert(slot->call && !slot->is_sent);
+    if (!slot->transfer)
+        create_transfer(client, slot);
+    ks_openfga_call *call = slot->call;
     int64_t timeout = MIN(client->endpoint->config->timeout, deadline - g_get_monotonic_time());
-    g_autofree char *url = g_strconcat(client->base, call->path, NULL);
-    curl_easy_setopt(idle->curl, CURLOPT_URL, url);
-    curl_easy_setopt(idle->curl, CURLOPT_TIMEOUT_MS, (long)MAX(timeout / 1000, 1));
-    curl_easy_setopt(idle->curl, CURLOPT_WRITEDATA, call->response);
+    g_autofree char *url = g_strconcat(client->base_url, call->path, NULL);
+    ks_transfer_prepare(slot->transfer, url, timeout, call->response);
+    call->status = 0;
+
+    CURL *curl = slot->transfer->curl;
     if (call->request)
-        curl_easy_setopt(idle->curl, CURLOPT_POSTFIELDS, call->request);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call->request);
     else
-        curl_easy_setopt(idle->curl, CURLOPT_HTTPGET, 1L);
-    idle->call = call;
-    idle->problem[0] = '\0';
-    curl_multi_add_handle(client->multi, idle->curl);
+        curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    if (slot->credential) {
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, slot->credential);
+    }
+    curl_multi_add_handle(client->multi, curl);
+    slot->is_sent = true;
     client->endpoint->calls[call->kind]++;
 }
 
+static void stop_transfer(ks_openfga_client *client, call_slot *slot)
+{
+    if (slot->is_sent)
+        curl_multi_remove_handle(client->multi, slot->transfer->curl);
+    slot->is_sent = false;
+}
+
+static void clear_slot(ks_openfga_client *client, call_slot *slot)
+{
+    stop_transfer(client, slot);
+    g_free(slot->credential);
+    *slot = (call_slot){.transfer = slot->transfer};
+}
+
+static bool update_credential(ks_openfga_endpoint *endpoint, call_slot *slot, int64_t deadline,
+                              GError **error)
+{
+    const ks_openfga_config *config = endpoint->config;
+    g_free(slot->credential);
+    if (!config->token_url) {
+        slot->credential = config->api_key && *config->api_key ? g_strdup(config->api_key) : NULL;
+        return true;
+    }
+    slot->credential =
+        ks_oauth_token(&endpoint->oauth, config, deadline, &endpoint->closing, error);
+    return slot->credential != NULL;
+}
+
+/* A run without a deadline must not wait for ever, or nobody would hear of the rate limit. */
+static bool can_wait_until(const ks_openfga_endpoint *endpoint, const call_run *run, int64_t time,
+                           GError **error)
+{
+    int64_t limit = run->deadline == KS_NO_DEADLINE ? run->last_progress + endpoint->config->timeout
+                                                    : run->deadline;
+    if (time < limit)
+        return true;
+    double seconds = (double)(time - g_get_monotonic_time()) / G_USEC_PER_SEC;
+    return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE,
+                              "OpenFGA answered HTTP 429, and takes no call for another %.1f s",
+                              MAX(seconds, 0));
+}
+
+static bool send_waiting_calls(ks_openfga_client *client, call_run *run, GError **error)
+{
+    ks_openfga_endpoint *endpoint = client->endpoint;
+    for (call_slot *slot = client->slots; slot < client->slots + MAX_PARALLEL_CALLS; slot++) {
+        if (!slot->call && run->assigned < run->count)
+            slot->call = run->calls[run->assigned++];
+        if (!slot->call || slot->is_sent)
+            continue;
+        /* Getting a token takes time, in which another thread may be told to pause. */
+        if (!update_credential(endpoint, slot, run->deadline, error))
+            return false;
+        int64_t paused_until = endpoint->paused_until;
+        if (g_get_monotonic_time() < paused_until)
+            return can_wait_until(endpoint, run, paused_until, error);
+        send_call(client, slot, run->deadline);
+    }
+    return true;
+}
+
 static bool fail(ks_openfga_client *client, const ks_openfga_call *call, ks_permission_error code,
-                 const char *why, GError **error)
+                 const char *reason, GError **error)
 {
     client->endpoint->failures++;
     return ks_permission_fail(error, code, "OpenFGA's %s call failed: %.300s",
-                              ks_openfga_call_name(call->kind), why);
+                              ks_openfga_call_name(call->kind), reason);
 }
 
-static bool refused(ks_openfga_client *client, const ks_openfga_call *call, GError **error)
+static bool report_refusal(ks_openfga_client *client, const call_slot *slot, GError **error)
 {
+    const ks_openfga_call *call = slot->call;
     json_auto_t *json = json_loadb(call->response->str, call->response->len, 0, NULL);
     const char *message = json_string_value(json_object_get(json, "message"));
-    bool from_openfga = message && json_is_string(json_object_get(json, "code"));
-    /* What is said of a refused key might quote it. */
+    bool is_from_openfga = message && json_is_string(json_object_get(json, "code"));
+    /* The server's message might quote the credential, which must not reach the log. */
     if (call->status == 401 || call->status == 403)
-        message = "check api_key";
-    g_autofree char *why =
+        message = client->endpoint->config->token_url ? "check client_id, token_url and audience"
+                                                      : "check api_key";
+    else if (message && slot->credential && strstr(message, slot->credential))
+        message = NULL;
+    g_autofree char *reason =
         g_strdup_printf("HTTP %ld%s%s", call->status, message ? ": " : "", message ? message : "");
     return fail(client, call,
-                call->status == 400 && from_openfga ? KS_PERMISSION_ERROR_INVALID
-                                                    : KS_PERMISSION_ERROR_UNAVAILABLE,
-                why, error);
+                call->status == 400 && is_from_openfga ? KS_PERMISSION_ERROR_INVALID
+                                                       : KS_PERMISSION_ERROR_UNAVAILABLE,
+                reason, error);
 }
 
-static bool conclude(ks_openfga_client *client, const transfer *busy, CURLcode result,
-                     GError **error)
+/* Another thread may have been given a longer pause, which must not be shortened. */
+static void pause_endpoint(ks_openfga_endpoint *endpoint, const ks_transfer *transfer)
 {
-    ks_openfga_call *call = busy->call;
+    int64_t pause = ks_transfer_retry_after(transfer, DEFAULT_RATE_LIMIT_PAUSE);
+    int64_t until = g_get_monotonic_time() + MAX(pause, MIN_RATE_LIMIT_PAUSE);
+    int64_t previous = endpoint->paused_until;
+    while (previous < until &&
+           !atomic_compare_exchange_weak(&endpoint->paused_until, &previous, until))
+        continue;
+}
+
+/* Acts on a refusal that waiting or a new token can cure. Returns true to send the call again. */
+static bool prepare_retry(ks_openfga_endpoint *endpoint, call_slot *slot)
+{
+    if (slot->call->status == 429) {
+        pause_endpoint(endpoint, slot->transfer);
+        return true;
+    }
+    if (slot->call->status != 401 || !endpoint->config->token_url)
+        return false;
+    bool was_renewed = slot->has_renewed_token;
+    ks_oauth_discard(&endpoint->oauth, slot->credential, was_renewed);
+    slot->has_renewed_token = true;
+    return !was_renewed;
+}
+
+static bool read_response(ks_openfga_client *client, call_run *run, call_slot *slot,
+                          CURLcode result, GError **error)
+{
+    ks_openfga_call *call = slot->call;
     if (result != CURLE_OK)
         return fail(client, call, KS_PERMISSION_ERROR_UNAVAILABLE,
-                    *busy->problem ? busy->problem : curl_easy_strerror(result), error);
-    struct curl_header *date;
-    if (curl_easy_header(busy->curl, "Date", 0, CURLH_HEADER, -1, &date) == CURLHE_OK)
-        call->date = MAX(curl_getdate(date->value, NULL), 0);
-    curl_easy_getinfo(busy->curl, CURLINFO_RESPONSE_CODE, &call->status);
-    return call->status == 200 || refused(client, call, error);
+                    ks_transfer_problem(slot->transfer, result), error);
+    call->status = ks_transfer_status(slot->transfer);
+    call->date = ks_transfer_date(slot->transfer);
+    if (call->status == 200) {
+        clear_slot(client, slot);
+        run->finished++;
+        run->last_progress = g_get_monotonic_time();
+        return true;
+    }
+    if (!prepare_retry(client->endpoint, slot))
+        return report_refusal(client, slot, error);
+    client->endpoint->failures++;
+    stop_transfer(client, slot);
+    return true;
 }
 
-static void release(ks_openfga_client *client, transfer *any)
+static bool run_calls(ks_openfga_client *client, call_run *run, GError **error)
 {
-    if (any->call)
-        curl_multi_remove_handle(client->multi, any->curl);
-    any->call = NULL;
-}
-
-static bool drive(ks_openfga_client *client, ks_openfga_call *const *calls, size_t count,
-                  int64_t deadline, GError **error)
-{
-    for (size_t launched = 0, finished = 0; finished < count;) {
+    while (run->finished < run->count) {
         if (client->endpoint->closing)
             return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "shutting down");
-        for (size_t i = 0; i < MAX_TRANSFERS && launched < count; i++)
-            if (!client->transfers[i].call)
-                launch(client, &client->transfers[i], calls[launched++], deadline);
+        if (!send_waiting_calls(client, run, error))
+            return false;
 
         int running, queued;
         CURLMcode status = curl_multi_perform(client->multi, &running);
-        size_t before = finished;
-        for (CURLMsg *done; (done = curl_multi_info_read(client->multi, &queued)); finished++) {
-            void *busy;
-            curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &busy);
-            if (!conclude(client, busy, done->data.result, error))
+        bool has_response = false;
+        for (CURLMsg *ended; (ended = curl_multi_info_read(client->multi, &queued));) {
+            void *slot;
+            curl_easy_getinfo(ended->easy_handle, CURLINFO_PRIVATE, &slot);
+            if (!read_response(client, run, slot, ended->data.result, error))
                 return false;
-            release(client, busy);
+            has_response = true;
         }
-        if (status == CURLM_OK && finished == before)
-            status = curl_multi_poll(client->multi, NULL, 0, POLL_MS, NULL);
+        if (status == CURLM_OK && !has_response)
+            status = curl_multi_poll(client->multi, NULL, 0, POLL_MILLISECONDS, NULL);
         if (status != CURLM_OK)
-            return fail(client, calls[0], KS_PERMISSION_ERROR_UNAVAILABLE,
+            return fail(client, run->calls[0], KS_PERMISSION_ERROR_UNAVAILABLE,
                         curl_multi_strerror(status), error);
     }
     return true;
@@ -222,9 +323,15 @@ static bool drive(ks_openfga_client *client, ks_openfga_call *const *calls, size
 bool ks_openfga_client_run(ks_openfga_client *client, ks_openfga_call *const *calls, size_t count,
                            int64_t deadline, GError **error)
 {
-    bool succeeded = drive(client, calls, count, deadline, error);
-    for (size_t i = 0; i < MAX_TRANSFERS; i++)
-        release(client, &client->transfers[i]);
+    call_run run = {
+        .calls = calls,
+        .count = count,
+        .deadline = deadline,
+        .last_progress = g_get_monotonic_time(),
+    };
+    bool succeeded = run_calls(client, &run, error);
+    for (size_t i = 0; i < MAX_PARALLEL_CALLS; i++)
+        clear_slot(client, &client->slots[i]);
     return succeeded;
 }
 
