@@ -131,13 +131,13 @@ def test_the_index_outlives_reloads_and_is_replaced_without_a_gap(sqlite, file):
         with Reloadable(file, configuration(sqlite, VIEWER, openfga=section)) as server:
             rig.await_metric(server, "index_loaded", 1)
             with rig.under_load(lambda: assert_walks(server, expected=visible)) as go_on:
-                loads = proxy.calls["stores"]
+                loads = proxy.calls["read"]
                 for _ in range(3):
                     server.reload()
                     go_on()
-                assert proxy.calls["stores"] == loads
+                assert proxy.calls["read"] == loads
                 server.reload(openfga=section | {"overlap": "6s"})
-                assert proxy.calls["stores"] > loads
+                assert proxy.calls["read"] > loads
                 absent = section | {"store": "absent"}
                 server.reload(openfga=absent, until="the reload waits")
 
@@ -151,18 +151,20 @@ def test_a_binding_that_was_lost_before_a_reload_still_restricts(databases):
     world.grant("user:2", "editor", f"knowledge_library:{library}", "restricted")
     with OpenFGA() as openfga, Proxy(openfga) as proxy:
         variables = following(store_of(world, openfga), proxy.url)
-        with installed(databases, world, **variables, KEYSETD_MAX_STALENESS="5m") as site:
+        with installed(databases, world, **variables, KEYSETD_MAX_STALENESS="5m") as installation:
             thawed = threading.Event()
             proxy.fault = lambda kind: thawed.wait() and None
             try:
                 world.bindings.clear()
-                save_rules(site)
-                assert site.client(2).ids(KNOWLEDGE) == []
-                rig.reload(site.server)
-                assert site.client(2).ids(KNOWLEDGE) == []
+                save_rules(installation)
+                assert installation.client(2).ids(KNOWLEDGE) == []
+                rig.reload(installation.server)
+                assert installation.client(2).ids(KNOWLEDGE) == []
             finally:
                 thawed.set()
-            wait_for(lambda: site.client(2).ids(KNOWLEDGE) == [library], "the unbound grant")
+            wait_for(
+                lambda: installation.client(2).ids(KNOWLEDGE) == [library], "the unbound grant"
+            )
 
 
 def test_bishengs_lists_answer_throughout_reloads_and_writes(databases):
@@ -174,14 +176,17 @@ def test_bishengs_lists_answer_throughout_reloads_and_writes(databases):
         world.grant("user:2", "viewer", f"knowledge_library:{id}", "user")
 
     def walk():
-        assert sorted(site.client(2).ids(KNOWLEDGE, page_size=4)) == libraries[::2]
+        assert sorted(installation.client(2).ids(KNOWLEDGE, page_size=4)) == libraries[::2]
 
     with OpenFGA() as openfga:
         store = store_of(world, openfga)
-        with installed(databases, world, **following(store)) as site, rig.under_load(walk) as go_on:
+        with (
+            installed(databases, world, **following(store)) as installation,
+            rig.under_load(walk) as go_on,
+        ):
             for n in range(1, 4):
                 store.write(f"user:99 viewer knowledge_library:{n}")
                 world.bind("user:99", "viewer", f"knowledge_library:{n}", "user")
-                save_rules(site)
-                rig.reload(site.server)
+                save_rules(installation)
+                rig.reload(installation.server)
                 go_on()
