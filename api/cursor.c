@@ -6,7 +6,7 @@
 #include "api/row_json.h"
 
 enum {
-    MARK = 0x90,
+    FIRST_BYTE = 0x90,
     VERSION = 1,
     NONCE_SIZE = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES,
     HEAD_SIZE = 1 + NONCE_SIZE,
@@ -42,12 +42,13 @@ ks_digest ks_digest_of_position(const ks_position *position)
 
 ks_keyring *ks_keyring_new(ks_config_text *const *secrets)
 {
-    /* The purpose keeps a key apart from the JWT secret that it may come from. */
+    /* Hashing with a purpose makes the key differ from the JWT secret that it may come from. */
     static const uint8_t purpose[] = "keysetd cursor key";
     if (sodium_init() < 0)
         g_error("libsodium cannot start");
 
     size_t count = ks_array_length(secrets);
+    g_assert(count > 0);
     ks_keyring *keyring = g_malloc(sizeof *keyring + count * sizeof *keyring->keys);
     keyring->count = count;
     for (size_t i = 0; i < count; i++)
@@ -69,53 +70,53 @@ void ks_cursor_clear(ks_cursor *cursor)
     g_clear_pointer(&cursor->text, g_string_chunk_free);
 }
 
-/* A window on a buffer. A read or write past its end does nothing, and is remembered. */
+/* A position in a buffer. A read or a write past the end does nothing but set `has_overrun`. */
 typedef struct {
     uint8_t *at, *end;
-    bool overran;
-} span;
+    bool has_overrun;
+} byte_stream;
 
-static uint8_t *advance(span *s, size_t length)
+static uint8_t *advance(byte_stream *stream, size_t length)
 {
-    s->overran |= length > (size_t)(s->end - s->at);
-    if (s->overran)
+    stream->has_overrun |= length > (size_t)(stream->end - stream->at);
+    if (stream->has_overrun)
         return NULL;
-    s->at += length;
-    return s->at - length;
+    stream->at += length;
+    return stream->at - length;
 }
 
-static void put(span *s, const void *bytes, size_t length)
+static void put_bytes(byte_stream *stream, const void *bytes, size_t length)
 {
-    uint8_t *place = advance(s, length);
-    if (place)
-        memcpy(place, bytes, length);
+    uint8_t *destination = advance(stream, length);
+    if (destination)
+        memcpy(destination, bytes, length);
 }
 
-static void put_byte(span *s, size_t byte)
+static void put_byte(byte_stream *stream, size_t byte)
 {
-    put(s, &(uint8_t){(uint8_t)byte}, 1);
+    put_bytes(stream, &(uint8_t){(uint8_t)byte}, 1);
 }
 
-static size_t take_byte(span *s)
+static size_t take_byte(byte_stream *stream)
 {
-    const uint8_t *byte = advance(s, 1);
+    const uint8_t *byte = advance(stream, 1);
     return byte ? *byte : 0;
 }
 
-static void take_digest(span *s, ks_digest *digest)
+static void take_digest(byte_stream *stream, ks_digest *digest)
 {
-    const uint8_t *bytes = advance(s, sizeof digest->bytes);
+    const uint8_t *bytes = advance(stream, sizeof digest->bytes);
     if (bytes)
         memcpy(digest->bytes, bytes, sizeof digest->bytes);
 }
 
-static const char *take_text(span *s, size_t length, GStringChunk *text)
+static const char *take_text(byte_stream *stream, size_t length, GStringChunk *text)
 {
-    const uint8_t *bytes = advance(s, length);
+    const uint8_t *bytes = advance(stream, length);
     return bytes ? g_string_chunk_insert_len(text, (const char *)bytes, (gssize)length) : "";
 }
 
-static void encode(span *s, const ks_cursor *cursor, const ks_keyset *keyset)
+static void encode(byte_stream *stream, const ks_cursor *cursor, const ks_keyset *keyset)
 {
     const ks_position *position = &cursor->position;
     size_t size = 0;
@@ -123,29 +124,29 @@ static void encode(span *s, const ks_cursor *cursor, const ks_keyset *keyset)
         size += VALUE_HEAD_SIZE + position->values[i].length;
     bool abridged = size > KS_CURSOR_VALUES_SIZE;
 
-    put_byte(s, VERSION);
-    put_byte(s, position->backward * BACKWARD | position->inclusive * INCLUSIVE |
-                    cursor->at_hidden_row * HIDDEN | abridged * ABRIDGED);
+    put_byte(stream, VERSION);
+    put_byte(stream, position->backward * BACKWARD | position->inclusive * INCLUSIVE |
+                         cursor->at_hidden_row * HIDDEN | abridged * ABRIDGED);
     size_t name_length = MIN(strlen(cursor->name), UINT8_MAX);
-    put_byte(s, name_length);
-    put(s, cursor->name, name_length);
-    put(s, cursor->context.bytes, KS_DIGEST_SIZE);
+    put_byte(stream, name_length);
+    put_bytes(stream, cursor->name, name_length);
+    put_bytes(stream, cursor->context.bytes, KS_DIGEST_SIZE);
 
-    const uint8_t *full_end = s->at + KS_DIGEST_SIZE + 1 + KS_CURSOR_VALUES_SIZE;
+    const uint8_t *padded_end = stream->at + KS_DIGEST_SIZE + 1 + KS_CURSOR_VALUES_SIZE;
     if (abridged)
-        put(s, ks_digest_of_position(position).bytes, KS_DIGEST_SIZE);
-    put_byte(s, position->count);
+        put_bytes(stream, ks_digest_of_position(position).bytes, KS_DIGEST_SIZE);
+    put_byte(stream, position->count);
     for (size_t i = 0; i < position->count; i++) {
         const ks_term *term = &keyset->terms[i];
         ks_value value =
             abridged && term->sql && !term->is_key ? KS_NULL_VALUE : position->values[i];
-        put_byte(s, value.type);
-        put_byte(s, value.length >> 8);
-        put_byte(s, value.length);
-        put(s, value.text, value.length);
+        put_byte(stream, value.type);
+        put_byte(stream, value.length >> 8);
+        put_byte(stream, value.length);
+        put_bytes(stream, value.text, value.length);
     }
-    while (cursor->at_hidden_row && s->at < full_end && !s->overran)
-        put_byte(s, 0);
+    while (cursor->at_hidden_row && stream->at < padded_end && !stream->has_overrun)
+        put_byte(stream, 0);
 }
 
 static void swap_characters(char *text, char from, char to)
@@ -154,7 +155,10 @@ static void swap_characters(char *text, char from, char to)
         *text = to;
 }
 
-/* GLib's base64, since libsodium's takes constant time, which here is a fifth of a page's. */
+/*
+ * This uses GLib's base64. libsodium's runs in constant time, which is not needed for ciphertext,
+ * and would take a fifth of a page's time.
+ */
 static size_t to_text(char text[TEXT_SIZE], const uint8_t *bytes, size_t size)
 {
     int state = 0, saved = 0;
@@ -186,16 +190,16 @@ static size_t from_text(uint8_t bytes[MAX_SEALED_SIZE + 3], const char *token)
     return g_str_equal(text, token) ? size : 0;
 }
 
-/* The kernel is asked for several at a time. */
+/* Several nonces are drawn at once, to save system calls. */
 static void make_nonce(uint8_t nonce[NONCE_SIZE])
 {
-    static _Thread_local uint8_t stock[10][NONCE_SIZE];
-    static _Thread_local size_t left;
-    if (left == 0) {
-        randombytes_buf(stock, sizeof stock);
-        left = G_N_ELEMENTS(stock);
+    static _Thread_local uint8_t nonces[10][NONCE_SIZE];
+    static _Thread_local size_t n_unused;
+    if (n_unused == 0) {
+        randombytes_buf(nonces, sizeof nonces);
+        n_unused = G_N_ELEMENTS(nonces);
     }
-    memcpy(nonce, stock[--left], NONCE_SIZE);
+    memcpy(nonce, nonces[--n_unused], NONCE_SIZE);
 }
 
 bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_keyring *keyring,
@@ -203,57 +207,57 @@ bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_k
 {
     uint8_t sealed[MAX_SEALED_SIZE];
     uint8_t *nonce = sealed + 1, *content = sealed + HEAD_SIZE;
-    span s = {content, sealed + sizeof sealed - TAG_SIZE, false};
-    encode(&s, cursor, keyset);
-    if (s.overran) {
+    byte_stream stream = {content, sealed + sizeof sealed - TAG_SIZE, false};
+    encode(&stream, cursor, keyset);
+    if (stream.has_overrun) {
         g_set_error(error, KS_CONFIG_ERROR, 0, "a key of %s is too long for a cursor",
                     cursor->name);
         return false;
     }
 
-    sealed[0] = MARK;
+    sealed[0] = FIRST_BYTE;
     make_nonce(nonce);
-    crypto_aead_xchacha20poly1305_ietf_encrypt(content, NULL, content, s.at - content, sealed, 1,
-                                               NULL, nonce, keyring->keys[0]);
+    crypto_aead_xchacha20poly1305_ietf_encrypt(content, NULL, content, stream.at - content, sealed,
+                                               1, NULL, nonce, keyring->keys[0]);
     char token[TEXT_SIZE];
-    ks_json_raw_len(out, token, to_text(token, sealed, s.at + TAG_SIZE - sealed));
+    ks_json_raw_len(out, token, to_text(token, sealed, stream.at + TAG_SIZE - sealed));
     return true;
 }
 
-static bool decode(span *s, ks_cursor *cursor)
+static bool decode(byte_stream *stream, ks_cursor *cursor)
 {
     ks_position *position = &cursor->position;
-    if (take_byte(s) != VERSION)
+    if (take_byte(stream) != VERSION)
         return false;
-    size_t flags = take_byte(s);
+    size_t flags = take_byte(stream);
     position->backward = flags & BACKWARD;
     position->inclusive = flags & INCLUSIVE;
     cursor->at_hidden_row = flags & HIDDEN;
     cursor->is_abridged = flags & ABRIDGED;
 
     cursor->text = g_string_chunk_new(256);
-    cursor->name = take_text(s, take_byte(s), cursor->text);
-    take_digest(s, &cursor->context);
+    cursor->name = take_text(stream, take_byte(stream), cursor->text);
+    take_digest(stream, &cursor->context);
     if (cursor->is_abridged)
-        take_digest(s, &cursor->row);
-    position->count = take_byte(s);
+        take_digest(stream, &cursor->row);
+    position->count = take_byte(stream);
     if (position->count > KS_MAX_TERMS)
         return false;
     for (size_t i = 0; i < position->count; i++) {
-        size_t type = take_byte(s), length = take_byte(s) << 8;
-        length |= take_byte(s);
-        position->values[i] = (ks_value){take_text(s, length, cursor->text), length, type};
+        size_t type = take_byte(stream), length = take_byte(stream) << 8;
+        length |= take_byte(stream);
+        position->values[i] = (ks_value){take_text(stream, length, cursor->text), length, type};
         if (type >= KS_TYPE_COUNT)
             return false;
     }
-    return !s->overran;
+    return !stream->has_overrun;
 }
 
 bool ks_cursor_open(ks_cursor *cursor, const char *token, const ks_keyring *keyring, GError **error)
 {
     uint8_t sealed[MAX_SEALED_SIZE + 3], content[MAX_SEALED_SIZE];
     size_t size = from_text(sealed, token);
-    if (size < HEAD_SIZE + TAG_SIZE || sealed[0] != MARK)
+    if (size < HEAD_SIZE + TAG_SIZE || sealed[0] != FIRST_BYTE)
         return ks_api_fail(error, KS_API_BAD_CURSOR, "The cursor is malformed.");
 
     for (size_t i = 0; i < keyring->count; i++) {
@@ -261,8 +265,8 @@ bool ks_cursor_open(ks_cursor *cursor, const char *token, const ks_keyring *keyr
                                                        size - HEAD_SIZE, sealed, 1, sealed + 1,
                                                        keyring->keys[i]) != 0)
             continue;
-        span s = {content, content + size - HEAD_SIZE - TAG_SIZE, false};
-        return decode(&s, cursor) ||
+        byte_stream stream = {content, content + size - HEAD_SIZE - TAG_SIZE, false};
+        return decode(&stream, cursor) ||
                ks_api_fail(error, KS_API_BAD_CURSOR, "The cursor is from a later version.");
     }
     return ks_api_fail(error, KS_API_BAD_CURSOR, "The cursor was altered, or its key is retired.");

@@ -16,8 +16,9 @@
 
 enum {
     KS_DIGEST_SIZE = 16,
-    KS_CURSOR_VALUES_SIZE = 1024, /* above it, a cursor holds the row's key and digest */
-    KS_MAX_CURSOR_LENGTH = 6000,  /* as text; only a key of several KB comes near it */
+    /* If the sort values exceed this, a cursor holds the row's key and a digest instead. */
+    KS_CURSOR_VALUES_SIZE = 1024,
+    KS_MAX_CURSOR_LENGTH = 6000, /* This limits the text. Only a key of several KB comes near it. */
 };
 
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
 ks_digest ks_digest_of(const char *bytes, size_t length);
 ks_digest ks_digest_of_position(const ks_position *position);
 
-/* The first key seals; all open. Thread-safe. */
+/* The first key seals new cursors, and any key opens one. Thread-safe. */
 typedef struct ks_keyring ks_keyring;
 
 ks_keyring *ks_keyring_new(ks_config_text *const *secrets);
@@ -35,13 +36,15 @@ void ks_keyring_free(ks_keyring *keyring);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_keyring, ks_keyring_free)
 
 typedef struct {
-    const char *name;  /* "list|sort" */
-    ks_digest context; /* of all else that a walk must keep the same */
+    const char *name; /* "list|sort" */
+    /* This is the digest of everything else that must stay the same during a walk. */
+    ks_digest context;
     ks_position position;
-    bool at_hidden_row; /* so its length must not tell anything */
-    bool is_abridged;   /* only the key's values are there; the others read as NULL */
-    ks_digest row;      /* of all the values, if it is abridged */
-    GStringChunk *text; /* holds what an opened cursor points to */
+    /* The caller may not see this row, so the cursor is padded to hide the length of its values. */
+    bool at_hidden_row;
+    bool is_abridged;   /* It holds only the key's values, and the others read as NULL. */
+    ks_digest row;      /* If it is abridged, this is the digest of all the values. */
+    GStringChunk *text; /* This owns the text that an opened cursor points to. */
 } ks_cursor;
 
 void ks_cursor_clear(ks_cursor *cursor);
@@ -51,9 +54,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_cursor, ks_cursor_clear)
 bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_keyring *keyring,
                     GString *out, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* `cursor` starts zeroed. Fails with KS_API_BAD_CURSOR. */
+/* `cursor` must start zeroed. Fails with KS_API_BAD_CURSOR. */
 bool ks_cursor_open(ks_cursor *cursor, const char *token, const ks_keyring *keyring,
                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* As JSON, for an operator. */
+/* Appends the cursor as JSON, for an operator to read. */
 void ks_cursor_show(const ks_cursor *cursor, GString *out);

@@ -4,8 +4,8 @@
 
 struct ks_details {
     ks_rows *rows;
-    GHashTable *first; /* from a ks_value to a row, which starts with an identical one */
-    ks_row *next;      /* by the row's index */
+    GHashTable *first; /* This maps an owner's value to its first row. */
+    ks_row *next;      /* For each row, by its index, this holds the owner's next row. */
 };
 
 static guint hash_value(gconstpointer value)
@@ -48,6 +48,10 @@ ks_details *ks_details_read(ks_query *query, const char *fragment, GError **erro
     ks_details *details = g_new(ks_details, 1);
     *details =
         (ks_details){rows, g_hash_table_new(hash_value, same_value), g_new(ks_row, rows->count)};
+    /*
+     * A row starts with its owner's value, so it serves as its own key. Going backward leaves each
+     * owner's rows in order.
+     */
     for (size_t i = rows->count; i-- > 0;) {
         ks_row row = ks_rows_at(rows, i);
         details->next[i] = ks_details_first(details, row);

@@ -1,18 +1,21 @@
-/* Rows that belong to the rows of a page, such as their tags: read at once, found by owner. */
+/*
+ * Details are rows that belong to the rows of a page, such as their tags. One statement reads them
+ * for the whole page, and they are then looked up by their owner. The query owns them.
+ */
 #pragma once
 
 #include "api/list.h"
 
 typedef struct ks_details ks_details;
 
-/* Sets the parameter :owners to one column of `rows`; as text if `as_text`. */
+/* Sets the parameter :owners to one column of `rows`, converted to text if `as_text`. */
 void ks_details_name_owners(ks_query *query, const ks_row *rows, size_t count, size_t column,
                             bool as_text);
 
-/* Runs a fragment whose first column names each row's owner. The query keeps the result. */
+/* Runs a fragment whose first column names each row's owner. */
 ks_details *ks_details_read(ks_query *query, const char *fragment, GError **error);
 
-/* An owner's rows in the order they were read: the first, then each next, and NULL at the end. */
+/* These two return an owner's rows in the order in which they were read, and then NULL. */
 ks_row ks_details_first(const ks_details *details, const ks_value *owner);
 ks_row ks_details_next(const ks_details *details, ks_row row);
 

@@ -3,7 +3,7 @@
 #include "util/json.h"
 
 typedef struct {
-    void *thing;
+    void *resource;
     GDestroyNotify release;
 } owned_resource;
 
@@ -27,18 +27,18 @@ void ks_query_clear(ks_query *query)
     ks_session_end(&query->session);
     for (guint i = query->owned->len; i-- > 0;) {
         const owned_resource *owned = &g_array_index(query->owned, owned_resource, i);
-        owned->release(owned->thing);
+        owned->release(owned->resource);
     }
     ks_params_clear(&query->params);
     g_string_free(query->cursor_binding, TRUE);
     g_array_unref(query->owned);
 }
 
-void *ks_query_own(ks_query *query, void *thing, GDestroyNotify release)
+void *ks_query_own(ks_query *query, void *resource, GDestroyNotify release)
 {
-    if (thing)
-        g_array_append_vals(query->owned, &(owned_resource){thing, release}, 1);
-    return thing;
+    if (resource)
+        g_array_append_vals(query->owned, &(owned_resource){resource, release}, 1);
+    return resource;
 }
 
 void *ks_query_keep(ks_query *query, void *block)
@@ -46,7 +46,10 @@ void *ks_query_keep(ks_query *query, void *block)
     return ks_query_own(query, block, g_free);
 }
 
-/* Neither holds a NUL, and an absent value adds nothing: a new filter leaves old cursors valid. */
+/*
+ * NULs separate the parts, since neither a name nor a value can hold one. An absent value adds
+ * nothing, so that declaring a new filter leaves old cursors valid.
+ */
 void ks_query_bind(ks_query *query, const char *name, const char *value)
 {
     if (!value)
@@ -66,7 +69,7 @@ const char *ks_query_and(ks_query *query, const char *where, const char *conditi
 {
     if (!where)
         return condition;
-    /* The line ends close any comment. */
+    /* The line breaks end any `--` comment in the SQL. */
     return ks_query_keep(query, g_strconcat("(", where, "\n) AND (", condition, "\n)", NULL));
 }
 
@@ -90,11 +93,11 @@ const char *ks_query_contains(ks_query *query, const char *const *columns, const
 
     const ks_dialect *dialect = ks_db_dialect(query->session.db);
     const char *fold = dialect->like_heeds_case ? "LOWER" : "";
-    GString *test = g_string_new(NULL);
+    GString *condition = g_string_new(NULL);
     for (size_t i = 0; columns[i]; i++)
-        g_string_append_printf(test, "%s%s(%s) %s %s(:%s) ESCAPE '!'", i ? " OR " : "", fold,
+        g_string_append_printf(condition, "%s%s(%s) %s %s(:%s) ESCAPE '!'", i ? " OR " : "", fold,
                                columns[i], dialect->like, fold, parameter);
-    return ks_query_keep(query, g_string_free(test, FALSE));
+    return ks_query_keep(query, g_string_free(condition, FALSE));
 }
 
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error)

@@ -1,9 +1,12 @@
-/* A request to a list becomes its page, or its error. */
+/*
+ * Answers a request to a list with a page or an error. It opens the cursor, runs the scan and
+ * writes the JSON. Thread-safe.
+ */
 #pragma once
 
 #include "api/list.h"
 
-/* What all lists share. */
+/* What all lists share. The service owns it. */
 typedef struct {
     ks_db *db;
     ks_keyring *keyring;

@@ -37,6 +37,7 @@ static const ks_problem db_problems[KS_DB_ERROR_QUERY + 1] = {
 ks_problem ks_problem_of(const GError *error)
 {
     if (error->domain == KS_API_ERROR) {
+        g_assert((size_t)error->code < G_N_ELEMENTS(api_problems));
         ks_problem problem = api_problems[error->code];
         problem.detail = error->message;
         return problem;

@@ -1,4 +1,4 @@
-/* The one place where an error becomes an HTTP status, and RFC 9457's body for it. */
+/* The one place where an error becomes an HTTP status and an RFC 9457 body. It keeps no state. */
 #pragma once
 
 #include "api/request.h"
@@ -6,7 +6,7 @@
 #define KS_API_ERROR (ks_api_error_quark())
 GQuark ks_api_error_quark(void);
 
-/* The messages of these, and of no other errors, are shown to the caller. */
+/* The caller sees the messages of these errors, and of no others. */
 typedef enum {
     KS_API_BAD_PARAMETER,
     KS_API_BAD_CURSOR,
@@ -23,8 +23,8 @@ bool ks_api_fail(GError **error, ks_api_error code, const char *format, ...) G_G
 typedef struct {
     unsigned status;
     const char *code;
-    const char *detail; /* may be borrowed from the error */
-    int number;         /* if not 0, it is sent in place of `code` */
+    const char *detail; /* This may point into the error that it was made from. */
+    int number;         /* If this is not 0, it is sent in place of `code`. */
 } ks_problem;
 
 ks_problem ks_problem_of(const GError *error);

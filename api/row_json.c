@@ -3,7 +3,10 @@
 #include <jansson.h>
 #include <math.h>
 
-/* 2025-01-02 03:04:05 gains its T, and a Z if it is in UTC. Anything else stays as it is. */
+/*
+ * Turns 2025-01-02 03:04:05 into ISO 8601, with a Z if it is in UTC. Other text, such as
+ * `infinity`, stays as it is.
+ */
 static void add_timestamp(GString *out, const ks_value *value, bool is_utc)
 {
     enum { DATE_LENGTH = 10 };

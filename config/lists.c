@@ -1,4 +1,4 @@
-/* The settings of a declared list. Its SQL is checked later, by the database. */
+/* Reads the settings of a declared list. Its SQL is checked later, by the database. */
 #include "config/lists.h"
 
 #include "config/reader.h"

@@ -61,7 +61,7 @@ static bool add_variable(ks_reader *reader, yaml_node_t *node, char *reference, 
 }
 
 /* Sets `text` to NULL for a scalar that is empty or null. */
-static bool expand(ks_reader *reader, yaml_node_t *node, const char **text)
+static bool expand_variables(ks_reader *reader, yaml_node_t *node, const char **text)
 {
     static const char *const nulls[] = {"~", "null", "Null", "NULL", NULL};
     const char *rest = scalar_of(node);
@@ -75,6 +75,7 @@ static bool expand(ks_reader *reader, yaml_node_t *node, const char **text)
         g_autofree char *reference = g_strndup(start + 2, end - start - 2);
         if (!add_variable(reader, node, reference, out))
             return false;
+        /* Each 64 bytes of text count as one more value against the budget. */
         if (out->len / 64 >= reader->budget)
             break;
     }
@@ -91,7 +92,7 @@ KS_READER(ks_read_text)
     if (!scalar_of(node))
         return FAIL(reader, node, "%s takes one piece of text; quote it if it starts with { or [",
                     setting->name);
-    return expand(reader, node, field);
+    return expand_variables(reader, node, field);
 }
 
 KS_READER(ks_read_number)
@@ -141,7 +142,10 @@ KS_READER(ks_read_flag)
            FAIL(reader, node, "%s must be true or false", setting->name);
 }
 
-/* One entry of a collection. A sequence's have no key, and a scalar is its own only entry. */
+/*
+ * One entry of a collection. A sequence's entries have no key, and a scalar counts as a sequence of
+ * one.
+ */
 typedef struct {
     yaml_node_t *key, *value;
 } entry;
@@ -178,57 +182,57 @@ static void *keep_array(ks_reader *reader, GPtrArray *items)
     return items->len > 1 ? ks_reader_keep(reader, g_ptr_array_steal(items, NULL)) : NULL;
 }
 
-static bool add_phrases(ks_reader *reader, const ks_setting *setting, yaml_node_t *node, bool named,
-                        GPtrArray *phrases)
+static bool add_texts(ks_reader *reader, const ks_setting *setting, yaml_node_t *node,
+                      bool allows_names, GPtrArray *texts)
 {
     g_autoptr(GArray) entries = entries_of(reader, node);
     if (!entries)
         return false;
-    if (node->type == YAML_MAPPING_NODE && !named)
+    if (node->type == YAML_MAPPING_NODE && !allows_names)
         return FAIL(reader, node, "%s takes a list of texts; quote any that holds \": \"",
                     setting->name);
 
     for (guint i = 0; i < entries->len; i++) {
         entry *item = &g_array_index(entries, entry, i);
         if (!item->key && item->value->type == YAML_MAPPING_NODE) {
-            if (!add_phrases(reader, setting, item->value, named, phrases))
+            if (!add_texts(reader, setting, item->value, allows_names, texts))
                 return false;
             continue;
         }
-        ks_config_text *phrase = ks_reader_keep(reader, g_new0(ks_config_text, 1));
-        phrase->location = ks_reader_location(reader, item->value);
+        ks_config_text *text = ks_reader_keep(reader, g_new0(ks_config_text, 1));
+        text->location = ks_reader_location(reader, item->value);
         if (item->key)
-            phrase->name = ks_reader_keep(reader, g_strdup(scalar_of(item->key)));
-        if (!ks_read_text(reader, setting, item->value, &phrase->text))
+            text->name = ks_reader_keep(reader, g_strdup(scalar_of(item->key)));
+        if (!ks_read_text(reader, setting, item->value, &text->text))
             return false;
-        if (phrase->text)
-            g_ptr_array_add(phrases, phrase);
+        if (text->text)
+            g_ptr_array_add(texts, text);
     }
     return true;
 }
 
-static bool read_phrases(ks_reader *reader, const ks_setting *setting, yaml_node_t *node,
-                         bool named, ks_config_text ***field)
+static bool read_texts(ks_reader *reader, const ks_setting *setting, yaml_node_t *node,
+                       bool allows_names, ks_config_text ***field)
 {
-    g_autoptr(GPtrArray) phrases = g_ptr_array_new();
-    if (!add_phrases(reader, setting, node, named, phrases))
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    if (!add_texts(reader, setting, node, allows_names, texts))
         return false;
-    *field = keep_array(reader, phrases);
+    *field = keep_array(reader, texts);
     return *field || !setting->required || FAIL(reader, node, "%s is empty", setting->name);
 }
 
 KS_READER(ks_read_texts)
 {
-    return read_phrases(reader, setting, node, false, field);
+    return read_texts(reader, setting, node, false, field);
 }
 
 KS_READER(ks_read_pairs)
 {
-    return read_phrases(reader, setting, node, true, field);
+    return read_texts(reader, setting, node, true, field);
 }
 
-static bool fail_unknown(ks_reader *reader, const char *owner, const ks_section *section,
-                         yaml_node_t *key)
+static bool fail_unknown_key(ks_reader *reader, const char *owner, const ks_section *section,
+                             yaml_node_t *key)
 {
     g_autoptr(GString) known = g_string_new(NULL);
     for (const ks_setting *setting = section->settings; setting->name; setting++)
@@ -242,9 +246,9 @@ static bool read_setting(ks_reader *reader, const ks_setting *setting, yaml_node
     if (setting->needed_for && !(setting->needed_for & reader->needs))
         return true;
     const char *text = NULL;
-    if (node && scalar_of(node) && !expand(reader, node, &text))
+    if (node && scalar_of(node) && !expand_variables(reader, node, &text))
         return false;
-    /* A section with nothing under it is there, with its defaults. */
+    /* A section with nothing under it counts as present, and gets its defaults. */
     bool is_present = node && (text || !scalar_of(node) || setting->read == ks_read_section);
 
     yaml_node_t fallback = {.type = YAML_SCALAR_NODE, .start_mark = parent->start_mark};
@@ -276,7 +280,7 @@ static bool read_settings(ks_reader *reader, const ks_setting *owner, yaml_node_
         while (setting->name && !g_str_equal(setting->name, scalar_of(item->key)))
             setting++;
         if (!setting->name)
-            return fail_unknown(reader, owner->name, section, item->key);
+            return fail_unknown_key(reader, owner->name, section, item->key);
         g_hash_table_insert(given, (void *)setting, item->value);
     }
     for (const ks_setting *setting = section->settings; setting->name; setting++)
@@ -344,8 +348,8 @@ static bool fail_syntax(ks_reader *reader, const yaml_parser_t *parser)
         parser->problem, parser->context ? " " : "", parser->context ? parser->context : "");
 }
 
-/* libyaml takes quadratic time on deep nesting, so look before loading. */
-static bool check_shape(ks_reader *reader, const char *text, size_t length)
+/* libyaml takes quadratic time to load deep nesting, so the depth is checked first. */
+static bool check_structure(ks_reader *reader, const char *text, size_t length)
 {
     g_auto(yaml_parser_t) parser;
     start_parser(&parser, text, length);
@@ -376,7 +380,7 @@ void *ks_read_document(ks_reader *reader, const char *text, size_t length,
 {
     g_auto(yaml_parser_t) parser;
     start_parser(&parser, text, length);
-    if (!check_shape(reader, text, length))
+    if (!check_structure(reader, text, length))
         return NULL;
     if (!yaml_parser_load(&parser, &reader->document)) {
         fail_syntax(reader, &parser);
@@ -385,9 +389,9 @@ void *ks_read_document(ks_reader *reader, const char *text, size_t length,
 
     reader->budget = MAX_NODES;
     reader->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    const ks_setting whole = {.name = "the file", .section = section};
+    const ks_setting root_setting = {.name = "the file", .section = section};
     yaml_node_t *root = yaml_document_get_root_node(&reader->document);
-    void *object = root ? read_object(reader, &whole, &(entry){NULL, root}) : NULL;
+    void *object = root ? read_object(reader, &root_setting, &(entry){NULL, root}) : NULL;
     if (!root)
         ks_config_fail(reader->error, reader->file, "the file is empty");
     yaml_document_delete(&reader->document);

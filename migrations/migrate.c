@@ -4,7 +4,7 @@
 
 #include "db/catalog/catalog.h"
 
-/* While a statement waits for its lock, others may queue behind it: let them through. */
+/* While a statement waits for its lock, others queue behind it. The pause lets them through. */
 enum { PAUSE_BETWEEN_ATTEMPTS = 2 * G_USEC_PER_SEC };
 
 typedef struct {
@@ -13,171 +13,177 @@ typedef struct {
     const ks_migrate_options *options;
     GPtrArray *steps;
     GHashTable *catalog;
-    GHashTable *new_tables; /* made by this run, so nobody is using them */
-    unsigned changes;
-} migration;
+    GHashTable *new_tables; /* This run has created these, so nobody is using them yet. */
+    unsigned n_changes;
+} migration_run;
 
-G_GNUC_PRINTF(2, 3) static void report(const migration *m, const char *format, ...)
+G_GNUC_PRINTF(2, 3) static void report(const migration_run *run, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (m->options->report)
-        m->options->report(line, m->options->report_data);
+    if (run->options->report)
+        run->options->report(line, run->options->report_data);
 }
 
-static bool read_catalog(migration *m, GError **error)
+static bool read_catalog(migration_run *run, GError **error)
 {
-    g_clear_pointer(&m->catalog, g_hash_table_unref);
-    m->catalog = ks_catalog_read(m->session, error);
-    return m->catalog != NULL;
+    g_clear_pointer(&run->catalog, g_hash_table_unref);
+    run->catalog = ks_catalog_read(run->session, error);
+    return run->catalog != NULL;
 }
 
-static ks_presence presence_of(const migration *m, const ks_migration_step *step)
+static ks_presence presence_of(const migration_run *run, const ks_migration_step *step)
 {
-    return ks_catalog_find(m->catalog, step->name);
+    return ks_catalog_find(run->catalog, step->name);
 }
 
-static bool uses(const ks_migration_step *step, const ks_migration_step *column)
+static bool uses_column(const ks_migration_step *step, const ks_migration_step *column)
 {
     return column->kind == KS_STEP_COLUMN && strstr(step->sql, column->name);
 }
 
-/* Whether the step makes or needs a column that was not asked for. */
-static bool is_opted_out(const migration *m, const ks_migration_step *step)
+/* Returns whether the step adds or needs an optional column that was not asked for. */
+static bool is_skipped_as_optional(const migration_run *run, const ks_migration_step *step)
 {
-    for (guint i = 0; !m->options->with_columns && i < m->steps->len; i++) {
-        const ks_migration_step *column = m->steps->pdata[i];
-        if (column->is_optional && uses(step, column) && presence_of(m, column) == KS_ABSENT)
+    for (guint i = 0; !run->options->with_columns && i < run->steps->len; i++) {
+        const ks_migration_step *column = run->steps->pdata[i];
+        if (column->is_optional && uses_column(step, column) &&
+            presence_of(run, column) == KS_ABSENT)
             return true;
     }
     return false;
 }
 
-static bool run(migration *m, const ks_migration_step *step, bool remove, GError **error)
+static bool execute_step(migration_run *run, const ks_migration_step *step, bool remove,
+                         GError **error)
 {
-    bool online = !m->options->blocking && !g_hash_table_contains(m->new_tables, step->table);
-    const ks_dialect *dialect = ks_db_dialect(m->session->db);
+    bool online = !run->options->blocking && !g_hash_table_contains(run->new_tables, step->table);
+    const ks_dialect *dialect = ks_db_dialect(run->session->db);
     g_autofree char *fragment = ks_migration_sql(dialect, step, remove, online);
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, dialect);
     ks_sql_expand(&sql, fragment, NULL);
 
-    if (m->options->print_only) {
-        report(m, "%s;", sql.text->str);
+    if (run->options->print_only) {
+        report(run, "%s;", sql.text->str);
     } else {
-        g_autoptr(ks_rows) done = ks_session_query(m->session, &sql, error);
-        if (!done)
+        g_autoptr(ks_rows) result = ks_session_query(run->session, &sql, error);
+        if (!result)
             return false;
-        report(m, "%s %s", remove ? "removed" : "added", step->name);
+        report(run, "%s %s", remove ? "removed" : "added", step->name);
     }
-    g_hash_table_insert(m->catalog, g_strdup(step->name),
+    g_hash_table_insert(run->catalog, g_strdup(step->name),
                         GINT_TO_POINTER(remove ? KS_ABSENT : KS_PRESENT));
-    m->changes++;
+    run->n_changes++;
     return true;
 }
 
-static bool bring_down(migration *m, const ks_migration_step *step, GError **error)
+static bool undo_step(migration_run *run, const ks_migration_step *step, GError **error)
 {
-    return step->kind == KS_STEP_TABLE || presence_of(m, step) == KS_ABSENT ||
-           run(m, step, true, error);
+    return step->kind == KS_STEP_TABLE || presence_of(run, step) == KS_ABSENT ||
+           execute_step(run, step, true, error);
 }
 
-static bool bring_up(migration *m, const ks_migration_step *step, GError **error)
+static bool apply_step(migration_run *run, const ks_migration_step *step, GError **error)
 {
-    bool is_wanted =
-        step->kind == KS_STEP_TABLE ? m->options->create_tables : !is_opted_out(m, step);
-    if (!is_wanted || presence_of(m, step) == KS_PRESENT)
+    bool is_wanted = step->kind == KS_STEP_TABLE ? run->options->create_tables
+                                                 : !is_skipped_as_optional(run, step);
+    if (!is_wanted || presence_of(run, step) == KS_PRESENT)
         return true;
     if (step->kind == KS_STEP_TABLE) {
-        g_hash_table_add(m->new_tables, step->table);
-    } else if (ks_catalog_find(m->catalog, step->table) == KS_ABSENT) {
+        g_hash_table_add(run->new_tables, step->table);
+    } else if (ks_catalog_find(run->catalog, step->table) == KS_ABSENT) {
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA, "there is no table %s; %s", step->table,
-                    m->migrations->missing_table_advice);
+                    run->migrations->missing_table_advice);
         return false;
     }
-    /* An index outlives a dropped column, without it. An interrupted build leaves a husk. */
-    for (guint i = 0; i < m->steps->len; i++) {
-        const ks_migration_step *other = m->steps->pdata[i];
-        if ((other == step || uses(other, step)) && !bring_down(m, other, error))
+    /*
+     * Leftovers are removed first. An interrupted build leaves an unusable index, and dropping a
+     * column leaves its indexes in place without it.
+     */
+    for (guint i = 0; i < run->steps->len; i++) {
+        const ks_migration_step *other = run->steps->pdata[i];
+        if ((other == step || uses_column(other, step)) && !undo_step(run, other, error))
             return false;
     }
-    return run(m, step, false, error);
+    return execute_step(run, step, false, error);
 }
 
-static bool with_retries(migration *m, ks_migrate_action action, const ks_migration_step *step,
-                         GError **error)
+static bool migrate_with_retries(migration_run *run, ks_migrate_action action,
+                                 const ks_migration_step *step, GError **error)
 {
     for (unsigned attempt = 1;; attempt++) {
         g_autoptr(GError) failure = NULL;
-        if ((action == KS_MIGRATE_UP ? bring_up : bring_down)(m, step, &failure))
+        if ((action == KS_MIGRATE_UP ? apply_step : undo_step)(run, step, &failure))
             return true;
         bool is_locked = g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_LOCKED);
-        if (!is_locked || attempt >= m->options->attempts) {
+        if (!is_locked || attempt >= run->options->attempts) {
             g_propagate_prefixed_error(
                 error, g_steal_pointer(&failure), "%s%s: ", step->name,
                 is_locked ? ": a long transaction holds the table; run this again when it has ended"
                           : "");
             return false;
         }
-        report(m, "%s is locked; trying again", step->table);
+        report(run, "%s is locked; trying again", step->table);
         g_usleep(PAUSE_BETWEEN_ATTEMPTS);
-        if (!read_catalog(m, error))
+        if (!read_catalog(run, error))
             return false;
     }
 }
 
-static void show_status(const migration *m)
+static void show_status(const migration_run *run)
 {
-    static const char *const words[] = {"missing", "unusable", "present"};
-    for (guint i = 0; i < m->steps->len; i++) {
-        const ks_migration_step *step = m->steps->pdata[i];
-        if (step->kind == KS_STEP_TABLE && presence_of(m, step) == KS_ABSENT)
-            report(m, "missing   table %s", step->name);
+    static const char *const presence_names[] = {"missing", "unusable", "present"};
+    for (guint i = 0; i < run->steps->len; i++) {
+        const ks_migration_step *step = run->steps->pdata[i];
+        if (step->kind == KS_STEP_TABLE && presence_of(run, step) == KS_ABSENT)
+            report(run, "missing   table %s", step->name);
         else if (step->kind != KS_STEP_TABLE)
-            report(m, "%-9s %s on %s%s", words[presence_of(m, step)], step->name, step->table,
-                   is_opted_out(m, step) ? " (added by --with-columns)" : "");
+            report(run, "%-9s %s on %s%s", presence_names[presence_of(run, step)], step->name,
+                   step->table,
+                   is_skipped_as_optional(run, step) ? " (added by --with-columns)" : "");
     }
 }
 
 /* A planner may know nothing of an indexed expression's values until it has sampled them. */
-static bool update_statistics(const migration *m, GError **error)
+static bool update_statistics(const migration_run *run, GError **error)
 {
-    const char *analyze = ks_db_dialect(m->session->db)->ddl.analyze;
+    const char *analyze = ks_db_dialect(run->session->db)->ddl.analyze;
     if (!analyze)
         return true;
-    g_autofree char *statement = g_strconcat(analyze, m->migrations->indexed_tables, NULL);
-    return ks_session_execute(m->session, statement, error);
+    g_autofree char *statement = g_strconcat(analyze, run->migrations->indexed_tables, NULL);
+    return ks_session_execute(run->session, statement, error);
 }
 
-static bool apply(migration *m, ks_migrate_action action, GError **error)
+static bool migrate_all(migration_run *run, ks_migrate_action action, GError **error)
 {
-    for (guint i = 0; i < m->steps->len; i++) {
-        guint next = action == KS_MIGRATE_UP ? i : m->steps->len - 1 - i;
-        if (!with_retries(m, action, m->steps->pdata[next], error))
+    for (guint i = 0; i < run->steps->len; i++) {
+        guint next = action == KS_MIGRATE_UP ? i : run->steps->len - 1 - i;
+        if (!migrate_with_retries(run, action, run->steps->pdata[next], error))
             return false;
     }
-    if (m->options->print_only)
+    if (run->options->print_only)
         return true;
-    if (m->changes == 0)
-        report(m, "nothing to do");
-    return m->changes == 0 || action != KS_MIGRATE_UP || update_statistics(m, error);
+    if (run->n_changes == 0)
+        report(run, "nothing to do");
+    return run->n_changes == 0 || action != KS_MIGRATE_UP || update_statistics(run, error);
 }
 
 bool ks_migrate(const ks_migrations *migrations, ks_session *session, ks_migrate_action action,
                 const ks_migrate_options *options, GError **error)
 {
     g_autoptr(GPtrArray) steps = migrations->list_steps(session, error);
-    migration m = {
+    migration_run run = {
         .migrations = migrations, .session = session, .options = options, .steps = steps};
-    if (!steps || !read_catalog(&m, error))
+    if (!steps || !read_catalog(&run, error))
         return false;
 
-    g_autoptr(GHashTable) new_tables = m.new_tables = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) new_tables = run.new_tables = g_hash_table_new(g_str_hash, g_str_equal);
     if (action == KS_MIGRATE_STATUS)
-        show_status(&m);
-    bool succeeded = action == KS_MIGRATE_STATUS || apply(&m, action, error);
-    g_clear_pointer(&m.catalog, g_hash_table_unref);
+        show_status(&run);
+    bool succeeded = action == KS_MIGRATE_STATUS || migrate_all(&run, action, error);
+    g_clear_pointer(&run.catalog, g_hash_table_unref);
     return succeeded;
 }

@@ -5,8 +5,10 @@
 GStrv ks_script_split(const char *script)
 {
     g_autoptr(GRegex) comments = g_regex_new("^\\s*--.*\\n", G_REGEX_MULTILINE, 0, NULL);
-    g_autofree char *bare = g_regex_replace_literal(comments, script, -1, 0, "", 0, NULL);
-    GStrv statements = g_regex_split_simple(";$\\s*", g_strstrip(bare), G_REGEX_MULTILINE, 0);
+    g_autofree char *without_comments =
+        g_regex_replace_literal(comments, script, -1, 0, "", 0, NULL);
+    GStrv statements =
+        g_regex_split_simple(";$\\s*", g_strstrip(without_comments), G_REGEX_MULTILINE, 0);
     /* The last piece is the empty text after the last semicolon. */
     g_clear_pointer(&statements[g_strv_length(statements) - 1], g_free);
     return statements;
@@ -23,15 +25,15 @@ static void free_step(void *data)
 
 static ks_migration_step *parse_step(const char *sql)
 {
-    static const char *const forms[] = {
+    static const char *const patterns[] = {
         [KS_STEP_TABLE] = "^CREATE TABLE `?(?<table>(?<name>\\w+))",
         [KS_STEP_COLUMN] = "^ALTER TABLE (?<table>\\w+) ADD COLUMN (?<name>keysetd_\\w+)",
         [KS_STEP_INDEX] = "^CREATE INDEX (?<name>keysetd_\\w+) ON (?<table>\\w+)",
     };
-    for (ks_step_kind kind = 0; kind < G_N_ELEMENTS(forms); kind++) {
-        g_autoptr(GRegex) form = g_regex_new(forms[kind], 0, 0, NULL);
+    for (ks_step_kind kind = 0; kind < G_N_ELEMENTS(patterns); kind++) {
+        g_autoptr(GRegex) pattern = g_regex_new(patterns[kind], 0, 0, NULL);
         g_autoptr(GMatchInfo) match = NULL;
-        if (g_regex_match(form, sql, 0, &match)) {
+        if (g_regex_match(pattern, sql, 0, &match)) {
             ks_migration_step step = {.kind = kind,
                                       .name = g_match_info_fetch_named(match, "name"),
                                       .table = g_match_info_fetch_named(match, "table"),

@@ -1,10 +1,11 @@
-/* What the demo adds to an ordinary server. */
+/* What the demo adds to an ordinary server. The demo command owns it, and it never changes. */
 #pragma once
 
 #include "config/config.h"
 
 typedef struct ks_demo {
-    const char *default_token; /* for a request that brings none */
-    const char *users_json;    /* for the page: their names, what they see, and their tokens */
+    const char *default_token; /* This is used for a request that brings no token. */
+    /* This tells the web page who the users are, what they see, and their tokens. */
+    const char *users_json;
     void (*on_start)(const ks_config *config, const char *url);
 } ks_demo;

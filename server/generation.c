@@ -26,7 +26,7 @@ ks_generation *ks_generation_open(const ks_config *config, const ks_demo *demo,
 
 void ks_generation_close(ks_generation *generation)
 {
-    /* The service keeps the configuration, which the login reads. */
+    /* The login goes first, because it reads the configuration that the service keeps alive. */
     g_clear_pointer(&generation->login, ks_login_free);
     g_clear_pointer(&generation->service, ks_service_close);
     g_hash_table_unref(generation->list_counters);

@@ -9,7 +9,7 @@
 #include "util/format.h"
 #include "util/json.h"
 
-static void add_time(GString *line)
+static void append_time(GString *line)
 {
     /* Formatting a date takes a lock in libc, so each thread does it once a second. */
     static _Thread_local time_t formatted_at;
@@ -21,6 +21,7 @@ static void add_time(GString *line)
         strftime(formatted, sizeof formatted, "%Y-%m-%dT%H:%M:%S.",
                  gmtime_r(&formatted_at, &fields));
     }
+    /* Adding 1000 and skipping the first digit pads the milliseconds with zeros. */
     char milliseconds[KS_SCALAR_SIZE];
     ks_format_int(milliseconds, 1000 + now / 1000 % 1000);
     ks_json_raw(line, formatted);
@@ -31,7 +32,7 @@ GString *ks_log_begin(const char *level, const char *message)
 {
     GString *line = g_string_sized_new(400);
     ks_json_raw(line, "{\"time\":\"");
-    add_time(line);
+    append_time(line);
     ks_json_raw(line, "Z\",\"level\":");
     ks_json_string(line, level);
     ks_json_raw(line, ",\"message\":");
@@ -39,21 +40,25 @@ GString *ks_log_begin(const char *level, const char *message)
     return line;
 }
 
-/* A write of up to PIPE_BUF bytes stays whole. If it fails, there is nowhere left to say so. */
+/*
+ * A write of up to PIPE_BUF bytes is not mixed with any other. If it fails, there is nowhere left
+ * to say so.
+ */
 static void write_out(const char *text, size_t length)
 {
     G_GNUC_UNUSED ssize_t written = length ? write(STDERR_FILENO, text, length) : 0;
 }
 
+/* The lock guards the buffer and its length. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static char waiting[PIPE_BUF];
-static size_t n_waiting;
-static atomic_uint n_requests;
+static char buffer[PIPE_BUF];
+static size_t n_buffered;
+static atomic_uint n_running_requests;
 
 static void flush_locked(void)
 {
-    write_out(waiting, n_waiting);
-    n_waiting = 0;
+    write_out(buffer, n_buffered);
+    n_buffered = 0;
 }
 
 void ks_log_flush(void)
@@ -67,13 +72,13 @@ void ks_log_send(GString *line)
 {
     ks_json_raw(line, "}\n");
     pthread_mutex_lock(&lock);
-    if (n_waiting + line->len > sizeof waiting)
+    if (n_buffered + line->len > sizeof buffer)
         flush_locked();
-    if (line->len > sizeof waiting) {
+    if (line->len > sizeof buffer) {
         write_out(line->str, line->len);
     } else {
-        memcpy(waiting + n_waiting, line->str, line->len);
-        n_waiting += line->len;
+        memcpy(buffer + n_buffered, line->str, line->len);
+        n_buffered += line->len;
     }
     pthread_mutex_unlock(&lock);
     g_string_free(line, TRUE);
@@ -81,12 +86,12 @@ void ks_log_send(GString *line)
 
 void ks_log_request_begins(void)
 {
-    n_requests++;
+    n_running_requests++;
 }
 
 void ks_log_request_ends(void)
 {
-    if (--n_requests == 0)
+    if (--n_running_requests == 0)
         ks_log_flush();
 }
 

@@ -1,17 +1,25 @@
-/* The log is JSON Lines on standard error. Other modules use g_message and g_warning. */
+/*
+ * Writes the log, as JSON Lines on standard error. Other modules log with g_message() and
+ * g_warning(). Thread-safe.
+ */
 #pragma once
 
 #include <glib.h>
 
+/* Sends GLib's messages to this log. */
 void ks_log_install(void);
 
-/* For a line with more members: begin it, append `,"name":value` for each, and send it. */
+/*
+ * To log more members, begin a line, append `,"name":value` for each, and send it. Sending frees
+ * it.
+ */
 GString *ks_log_begin(const char *level, const char *message);
 void ks_log_send(GString *line);
 
 /*
- * Lines that are sent wait, to share one write, until no request is running, 4 KiB have gathered,
- * or they are flushed: by any message or fault, and on a timer.
+ * Lines are buffered so that they can share one write. The buffer is written when no request is
+ * running, when 4 KiB have gathered, or when it is flushed. Every message and every failed request
+ * flushes it, and so does a timer.
  */
 void ks_log_request_begins(void);
 void ks_log_request_ends(void);

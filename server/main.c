@@ -1,3 +1,4 @@
+/* Finds the command that was asked for, parses its options and runs it. */
 #include <locale.h>
 #include <signal.h>
 
@@ -18,15 +19,15 @@ static void print_usage(void (*print)(const char *format, ...))
     print("  keysetd COMMAND --help\n  keysetd --version\n");
 }
 
-static int run(const ks_command *command, int argc, char **argv, GError **error)
+static int run_command(const ks_command *command, int argc, char **argv, GError **error)
 {
     g_autofree char *config_path = NULL;
     const GOptionEntry config_option[] = {
         {"config", 'c', 0, G_OPTION_ARG_FILENAME, &config_path, "The configuration", "FILE"},
         {0},
     };
-    g_autofree char *title = g_strconcat("keysetd ", command->name, NULL);
-    g_set_prgname(title);
+    g_autofree char *program_name = g_strconcat("keysetd ", command->name, NULL);
+    g_set_prgname(program_name);
     g_autoptr(GOptionContext) options = g_option_context_new(command->synopsis);
     g_option_context_set_summary(options, command->summary);
     if (command->takes_config)
@@ -37,7 +38,7 @@ static int run(const ks_command *command, int argc, char **argv, GError **error)
         return KS_EXIT_ERROR;
 
     if ((unsigned)argc - 1 != command->n_arguments || (command->takes_config && !config_path)) {
-        ks_config_fail(error, "usage", "%s%s %s", title,
+        ks_config_fail(error, "usage", "%s%s %s", program_name,
                        command->takes_config ? " --config FILE" : "", command->synopsis);
         return KS_EXIT_ERROR;
     }
@@ -46,31 +47,31 @@ static int run(const ks_command *command, int argc, char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
-    /* Text is UTF-8 whatever the environment says, and numbers keep their point. */
+    /* Text is UTF-8 whatever the environment says. Numbers stay in the C locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGPIPE, SIG_IGN);
     ks_registry_install();
 
-    const char *word = argc > 1 ? argv[1] : "";
-    if (g_str_equal(word, "--version")) {
+    const char *first_argument = argc > 1 ? argv[1] : "";
+    if (g_str_equal(first_argument, "--version")) {
         g_print("keysetd %s\n", KS_VERSION);
         return KS_EXIT_OK;
     }
-    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, word)) {
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, first_argument)) {
         print_usage(g_print);
         return KS_EXIT_OK;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (g_str_equal(word, commands[i]->name)) {
+        if (g_str_equal(first_argument, commands[i]->name)) {
             g_autoptr(GError) error = NULL;
-            int status = run(commands[i], argc - 1, argv + 1, &error);
+            int status = run_command(commands[i], argc - 1, argv + 1, &error);
             if (error)
                 g_printerr("keysetd: %s\n", error->message);
             return status;
         }
     }
-    if (word[0])
-        g_printerr("keysetd: there is no command \"%s\"\n\n", word);
+    if (first_argument[0])
+        g_printerr("keysetd: there is no command \"%s\"\n\n", first_argument);
     print_usage(g_printerr);
     return KS_EXIT_ERROR;
 }

@@ -1,18 +1,19 @@
 #include "server/metrics.h"
 
-/* In microseconds. */
-static const int64_t bounds[] = {100,   250,    500,    1000,   2500,    5000,    10000,   25000,
-                                 50000, 100000, 250000, 500000, 1000000, 2500000, 10000000};
+/* These are the upper bounds of the duration histogram's buckets, in microseconds. */
+static const int64_t bucket_bounds[] = {100,    250,    500,     1000,    2500,
+                                        5000,   10000,  25000,   50000,   100000,
+                                        250000, 500000, 1000000, 2500000, 10000000};
 
-enum { BUCKETS = G_N_ELEMENTS(bounds) + 1, STATUSES = 600 };
+enum { BUCKETS = G_N_ELEMENTS(bucket_bounds) + 1, STATUSES = 600 };
 
-typedef enum { ROWS_READ, ROWS_RETURNED, STATEMENTS, MICROSECONDS, SUMS } sum;
+typedef enum { ROWS_READ, ROWS_RETURNED, STATEMENTS, MICROSECONDS, TOTAL_KINDS } total_kind;
 
 struct ks_list_counters {
-    atomic_uint_fast64_t sums[SUMS];
-    atomic_uint_fast64_t by_time[BUCKETS];
+    atomic_uint_fast64_t totals[TOTAL_KINDS];
+    atomic_uint_fast64_t by_duration[BUCKETS];
     atomic_uint_fast64_t by_status[STATUSES];
-    char *label; /* list="NAME" */
+    char *label; /* This is list="NAME", with the name escaped. */
 };
 
 static void free_counters(void *counters)
@@ -71,82 +72,92 @@ ks_list_counters *ks_metrics_for_list(ks_metrics *metrics, const char *list)
     return counters;
 }
 
-static void add(atomic_uint_fast64_t *counter, uint64_t amount)
+static void increase(atomic_uint_fast64_t *counter, uint64_t amount)
 {
     atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
 }
 
 void ks_list_counters_add(ks_list_counters *counters, const ks_response *response, int64_t elapsed)
 {
+    g_assert(response->status < STATUSES);
     size_t bucket = 0;
-    while (bucket < BUCKETS - 1 && elapsed > bounds[bucket])
+    while (bucket < BUCKETS - 1 && elapsed > bucket_bounds[bucket])
         bucket++;
-    add(&counters->sums[ROWS_READ], response->rows_read);
-    add(&counters->sums[ROWS_RETURNED], response->rows_returned);
-    add(&counters->sums[STATEMENTS], response->statements);
-    add(&counters->sums[MICROSECONDS], elapsed);
-    add(&counters->by_time[bucket], 1);
-    add(&counters->by_status[response->status], 1);
+    increase(&counters->totals[ROWS_READ], response->rows_read);
+    increase(&counters->totals[ROWS_RETURNED], response->rows_returned);
+    increase(&counters->totals[STATEMENTS], response->statements);
+    increase(&counters->totals[MICROSECONDS], elapsed);
+    increase(&counters->by_duration[bucket], 1);
+    increase(&counters->by_status[response->status], 1);
 }
 
-/* A family is the lines of one metric. */
+/* Prometheus calls the lines of one metric a family. */
 typedef struct {
     GString *out;
     const char *name;
-    sum shown; /* by write_sum() */
-} family;
+    total_kind total; /* This says which total write_total() writes. */
+} metric_family;
 
-static family begin(GString *out, const char *type, const char *name, const char *help)
+static metric_family begin_family(GString *out, const char *type, const char *name,
+                                  const char *help)
 {
     g_string_append_printf(out, "# HELP keysetd_%s %s\n# TYPE keysetd_%s %s\n", name, help, name,
                            type);
-    return (family){.out = out, .name = name};
+    return (metric_family){.out = out, .name = name};
 }
 
-/* `rest` is what follows the family's name: a suffix and labels. */
-G_GNUC_PRINTF(3, 4) static void sample(const family *f, double value, const char *rest, ...)
+/* `suffix_format` gives what follows the family's name: any suffix, and the labels. */
+G_GNUC_PRINTF(3, 4)
+static void write_sample(const metric_family *family, double value, const char *suffix_format, ...)
 {
     va_list arguments;
-    va_start(arguments, rest);
-    g_string_append_printf(f->out, "keysetd_%s", f->name);
-    g_string_append_vprintf(f->out, rest, arguments);
-    g_string_append_printf(f->out, " %.15g\n", value);
+    va_start(arguments, suffix_format);
+    g_string_append_printf(family->out, "keysetd_%s", family->name);
+    g_string_append_vprintf(family->out, suffix_format, arguments);
+    g_string_append_printf(family->out, " %.15g\n", value);
     va_end(arguments);
 }
 
-static void single(GString *out, const char *type, const char *name, double value, const char *help)
+static void write_single(GString *out, const char *type, const char *name, double value,
+                         const char *help)
 {
-    family f = begin(out, type, name, help);
-    sample(&f, value, "%s", "");
+    metric_family family = begin_family(out, type, name, help);
+    write_sample(&family, value, "%s", "");
 }
 
-static gboolean write_statuses(G_GNUC_UNUSED void *name, void *value, void *f)
+static gboolean write_statuses(G_GNUC_UNUSED void *name, void *value, void *family)
 {
     ks_list_counters *counters = value;
-    /* A rate needs a series that was there before its first error. */
+    /*
+     * The common statuses are always written, because Prometheus's rate() misses the first error of
+     * a series that did not exist before it.
+     */
     for (unsigned status = 0; status < STATUSES; status++)
         if (counters->by_status[status] || status == 200 || status == 500 || status == 503)
-            sample(f, counters->by_status[status], "{%s,status=\"%u\"}", counters->label, status);
+            write_sample(family, counters->by_status[status], "{%s,status=\"%u\"}", counters->label,
+                         status);
     return FALSE;
 }
 
-static gboolean write_times(G_GNUC_UNUSED void *name, void *value, void *f)
+static gboolean write_durations(G_GNUC_UNUSED void *name, void *value, void *family)
 {
     ks_list_counters *counters = value;
     uint64_t count = 0;
     for (size_t i = 0; i < BUCKETS - 1; i++)
-        sample(f, count += counters->by_time[i], "_bucket{%s,le=\"%g\"}", counters->label,
-               bounds[i] / 1e6);
-    sample(f, count += counters->by_time[BUCKETS - 1], "_bucket{%s,le=\"+Inf\"}", counters->label);
-    sample(f, counters->sums[MICROSECONDS] / 1e6, "_sum{%s}", counters->label);
-    sample(f, count, "_count{%s}", counters->label);
+        write_sample(family, count += counters->by_duration[i], "_bucket{%s,le=\"%g\"}",
+                     counters->label, bucket_bounds[i] / 1e6);
+    write_sample(family, count += counters->by_duration[BUCKETS - 1], "_bucket{%s,le=\"+Inf\"}",
+                 counters->label);
+    write_sample(family, counters->totals[MICROSECONDS] / 1e6, "_sum{%s}", counters->label);
+    write_sample(family, count, "_count{%s}", counters->label);
     return FALSE;
 }
 
-static gboolean write_sum(G_GNUC_UNUSED void *name, void *value, void *f)
+static gboolean write_total(G_GNUC_UNUSED void *name, void *value, void *family)
 {
     ks_list_counters *counters = value;
-    sample(f, counters->sums[((family *)f)->shown], "{%s}", counters->label);
+    write_sample(family, counters->totals[((metric_family *)family)->total], "{%s}",
+                 counters->label);
     return FALSE;
 }
 
@@ -155,19 +166,22 @@ static void write_lists(ks_metrics *metrics, GString *out)
     static const struct {
         const char *type, *name, *help;
         GTraverseFunc write;
-        sum shown;
+        total_kind total;
     } families[] = {
         {"counter", "requests_total", "Requests for a list.", .write = write_statuses},
-        {"histogram", "request_duration_seconds", "Time to make an answer.", .write = write_times},
-        {"counter", "rows_read_total", "Rows that scans read.", write_sum, ROWS_READ},
-        {"counter", "rows_returned_total", "Rows in answers.", write_sum, ROWS_RETURNED},
-        {"counter", "statements_total", "SQL statements run for requests.", write_sum, STATEMENTS},
+        {"histogram", "request_duration_seconds", "Time to make an answer.",
+         .write = write_durations},
+        {"counter", "rows_read_total", "Rows that scans read.", write_total, ROWS_READ},
+        {"counter", "rows_returned_total", "Rows in answers.", write_total, ROWS_RETURNED},
+        {"counter", "statements_total", "SQL statements run for requests.", write_total,
+         STATEMENTS},
     };
     pthread_mutex_lock(&metrics->lock);
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
-        family f = begin(out, families[i].type, families[i].name, families[i].help);
-        f.shown = families[i].shown;
-        g_tree_foreach(metrics->list_counters, families[i].write, &f);
+        metric_family family =
+            begin_family(out, families[i].type, families[i].name, families[i].help);
+        family.total = families[i].total;
+        g_tree_foreach(metrics->list_counters, families[i].write, &family);
     }
     pthread_mutex_unlock(&metrics->lock);
 }
@@ -179,36 +193,38 @@ static void write_server(ks_metrics *metrics, GString *out)
         [KS_REFUSED_LARGE] = "headers_too_large",
         [KS_REFUSED_SLOW] = "too_slow",
     };
-    family f = begin(out, "gauge", "build_info", "The version, as a label.");
-    sample(&f, 1, "{version=\"%s\"}", KS_VERSION);
-    single(out, "gauge", "config_stale", metrics->is_stale,
-           "1 while the last reload has not taken effect.");
-    single(out, "gauge", "connections", metrics->connections, "Clients that are connected.");
-    f = begin(out, "counter", "clients_refused_total", "Connections that were closed at a limit.");
+    metric_family family = begin_family(out, "gauge", "build_info", "The version, as a label.");
+    write_sample(&family, 1, "{version=\"%s\"}", KS_VERSION);
+    write_single(out, "gauge", "config_stale", metrics->is_stale,
+                 "1 while the last reload has not taken effect.");
+    write_single(out, "gauge", "connections", metrics->connections, "Clients that are connected.");
+    family = begin_family(out, "counter", "clients_refused_total",
+                          "Connections that were closed at a limit.");
     for (size_t i = 0; i < KS_REFUSAL_KINDS; i++)
-        sample(&f, metrics->refusals[i], "{reason=\"%s\"}", reasons[i]);
+        write_sample(&family, metrics->refusals[i], "{reason=\"%s\"}", reasons[i]);
 }
 
 static void write_pool(ks_pool_stats pool, GString *out)
 {
-    single(out, "gauge", "pool_size", pool.size, "Database connections allowed.");
-    single(out, "gauge", "pool_in_use", pool.in_use, "Database connections at work.");
-    single(out, "gauge", "pool_waiting", pool.waiting, "Requests that wait for a connection.");
+    write_single(out, "gauge", "pool_size", pool.size, "Database connections allowed.");
+    write_single(out, "gauge", "pool_in_use", pool.in_use, "Database connections at work.");
+    write_single(out, "gauge", "pool_waiting", pool.waiting,
+                 "Requests that wait for a connection.");
 }
 
 static void write_permissions(ks_permissions_statistics stats, GString *out)
 {
-    family f = begin(out, "counter", "openfga_calls_total", "Calls to OpenFGA.");
+    metric_family family = begin_family(out, "counter", "openfga_calls_total", "Calls to OpenFGA.");
     for (ks_openfga_call_kind kind = 0; kind < KS_OPENFGA_CALL_KINDS; kind++)
-        sample(&f, stats.calls[kind], "{call=\"%s\"}", ks_openfga_call_name(kind));
-    single(out, "counter", "openfga_failures_total", stats.failures,
-           "Calls to OpenFGA that brought no usable answer.");
-    single(out, "gauge", "index_loaded", stats.indexed, "1 while there is a tuple index.");
-    single(out, "gauge", "index_tuples", stats.tuples, "Tuples in the index.");
-    single(out, "gauge", "index_age_seconds", stats.index_age / 1e6,
-           "Time since the index was last known to be complete.");
-    single(out, "counter", "index_repairs_total", stats.repairs,
-           "Tuples about which the change log had left the index wrong.");
+        write_sample(&family, stats.calls[kind], "{call=\"%s\"}", ks_openfga_call_name(kind));
+    write_single(out, "counter", "openfga_failures_total", stats.failures,
+                 "Calls to OpenFGA that brought no usable answer.");
+    write_single(out, "gauge", "index_loaded", stats.indexed, "1 while there is a tuple index.");
+    write_single(out, "gauge", "index_tuples", stats.tuples, "Tuples in the index.");
+    write_single(out, "gauge", "index_age_seconds", stats.index_age / 1e6,
+                 "Time since the index was last known to be complete.");
+    write_single(out, "counter", "index_repairs_total", stats.repairs,
+                 "Tuples about which the change log had left the index wrong.");
 }
 
 void ks_metrics_write(ks_metrics *metrics, const ks_service *service, GString *out)

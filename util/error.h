@@ -1,4 +1,4 @@
-/* G_DEFINE_QUARK without its data race. */
+/* Defines an error domain as G_DEFINE_QUARK does, but without its data race. */
 #pragma once
 
 #include <glib.h>

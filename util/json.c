@@ -47,7 +47,7 @@ void ks_json_string_len(GString *out, const char *text, size_t length)
     if (G_UNLIKELY(start + length + 2 >= out->allocated_len))
         g_string_set_size(out, start + length + 2);
 
-    /* Nearly all text can stand as it is, so it is copied while it is looked at. */
+    /* Nearly all text needs no escaping, so it is copied in the same pass that checks it. */
     char *copy = out->str + start + 1;
     unsigned classes = 0;
     for (size_t i = 0; i < length; i++) {

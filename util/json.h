@@ -1,4 +1,7 @@
-/* JSON is appended straight to a buffer: a tree would cost a page more than its query does. */
+/*
+ * Appends JSON straight to the caller's buffer, because building a tree would cost a page more than
+ * its query does. It keeps no state.
+ */
 #pragma once
 
 #include <glib.h>
@@ -22,7 +25,7 @@ static inline void ks_json_raw(GString *out, const char *text)
     ks_json_raw_len(out, text, strlen(text));
 }
 
-/* A comma, unless the buffer has just opened an object or an array. */
+/* Appends a comma, unless the buffer has just opened an object or an array. */
 static inline void ks_json_next(GString *out)
 {
     char last = out->str[out->len - 1];
@@ -32,7 +35,7 @@ static inline void ks_json_next(GString *out)
 
 /* Bytes that are not UTF-8 become U+FFFD. */
 void ks_json_string_len(GString *out, const char *text, size_t length);
-/* NULL is null. */
+/* A NULL `text` is written as null. */
 void ks_json_string(GString *out, const char *text);
 void ks_json_int(GString *out, int64_t number);
 void ks_json_bool(GString *out, bool value);

@@ -12,21 +12,21 @@ struct ks_ticker {
     bool is_stopped;
 };
 
-static bool pause_is_over(ks_ticker *ticker)
+static bool wait_for_next_tick(ks_ticker *ticker)
 {
-    int64_t next = g_get_monotonic_time() + ticker->pause;
+    int64_t next_tick = g_get_monotonic_time() + ticker->pause;
     pthread_mutex_lock(&ticker->lock);
-    while (!ticker->is_stopped && ks_wait_until(&ticker->stopped, &ticker->lock, next))
+    while (!ticker->is_stopped && ks_wait_until(&ticker->stopped, &ticker->lock, next_tick))
         continue;
-    bool goes_on = !ticker->is_stopped;
+    bool is_running = !ticker->is_stopped;
     pthread_mutex_unlock(&ticker->lock);
-    return goes_on;
+    return is_running;
 }
 
 static void *run(void *data)
 {
     ks_ticker *ticker = data;
-    while (pause_is_over(ticker))
+    while (wait_for_next_tick(ticker))
         ticker->tick(ticker->data);
     return NULL;
 }
@@ -44,6 +44,7 @@ ks_ticker *ks_ticker_start(int64_t pause, void (*tick)(void *data), void *data)
 
 void ks_ticker_stop(ks_ticker *ticker)
 {
+    g_assert(!pthread_equal(pthread_self(), ticker->thread));
     pthread_mutex_lock(&ticker->lock);
     ticker->is_stopped = true;
     pthread_cond_signal(&ticker->stopped);

@@ -19,18 +19,18 @@ typedef struct {
     ks_schema_watch schema_watch;
     pthread_mutex_t lock; /* This guards `plan`. */
     ks_plan *plan;
-} declared;
+} declared_list;
 
 typedef struct {
-    ks_list_permission access;
+    ks_list_permission permission;
     ks_details **details;
-    bool *included; /* for each relation of `include`, for each row */
-    size_t n_rows, written;
-} state;
+    bool *included; /* For each relation in `include`, this holds one answer for each row. */
+    size_t n_rows, n_written;
+} query_state;
 
 static bool replan(void *data, ks_session *session, GError **error)
 {
-    declared *self = data;
+    declared_list *self = data;
     g_autoptr(ks_plan) plan = ks_plan_new(self->config, session, error);
     if (!plan)
         return false;
@@ -41,16 +41,15 @@ static bool replan(void *data, ks_session *session, GError **error)
                                   "logs in",
                                   g_array_index(plan->inputs, ks_input, i).name);
     pthread_mutex_lock(&self->lock);
-    ks_plan *old = self->plan;
-    self->plan = plan;
+    g_autoptr(ks_plan) old_plan = self->plan;
+    self->plan = g_steal_pointer(&plan);
     pthread_mutex_unlock(&self->lock);
-    plan = old;
     return true;
 }
 
 ks_plan *ks_declared_plan(const ks_list *list, ks_session *session, GError **error)
 {
-    declared *self = list->data;
+    declared_list *self = list->data;
     pthread_mutex_lock(&self->lock);
     ks_plan *plan = self->plan ? ks_plan_ref(self->plan) : NULL;
     pthread_mutex_unlock(&self->lock);
@@ -61,56 +60,56 @@ ks_plan *ks_declared_plan(const ks_list *list, ks_session *session, GError **err
 
 static bool prepare(ks_query *query, GError **error)
 {
-    declared *self = query->list->data;
+    declared_list *self = query->list->data;
     if (query->request->login_fault)
         return ks_api_fail(error, KS_API_UNAUTHORIZED, "%s", query->request->login_fault);
     ks_plan *plan = ks_declared_plan(query->list, &query->session, error);
     if (!ks_query_own(query, plan, (GDestroyNotify)ks_plan_unref))
         return false;
 
-    state *own = query->state = ks_query_keep(query, g_new0(state, 1));
-    own->access = (ks_list_permission){.query = query, .plan = plan, .auth = self->auth};
+    query_state *state = query->state = ks_query_keep(query, g_new0(query_state, 1));
+    state->permission = (ks_list_permission){.query = query, .plan = plan, .auth = self->auth};
     return ks_declared_read_request(query, plan, self->auth, error) &&
            (self->config->permission->is_public ||
-            ks_list_permission_open(&own->access, self->permissions, error));
+            ks_list_permission_open(&state->permission, self->permissions, error));
 }
 
-static bool check(ks_query *query, const ks_rows *batch, size_t first, size_t count, bool *visible,
-                  GError **error)
+static bool check_rows(ks_query *query, const ks_rows *batch, size_t first, size_t count,
+                       bool *visible, GError **error)
 {
-    const ks_list_permission *access = &((state *)query->state)->access;
+    const ks_list_permission *permission = &((query_state *)query->state)->permission;
     g_autofree ks_row *rows = g_new(ks_row, count);
     for (size_t i = 0; i < count; i++)
         rows[i] = ks_rows_at(batch, first + i);
-    return ks_list_permission_check(access, access->plan->config->permission->relation, rows, count,
-                                    visible, error);
+    return ks_list_permission_check(permission, permission->plan->config->permission->relation,
+                                    rows, count, visible, error);
 }
 
 static bool use_candidates(ks_query *query, size_t cap, G_GNUC_UNUSED GError **error)
 {
-    ks_list_permission_use_candidates(&((state *)query->state)->access, cap);
+    ks_list_permission_use_candidates(&((query_state *)query->state)->permission, cap);
     return true;
 }
 
-static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **error)
+static bool attach_details(ks_query *query, const ks_row *rows, size_t count, GError **error)
 {
-    state *own = query->state;
-    const ks_plan *plan = own->access.plan;
-    own->details = ks_query_keep(query, g_new(ks_details *, plan->details->len));
+    query_state *state = query->state;
+    const ks_plan *plan = state->permission.plan;
+    state->details = ks_query_keep(query, g_new(ks_details *, plan->details->len));
     for (guint i = 0; i < plan->details->len; i++) {
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
         ks_details_name_owners(query, rows, count, detail->parent, false);
-        own->details[i] = ks_details_read(query, detail->sql, error);
-        if (!own->details[i])
+        state->details[i] = ks_details_read(query, detail->sql, error);
+        if (!state->details[i])
             return false;
     }
 
     ks_config_text *const *include = plan->config->permission->include;
-    own->n_rows = count;
-    own->included = ks_query_keep(query, g_new(bool, ks_array_length(include) * count));
+    state->n_rows = count;
+    state->included = ks_query_keep(query, g_new(bool, ks_array_length(include) * count));
     for (size_t i = 0; i < ks_array_length(include); i++)
-        if (!ks_list_permission_check(&own->access, include[i]->text, rows, count,
-                                      own->included + i * count, error))
+        if (!ks_list_permission_check(&state->permission, include[i]->text, rows, count,
+                                      state->included + i * count, error))
             return false;
     return true;
 }
@@ -134,8 +133,9 @@ static void write_detail(const ks_detail *detail, const ks_details *rows, const 
 
 static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED GError **error)
 {
-    state *own = query->state;
-    const ks_plan *plan = own->access.plan;
+    query_state *state = query->state;
+    const ks_plan *plan = state->permission.plan;
+    g_assert(state->n_written < state->n_rows);
     for (guint i = 0; i < plan->members->len; i++) {
         const ks_member *member = &g_array_index(plan->members, ks_member, i);
         ks_json_key(out, member->name);
@@ -143,30 +143,33 @@ static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED G
     }
     for (guint i = 0; i < plan->details->len; i++) {
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
-        write_detail(detail, own->details[i], &row[detail->parent], out);
+        write_detail(detail, state->details[i], &row[detail->parent], out);
     }
     ks_config_text *const *include = plan->config->permission->include;
     for (size_t i = 0; include && include[i]; i++) {
         ks_json_key(out, include[i]->text);
-        ks_json_bool(out, own->included[i * own->n_rows + own->written]);
+        ks_json_bool(out, state->included[i * state->n_rows + state->n_written]);
     }
-    own->written++;
+    state->n_written++;
     return true;
 }
 
-/* Some types can be checked only by the database. */
+/*
+ * Some types can be validated only by the database. When it rejects a value, the error is put down
+ * to the request's parameters, or else to the login's claims.
+ */
 static void write_error(const ks_query *query, const GError *error, ks_response *response)
 {
     ks_problem problem = ks_problem_of(error);
     g_autoptr(GString) detail = g_string_new(NULL);
-    const state *own = query->state;
-    const GArray *inputs = own && g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_VALUE)
-                               ? own->access.plan->inputs
+    const query_state *state = query->state;
+    const GArray *inputs = state && g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_VALUE)
+                               ? state->permission.plan->inputs
                                : NULL;
-    bool blames_login = false;
+    bool uses_claims = false;
     for (guint i = 0; inputs && i < inputs->len; i++) {
         const ks_input *input = &g_array_index(inputs, ks_input, i);
-        blames_login |= input->appears_in_sql && input->origin == KS_FROM_CLAIM;
+        uses_claims |= input->appears_in_sql && input->origin == KS_FROM_CLAIM;
         if (input->filter ? ks_argument_find(query->request->arguments, input->name) != NULL
                           : input->appears_in_sql && input->origin == KS_FROM_PATH)
             g_string_append_printf(detail, "%s%s",
@@ -175,9 +178,10 @@ static void write_error(const ks_query *query, const GError *error, ks_response 
     }
     if (detail->len)
         problem = (ks_problem){400, "invalid_parameter", g_string_append_c(detail, '.')->str, 0};
-    else if (blames_login)
+    else if (uses_claims)
         problem = (ks_problem){403, "forbidden", "The database cannot use the login's claims.", 0};
-    if (problem.status < 500 && inputs) /* The stored rows may be to blame after all. */
+    /* The cause is still logged, because a stored row may be to blame after all. */
+    if (problem.status < 500 && inputs)
         response->fault = g_strdup(error->message);
     ks_problem_write(&problem, response);
 }
@@ -186,12 +190,12 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
                          ks_permissions *permissions)
 {
     static const ks_hooks hooks = {.prepare = prepare,
-                                   .check = check,
+                                   .check = check_rows,
                                    .use_candidates = use_candidates,
-                                   .attach = attach,
+                                   .attach = attach_details,
                                    .write = write_row};
-    declared *self = g_new(declared, 1);
-    *self = (declared){
+    declared_list *self = g_new(declared_list, 1);
+    *self = (declared_list){
         .list = {.name = config->name,
                  .path = config->path,
                  .location = config->location,
@@ -213,7 +217,7 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
 
 void ks_declared_free(ks_list *list)
 {
-    declared *self = list->data;
+    declared_list *self = list->data;
     g_clear_pointer(&self->plan, ks_plan_unref);
     pthread_mutex_destroy(&self->lock);
     g_free(self);

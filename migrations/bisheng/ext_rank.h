@@ -1,8 +1,8 @@
 #pragma once
 
 /*
- * The place of a file's extension in BiSheng's default order. An index serves a query only if
- * both spell the expression alike, so both take it from here.
+ * The rank of a file's extension in BiSheng's default order. An index serves a query only if both
+ * spell the expression alike, so both take it from here.
  */
 /* clang-format off */
 #define KS_EXT_IS(extension, rank) " WHEN LOWER(file_name) LIKE '%." #extension "' THEN " #rank

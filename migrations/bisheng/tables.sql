@@ -161,7 +161,7 @@ CREATE TABLE config (
     `comment` VARCHAR(255),
     create_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP,
     update_time {time} NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    -- Last, or SQLite would page through megabytes of it to reach update_time.
+    -- This column is last, so that SQLite need not read megabytes of it to get to update_time.
     value {text},
     UNIQUE (`key`)
 ){options};

@@ -49,7 +49,7 @@ const char *ks_pem_algorithm(const char *pem)
     return has_curve && g_str_equal(curve, SN_X9_62_prime256v1) ? "ES256" : NULL;
 }
 
-/* Some providers pad their numbers, against the standard. */
+/* Some identity providers pad their numbers, although the standard forbids it. */
 static GBytes *member_bytes(const json_t *jwk, const char *name)
 {
     const char *text = json_string_value(json_object_get(jwk, name));

@@ -1,4 +1,7 @@
-/* Public keys for RS256 and ES256, as the PEM text that libjwt takes. */
+/*
+ * Checks and converts public keys for RS256 and ES256, which libjwt takes as PEM text. The caller
+ * frees a converted key and decoded bytes. Thread-safe.
+ */
 #pragma once
 
 #include <glib.h>
@@ -7,11 +10,11 @@
 
 bool ks_pem_is_public_key(const char *pem);
 
-/* The one algorithm that the key is for, or NULL if it is too weak or of another kind. */
+/* Returns the algorithm that the key is for, or NULL if it is too weak or of another kind. */
 const char *ks_pem_algorithm(const char *pem);
 
-/* NULL unless the JWK is an RSA or a P-256 key. */
+/* Returns NULL unless the JWK is an RSA or a P-256 key. */
 char *ks_pem_from_jwk(const json_t *jwk);
 
-/* NULL unless the text is base64url in its one spelling: no padding, spaces or stray bits. */
+/* Returns NULL unless the text is canonical base64url: no padding, spaces or stray bits. */
 GBytes *ks_base64url_decode(const char *text, size_t length);

@@ -4,12 +4,12 @@
 
 static int run_can(const ks_invocation *invocation, GError **error)
 {
-    char **words = invocation->arguments;
+    char **arguments = invocation->arguments;
     g_autoptr(ks_config) config =
         ks_registry_load_config(invocation->config_path, KS_NEED_OPENFGA, error);
-    ks_verdict verdict =
-        config ? ks_permissions_ask_once(config->openfga, words[0], words[1], words[2], error)
-               : KS_UNKNOWN;
+    ks_verdict verdict = config ? ks_permissions_ask_once(config->openfga, arguments[0],
+                                                          arguments[1], arguments[2], error)
+                                : KS_UNKNOWN;
     if (verdict == KS_UNKNOWN)
         return KS_EXIT_ERROR;
     g_print("%s\n", verdict == KS_ALLOWED ? "allowed" : "denied");

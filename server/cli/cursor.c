@@ -12,9 +12,9 @@ static int run_cursor(const ks_invocation *invocation, GError **error)
     g_auto(ks_cursor) cursor = {0};
     if (!ks_cursor_open(&cursor, g_strstrip(invocation->arguments[0]), keyring, error))
         return KS_EXIT_NO;
-    g_autoptr(GString) shown = g_string_new(NULL);
-    ks_cursor_show(&cursor, shown);
-    g_print("%s\n", shown->str);
+    g_autoptr(GString) json = g_string_new(NULL);
+    ks_cursor_show(&cursor, json);
+    g_print("%s\n", json->str);
     return KS_EXIT_OK;
 }
 

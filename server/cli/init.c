@@ -7,7 +7,7 @@
 
 enum { INIT_TIMEOUT = 120 * G_USEC_PER_SEC };
 
-/* A URL that may hold a password stays out of the file. */
+/* A URL that may hold a password is replaced by a variable, to keep it out of the file. */
 static char *database_setting(const char *text)
 {
     g_auto(ks_url) url = {0};

@@ -1,4 +1,4 @@
-/* `keysetd migrate` adds, removes or lists the indexes that built-in lists need. */
+/* `keysetd migrate` adds, removes or lists the indexes that the built-in lists need. */
 #include "server/cli/commands.h"
 
 static gboolean create_tables, with_columns, blocking, print_only;
@@ -11,13 +11,12 @@ static void print_line(const char *line, G_GNUC_UNUSED void *data)
 
 static int run_migrate(const ks_invocation *invocation, GError **error)
 {
-    static const char *const actions[] = {"up", "down", "status"};
-    ks_migrate_action action = KS_MIGRATE_UP;
-    while (!g_str_equal(invocation->arguments[0], actions[action])) {
-        if (action++ == KS_MIGRATE_STATUS) {
-            ks_config_fail(error, invocation->arguments[0], "migrate takes up, down or status");
-            return KS_EXIT_ERROR;
-        }
+    static const char *const actions[] = {
+        [KS_MIGRATE_UP] = "up", [KS_MIGRATE_DOWN] = "down", [KS_MIGRATE_STATUS] = "status", NULL};
+    int action = ks_find_choice(invocation->arguments[0], actions, false);
+    if (action < 0) {
+        ks_config_fail(error, invocation->arguments[0], "migrate takes up, down or status");
+        return KS_EXIT_ERROR;
     }
     g_autoptr(ks_config) config =
         ks_registry_load_config(invocation->config_path, KS_NEED_DATABASE, error);

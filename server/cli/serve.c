@@ -1,4 +1,4 @@
-/* The life of the server: it starts, reloads on SIGHUP, and stops on SIGTERM or SIGINT. */
+/* `keysetd serve` starts the server, reloads it on SIGHUP, and stops it on SIGTERM or SIGINT. */
 #include <signal.h>
 
 #include "server/cli/commands.h"
@@ -6,71 +6,74 @@
 #include "server/log.h"
 
 typedef struct {
-    const ks_config *first_config;
+    const ks_config *startup_config;
     const char *config_path;
     ks_http *http;
     ks_generation *generation;
-    ks_generation *successor; /* from a reload; it takes over once it is ready */
-    char *waiting_for;        /* what it was last said to be waiting for */
-} server;
+    ks_generation *next_generation; /* A reload has opened this. It takes over once it is ready. */
+    char *waiting_for;              /* This is the last reason for waiting that was logged. */
+} server_state;
 
-static void drop_successor(server *s)
+static void drop_next_generation(server_state *server)
 {
-    g_clear_pointer(&s->successor, ks_generation_close);
-    g_clear_pointer(&s->waiting_for, g_free);
+    g_clear_pointer(&server->next_generation, ks_generation_close);
+    g_clear_pointer(&server->waiting_for, g_free);
 }
 
-static void server_clear(server *s)
+static void server_clear(server_state *server)
 {
-    g_clear_pointer(&s->http, ks_http_stop);
-    drop_successor(s);
-    g_clear_pointer(&s->generation, ks_generation_close);
+    g_clear_pointer(&server->http, ks_http_stop);
+    drop_next_generation(server);
+    g_clear_pointer(&server->generation, ks_generation_close);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(server, server_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(server_state, server_clear)
 
-static void begin_reload(server *s)
+static void begin_reload(server_state *server)
 {
-    drop_successor(s);
-    s->generation->metrics->is_stale = true;
+    drop_next_generation(server);
+    server->generation->metrics->is_stale = true;
     g_autoptr(GError) error = NULL;
-    g_autoptr(ks_config) config = ks_registry_load_config(s->config_path, KS_NEED_ALL, &error);
-    s->successor = config ? ks_generation_open(config, NULL, s->generation, &error) : NULL;
-    if (!s->successor)
+    g_autoptr(ks_config) config = ks_registry_load_config(server->config_path, KS_NEED_ALL, &error);
+    server->next_generation =
+        config ? ks_generation_open(config, NULL, server->generation, &error) : NULL;
+    if (!server->next_generation)
         g_warning("not reloaded: %s", error->message);
-    else if (!g_str_equal(config->listen, s->first_config->listen) ||
-             config->max_connections != s->first_config->max_connections)
+    else if (!g_str_equal(config->listen, server->startup_config->listen) ||
+             config->max_connections != server->startup_config->max_connections)
         g_warning("listen and max_connections change only at a restart");
 }
 
-static void try_to_finish_reload(server *s)
+static void try_to_finish_reload(server_state *server)
 {
     g_autoptr(GError) error = NULL;
-    if (!ks_generation_is_ready(s->successor, &error)) {
-        if (g_strcmp0(s->waiting_for, error->message) != 0)
+    if (!ks_generation_is_ready(server->next_generation, &error)) {
+        if (g_strcmp0(server->waiting_for, error->message) != 0)
             g_message("the reload waits: %s", error->message);
-        g_free(s->waiting_for);
-        s->waiting_for = g_strdup(error->message);
+        g_free(server->waiting_for);
+        server->waiting_for = g_strdup(error->message);
         return;
     }
-    s->generation->metrics->is_stale = false;
-    ks_http_switch_generation(s->http, s->successor);
-    ks_generation_close(s->generation);
-    s->generation = g_steal_pointer(&s->successor);
+    server->generation->metrics->is_stale = false;
+    ks_http_switch_generation(server->http, server->next_generation);
+    ks_generation_close(server->generation);
+    server->generation = g_steal_pointer(&server->next_generation);
     g_message("reloaded");
 }
 
-static void follow_signals(server *s, const sigset_t *signals)
+static void handle_signals(server_state *server, const sigset_t *signals)
 {
-    static const struct timespec retry = {.tv_nsec = 200 * 1000 * 1000};
+    static const struct timespec retry_interval = {.tv_nsec = 200 * 1000 * 1000};
     for (;;) {
-        int received = sigtimedwait(signals, NULL, s->successor ? &retry : NULL);
-        if (received == SIGTERM || received == SIGINT || (received == SIGHUP && !s->config_path))
+        int received =
+            sigtimedwait(signals, NULL, server->next_generation ? &retry_interval : NULL);
+        if (received == SIGTERM || received == SIGINT ||
+            (received == SIGHUP && !server->config_path))
             return;
         if (received == SIGHUP)
-            begin_reload(s);
-        if (s->successor)
-            try_to_finish_reload(s);
+            begin_reload(server);
+        if (server->next_generation)
+            try_to_finish_reload(server);
     }
 }
 
@@ -78,7 +81,7 @@ static void follow_signals(server *s, const sigset_t *signals)
 static int serve(const ks_config *config, const char *config_path, const ks_demo *demo,
                  GError **error)
 {
-    /* Blocked before any thread starts, so that only follow_signals() sees them. */
+    /* The signals are blocked before any thread starts, so that only handle_signals() sees them. */
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
@@ -87,16 +90,17 @@ static int serve(const ks_config *config, const char *config_path, const ks_demo
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     ks_log_install();
 
-    g_auto(server) s = {.first_config = config, .config_path = config_path};
-    s.generation = ks_generation_open(config, demo, NULL, error);
-    s.http = s.generation ? ks_http_start(config->listen, s.generation, error) : NULL;
-    if (!s.http)
+    g_auto(server_state) server = {.startup_config = config, .config_path = config_path};
+    server.generation = ks_generation_open(config, demo, NULL, error);
+    server.http =
+        server.generation ? ks_http_start(config->listen, server.generation, error) : NULL;
+    if (!server.http)
         return KS_EXIT_ERROR;
 
     if (demo)
-        demo->on_start(config, ks_http_url(s.http));
-    g_message("listening on %s", ks_http_url(s.http));
-    follow_signals(&s, &signals);
+        demo->on_start(config, ks_http_url(server.http));
+    g_message("listening on %s", ks_http_url(server.http));
+    handle_signals(&server, &signals);
     g_message("stopping");
     return KS_EXIT_OK;
 }

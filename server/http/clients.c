@@ -9,21 +9,25 @@
 
 enum {
     CHECK_INTERVAL = 100 * 1000,
-    IDLE_TIMEOUT = 75 * G_USEC_PER_SEC, /* longer than nginx keeps an idle upstream connection */
-    SHORT_TIMEOUT = G_USEC_PER_SEC,     /* with a silent peer, when full or stopping */
+    /* This is longer than nginx keeps an idle upstream connection. */
+    IDLE_TIMEOUT = 75 * G_USEC_PER_SEC,
+    /* A silent client gets this long when the server is full or stopping. */
+    SHORT_TIMEOUT = G_USEC_PER_SEC,
 
-    /* The parts of a step. */
-    STAGE_BITS = 3,
-    HUNG_UP = 4,
-    ONE_STEP = 8,
+    /* These are the parts of a client's `state`. */
+    STAGE_MASK = 3,
+    DISCONNECTED = 4,
+    ONE_TRANSITION = 8,
 };
+
+G_STATIC_ASSERT((int)KS_CLIENT_IDLE <= (int)STAGE_MASK);
 
 struct ks_http_clients {
     _Atomic(const ks_generation *) generation;
     ks_metrics *metrics;
     unsigned limit;
     ks_ticker *monitor;
-    pthread_mutex_t lock; /* guards the rest */
+    pthread_mutex_t lock; /* This guards the fields below. */
     GQueue all;
     unsigned n_over_limit;
     int64_t timeout;
@@ -42,20 +46,20 @@ void ks_http_client_refuse(const ks_http_client *client, const ks_problem *probl
 
 bool ks_http_client_enter(ks_http_client *client, ks_http_client_stage stage)
 {
-    unsigned step = client->step & ~HUNG_UP;
-    return atomic_compare_exchange_strong(&client->step, &step,
-                                          (step & ~STAGE_BITS) + ONE_STEP + stage);
+    unsigned state = client->state & ~DISCONNECTED;
+    return atomic_compare_exchange_strong(&client->state, &state,
+                                          (state & ~STAGE_MASK) + ONE_TRANSITION + stage);
 }
 
-static void hang_up(ks_http_clients *clients, ks_http_client *client, unsigned step)
+static void disconnect(ks_http_clients *clients, ks_http_client *client, unsigned state)
 {
     static const ks_problem too_slow = {408, "request_timeout",
                                         "The request did not arrive in time.", 0};
-    if (!atomic_compare_exchange_strong(&client->step, &step, step | HUNG_UP))
+    if (!atomic_compare_exchange_strong(&client->state, &state, state | DISCONNECTED))
         return;
-    if ((step & STAGE_BITS) == KS_CLIENT_SENDING)
+    if ((state & STAGE_MASK) == KS_CLIENT_SENDING)
         ks_http_client_refuse(client, &too_slow);
-    if ((step & STAGE_BITS) != KS_CLIENT_IDLE)
+    if ((state & STAGE_MASK) != KS_CLIENT_IDLE)
         clients->metrics->refusals[KS_REFUSED_SLOW]++;
     shutdown(client->socket, SHUT_RDWR);
 }
@@ -68,20 +72,20 @@ static int64_t timeout_for(const ks_http_clients *clients, const ks_http_client 
     return stage == KS_CLIENT_IDLE ? IDLE_TIMEOUT : clients->timeout;
 }
 
-static void inspect(ks_http_clients *clients, ks_http_client *client, int64_t now)
+static void check_client(ks_http_clients *clients, ks_http_client *client, int64_t now)
 {
-    unsigned step = client->step;
-    if (step != client->seen_step) {
-        client->seen_step = step;
+    unsigned state = client->state;
+    if (state != client->seen_state) {
+        client->seen_state = state;
         client->seen_since = now;
-    } else if ((step & STAGE_BITS) == KS_CLIENT_WAITING) {
+    } else if ((state & STAGE_MASK) == KS_CLIENT_WAITING) {
         if (poll(&(struct pollfd){.fd = client->socket, .events = POLLRDHUP}, 1, 0) > 0) {
             client->has_left = true;
             client->request_context.is_cancelled = true;
         }
-    } else if (!(step & HUNG_UP) &&
-               now - client->seen_since >= timeout_for(clients, client, step & STAGE_BITS)) {
-        hang_up(clients, client, step);
+    } else if (!(state & DISCONNECTED) &&
+               now - client->seen_since >= timeout_for(clients, client, state & STAGE_MASK)) {
+        disconnect(clients, client, state);
     }
 }
 
@@ -90,10 +94,10 @@ static void check_clients(void *data)
     ks_http_clients *clients = data;
     pthread_mutex_lock(&clients->lock);
     int64_t now = g_get_monotonic_time();
-    for (GList *place = clients->all.head; place; place = place->next)
-        inspect(clients, place->data, now);
+    for (GList *node = clients->all.head; node; node = node->next)
+        check_client(clients, node->data, now);
     pthread_mutex_unlock(&clients->lock);
-    ks_log_flush(); /* of lines that a slow request is keeping waiting */
+    ks_log_flush(); /* A slow request must not keep the log lines of others in the buffer. */
 }
 
 ks_http_clients *ks_http_clients_new(const ks_generation *generation, unsigned limit)
@@ -115,11 +119,11 @@ void ks_http_clients_free(ks_http_clients *clients)
 ks_http_client *ks_http_clients_add(ks_http_clients *clients, int socket)
 {
     ks_http_client *client = g_new(ks_http_client, 1);
-    *client = (ks_http_client){socket, .seen_since = g_get_monotonic_time(), .place.data = client};
+    *client = (ks_http_client){socket, .seen_since = g_get_monotonic_time(), .node.data = client};
     pthread_mutex_lock(&clients->lock);
     client->is_over_limit = clients->all.length - clients->n_over_limit >= clients->limit;
     clients->n_over_limit += client->is_over_limit;
-    g_queue_push_tail_link(&clients->all, &client->place);
+    g_queue_push_tail_link(&clients->all, &client->node);
     clients->metrics->connections++;
     pthread_mutex_unlock(&clients->lock);
     return client;
@@ -127,15 +131,18 @@ ks_http_client *ks_http_clients_add(ks_http_clients *clients, int socket)
 
 void ks_http_clients_remove(ks_http_clients *clients, ks_http_client *client)
 {
+    g_assert(!client->generation);
     pthread_mutex_lock(&clients->lock);
     clients->n_over_limit -= client->is_over_limit;
-    g_queue_unlink(&clients->all, &client->place);
+    g_queue_unlink(&clients->all, &client->node);
     clients->metrics->connections--;
     pthread_mutex_unlock(&clients->lock);
     g_free(client);
 }
 
-/* A hazard pointer: unlike a reference count, it writes nothing that other requests share. */
+/*
+ * This is a hazard pointer. Unlike a reference count, it writes nothing that other requests share.
+ */
 const ks_generation *ks_http_client_hold_generation(ks_http_clients *clients,
                                                     ks_http_client *client)
 {
@@ -151,17 +158,18 @@ void ks_http_client_release_generation(ks_http_client *client)
     atomic_store_explicit(&client->generation, NULL, memory_order_release);
 }
 
-typedef bool (*client_test)(const ks_http_clients *clients, const ks_http_client *client);
+typedef bool (*client_predicate)(const ks_http_clients *clients, const ks_http_client *client);
 
-static void wait_while_any(ks_http_clients *clients, client_test test, int64_t deadline)
+/* This polls, because signalling a condition variable would put a lock on every request's path. */
+static void wait_while_any(ks_http_clients *clients, client_predicate predicate, int64_t deadline)
 {
     for (;; g_usleep(2000)) {
         pthread_mutex_lock(&clients->lock);
-        GList *place = clients->all.head;
-        while (place && !test(clients, place->data))
-            place = place->next;
+        GList *node = clients->all.head;
+        while (node && !predicate(clients, node->data))
+            node = node->next;
         pthread_mutex_unlock(&clients->lock);
-        if (!place || g_get_monotonic_time() > deadline)
+        if (!node || g_get_monotonic_time() > deadline)
             return;
     }
 }
@@ -183,11 +191,11 @@ void ks_http_clients_switch_generation(ks_http_clients *clients, const ks_genera
 
 static bool is_active(G_GNUC_UNUSED const ks_http_clients *clients, const ks_http_client *client)
 {
-    unsigned step = client->step;
-    if ((step & STAGE_BITS) == KS_CLIENT_SENDING)
-        return step != client->seen_step ||
+    unsigned state = client->state;
+    if ((state & STAGE_MASK) == KS_CLIENT_SENDING)
+        return state != client->seen_state ||
                g_get_monotonic_time() - client->seen_since < SHORT_TIMEOUT;
-    return (step & STAGE_BITS) != KS_CLIENT_IDLE;
+    return (state & STAGE_MASK) != KS_CLIENT_IDLE;
 }
 
 void ks_http_clients_drain(ks_http_clients *clients)

@@ -1,4 +1,7 @@
-/* One request, from its target and headers to the response that is queued and the line logged. */
+/*
+ * An exchange is one request and its response. This module routes the request, adds the headers,
+ * queues the response and logs it. An exchange belongs to the thread of its connection.
+ */
 #pragma once
 
 #include "server/http/clients.h"
@@ -13,15 +16,16 @@ typedef struct {
     struct MHD_Connection *connection;
     ks_http_client *client;
     ks_request_target target;
-    const ks_list *list; /* NULL for any other route */
+    const ks_list *list; /* This is NULL for a route that is not a list. */
     ks_claims *claims;   /* This keeps the request's claims alive. It may be NULL. */
     ks_request request;
     ks_response response;
-    const char *const *extra_headers; /* name, value, ... NULL; may be NULL */
-    bool is_last;                     /* on its connection */
+    /* These alternate between name and value, and end with NULL. The pointer may be NULL too. */
+    const char *const *extra_headers;
+    bool is_last; /* The connection closes after this response. */
     char id[KS_MAX_ID_LENGTH + 1];
     int64_t elapsed;
 } ks_exchange;
 
 /* The caller has set `generation`, `connection`, `client` and `is_last`, and zeroed the rest. */
-enum MHD_Result ks_exchange_answer(ks_exchange *x, const char *method, const char *target);
+enum MHD_Result ks_exchange_answer(ks_exchange *exchange, const char *method, const char *target);

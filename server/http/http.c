@@ -13,8 +13,8 @@ enum {
     MAX_HEAD_SIZE = 26 << 10,
     FIELD_OVERHEAD = 64,
 
-    SPARE_CONNECTIONS = 64, /* on which to tell clients that there is no room */
-    THREAD_STACK = 1 << 20,
+    SPARE_CONNECTIONS = 64, /* These are for telling further clients that the server is full. */
+    THREAD_STACK_SIZE = 1 << 20,
 };
 
 struct ks_http {
@@ -24,15 +24,15 @@ struct ks_http {
     atomic_bool is_stopping;
 };
 
-/* One request, from its first line until its response has gone out. */
+/* This lives from the first line of a request until its response has been sent. */
 typedef struct {
     ks_http_client *client;
     bool has_headers;
     char target[];
-} arrival;
+} pending_request;
 
-static const union MHD_ConnectionInfo *info(struct MHD_Connection *connection,
-                                            enum MHD_ConnectionInfoType type)
+static const union MHD_ConnectionInfo *connection_info(struct MHD_Connection *connection,
+                                                       enum MHD_ConnectionInfoType type)
 {
     return MHD_get_connection_info(connection, type);
 }
@@ -43,45 +43,60 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     ks_http *http = data;
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
         *client = ks_http_clients_add(
-            http->clients, info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+            http->clients,
+            connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     else
         ks_http_clients_remove(http->clients, *client);
+}
+
+/*
+ * After on_target(), the library makes a record for each query argument in the connection's fixed
+ * memory, and never answers if a few hundred of them fill it. target.c parses a copy of the query,
+ * so the library's own is cut short. The text is in the library's read buffer, which is writable
+ * although the callback's parameter is const.
+ *
+ * The library has no option to skip this parsing. More memory would cost every request, because
+ * the library clears all of it each time, and a 16 KiB URL can need 1 MiB of records.
+ */
+static void hide_query_from_library(const char *target)
+{
+    char *query = strchr(target, '?');
+    if (query)
+        query[1] = '\0';
 }
 
 static void *on_target(G_GNUC_UNUSED void *data, const char *target,
                        struct MHD_Connection *connection)
 {
     size_t size = strlen(target) + 1;
-    arrival *request = g_malloc0(sizeof *request + size);
-    request->client = info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    pending_request *request = g_malloc0(sizeof *request + size);
+    request->client =
+        connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     ks_http_client_enter(request->client, KS_CLIENT_SENDING);
     memcpy(request->target, target, size);
-    /*
-     * The library would go on to split the query into its fixed memory, and hang when a few
-     * hundred arguments fill that. The text is in its own buffer, so leave it none to split.
-     */
-    char *query = strchr(target, '?');
-    if (query)
-        query[1] = '\0';
+    hide_query_from_library(target);
     return request;
 }
 
-/* How much of the connection's memory the request takes. The library copies the cookies. */
+/*
+ * Returns how much of the connection's memory the request takes. Cookies count twice, because the
+ * library copies them.
+ */
 static size_t head_size(struct MHD_Connection *connection)
 {
     const char *cookies = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Cookie");
     int fields =
         MHD_get_connection_values(connection, MHD_HEADER_KIND | MHD_COOKIE_KIND, NULL, NULL);
-    return info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size +
+    return connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size +
            fields * FIELD_OVERHEAD + (cookies ? strlen(cookies) : 0);
 }
 
-static enum MHD_Result refuse_head(const ks_exchange *x, const char *target)
+static enum MHD_Result refuse_large_head(const ks_exchange *exchange, const char *target)
 {
     static const ks_problem too_large = {431, "headers_too_large",
                                          "The URL and the headers take more than 26 KiB.", 0};
-    x->generation->metrics->refusals[KS_REFUSED_LARGE]++;
-    ks_http_client_refuse(x->client,
+    exchange->generation->metrics->refusals[KS_REFUSED_LARGE]++;
+    ks_http_client_refuse(exchange->client,
                           strlen(target) > KS_MAX_TARGET_LENGTH ? &ks_url_too_long : &too_large);
     return MHD_NO;
 }
@@ -93,8 +108,11 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   void **context)
 {
     ks_http *http = data;
-    arrival *request = *context;
-    /* An answer to the first call closes the connection: right only if a body is on its way. */
+    pending_request *request = *context;
+    /*
+     * The library closes the connection if its first call is answered, so the answer waits for the
+     * second. A request with a body is answered at once, so that its body is never read.
+     */
     const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
     if (!request->has_headers && !(length && !g_str_equal(length, "0")) &&
         !MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding")) {
@@ -106,22 +124,22 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     if (!ks_http_client_enter(client, KS_CLIENT_WAITING))
         return MHD_NO;
 
-    ks_exchange x = {.generation = ks_http_client_hold_generation(http->clients, client),
-                     .connection = connection,
-                     .client = client,
-                     .is_last = client->is_over_limit || http->is_stopping};
+    ks_exchange exchange = {.generation = ks_http_client_hold_generation(http->clients, client),
+                            .connection = connection,
+                            .client = client,
+                            .is_last = client->is_over_limit || http->is_stopping};
     enum MHD_Result result = head_size(connection) > MAX_HEAD_SIZE
-                                 ? refuse_head(&x, request->target)
-                                 : ks_exchange_answer(&x, method, request->target);
+                                 ? refuse_large_head(&exchange, request->target)
+                                 : ks_exchange_answer(&exchange, method, request->target);
     ks_http_client_release_generation(client);
-    ks_http_client_enter(client, KS_CLIENT_READING);
+    ks_http_client_enter(client, KS_CLIENT_RECEIVING);
     return result;
 }
 
 static void on_completion(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
                           void **context, G_GNUC_UNUSED enum MHD_RequestTerminationCode reason)
 {
-    g_autofree arrival *request = g_steal_pointer(context);
+    g_autofree pending_request *request = g_steal_pointer(context);
     if (request)
         ks_http_client_enter(request->client, KS_CLIENT_IDLE);
 }
@@ -181,8 +199,8 @@ static int listen_on(const char *address, char **url, GError **error)
     return listener;
 }
 
-/* Clients must not take the descriptors that the databases need. */
-static unsigned allow_connections(const ks_config *config)
+/* Returns how many clients to allow, leaving the descriptors that the databases need. */
+static unsigned raise_file_limit(const ks_config *config)
 {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
@@ -204,7 +222,7 @@ ks_http *ks_http_start(const char *address, const ks_generation *generation, GEr
         return NULL;
 
     g_autofree ks_http *http = g_new0(ks_http, 1);
-    unsigned limit = allow_connections(generation->service->config);
+    unsigned limit = raise_file_limit(generation->service->config);
     http->clients = ks_http_clients_new(generation, limit);
     /* clang-format off */
     http->daemon = MHD_start_daemon(
@@ -213,7 +231,7 @@ ks_http *ks_http_start(const char *address, const ks_generation *generation, GEr
         MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, limit + SPARE_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
-        MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK,
+        MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_SIZE,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
         MHD_OPTION_URI_LOG_CALLBACK, on_target, http,
         MHD_OPTION_NOTIFY_COMPLETED, on_completion, http,
@@ -241,7 +259,7 @@ const char *ks_http_url(const ks_http *http)
 void ks_http_stop(ks_http *http)
 {
     http->is_stopping = true;
-    /* The library may still be polling the socket, so it is shut now and closed later. */
+    /* The library may still be polling the socket, so it is shut down now and closed later. */
     int listener = MHD_quiesce_daemon(http->daemon);
     shutdown(listener, SHUT_RDWR);
     ks_http_clients_drain(http->clients);

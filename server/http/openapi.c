@@ -3,11 +3,12 @@
 #include "config/reserved.h"
 #include "server/http/routes.h"
 
-static json_t *describe(const ks_exchange *x, GError **error)
+static json_t *describe(const ks_exchange *exchange, GError **error)
 {
-    const ks_service *service = x->generation->service;
-    json_auto_t *document = ks_openapi_new(service->config->auth, x->generation->demo != NULL);
-    g_auto(ks_session) session = {.db = service->pager.db, .deadline = x->request.deadline};
+    const ks_service *service = exchange->generation->service;
+    json_auto_t *document =
+        ks_openapi_new(service->config->auth, exchange->generation->demo != NULL);
+    g_auto(ks_session) session = {.db = service->pager.db, .deadline = exchange->request.deadline};
     for (size_t i = 0; i < service->n_providers; i++) {
         const ks_open_provider *open = &service->providers[i];
         if (!open->provider->describe(open->state, &session, document, error))
@@ -16,21 +17,21 @@ static json_t *describe(const ks_exchange *x, GError **error)
     return json_incref(document);
 }
 
-static void answer_document(ks_exchange *x)
+static void answer_document(ks_exchange *exchange)
 {
     g_autoptr(GError) error = NULL;
-    json_auto_t *document = describe(x, &error);
+    json_auto_t *document = describe(exchange, &error);
     if (!document) {
         ks_problem problem = ks_problem_of(error);
-        ks_problem_write(&problem, &x->response);
+        ks_problem_write(&problem, &exchange->response);
         return;
     }
-    x->response.status = 200;
-    x->response.content_type = "application/json";
-    ks_openapi_write(document, x->response.body);
+    exchange->response.status = 200;
+    exchange->response.content_type = "application/json";
+    ks_openapi_write(document, exchange->response.body);
 }
 
-ks_handler ks_route_openapi(const ks_exchange *x)
+ks_handler ks_route_openapi(const ks_exchange *exchange)
 {
-    return g_str_equal(x->target.path, KS_OPENAPI_PATH) ? answer_document : NULL;
+    return g_str_equal(exchange->target.path, KS_OPENAPI_PATH) ? answer_document : NULL;
 }

@@ -4,9 +4,9 @@
 #include "server/http/exchange.h"
 
 /* Fills in the exchange's response. */
-typedef void (*ks_handler)(ks_exchange *x);
+typedef void (*ks_handler)(ks_exchange *exchange);
 
 /* Each returns its handler for the exchange's path, or NULL if the path is not one of its own. */
-ks_handler ks_route_health(const ks_exchange *x);
-ks_handler ks_route_openapi(const ks_exchange *x);
-ks_handler ks_route_web_page(const ks_exchange *x);
+ks_handler ks_route_health(const ks_exchange *exchange);
+ks_handler ks_route_openapi(const ks_exchange *exchange);
+ks_handler ks_route_web_page(const ks_exchange *exchange);

@@ -3,7 +3,7 @@
 #include <microhttpd.h>
 #include <string.h>
 
-/* In place. An escape that is none, as in "100%", stays as it is. */
+/* Decodes in place if the result is valid UTF-8. A malformed escape, as in "100%", is kept. */
 static const char *decode(ks_request_target *target, char *text, bool *was_invalid)
 {
     size_t length = MHD_http_unescape(text);
@@ -33,7 +33,7 @@ void ks_target_parse(ks_request_target *target, const char *text)
             continue;
         char *name = strsep(&value, "=");
         ks_argument argument = {0};
-        /* An absent value is an empty string of its own, so that repeats can be told apart. */
+        /* An absent value gets its own empty string, because repeats are told apart by address. */
         value = value ? value : g_string_chunk_insert(target->text, "");
         argument.name = decode(target, name, &argument.was_invalid);
         argument.value = decode(target, value, &argument.was_invalid);
@@ -48,37 +48,38 @@ void ks_target_clear(ks_request_target *target)
     g_string_chunk_free(target->text);
 }
 
-static char *copy(ks_request_target *target, const char *text, size_t length)
+static char *copy_text(ks_request_target *target, const char *text, size_t length)
 {
     return g_string_chunk_insert_len(target->text, text, (gssize)length);
 }
 
-/* The number of parameters if the path matches, and else -1. `arguments` may be NULL. */
-static int match(ks_request_target *target, const char *pattern, GArray *arguments)
+/* Returns the number of parameters if the path matches, or else -1. `arguments` may be NULL. */
+static int match_path(ks_request_target *target, const char *pattern, GArray *arguments)
 {
     int count = 0;
     const char *path = target->path;
     while (*pattern == '/' && *path == '/') {
-        size_t wanted = strcspn(++pattern, "/"), given = strcspn(++path, "/");
+        size_t pattern_length = strcspn(++pattern, "/"), path_length = strcspn(++path, "/");
         ks_argument argument = {0};
-        if (*pattern == '{' && given > 0) {
+        if (*pattern == '{' && path_length > 0) {
             count++;
             if (arguments) {
-                argument.name = copy(target, pattern + 1, wanted - 2);
-                argument.value = decode(target, copy(target, path, given), &argument.was_invalid);
+                argument.name = copy_text(target, pattern + 1, pattern_length - 2);
+                argument.value =
+                    decode(target, copy_text(target, path, path_length), &argument.was_invalid);
                 g_array_append_val(arguments, argument);
             }
         } else {
-            bool is_escaped = memchr(path, '%', given) != NULL;
-            const char *segment =
-                is_escaped ? decode(target, copy(target, path, given), &argument.was_invalid)
-                           : path;
-            if ((is_escaped ? strlen(segment) : given) != wanted ||
-                memcmp(segment, pattern, wanted) != 0)
+            bool is_escaped = memchr(path, '%', path_length) != NULL;
+            const char *segment = is_escaped ? decode(target, copy_text(target, path, path_length),
+                                                      &argument.was_invalid)
+                                             : path;
+            if ((is_escaped ? strlen(segment) : path_length) != pattern_length ||
+                memcmp(segment, pattern, pattern_length) != 0)
                 return -1;
         }
-        pattern += wanted;
-        path += given;
+        pattern += pattern_length;
+        path += path_length;
     }
     return *pattern || *path ? -1 : count;
 }
@@ -86,16 +87,16 @@ static int match(ks_request_target *target, const char *pattern, GArray *argumen
 const ks_list *ks_target_find_list(ks_request_target *target, const GPtrArray *lists)
 {
     const ks_list *best = NULL;
-    int fewest = INT_MAX;
-    for (guint i = 0; i < lists->len && fewest > 0; i++) {
+    int fewest_parameters = INT_MAX;
+    for (guint i = 0; i < lists->len && fewest_parameters > 0; i++) {
         const ks_list *list = lists->pdata[i];
-        int count = match(target, list->path, NULL);
-        if (count >= 0 && count < fewest) {
+        int count = match_path(target, list->path, NULL);
+        if (count >= 0 && count < fewest_parameters) {
             best = list;
-            fewest = count;
+            fewest_parameters = count;
         }
     }
-    if (best && fewest > 0)
-        match(target, best->path, target->path_arguments);
+    if (best && fewest_parameters > 0)
+        match_path(target, best->path, target->path_arguments);
     return best;
 }

@@ -1,10 +1,13 @@
-/* A request's target, such as /projects/7/documents?sort=title, taken apart and routed. */
+/*
+ * Parses a request's target, such as /projects/7/documents?sort=title, and finds its list. The
+ * target owns all the text that it points to.
+ */
 #pragma once
 
 #include "api/list.h"
 
 typedef struct {
-    char *path;        /* as it was sent */
+    char *path;        /* This is not decoded, so that %2F can be told from a slash. */
     GArray *arguments; /* of ks_argument */
     GArray *path_arguments;
     GStringChunk *text;
@@ -13,6 +16,8 @@ typedef struct {
 void ks_target_parse(ks_request_target *target, const char *text);
 void ks_target_clear(ks_request_target *target);
 
-/* The list whose path matches, or NULL; fixed segments win over parameters. Fills path_arguments.
+/*
+ * Returns the list whose path matches, or NULL, and fills in `path_arguments`. If several match,
+ * the one with the fewest parameters wins.
  */
 const ks_list *ks_target_find_list(ks_request_target *target, const GPtrArray *lists);

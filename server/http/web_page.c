@@ -8,19 +8,19 @@
 static const char INDEX_FILE[] = "/web/page/index.html";
 static const char USERS_PATH[] = "/web/users.json";
 
-static const char POLICY[] =
+static const char SECURITY_POLICY[] =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'";
 
-static void send_text(ks_exchange *x, const char *type, const char *text)
+static void send_text(ks_exchange *exchange, const char *type, const char *text)
 {
-    static const char *const headers[] = {"Content-Security-Policy", POLICY, "Referrer-Policy",
-                                          "no-referrer", NULL};
-    x->extra_headers = headers;
-    x->response.status = 200;
-    x->response.content_type = type;
-    g_string_assign(x->response.body, text);
+    static const char *const headers[] = {"Content-Security-Policy", SECURITY_POLICY,
+                                          "Referrer-Policy", "no-referrer", NULL};
+    exchange->extra_headers = headers;
+    exchange->response.status = 200;
+    exchange->response.content_type = type;
+    g_string_assign(exchange->response.body, text);
 }
 
 static const char *content_type_of(const char *path)
@@ -48,14 +48,14 @@ static const ks_web_file *find_file(const char *path)
     return NULL;
 }
 
-static void answer_file(ks_exchange *x)
+static void answer_file(ks_exchange *exchange)
 {
-    const ks_web_file *file = find_file(x->target.path);
+    const ks_web_file *file = find_file(exchange->target.path);
     g_assert(file);
-    send_text(x, content_type_of(file->path), file->text);
+    send_text(exchange, content_type_of(file->path), file->text);
 }
 
-static bool names_loopback(const char *host_header)
+static bool is_loopback_host(const char *host_header)
 {
     g_autofree char *url = g_strconcat("http://", host_header, NULL);
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
@@ -66,23 +66,23 @@ static bool names_loopback(const char *host_header)
  * Lists the users that the page may switch between, of whom only the demo has any. The Host header
  * is checked so that another web site cannot read their tokens by DNS rebinding.
  */
-static void answer_users(ks_exchange *x)
+static void answer_users(ks_exchange *exchange)
 {
-    const ks_demo *demo = x->generation->demo;
-    if (demo &&
-        !names_loopback(MHD_lookup_connection_value(x->connection, MHD_HEADER_KIND, "Host")))
+    const ks_demo *demo = exchange->generation->demo;
+    if (demo && !is_loopback_host(
+                    MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, "Host")))
         ks_problem_write(&(ks_problem){403, "forbidden",
                                        "The demo gives its tokens only to a loopback Host.", 0},
-                         &x->response);
+                         &exchange->response);
     else
-        send_text(x, "application/json", demo ? demo->users_json : "[]");
+        send_text(exchange, "application/json", demo ? demo->users_json : "[]");
 }
 
-ks_handler ks_route_web_page(const ks_exchange *x)
+ks_handler ks_route_web_page(const ks_exchange *exchange)
 {
-    if (!x->generation->service->config->page)
+    if (!exchange->generation->service->config->page)
         return NULL;
-    if (g_str_equal(x->target.path, USERS_PATH))
+    if (g_str_equal(exchange->target.path, USERS_PATH))
         return answer_users;
-    return find_file(x->target.path) ? answer_file : NULL;
+    return find_file(exchange->target.path) ? answer_file : NULL;
 }

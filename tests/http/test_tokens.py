@@ -27,7 +27,7 @@ def encode(part) -> str:
     return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
-class Site:
+class Verifier:
     """A server for one algorithm, and the means to sign anything for it."""
 
     def __init__(self, algorithm: str, server: Keysetd):
@@ -57,7 +57,7 @@ class Site:
 
 
 @pytest.fixture(scope="module", params=["HS256", "RS256", "ES256"])
-def site(request, notes):
+def verifier(request, notes):
     algorithm = request.param
     settings = {"algorithm": algorithm, "issuer": ORIGIN["iss"], "audience": "notes", "cookie": "s"}
     if algorithm == "HS256":
@@ -65,92 +65,96 @@ def site(request, notes):
     else:
         settings["public_key"] = key("right", algorithm).pem
     with Keysetd(notes({"jwt": settings})) as server:
-        yield Site(algorithm, server)
+        yield Verifier(algorithm, server)
 
 
-def test_each_token_is_its_own_caller(site, caller):
+def test_each_token_is_its_own_caller(verifier, caller):
     names = ["ann", "bob", "zoë"]
-    tokens = {name: site.token(sub=name) for name in names}
-    assert [caller(site.server, bearer(tokens[name])) for name in names * 2] == names * 2
+    tokens = {name: verifier.token(sub=name) for name in names}
+    assert [caller(verifier.server, bearer(tokens[name])) for name in names * 2] == names * 2
 
 
-def test_a_typ_that_libjwt_refuses_is_named_as_the_cause(site):
-    assert site.accepts(site.token({"typ": "JWT", "kid": "any"}))
-    access_token = site.token({"typ": "at+jwt"})
-    assert site.accepts(access_token) or "no typ but JWT" in site.refusal(access_token)
+def test_a_typ_that_libjwt_refuses_is_named_as_the_cause(verifier):
+    assert verifier.accepts(verifier.token({"typ": "JWT", "kid": "any"}))
+    access_token = verifier.token({"typ": "at+jwt"})
+    assert verifier.accepts(access_token) or "no typ but JWT" in verifier.refusal(access_token)
 
 
-def test_a_wrong_signature_is_refused(site):
-    assert "signature" in site.refusal(site.token(signer="wrong"))
-    header, _, signature = site.token().split(".")
-    payload = site.token(sub="bob").split(".")[1]
-    assert "signature" in site.refusal(f"{header}.{payload}.{signature}")
+def test_a_wrong_signature_is_refused(verifier):
+    assert "signature" in verifier.refusal(verifier.token(signer="wrong"))
+    header, _, signature = verifier.token().split(".")
+    payload = verifier.token(sub="bob").split(".")[1]
+    assert "signature" in verifier.refusal(f"{header}.{payload}.{signature}")
     for blank in (b"", bytes(32), bytes(64), bytes(256), b"\xff" * 64):
-        assert "signature" in site.refusal(f"{header}.{payload}.{encode(blank)}")
+        assert "signature" in verifier.refusal(f"{header}.{payload}.{encode(blank)}")
 
 
-def test_the_token_cannot_choose_the_algorithm(site):
+def test_the_token_cannot_choose_the_algorithm(verifier):
     claims = {"sub": "ann"} | ORIGIN
-    names = {"none", "None", "HS256", "HS512", "RS256", "PS256", "ES256"} - {site.algorithm}
-    for name in [*sorted(names), site.algorithm.lower(), None, 1, [site.algorithm]]:
-        assert "algorithm" in site.refusal(site.sign({"alg": name}, claims))
-        assert "algorithm" in site.refusal(f"{encode({'alg': name})}.{encode(claims)}.")
+    names = {"none", "None", "HS256", "HS512", "RS256", "PS256", "ES256"} - {verifier.algorithm}
+    for name in [*sorted(names), verifier.algorithm.lower(), None, 1, [verifier.algorithm]]:
+        assert "algorithm" in verifier.refusal(verifier.sign({"alg": name}, claims))
+        assert "algorithm" in verifier.refusal(f"{encode({'alg': name})}.{encode(claims)}.")
 
 
-def test_a_public_key_is_no_secret(site):
-    pem = key("right", "ES256" if site.algorithm == "ES256" else "RS256").pem
-    for name in ("HS256", site.algorithm):
+def test_a_public_key_is_no_secret(verifier):
+    pem = key("right", "ES256" if verifier.algorithm == "ES256" else "RS256").pem
+    for name in ("HS256", verifier.algorithm):
         for secret in (pem, pem.strip(), ""):
             text = f"{encode({'alg': name})}.{encode({'sub': 'ann'} | ORIGIN)}"
-            site.refusal(f"{text}.{encode(hmac.digest(secret.encode(), text.encode(), 'sha256'))}")
+            verifier.refusal(
+                f"{text}.{encode(hmac.digest(secret.encode(), text.encode(), 'sha256'))}"
+            )
 
 
-def test_a_key_in_the_header_is_not_used(site):
-    offered = key("wrong", "ES256" if site.algorithm == "ES256" else "RS256").jwk()
-    assert "signature" in site.refusal(site.token({"jwk": offered}, signer="wrong"))
+def test_a_key_in_the_header_is_not_used(verifier):
+    offered = key("wrong", "ES256" if verifier.algorithm == "ES256" else "RS256").jwk()
+    assert "signature" in verifier.refusal(verifier.token({"jwk": offered}, signer="wrong"))
 
 
-def test_issuer_and_audience_must_match(site):
+def test_issuer_and_audience_must_match(verifier):
     for issuer in (None, "https://id.example", [ORIGIN["iss"]], 1):
-        assert "issuer" in site.refusal(site.token(iss=issuer))
+        assert "issuer" in verifier.refusal(verifier.token(iss=issuer))
     for audience in (None, "note", "notes2", [], ["other"], {"notes": 1}, [["notes"]]):
-        assert "audience" in site.refusal(site.token(aud=audience))
-    assert site.accepts(site.token(aud=["other", "notes"]))
+        assert "audience" in verifier.refusal(verifier.token(aud=audience))
+    assert verifier.accepts(verifier.token(aud=["other", "notes"]))
 
 
-def test_times_are_checked(site):
+def test_times_are_checked(verifier):
     now = time.time()
-    assert site.accepts(site.token(exp=now + 600.5, nbf=int(now) - 1))
+    assert verifier.accepts(verifier.token(exp=now + 600.5, nbf=int(now) - 1))
     for past in (int(now) - 1, 0, -1):
-        assert "expired" in site.refusal(site.token(exp=past))
-    assert "not valid yet" in site.refusal(site.token(nbf=now + 600))
+        assert "expired" in verifier.refusal(verifier.token(exp=past))
+    assert "not valid yet" in verifier.refusal(verifier.token(nbf=now + 600))
     for odd in ({"exp": str(int(now) + 600)}, {"exp": True}, {"nbf": "0"}, {"nbf": []}):
-        assert "numbers" in site.refusal(site.token(**odd))
+        assert "numbers" in verifier.refusal(verifier.token(**odd))
 
 
-def test_odd_tokens_are_refused(site):
-    good, header = site.token(), {"alg": site.algorithm}
-    assert site.accepts(good)
+def test_odd_tokens_are_refused(verifier):
+    good, header = verifier.token(), {"alg": verifier.algorithm}
+    assert verifier.accepts(good)
     odd = [".", "..", "...", "a.b.c", good + ".", good + "=", good + ".x", "." + good, good[:-1]]
     odd += [f"{good[:-5]}!{good[-5:]}", f"{good[:-5]} {good[-5:]}", good.rpartition(".")[0], "é"]
-    odd += [site.sign(header, body) for body in ([], "x", None, b"", b"{", b"[" * 5000, b"\xff")]
-    odd += [site.sign(head, {"sub": "ann"} | ORIGIN) for head in ([], b"", b"[" * 5000)]
-    odd += [site.token(sub="ann\0bob"), site.token({"crit": ["b64"], "b64": False})]
+    odd += [
+        verifier.sign(header, body) for body in ([], "x", None, b"", b"{", b"[" * 5000, b"\xff")
+    ]
+    odd += [verifier.sign(head, {"sub": "ann"} | ORIGIN) for head in ([], b"", b"[" * 5000)]
+    odd += [verifier.token(sub="ann\0bob"), verifier.token({"crit": ["b64"], "b64": False})]
     for token in odd:
-        site.refusal(token)
+        verifier.refusal(token)
 
 
-def test_no_changed_character_goes_unnoticed(site):
-    good = site.token()
-    assert site.accepts(good)
+def test_no_changed_character_goes_unnoticed(verifier):
+    good = verifier.token()
+    assert verifier.accepts(good)
     chance = random.Random(4)
     for at in [*chance.sample(range(len(good)), 60), *[len(good) - 1] * 20]:
         other = chance.choice("ABCDQRSTghijwxyz0123-_+/=.".replace(good[at], ""))
-        site.refusal(good[:at] + other + good[at + 1 :])
+        verifier.refusal(good[:at] + other + good[at + 1 :])
 
 
-def test_the_header_wins_over_the_cookie(site, caller):
-    ann, bob = site.token(), site.token(sub="bob")
+def test_the_header_wins_over_the_cookie(verifier, caller):
+    ann, bob = verifier.token(), verifier.token(sub="bob")
     for headers, expected in [
         ({"Cookie": f"a=1; s={bob}; z=2"}, "bob"),
         ({"Cookie": f's="{bob}"'}, "bob"),
@@ -165,15 +169,15 @@ def test_the_header_wins_over_the_cookie(site, caller):
         ({"Authorization": "Bearer"}, 401),
         ({}, 401),
     ]:
-        assert caller(site.server, headers) == expected, headers
-    assert ann not in site.server.output and bob not in site.server.output
+        assert caller(verifier.server, headers) == expected, headers
+    assert ann not in verifier.server.output and bob not in verifier.server.output
 
 
-def test_threads_do_not_mix_callers_up(site, caller):
+def test_threads_do_not_mix_callers_up(verifier, caller):
     names = ["ann", "bob"] * 40
-    tokens = [site.token(sub=name, jti=i) for i, name in enumerate(names)]
+    tokens = [verifier.token(sub=name, jti=i) for i, name in enumerate(names)]
     with ThreadPoolExecutor(8) as pool:
-        found = pool.map(lambda token: caller(site.server, bearer(token)), tokens * 3)
+        found = pool.map(lambda token: caller(verifier.server, bearer(token)), tokens * 3)
         assert list(found) == names * 3
 
 

@@ -7,7 +7,7 @@
 typedef struct {
     ks_bisheng_error code;
     unsigned status;
-    bool is_login; /* so BiSheng too sends the status */
+    bool is_login; /* For a login error, BiSheng too sends the real HTTP status. */
     const char *message;
 } known_error;
 
@@ -25,10 +25,10 @@ static const known_error known_errors[] = {
 
 static const known_error *find_known(int code)
 {
-    const known_error *known = known_errors;
-    while ((int)known->code != code)
-        known++;
-    return known;
+    for (size_t i = 0; i < G_N_ELEMENTS(known_errors); i++)
+        if ((int)known_errors[i].code == code)
+            return &known_errors[i];
+    g_assert_not_reached();
 }
 
 bool ks_bisheng_fail(GError **error, ks_bisheng_error code)

@@ -1,4 +1,6 @@
-/* BiSheng's own errors, whose GError code is its status_code, and the two ways to send any error.
+/*
+ * BiSheng's own errors, whose GError code is BiSheng's status_code, and the two forms in which its
+ * lists send any error. It keeps no state.
  */
 #pragma once
 
@@ -15,13 +17,15 @@ typedef enum {
     KS_BISHENG_NO_DEPARTMENT = 21009,
 } ks_bisheng_error;
 
-/* Both return false. */
+/* Both set `error` and return false. */
 bool ks_bisheng_fail(GError **error, ks_bisheng_error code);
 bool ks_bisheng_fail_parameters(GError **error, const json_t *validation_errors);
 
-/* As an RFC 9457 problem, with BiSheng's number as its code where there is one. */
+/* Writes an RFC 9457 problem, with BiSheng's number as its code where there is one. */
 void ks_bisheng_write_problem(const GError *error, int cursor_code, ks_response *response);
 
-/* In BiSheng's envelope, which is HTTP 200 unless the login or the server is at fault. */
+/*
+ * Writes BiSheng's envelope, whose HTTP status is 200 unless the login or the server is at fault.
+ */
 void ks_bisheng_write_error(const GError *error, int cursor_code, const json_t *validation_errors,
                             ks_response *response);

@@ -8,8 +8,8 @@ enum { HASH_SIZE = crypto_hash_sha256_BYTES };
 struct ks_signer {
     const ks_minio_config *minio;
     uint8_t key[HASH_SIZE];
-    const char *query;    /* these two follow the struct */
-    const char *preamble; /* of the text to sign */
+    const char *query;    /* These two strings are stored after the struct, in the same block. */
+    const char *preamble; /* This is the start of the text to sign. */
 };
 
 static void sign(uint8_t out[HASH_SIZE], const void *key, size_t key_size, const char *text)
@@ -22,21 +22,25 @@ static void sign(uint8_t out[HASH_SIZE], const void *key, size_t key_size, const
 
 ks_signer *ks_signer_new(const ks_minio_config *minio, time_t now)
 {
-    /* The same link for an hour lets browsers keep the image. It stays good for a week. */
+    /*
+     * A link stays the same for an hour, so that browsers can cache the image. It is valid for a
+     * week.
+     */
     now -= now % 3600;
-    char day[sizeof "20250102"], moment[sizeof "20250102T030405Z"];
+    char day[sizeof "20250102"], timestamp[sizeof "20250102T030405Z"];
     struct tm fields;
-    strftime(moment, sizeof moment, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &fields));
-    g_strlcpy(day, moment, sizeof day);
+    strftime(timestamp, sizeof timestamp, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &fields));
+    g_strlcpy(day, timestamp, sizeof day);
 
     g_autofree char *scope = g_strconcat(day, "/", minio->region, "/s3/aws4_request", NULL);
     g_autofree char *credential =
         g_strconcat(minio->access_key ? minio->access_key : "", "/", scope, NULL);
     g_autofree char *escaped = g_uri_escape_string(credential, NULL, FALSE);
-    g_autofree char *query =
-        g_strconcat("X-Amz-Algorithm=AWS4-HMAC-SHA256&X-Amz-Credential=", escaped,
-                    "&X-Amz-Date=", moment, "&X-Amz-Expires=604800&X-Amz-SignedHeaders=host", NULL);
-    g_autofree char *preamble = g_strconcat("AWS4-HMAC-SHA256\n", moment, "\n", scope, "\n", NULL);
+    g_autofree char *query = g_strconcat(
+        "X-Amz-Algorithm=AWS4-HMAC-SHA256&X-Amz-Credential=", escaped, "&X-Amz-Date=", timestamp,
+        "&X-Amz-Expires=604800&X-Amz-SignedHeaders=host", NULL);
+    g_autofree char *preamble =
+        g_strconcat("AWS4-HMAC-SHA256\n", timestamp, "\n", scope, "\n", NULL);
 
     size_t query_size = strlen(query) + 1, preamble_size = strlen(preamble) + 1;
     ks_signer *signer = g_malloc(sizeof *signer + query_size + preamble_size);
@@ -54,7 +58,7 @@ ks_signer *ks_signer_new(const ks_minio_config *minio, time_t now)
 
 void ks_signer_write(const ks_signer *signer, const char *object, GString *out)
 {
-    size_t path = out->len;
+    size_t path_start = out->len;
     g_string_append_c(out, '/');
     g_string_append_uri_escaped(out, signer->minio->bucket, NULL, FALSE);
     g_string_append_c(out, '/');
@@ -65,8 +69,8 @@ void ks_signer_write(const ks_signer *signer, const char *object, GString *out)
     uint8_t hash[HASH_SIZE];
     char hex[2 * HASH_SIZE + 1];
     g_autofree char *request =
-        g_strconcat("GET\n", out->str + path, "\n", signer->query, "\nhost:", signer->minio->host,
-                    "\n\nhost\nUNSIGNED-PAYLOAD", NULL);
+        g_strconcat("GET\n", out->str + path_start, "\n", signer->query,
+                    "\nhost:", signer->minio->host, "\n\nhost\nUNSIGNED-PAYLOAD", NULL);
     crypto_hash_sha256(hash, (const uint8_t *)request, strlen(request));
     g_autofree char *text =
         g_strconcat(signer->preamble, sodium_bin2hex(hex, sizeof hex, hash, HASH_SIZE), NULL);

@@ -1,4 +1,7 @@
-/* Links to objects in BiSheng's MinIO, presigned with AWS Signature V4 and without their host. */
+/*
+ * Writes links to objects in BiSheng's MinIO. They are presigned with AWS Signature V4, and have no
+ * host. A signer never changes once it is made.
+ */
 #pragma once
 
 #include <time.h>
@@ -7,7 +10,7 @@
 
 typedef struct ks_signer ks_signer;
 
-/* Free it with g_free. */
+/* `minio` must outlive the signer. Free it with g_free(). */
 ks_signer *ks_signer_new(const ks_minio_config *minio, time_t now);
 
 /* Appends the link, which needs no escaping in JSON. Without keys it is only the path. */

@@ -4,5 +4,5 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The positive 32-bit number in a pickled int or str, of any protocol. Anything else gives 0. */
+/* Returns the positive 32-bit number in a pickled int or str of any protocol, or else 0. */
 int64_t ks_unpickle_id(const char *bytes, size_t size);
