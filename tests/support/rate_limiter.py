@@ -1,4 +1,4 @@
-"""A gateway before the real OpenFGA that answers 429 on demand, as a hosted service would."""
+"""A gateway before the real OpenFGA that answers 429 when told to, as a hosted service would."""
 
 import socket
 import threading

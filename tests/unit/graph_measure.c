@@ -24,13 +24,13 @@ static const char model_text[] =
     "     [{'type': 'user'}, {'type': 'group', 'relation': 'member'}]}}}}]}";
 
 static int id_width;
-static int64_t lap_began;
+static int64_t timer_began;
 
 typedef struct {
     char text[64];
 } name;
 
-static name named(const char *prefix, int id, const char *suffix)
+static name make_name(const char *prefix, int id, const char *suffix)
 {
     name result;
     g_snprintf(result.text, sizeof result.text, "%s%0*d%s", prefix, id_width, id, suffix);
@@ -42,10 +42,10 @@ static void add(ks_builder *builder, name user, const char *relation, name objec
     ks_builder_add(builder, &(ks_tuple_text){user.text, relation, object.text, false}, 0, NULL);
 }
 
-static void lap(const char *what, int count)
+static void report_time(const char *what, int count)
 {
-    printf("%-44s %8.0f ns\n", what, (g_get_monotonic_time() - lap_began) * 1e3 / count);
-    lap_began = g_get_monotonic_time();
+    printf("%-44s %8.0f ns\n", what, (g_get_monotonic_time() - timer_began) * 1e3 / count);
+    timer_began = g_get_monotonic_time();
 }
 
 static long peak_megabytes(void)
@@ -58,32 +58,32 @@ static long peak_megabytes(void)
 static void fill(ks_builder *builder)
 {
     for (int i = 0; i < DOCS; i++) {
-        add(builder, named("user:", g_random_int_range(0, USERS), ""), "owner",
-            named("doc:", i, ""));
-        add(builder, named("doc:", DOCS + i / (DOCS / FOLDERS), ""), "parent",
-            named("doc:", i, ""));
+        add(builder, make_name("user:", g_random_int_range(0, USERS), ""), "owner",
+            make_name("doc:", i, ""));
+        add(builder, make_name("doc:", DOCS + i / (DOCS / FOLDERS), ""), "parent",
+            make_name("doc:", i, ""));
     }
     for (int i = 0; i < 2 * FOLDERS; i++)
-        add(builder, named("group:", i < FOLDERS / 2 ? 0 : 1 + i % GROUPS, "#member"), "viewer",
-            named("doc:", DOCS + i % FOLDERS, ""));
+        add(builder, make_name("group:", i < FOLDERS / 2 ? 0 : 1 + i % GROUPS, "#member"), "viewer",
+            make_name("doc:", DOCS + i % FOLDERS, ""));
     for (int i = 0; i < USERS; i++)
-        add(builder, named("user:", i, ""), "member", named("group:", 0, ""));
+        add(builder, make_name("user:", i, ""), "member", make_name("group:", 0, ""));
     for (int i = 0; i < VIEWERS; i++)
-        add(builder, named("user:", i + 10, ""), "viewer", named("doc:", 0, ""));
+        add(builder, make_name("user:", i + 10, ""), "viewer", make_name("doc:", 0, ""));
 }
 
 static void scan(const ks_graph *graph, const char *what, int stride)
 {
     g_autofree name *ids = g_new(name, DOCS);
     for (int i = 0; i < DOCS; i++)
-        ids[i] = named("", (int64_t)i * stride % DOCS, "");
-    name user = named("user:", 7, "");
+        ids[i] = make_name("", (int64_t)i * stride % DOCS, "");
+    name user = make_name("user:", 7, "");
     ks_name doc = ks_graph_name(graph, "doc"), viewer = ks_graph_name(graph, "viewer");
-    lap_began = g_get_monotonic_time();
+    timer_began = g_get_monotonic_time();
     g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, user.text, NULL);
     for (int i = 0; i < DOCS; i++)
         ks_evaluator_check_id(evaluator, doc, viewer, ids[i].text);
-    lap(what, DOCS);
+    report_time(what, DOCS);
 }
 
 int main(int argc, char **argv)
@@ -93,9 +93,9 @@ int main(int argc, char **argv)
     json_auto_t *model = json_loads(text, 0, NULL);
     g_autoptr(ks_builder) builder = ks_builder_new(model, NULL);
     long before = peak_megabytes();
-    lap_began = g_get_monotonic_time();
+    timer_began = g_get_monotonic_time();
     fill(builder);
-    lap("add a tuple", 1000000);
+    report_time("add a tuple", 1000000);
     printf("%-44s %8ld MB\n", "the index", peak_megabytes() - before);
 
     g_autoptr(ks_graph) graph = ks_builder_publish(builder);
@@ -103,16 +103,16 @@ int main(int argc, char **argv)
     scan(graph, "check by id, scattered", 104729);
     scan(graph, "check an object with 10,000 viewers", 0);
 
-    name user = named("user:", 7, "");
-    lap_began = g_get_monotonic_time();
+    name user = make_name("user:", 7, "");
+    timer_began = g_get_monotonic_time();
     for (int i = 0; i < USERS; i++)
         ks_evaluator_free(ks_evaluator_new(graph, user.text, NULL));
-    lap("a new evaluator", USERS);
+    report_time("a new evaluator", USERS);
     for (int i = 0; i < USERS; i++) {
-        add(builder, named("user:", i, ""), "viewer", named("doc:", 2 * DOCS + i, ""));
+        add(builder, make_name("user:", i, ""), "viewer", make_name("doc:", 2 * DOCS + i, ""));
         ks_graph_unref(graph);
         graph = ks_builder_publish(builder);
     }
-    lap("add a tuple and publish", USERS);
+    report_time("add a tuple and publish", USERS);
     return 0;
 }

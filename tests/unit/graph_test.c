@@ -1,4 +1,4 @@
-/* The index against a naive set, and what only C callers can see of graphs and evaluators. */
+/* Compares the index with a naive set, and tests what only C callers can see of an evaluator. */
 #include <pthread.h>
 
 #include "api/permission/index/builder.h"
@@ -44,12 +44,12 @@ static void test_tree(void)
             g_assert_cmpint(changed, ==, held[key] != adding);
             held[key] = adding;
         }
-        ks_tree_iter range;
+        ks_tree_iter iter;
         uint64_t found;
-        ks_tree_iter_start(&range, snapshot, 100, KEYS - 100);
+        ks_tree_iter_start(&iter, snapshot, 100, KEYS - 100);
         for (uint64_t key = 100; key <= KEYS - 100; key++)
-            g_assert_true(!then[key] || (ks_tree_iter_next(&range, &found) && found == key));
-        g_assert_false(ks_tree_iter_next(&range, &found));
+            g_assert_true(!then[key] || (ks_tree_iter_next(&iter, &found) && found == key));
+        g_assert_false(ks_tree_iter_next(&iter, &found));
         ks_block_unref(snapshot);
     }
     g_assert_null(tree);

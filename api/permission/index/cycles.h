@@ -7,6 +7,10 @@
  * the cycle, and the whole `but not` is then denied. It has two shortcuts that end in a plain "no"
  * instead, which subtracts nothing. keysetd follows it in each case, because it must neither show
  * a row that Check denies nor hide one that Check allows.
+ *
+ * In two places OpenFGA leaves the answer to chance. It sometimes tries its general method where it
+ * could search. And where one part of `and` or `but not` is a plain "no" and another meets a cycle,
+ * it takes whichever ends first. keysetd always takes the plain "no", which is the model's meaning.
  */
 #pragma once
 

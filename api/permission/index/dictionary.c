@@ -9,18 +9,18 @@
 
 enum { PAGE_ENTRIES = 16, BLOCK_TAGS = 1024, SHARD_BITS = 16 };
 
-/* Entry i is text[starts[i]] up to text[starts[i + 1]], with its NUL; it is empty if absent. */
+/* Entry i runs from starts[i] to starts[i + 1], with its NUL. An absent entry takes no bytes. */
 typedef struct {
     uint16_t tags[PAGE_ENTRIES];
     uint16_t starts[PAGE_ENTRIES + 1];
     char text[];
 } page;
 
-G_STATIC_ASSERT((KS_DICTIONARY_MAX_TEXT + 1) * PAGE_ENTRIES <= UINT16_MAX);
+G_STATIC_ASSERT((KS_DICTIONARY_MAX_BYTES + 1) * PAGE_ENTRIES <= UINT16_MAX);
 
 typedef struct {
     uint32_t shard;
-    uint64_t key; /* with room for the number in its lower half */
+    uint64_t key; /* The lower half is zero, which leaves room for the number. */
 } hash;
 
 /* Ids come from an application's users, who must not be able to make them collide. */
@@ -57,10 +57,10 @@ uint32_t ks_dictionary_find(const ks_dictionary *dictionary, uint16_t tag, const
                             size_t length)
 {
     hash h = hash_of(tag, text, length);
-    ks_tree_iter range;
-    ks_tree_iter_start(&range, ks_sparse_array_get(&dictionary->hashes, h.shard), h.key,
+    ks_tree_iter iter;
+    ks_tree_iter_start(&iter, ks_sparse_array_get(&dictionary->hashes, h.shard), h.key,
                        h.key | UINT32_MAX);
-    for (uint64_t key; ks_tree_iter_next(&range, &key);) {
+    for (uint64_t key; ks_tree_iter_next(&iter, &key);) {
         const page *entries = page_of(dictionary, (uint32_t)key);
         size_t i = key % PAGE_ENTRIES;
         if (entry_size(entries, i) == length + 1 && entries->tags[i] == tag &&
@@ -114,7 +114,8 @@ static char *resize_entry(ks_dictionary *dictionary, uint32_t number, uint16_t t
 void ks_dictionary_add(ks_dictionary *dictionary, uint32_t number, uint16_t tag, const char *text,
                        size_t length)
 {
-    g_assert(length <= KS_DICTIONARY_MAX_TEXT);
+    g_assert(number != 0 && !ks_dictionary_text(dictionary, number));
+    g_assert(length <= KS_DICTIONARY_MAX_BYTES);
     char *entry = resize_entry(dictionary, number, tag, length + 1);
     g_assert(entry);
     memcpy(entry, text, length);

@@ -349,6 +349,7 @@ bool ks_evaluator_candidates(ks_evaluator *evaluator, ks_name type, ks_name rela
     guint first = nodes->len;
     if (!find_candidates(evaluator, type, relation, cap, nodes))
         return false;
+    /* A userset that no tuple mentions can be its own candidate, but has no node to return. */
     for (guint i = first; evaluator->user.node == KS_LAST_NODE && i < nodes->len; i++)
         if (g_array_index(nodes, ks_node, i) == KS_LAST_NODE)
             g_array_remove_index_fast(nodes, i);

@@ -2,18 +2,18 @@
 
 #include <string.h>
 
-static void each_array(ks_graph *graph, void (*visit)(ks_block *root))
+static void visit_roots(ks_graph *graph, void (*visit)(ks_block *root))
 {
-    const ks_sparse_array *tables[] = {
+    const ks_sparse_array *arrays[] = {
         &graph->names.pages, &graph->names.hashes, &graph->nodes.pages, &graph->nodes.hashes,
         &graph->names.tags,  &graph->nodes.tags,   &graph->forward,     &graph->reverse,
         &graph->arrivals,    &graph->node_counts,
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        visit(tables[i]->root);
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        visit(arrays[i]->root);
 }
 
-static void share(ks_block *root)
+static void ref_root(ks_block *root)
 {
     ks_block_ref(root);
 }
@@ -23,7 +23,7 @@ ks_graph *ks_graph_copy(const ks_graph *graph)
     ks_graph *copy = g_memdup2(graph, sizeof *graph);
     atomic_init(&copy->references, 1);
     ks_model_ref(copy->model);
-    each_array(copy, share);
+    visit_roots(copy, ref_root);
     return copy;
 }
 
@@ -37,7 +37,7 @@ void ks_graph_unref(ks_graph *graph)
 {
     if (!graph || atomic_fetch_sub_explicit(&graph->references, 1, memory_order_acq_rel) > 1)
         return;
-    each_array(graph, ks_block_unref);
+    visit_roots(graph, ks_block_unref);
     ks_model_unref(graph->model);
     g_free(graph);
 }
@@ -110,7 +110,7 @@ bool ks_graph_find_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tu
     return (tuple->user_relation || !user.relation.length) && ks_graph_has(graph, tuple);
 }
 
-static char *spell_node(const ks_graph *graph, ks_node node, ks_name relation)
+static char *format_node(const ks_graph *graph, ks_node node, ks_name relation)
 {
     return g_strconcat(ks_graph_name_text(graph, ks_graph_node_type(graph, node)), ":",
                        ks_graph_node_id(graph, node), relation ? "#" : "",
@@ -124,8 +124,8 @@ bool ks_graph_has(const ks_graph *graph, const ks_tuple *tuple)
 
 ks_tuple_text *ks_graph_tuple_text(const ks_graph *graph, const ks_tuple *tuple)
 {
-    g_autofree char *user = spell_node(graph, tuple->user, tuple->user_relation);
-    g_autofree char *object = spell_node(graph, tuple->object, 0);
+    g_autofree char *user = format_node(graph, tuple->user, tuple->user_relation);
+    g_autofree char *object = format_node(graph, tuple->object, 0);
     return ks_tuple_text_copy(&(ks_tuple_text){
         .user = user, .relation = ks_graph_name_text(graph, tuple->relation), .object = object});
 }
@@ -133,10 +133,10 @@ ks_tuple_text *ks_graph_tuple_text(const ks_graph *graph, const ks_tuple *tuple)
 static bool visit_relations(const ks_graph *graph, ks_node object, ks_name first, ks_name last,
                             ks_tuple_visitor visit, void *data)
 {
-    ks_tree_iter range;
-    ks_tree_iter_start(&range, ks_edges_of(&graph->forward, object), ks_edge(object, first, 0, 0),
+    ks_tree_iter iter;
+    ks_tree_iter_start(&iter, ks_edges_of(&graph->forward, object), ks_edge(object, first, 0, 0),
                        ks_last_edge(object, last));
-    for (uint64_t edge; ks_tree_iter_next(&range, &edge);) {
+    for (uint64_t edge; ks_tree_iter_next(&iter, &edge);) {
         ks_tuple tuple = ks_forward_tuple(object, edge);
         if (!visit(&tuple, data))
             return false;
@@ -165,10 +165,10 @@ void ks_graph_each_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *da
 void ks_graph_tuples_of(const ks_graph *graph, ks_node user, ks_name user_relation,
                         ks_tuple_visitor visit, void *data)
 {
-    ks_tree_iter range;
-    ks_tree_iter_start(&range, ks_edges_of(&graph->reverse, user),
+    ks_tree_iter iter;
+    ks_tree_iter_start(&iter, ks_edges_of(&graph->reverse, user),
                        ks_edge(user, user_relation, 0, 0), ks_last_edge(user, user_relation));
-    for (uint64_t edge; ks_tree_iter_next(&range, &edge);)
+    for (uint64_t edge; ks_tree_iter_next(&iter, &edge);)
         if (!visit(&(ks_tuple){(ks_node)edge, user, ks_edge_minor(edge), user_relation}, data))
             return;
 }

@@ -14,20 +14,24 @@
 GQuark ks_permission_error_quark(void);
 
 typedef enum {
-    KS_PERMISSION_ERROR_INVALID,     /* a model, a tuple or a question is malformed */
-    KS_PERMISSION_ERROR_UNAVAILABLE, /* the answer cannot be known now */
-    KS_PERMISSION_ERROR_NO_INDEX,    /* still loading, too large, or the model has conditions */
+    KS_PERMISSION_ERROR_INVALID,     /* A model, a tuple or a question is malformed. */
+    KS_PERMISSION_ERROR_UNAVAILABLE, /* The answer cannot be known now. */
+    KS_PERMISSION_ERROR_NO_INDEX,    /* The store is loading or too large, or has conditions. */
 } ks_permission_error;
 
 typedef struct ks_graph ks_graph;
-typedef uint16_t ks_name; /* a type or a relation; 0 if neither model nor tuples know it */
-typedef uint32_t ks_node; /* "type:id"; 0 if no tuple mentions it */
+
+/* This stands for a type or a relation. It is 0 if neither the model nor a tuple has that name. */
+typedef uint16_t ks_name;
+
+/* This stands for an object or a user, "type:id". It is 0 if no tuple mentions that. */
+typedef uint32_t ks_node;
 
 typedef struct {
     ks_node object;
     ks_node user;
     ks_name relation;
-    ks_name user_relation; /* the "member" of group:1#member; 0 for a plain user */
+    ks_name user_relation; /* This is the "member" of group:1#member, or 0 for a plain user. */
 } ks_tuple;
 
 ks_graph *ks_graph_ref(ks_graph *graph);
@@ -39,32 +43,39 @@ const char *ks_graph_name_text(const ks_graph *graph, ks_name name);
 ks_node ks_graph_node(const ks_graph *graph, ks_name type, const char *id);
 ks_name ks_graph_node_type(const ks_graph *graph, ks_node node);
 const char *ks_graph_node_id(const ks_graph *graph, ks_node node);
-/* How many objects and users of a type the tuples mention. */
+
+/* Returns how many objects and users of a type the tuples mention. */
 size_t ks_graph_node_count(const ks_graph *graph, ks_name type);
 
 /* Fails with INVALID unless the model has `type`, and `relation` on it if that is not NULL. */
 bool ks_graph_defines(const ks_graph *graph, const char *type, const char *relation,
                       GError **error);
 
+bool ks_graph_has(const ks_graph *graph, const ks_tuple *tuple);
+
 /*
- * Visits the stored tuples on `object`, whether or not the model still allows them, until
- * `visit` returns false. Node 0 has none.
+ * The four functions below visit stored tuples, whether or not the model still allows them, until
+ * the visitor returns false. Node 0 has no tuples.
  */
 typedef bool (*ks_tuple_visitor)(const ks_tuple *tuple, void *data);
+
+/* Visits every tuple. */
+void ks_graph_each_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *data);
+
+/* Visits the tuples on `object`. */
 void ks_graph_tuples_on(const ks_graph *graph, ks_node object, ks_tuple_visitor visit, void *data);
 
-/* Likewise, only those of one relation. */
+/* Visits the tuples on `object` that have this relation. */
 void ks_graph_tuples_with(const ks_graph *graph, ks_node object, ks_name relation,
                           ks_tuple_visitor visit, void *data);
 
-bool ks_graph_has(const ks_graph *graph, const ks_tuple *tuple);
-
-/* Likewise, the stored tuples whose user is exactly `user`, or `user#user_relation`. */
+/* Visits the tuples whose user is exactly `user`, or `user#user_relation`. */
 void ks_graph_tuples_of(const ks_graph *graph, ks_node user, ks_name user_relation,
                         ks_tuple_visitor visit, void *data);
 
 /*
- * When the index first saw a tuple, in monotonic microseconds, if that was in the ten seconds or
- * so before the graph was published; else 0. Costs nothing when no tuple is that new.
+ * Returns the time at which the index first saw a tuple, in monotonic microseconds. Returns 0 if
+ * the index has forgotten that time, which it does soon after the configured `arrival_memory`.
+ * The call costs nothing when no tuple is that new.
  */
 int64_t ks_graph_arrival(const ks_graph *graph, const ks_tuple *tuple);

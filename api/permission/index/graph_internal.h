@@ -1,5 +1,5 @@
 /*
- * The inside of a graph, for this folder only.
+ * Describes the inside of a graph, for the code that builds, compares and evaluates graphs.
  *
  * Each tuple is stored twice, as an edge from its object and as an edge from its user. The edges
  * of 16 consecutive nodes share one tree, in which an edge is one key:
@@ -19,7 +19,7 @@
 
 enum { KS_TREE_NODES = 16, KS_NAME_BITS = 14, KS_LAST_NAME = (1 << KS_NAME_BITS) - 1 };
 
-/* Never stored: above every node, and so free to stand for one that no tuple mentions. */
+/* No stored node has this number, so it can stand for a user that no tuple mentions. */
 #define KS_LAST_NODE UINT32_MAX
 
 typedef struct {
@@ -31,28 +31,25 @@ struct ks_graph {
     atomic_uint references;
     ks_model *model;
     ks_dictionary names;
-    ks_dictionary nodes; /* tagged with their types */
+    ks_dictionary nodes; /* Each node is tagged with its type. */
     ks_sparse_array forward, reverse;
-    ks_sparse_array arrivals;    /* arrays of ks_arrival, by ks_arrival_bucket() */
-    ks_sparse_array node_counts; /* a count of nodes, by their type */
+    ks_sparse_array arrivals;    /* Each ks_arrival_bucket() has an array of ks_arrival. */
+    ks_sparse_array node_counts; /* Each type has a count of its nodes. */
     size_t tuple_count, arrival_count;
-    ks_node last_node; /* the highest so far; lower ones are reused */
+    ks_node last_node; /* This is the highest number so far. Freed numbers are used again. */
 };
 
-/* A new graph that shares everything with `graph`, which may then be edited. */
+/* Returns a new graph that shares all blocks with `graph`. Editing it leaves `graph` as it is. */
 ks_graph *ks_graph_copy(const ks_graph *graph);
 
 ks_name ks_graph_find_name(const ks_graph *graph, ks_span text);
 ks_node ks_graph_find_node(const ks_graph *graph, const ks_reference *reference);
 
-/* Whether the graph holds the tuple; if so, `tuple` receives its numbers. */
+/* Tells whether the graph holds the tuple. If it does, `tuple` receives its numbers. */
 bool ks_graph_find_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tuple *tuple);
 
-/* The tuple in words, for g_free(). */
+/* Returns the tuple as text, for g_free(). */
 ks_tuple_text *ks_graph_tuple_text(const ks_graph *graph, const ks_tuple *tuple);
-
-/* Visits every tuple until `visit` returns false. */
-void ks_graph_each_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *data);
 
 static inline const ks_block *ks_edges_of(const ks_sparse_array *edges, ks_node node)
 {
@@ -97,8 +94,8 @@ static inline ks_tuple ks_forward_tuple(ks_node object, uint64_t edge)
 
 static inline uint32_t ks_arrival_bucket(const ks_tuple *tuple)
 {
-    return (tuple->object * 31 + tuple->user) % (KS_LINKS * KS_LINKS);
+    return (tuple->object * 31 + tuple->user) % (KS_FANOUT * KS_FANOUT);
 }
 
-/* The index of the tuple in its bucket, or -1. */
+/* Returns the index of the tuple in its bucket, or -1. */
 ptrdiff_t ks_arrival_find(const ks_block *bucket, const ks_tuple *tuple);

@@ -36,7 +36,7 @@ static ks_name name_of(compiler *c, const char *text)
     return ks_is_name(ks_span_of(text)) ? c->namer(c->data, ks_span_of(text)) : 0;
 }
 
-static bool link_sibling(compiler *c, const ks_relation *owner, const json_t *json, ks_rule *rule)
+static bool find_sibling(compiler *c, const ks_relation *owner, const json_t *json, ks_rule *rule)
 {
     const char *name = string_at(json, "relation");
     rule->relation = ks_model_relation(c->model, owner->type, name_of(c, name));
@@ -92,13 +92,13 @@ static bool compile_rule(compiler *c, const ks_relation *owner, const json_t *js
         rule->relation = owner;
         return owner->form_count || INVALID(c, "\"this\" needs directly_related_user_types");
     case KS_RULE_COMPUTED:
-        return link_sibling(c, owner, body, rule);
+        return find_sibling(c, owner, body, rule);
     case KS_RULE_FROM: {
         const json_t *computed = object_at(body, "computedUserset", "computed_userset");
         rule->inherited = name_of(c, string_at(computed, "relation"));
         if (!rule->inherited || rule->inherited >= c->model->name_count)
             return INVALID(c, "no type has the relation \"%s\"", string_at(computed, "relation"));
-        return link_sibling(c, owner, json_object_get(body, "tupleset"), rule);
+        return find_sibling(c, owner, json_object_get(body, "tupleset"), rule);
     }
     default:
         return compile_operator(c, owner, body, rule, nesting);
@@ -128,6 +128,7 @@ static bool compile_forms(compiler *c, ks_relation *relation, const json_t *list
 /* Counts a rule and all that it expands to on the same object, but stops at `limit`. */
 static size_t count_rules(const ks_rule *rule, size_t limit)
 {
+    g_assert(limit > 0);
     size_t count = 1;
     if (rule->kind == KS_RULE_COMPUTED && count < limit)
         count += count_rules(&rule->relation->rule, limit - count);
@@ -136,7 +137,7 @@ static size_t count_rules(const ks_rule *rule, size_t limit)
     return count;
 }
 
-/* Each pass sees every type before the next begins, since rules refer forwards. */
+/* Each pass sees every type before the next pass begins, because a rule may name a later type. */
 typedef bool (*pass)(compiler *c, ks_name type, const json_t *definition);
 
 static bool count_names(compiler *c, ks_name type, const json_t *definition)

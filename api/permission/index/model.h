@@ -1,6 +1,6 @@
 /*
- * An authorization model, compiled from the JSON of OpenFGA's API into rules that point at each
- * other. It never changes, and is shared by reference among graphs.
+ * Compiles an authorization model from the JSON of OpenFGA's API into rules that point at each
+ * other. A model never changes, so graphs in any thread may share it by reference.
  */
 #pragma once
 
@@ -11,12 +11,12 @@
 typedef struct ks_relation ks_relation;
 
 typedef enum {
-    KS_RULE_DIRECT,   /* the relation's own tuples */
-    KS_RULE_COMPUTED, /* `relation` on the same object */
-    KS_RULE_FROM,     /* `inherited` on each object that `relation` names */
+    KS_RULE_DIRECT,   /* The relation's own tuples decide. */
+    KS_RULE_COMPUTED, /* The user has `relation` on the same object. */
+    KS_RULE_FROM,     /* The user has `inherited` on an object that `relation` names. */
     KS_RULE_UNION,
     KS_RULE_INTERSECTION,
-    KS_RULE_DIFFERENCE, /* the first child but not the second */
+    KS_RULE_DIFFERENCE, /* The first child holds, but not the second. */
 } ks_rule_kind;
 
 typedef struct ks_rule {
@@ -27,7 +27,7 @@ typedef struct ks_rule {
     size_t child_count;
 } ks_rule;
 
-/* A form of user: `type`, `type#relation` or `type:*`. */
+/* A user takes one of three forms: `type`, `type#relation` or `type:*`. */
 typedef struct {
     ks_name type, relation;
     bool wildcard;
@@ -36,9 +36,9 @@ typedef struct {
 struct ks_relation {
     ks_name type, name;
     ks_rule rule;
-    ks_user_form *forms; /* that its tuples may have; others are ignored */
+    ks_user_form *forms; /* A tuple whose user has another form is ignored. */
     size_t form_count;
-    bool has_usersets; /* among `forms` */
+    bool has_usersets; /* One of the forms is `type#relation`. */
     /*
      * Its computed relations form a cycle, or expand to very many rules. The evaluator then
      * remembers its outcomes, which costs more than evaluating a small relation again.
@@ -48,13 +48,13 @@ struct ks_relation {
 
 typedef struct {
     atomic_uint references;
-    bool conditional;    /* some tuples may carry conditions, which only the server can evaluate */
+    bool conditional;    /* Tuples may carry conditions, which only the server can evaluate. */
     bool permits_search; /* ks_relation_permits_search() holds for every relation. */
     size_t name_count;
-    ks_relation ***types; /* [type][relation], by name */
+    ks_relation ***types; /* The indexes are the names of the type and of the relation. */
 } ks_model;
 
-/* Gives the number for a name, the same each time; 0 if there are too many. */
+/* Returns the same number for the same name each time, or 0 if there are too many names. */
 typedef ks_name (*ks_namer)(void *data, ks_span text);
 
 ks_model *ks_model_compile(const json_t *json, ks_namer namer, void *data, GError **error);
@@ -67,7 +67,7 @@ static inline bool ks_model_has_type(const ks_model *model, ks_name type)
     return type < model->name_count && model->types[type];
 }
 
-/* NULL if the model has no such relation. */
+/* Returns NULL if the model has no such relation. */
 static inline const ks_relation *ks_model_relation(const ks_model *model, ks_name type,
                                                    ks_name name)
 {

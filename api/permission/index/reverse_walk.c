@@ -1,20 +1,22 @@
 /*
- * Walks the tuples backwards, from a user to the objects within its reach. Subtractions are left
- * out, and so are all parts of an intersection but one, so the walk finds too much and never too
- * little.
+ * The walk ignores the right side of each `but not`, and follows only one part of each `and`. It
+ * may therefore find objects that a check denies, but it never misses one that a check allows.
  */
 #include "api/permission/index/reverse_walk.h"
 
 enum {
-    WORK_PER_RESULT = 8, /* the tuples that a walk may read: groups and folders count too */
-    SPARE_WORK = 1024,
-    MAX_CHOICES = 3,
+    /* A walk may read more tuples than it has results, because it crosses groups and folders. */
+    TUPLES_PER_RESULT = 8,
+    EXTRA_TUPLES = 1024,
+    /* A walk that finds too much is tried again along another part of each intersection. */
+    MAX_ATTEMPTS = 3,
 };
 
-/* One way in which being `from` leads to having the relation `to`. */
+/* A step is one way in which a user of the form `from` gets the relation `to`. */
 typedef struct {
     ks_user_form from;
-    ks_name relation, user_relation; /* of the tuples to cross; no relation: stay on the object */
+    /* The step crosses tuples with these names. If `relation` is 0, it stays on the object. */
+    ks_name relation, user_relation;
     const ks_relation *to;
 } step;
 
@@ -25,14 +27,15 @@ typedef struct {
 
 typedef struct {
     const ks_graph *graph;
-    size_t choice, choices; /* the part of each intersection to follow; the most that one has */
-    GPtrArray *relations;   /* the target, then all that lead to it */
+    size_t part;          /* The walk follows this part of each intersection. */
+    size_t max_parts;     /* The widest intersection that it has met has this many parts. */
+    GPtrArray *relations; /* The target comes first, and then each relation that leads to it. */
     GArray *steps;
-    bool goes_past_target; /* as where a folder passes it on to those within */
+    bool goes_past_target; /* The target leads on, as from a folder to its subfolders. */
     GArray *queue;
     GHashTable *seen;
     GArray *found;
-    size_t room, work;
+    size_t results_left, tuples_left;
 } walk;
 
 static ks_user_form form_of(const ks_relation *relation)
@@ -56,7 +59,7 @@ static void add_step(walk *w, step next)
         g_ptr_array_add(w->relations, (gpointer)source);
 }
 
-static void plan(walk *w, const ks_relation *to, const ks_rule *rule)
+static void add_steps_for_rule(walk *w, const ks_relation *to, const ks_rule *rule)
 {
     const ks_relation *via = rule->relation;
     switch (rule->kind) {
@@ -73,19 +76,20 @@ static void plan(walk *w, const ks_relation *to, const ks_rule *rule)
         break;
     case KS_RULE_UNION:
         for (size_t i = 0; i < rule->child_count; i++)
-            plan(w, to, &rule->children[i]);
+            add_steps_for_rule(w, to, &rule->children[i]);
         break;
     case KS_RULE_INTERSECTION:
-        w->choices = MAX(w->choices, rule->child_count);
-        plan(w, to, &rule->children[MIN(w->choice, rule->child_count - 1)]);
+        w->max_parts = MAX(w->max_parts, rule->child_count);
+        add_steps_for_rule(w, to, &rule->children[MIN(w->part, rule->child_count - 1)]);
         break;
     case KS_RULE_DIFFERENCE:
-        plan(w, to, &rule->children[0]);
+        add_steps_for_rule(w, to, &rule->children[0]);
         break;
     }
 }
 
-static bool arrive(walk *w, ks_node node, ks_user_form form)
+/* This and the functions that call it return false when the walk has exceeded its limits. */
+static bool visit(walk *w, ks_node node, ks_user_form form)
 {
     if (!g_hash_table_add(w->seen, ks_goal(node, form.relation)))
         return true;
@@ -95,33 +99,36 @@ static bool arrive(walk *w, ks_node node, ks_user_form form)
     if (!is_found)
         return true;
     g_array_append_val(w->found, node);
-    return w->room-- > 0;
+    return w->results_left-- > 0;
 }
 
-static bool take(walk *w, const step *next, ks_node node)
+static bool take_step(walk *w, const step *next, ks_node node)
 {
     ks_user_form form = form_of(next->to);
     if (!next->relation)
-        return arrive(w, node, form);
+        return visit(w, node, form);
 
     uint64_t first = ks_edge(node, next->user_relation, next->relation, 0);
-    ks_tree_iter range;
-    ks_tree_iter_start(&range, ks_edges_of(&w->graph->reverse, node), first, first | KS_LAST_NODE);
-    for (uint64_t edge; ks_tree_iter_next(&range, &edge);) {
+    ks_tree_iter iter;
+    ks_tree_iter_start(&iter, ks_edges_of(&w->graph->reverse, node), first, first | KS_LAST_NODE);
+    for (uint64_t edge; ks_tree_iter_next(&iter, &edge);) {
         ks_node object = (ks_node)edge;
-        if (w->work-- == 0 ||
-            (ks_graph_node_type(w->graph, object) == form.type && !arrive(w, object, form)))
+        if (w->tuples_left-- == 0 ||
+            (ks_graph_node_type(w->graph, object) == form.type && !visit(w, object, form)))
             return false;
     }
     return true;
 }
 
-/* Where a step leads only to another relation on the same object, it goes straight on. */
-static void straighten(walk *w, step *taken)
+/*
+ * If a step's relation leads only to another relation on the same object, the step is pointed at
+ * that one. The walk then visits each object once instead of once for each relation between.
+ */
+static void skip_computed_relations(walk *w, step *shortened)
 {
     const ks_relation *target = w->relations->pdata[0];
-    for (guint hops = 0; taken->to != target && hops < w->relations->len; hops++) {
-        ks_user_form form = form_of(taken->to);
+    for (guint hops = 0; shortened->to != target && hops < w->relations->len; hops++) {
+        ks_user_form form = form_of(shortened->to);
         const step *only = NULL;
         for (guint i = 0; i < w->steps->len; i++) {
             const step *next = &g_array_index(w->steps, step, i);
@@ -131,42 +138,44 @@ static void straighten(walk *w, step *taken)
         }
         if (!only)
             return;
-        taken->to = only->to;
+        shortened->to = only->to;
     }
 }
 
-static bool explore(walk *w, const ks_graph_user *asked)
+static bool run_walk(walk *w, const ks_graph_user *user)
 {
     for (guint i = 0; i < w->relations->len; i++) {
         const ks_relation *relation = w->relations->pdata[i];
-        plan(w, relation, &relation->rule);
+        add_steps_for_rule(w, relation, &relation->rule);
     }
     for (guint i = 0; i < w->steps->len; i++) {
         step *each = &g_array_index(w->steps, step, i);
-        straighten(w, each);
+        skip_computed_relations(w, each);
         w->goes_past_target |= is_target(w, each->from);
     }
-    if (asked->wildcard)
-        arrive(w, asked->wildcard, (ks_user_form){asked->form.type, 0, true});
-    if (!arrive(w, asked->node, asked->form))
+    /* A wildcard has no relation, so it is never a result and cannot exceed a limit. */
+    if (user->wildcard)
+        visit(w, user->wildcard, (ks_user_form){user->form.type, 0, true});
+    if (!visit(w, user->node, user->form))
         return false;
 
     for (guint head = 0; head < w->queue->len; head++) {
         position at = g_array_index(w->queue, position, head);
         for (guint i = 0; i < w->steps->len; i++) {
             const step *next = &g_array_index(w->steps, step, i);
-            if (ks_same_form(next->from, at.form) && !take(w, next, at.node))
+            if (ks_same_form(next->from, at.form) && !take_step(w, next, at.node))
                 return false;
         }
     }
     return true;
 }
 
-bool ks_reverse_walk(const ks_graph_user *asked, const ks_graph *graph, const ks_relation *target,
+bool ks_reverse_walk(const ks_graph_user *user, const ks_graph *graph, const ks_relation *target,
                      size_t cap, GArray *nodes)
 {
+    g_assert(g_array_get_element_size(nodes) == sizeof(ks_node));
     guint first = nodes->len;
-    for (size_t choice = 0, choices = 1; choice < MIN(choices, MAX_CHOICES); choice++) {
+    for (size_t part = 0, part_count = 1; part < MIN(part_count, MAX_ATTEMPTS); part++) {
         g_autoptr(GPtrArray) relations = g_ptr_array_new();
         g_autoptr(GArray) steps = g_array_sized_new(false, false, sizeof(step), 32);
         g_autoptr(GArray) queue = g_array_sized_new(false, false, sizeof(position), 64);
@@ -174,19 +183,19 @@ bool ks_reverse_walk(const ks_graph_user *asked, const ks_graph *graph, const ks
         g_ptr_array_add(relations, (gpointer)target);
         walk w = {
             .graph = graph,
-            .choice = choice,
+            .part = part,
             .relations = relations,
             .steps = steps,
             .queue = queue,
             .seen = seen,
             .found = nodes,
-            .room = cap,
-            .work = MIN(cap, UINT32_MAX) * WORK_PER_RESULT + SPARE_WORK,
+            .results_left = cap,
+            .tuples_left = MIN(cap, UINT32_MAX) * TUPLES_PER_RESULT + EXTRA_TUPLES,
         };
-        if (explore(&w, asked))
+        if (run_walk(&w, user))
             return true;
         g_array_set_size(nodes, first);
-        choices = w.choices;
+        part_count = w.max_parts;
     }
     return false;
 }

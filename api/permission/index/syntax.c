@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-enum { MAX_NAME = 254, MAX_OBJECT = 256, MAX_USER = 512 }; /* characters */
-
 #include "util/error.h"
+
+/* These are OpenFGA's limits, which count characters and not bytes. */
+enum { MAX_NAME = 254, MAX_OBJECT = 256, MAX_USER = 512 };
 
 KS_DEFINE_QUARK(ks_permission_error)
 
@@ -29,7 +30,7 @@ bool ks_is_wildcard(ks_span id)
     return id.length == 1 && id.start[0] == '*';
 }
 
-/* Whether `text` is 1 to `limit` characters, none a separator, a space or a control. */
+/* A word has 1 to `limit` characters, and no separator, space or control character. */
 static bool is_word(ks_span text, long limit)
 {
     long characters = 0;
@@ -55,22 +56,22 @@ bool ks_is_object_id(ks_span type, ks_span id)
            !ks_is_wildcard(id);
 }
 
-static bool split(const char *text, ks_reference *reference)
+static bool split_reference(const char *text, ks_reference *reference)
 {
     const char *colon = strchr(text, ':');
     if (!colon)
         return false;
-    const char *mark = strchrnul(colon, '#');
+    const char *hash_sign = strchrnul(colon, '#');
     *reference = (ks_reference){
         .type = {text, colon - text},
-        .id = {colon + 1, mark - colon - 1},
-        .relation = ks_span_of(*mark ? mark + 1 : mark),
+        .id = {colon + 1, hash_sign - colon - 1},
+        .relation = ks_span_of(*hash_sign ? hash_sign + 1 : hash_sign),
     };
     return ks_is_name(reference->type) &&
-           (!*mark || (ks_is_name(reference->relation) && !ks_is_wildcard(reference->id)));
+           (!*hash_sign || (ks_is_name(reference->relation) && !ks_is_wildcard(reference->id)));
 }
 
-static bool misspelled(const char *text, const char *expected, GError **error)
+static bool report_bad_syntax(const char *text, const char *expected, GError **error)
 {
     g_autofree char *shown = g_utf8_make_valid(text, strnlen(text, MAX_OBJECT));
     return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID, "\"%s\" is not %s", shown,
@@ -79,23 +80,25 @@ static bool misspelled(const char *text, const char *expected, GError **error)
 
 bool ks_parse_user(const char *text, ks_reference *user, GError **error)
 {
-    if (split(text, user) && is_word(user->id, MAX_USER) && g_utf8_strlen(text, -1) <= MAX_USER)
+    if (split_reference(text, user) && is_word(user->id, MAX_USER) &&
+        g_utf8_strlen(text, -1) <= MAX_USER)
         return true;
-    misspelled(text, "a user: write type:id, type:id#relation or type:*, with no spaces", error);
+    report_bad_syntax(text, "a user: write type:id, type:id#relation or type:*, with no spaces",
+                      error);
     return false;
 }
 
 bool ks_parse_relation(const char *text, GError **error)
 {
-    return ks_is_name(ks_span_of(text)) || misspelled(text, "the name of a relation", error);
+    return ks_is_name(ks_span_of(text)) || report_bad_syntax(text, "the name of a relation", error);
 }
 
 bool ks_parse_object(const char *text, ks_reference *object, GError **error)
 {
-    if (split(text, object) && !object->relation.length &&
+    if (split_reference(text, object) && !object->relation.length &&
         ks_is_object_id(object->type, object->id))
         return true;
-    misspelled(text, "an object: write type:id, with no spaces, in 256 characters", error);
+    report_bad_syntax(text, "an object: write type:id, with no spaces, in 256 characters", error);
     return false;
 }
 

@@ -1,4 +1,7 @@
-/* How OpenFGA spells users, objects and tuples. Everything parsed here borrows its input. */
+/*
+ * Parses users, objects and tuples as OpenFGA writes them. A parsed value borrows its input. The
+ * functions keep no state, so they are thread-safe.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -14,7 +17,7 @@ typedef struct {
     size_t length;
 } ks_span;
 
-/* type:id, type:id#relation or type:*. An absent relation has length 0. */
+/* This is type:id, type:id#relation or type:*. An absent relation has length 0. */
 typedef struct {
     ks_span type, id, relation;
 } ks_reference;
@@ -27,20 +30,22 @@ typedef struct {
 ks_span ks_span_of(const char *text);
 bool ks_is_wildcard(ks_span id);
 
-/* Whether `text` can name a type or a relation. */
+/* Tells whether `text` can name a type or a relation. */
 bool ks_is_name(ks_span text);
 
-/* Whether `type`:`id` can be an object. */
+/* Tells whether `type`:`id` can be an object. */
 bool ks_is_object_id(ks_span type, ks_span id);
 
 bool ks_parse_user(const char *text, ks_reference *user, GError **error);
 bool ks_parse_relation(const char *text, GError **error);
 bool ks_parse_object(const char *text, ks_reference *object, GError **error);
 
-/* Takes the members of {"user", "relation", "object"} without judging their spelling. */
+/* Borrows the strings of {"user", "relation", "object"}, and does not check their syntax. */
 bool ks_tuple_from_json(const json_t *json, ks_tuple_text *tuple, GError **error);
 
-/* A copy in one allocation, for g_free(). As a hash key, a tuple is its three strings. */
+/* Returns a copy in one allocation, for g_free(). */
 ks_tuple_text *ks_tuple_text_copy(const ks_tuple_text *tuple);
+
+/* These compare the three strings, and ignore `conditional`. */
 guint ks_tuple_text_hash(gconstpointer tuple);
 gboolean ks_tuple_text_equal(gconstpointer a, gconstpointer b);

@@ -5,10 +5,10 @@
 
 enum { LEAF_KEYS = 128 };
 
-/* No child is empty. Children are never merged: a leaf shrinks with its keys anyway. */
+/* No child is empty. Small children are not merged, because a leaf shrinks with its keys anyway. */
 typedef struct {
-    ks_block *children[KS_LINKS];
-    uint64_t floors[KS_LINKS]; /* child i holds no key below floors[i]; floors[0] is unused */
+    ks_block *children[KS_FANOUT];
+    uint64_t lower_bounds[KS_FANOUT]; /* Child i holds no smaller key. The first is unused. */
     size_t count;
 } branch;
 
@@ -27,7 +27,7 @@ static branch *edit_branch(ks_block **slot)
     return ks_block_edit(slot, KS_BRANCH, sizeof(branch));
 }
 
-/* Written so that the compiler needs no jump on the comparison, which no CPU could predict. */
+/* This binary search compiles without a jump on the comparison, which no CPU could predict. */
 static size_t count_below(const uint64_t *keys, size_t count, uint64_t key)
 {
     if (count == 0)
@@ -40,73 +40,77 @@ static size_t count_below(const uint64_t *keys, size_t count, uint64_t key)
 
 static size_t child_for(const branch *parent, uint64_t key)
 {
-    return count_below(parent->floors + 1, parent->count - 1, key + 1);
+    return count_below(parent->lower_bounds + 1, parent->count - 1, key + 1);
 }
 
-static void seek(ks_tree_iter *range, const ks_block *block, uint64_t key)
+static void seek(ks_tree_iter *iter, const ks_block *block, uint64_t key)
 {
-    if (block->shape == KS_LEAF) {
-        range->at = block->data + count_below(block->data, leaf_count(block), key);
-        range->end = block->data + leaf_count(block);
+    if (block->kind == KS_LEAF) {
+        iter->at = block->data + count_below(block->data, leaf_count(block), key);
+        iter->end = block->data + leaf_count(block);
         return;
     }
     const branch *parent = (const branch *)block->data;
-    for (size_t i = child_for(parent, key); range->at == range->end && i < parent->count; i++)
-        seek(range, parent->children[i], key);
+    for (size_t i = child_for(parent, key); iter->at == iter->end && i < parent->count; i++)
+        seek(iter, parent->children[i], key);
 }
 
-void ks_tree_iter_start(ks_tree_iter *range, const ks_block *tree, uint64_t first, uint64_t last)
+void ks_tree_iter_start(ks_tree_iter *iter, const ks_block *tree, uint64_t first, uint64_t last)
 {
-    *range = (ks_tree_iter){.tree = tree, .last = last};
+    *iter = (ks_tree_iter){.tree = tree, .last = last};
     if (tree)
-        seek(range, tree, first);
+        seek(iter, tree, first);
 }
 
 static bool is_full(const ks_block *block)
 {
-    if (block && block->shape == KS_BRANCH)
-        return ((const branch *)block->data)->count == KS_LINKS;
+    if (block && block->kind == KS_BRANCH)
+        return ((const branch *)block->data)->count == KS_FANOUT;
     return leaf_count(block) == LEAF_KEYS;
 }
 
-/* Moves the upper half of the full block in *slot to *upper, and returns its floor. */
-static uint64_t halve(ks_block **slot, ks_block **upper)
+/* Moves the upper half of the full block in *slot to *upper, and returns its lower bound. */
+static uint64_t split_block(ks_block **slot, ks_block **upper)
 {
-    if ((*slot)->shape == KS_LEAF) {
+    g_assert(is_full(*slot) && !*upper);
+    if ((*slot)->kind == KS_LEAF) {
         const size_t half = LEAF_KEYS / 2;
         memcpy(edit_leaf(upper, half), (*slot)->data + half, half * sizeof(uint64_t));
         edit_leaf(slot, half);
         return (*upper)->data[0];
     }
     branch *from = edit_branch(slot), *to = edit_branch(upper);
-    from->count = to->count = KS_LINKS / 2;
+    from->count = to->count = KS_FANOUT / 2;
     for (size_t i = 0; i < to->count; i++) {
         to->children[i] = g_steal_pointer(&from->children[from->count + i]);
-        to->floors[i] = from->floors[from->count + i];
+        to->lower_bounds[i] = from->lower_bounds[from->count + i];
     }
-    return to->floors[0];
+    return to->lower_bounds[0];
 }
 
 static void split_child(branch *parent, size_t child)
 {
+    g_assert(parent->count < KS_FANOUT);
     for (size_t i = parent->count++; i > child + 1; i--) {
         parent->children[i] = g_steal_pointer(&parent->children[i - 1]);
-        parent->floors[i] = parent->floors[i - 1];
+        parent->lower_bounds[i] = parent->lower_bounds[i - 1];
     }
-    parent->floors[child + 1] = halve(&parent->children[child], &parent->children[child + 1]);
+    parent->lower_bounds[child + 1] =
+        split_block(&parent->children[child], &parent->children[child + 1]);
 }
 
 bool ks_tree_add(ks_block **tree, uint64_t key)
 {
+    g_assert(key != UINT64_MAX);
     if (ks_tree_has(*tree, key))
         return false;
     if (is_full(*tree)) {
-        ks_block *only = g_steal_pointer(tree);
-        *edit_branch(tree) = (branch){.children = {only}, .count = 1};
+        ks_block *only_child = g_steal_pointer(tree);
+        *edit_branch(tree) = (branch){.children = {only_child}, .count = 1};
     }
 
     ks_block **slot = tree;
-    while (*slot && (*slot)->shape == KS_BRANCH) {
+    while (*slot && (*slot)->kind == KS_BRANCH) {
         branch *parent = edit_branch(slot);
         if (is_full(parent->children[child_for(parent, key)]))
             split_child(parent, child_for(parent, key));
@@ -123,10 +127,11 @@ bool ks_tree_add(ks_block **tree, uint64_t key)
 
 static void remove_present(ks_block **slot, uint64_t key)
 {
-    if ((*slot)->shape == KS_LEAF) {
+    if ((*slot)->kind == KS_LEAF) {
         size_t count = leaf_count(*slot);
         uint64_t *keys = edit_leaf(slot, count);
         size_t at = count_below(keys, count, key);
+        g_assert(at < count && keys[at] == key);
         memmove(keys + at, keys + at + 1, (count - at - 1) * sizeof key);
         edit_leaf(slot, count - 1);
         return;
@@ -140,12 +145,12 @@ static void remove_present(ks_block **slot, uint64_t key)
     parent->count--;
     for (size_t i = child; i < parent->count; i++) {
         parent->children[i] = g_steal_pointer(&parent->children[i + 1]);
-        parent->floors[i] = parent->floors[i + 1];
+        parent->lower_bounds[i] = parent->lower_bounds[i + 1];
     }
     if (parent->count == 1) {
-        ks_block *only = g_steal_pointer(&parent->children[0]);
+        ks_block *only_child = g_steal_pointer(&parent->children[0]);
         ks_block_unref(*slot);
-        *slot = only;
+        *slot = only_child;
     }
 }
 

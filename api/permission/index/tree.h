@@ -1,6 +1,7 @@
 /*
- * An ordered set of 64-bit keys: a B+tree of copy-on-write blocks. NULL is the empty set. Most
- * sets are a single leaf, which is a sorted array of exactly their size. UINT64_MAX is no key.
+ * Keeps an ordered set of 64-bit keys in a B+tree of copy-on-write blocks. Ownership and threads
+ * are as in block.h. NULL is the empty set, and UINT64_MAX cannot be a key. Most sets fit in one
+ * leaf, which is a sorted array of exactly their size.
  */
 #pragma once
 
@@ -12,31 +13,31 @@
 bool ks_tree_add(ks_block **tree, uint64_t key);
 bool ks_tree_remove(ks_block **tree, uint64_t key);
 
-/* A walk over part of a set, which must not change meanwhile. */
+/* An iterator borrows its set, which must not change while it is in use. */
 typedef struct {
     const ks_block *tree;
-    const uint64_t *at, *end; /* what is left of the current leaf */
+    const uint64_t *at, *end; /* These bound the unread keys of the current leaf. */
     uint64_t last;
 } ks_tree_iter;
 
-/* The keys from `first` to `last`, both included. */
-void ks_tree_iter_start(ks_tree_iter *range, const ks_block *tree, uint64_t first, uint64_t last);
+/* Starts on the keys from `first` to `last`, both included. */
+void ks_tree_iter_start(ks_tree_iter *iter, const ks_block *tree, uint64_t first, uint64_t last);
 
-static inline bool ks_tree_iter_next(ks_tree_iter *range, uint64_t *key)
+static inline bool ks_tree_iter_next(ks_tree_iter *iter, uint64_t *key)
 {
-    if (range->at == range->end || *range->at > range->last)
+    if (iter->at == iter->end || *iter->at > iter->last)
         return false;
-    *key = *range->at++;
-    if (range->at == range->end && range->tree->shape == KS_BRANCH)
-        ks_tree_iter_start(range, range->tree, *key + 1, range->last);
+    *key = *iter->at++;
+    if (iter->at == iter->end && iter->tree->kind == KS_BRANCH)
+        ks_tree_iter_start(iter, iter->tree, *key + 1, iter->last);
     return true;
 }
 
 static inline bool ks_tree_has_between(const ks_block *tree, uint64_t first, uint64_t last)
 {
-    ks_tree_iter range;
-    ks_tree_iter_start(&range, tree, first, last);
-    return range.at != range.end && *range.at <= last;
+    ks_tree_iter iter;
+    ks_tree_iter_start(&iter, tree, first, last);
+    return iter.at != iter.end && *iter.at <= last;
 }
 
 static inline bool ks_tree_has(const ks_block *tree, uint64_t key)

@@ -147,7 +147,7 @@ static void renew(ks_oauth *oauth, const ks_openfga_config *config, int64_t dead
     pthread_cond_broadcast(&oauth->fetched);
 
     int64_t now = g_get_monotonic_time();
-    if (response.token) {
+    if (!error) {
         g_strlcpy(oauth->token, response.token, sizeof oauth->token);
         oauth->expires_at = began + response.lifetime;
         oauth->renew_at = began + response.lifetime / 4 * 3;
