@@ -180,10 +180,11 @@ bool ks_migrate(const ks_migrations *migrations, ks_session *session, ks_migrate
     if (!steps || !read_catalog(&run, error))
         return false;
 
-    g_autoptr(GHashTable) new_tables = run.new_tables = g_hash_table_new(g_str_hash, g_str_equal);
+    run.new_tables = g_hash_table_new(g_str_hash, g_str_equal);
     if (action == KS_MIGRATE_STATUS)
         show_status(&run);
     bool succeeded = action == KS_MIGRATE_STATUS || migrate_all(&run, action, error);
     g_clear_pointer(&run.catalog, g_hash_table_unref);
+    g_hash_table_unref(run.new_tables);
     return succeeded;
 }

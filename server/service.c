@@ -129,8 +129,7 @@ static bool open_providers(ks_service *service, const ks_service *earlier, GErro
 static bool is_outage(const ks_service *service, const GError *error)
 {
     /* A missing database file is a mistake, not an outage. */
-    return error->domain == KS_DB_ERROR && error->code != KS_DB_ERROR_URL &&
-           error->code < KS_DB_ERROR_SCHEMA &&
+    return ks_db_is_unavailable(error) && error->code != KS_DB_ERROR_URL &&
            !(error->code == KS_DB_ERROR_DOWN && ks_db_dialect(service->pager.db)->is_file);
 }
 

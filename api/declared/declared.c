@@ -41,9 +41,10 @@ static bool replan(void *data, ks_session *session, GError **error)
                                   "logs in",
                                   g_array_index(plan->inputs, ks_input, i).name);
     pthread_mutex_lock(&self->lock);
-    g_autoptr(ks_plan) old_plan = self->plan;
+    ks_plan *old_plan = self->plan;
     self->plan = g_steal_pointer(&plan);
     pthread_mutex_unlock(&self->lock);
+    g_clear_pointer(&old_plan, ks_plan_unref);
     return true;
 }
 

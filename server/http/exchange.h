@@ -1,31 +1,14 @@
 /*
- * An exchange is one request and its response. This module routes the request, adds the headers,
- * queues the response and logs it. An exchange belongs to the thread of its connection.
+ * Takes one request from its target to its response. It routes the request, adds the headers,
+ * queues the response and logs it, all on the thread of its connection.
  */
 #pragma once
 
-#include "server/http/clients.h"
-#include "server/http/target.h"
+#include "server/http/handler.h"
 
-enum { KS_MAX_TARGET_LENGTH = 16 << 10, KS_MAX_ID_LENGTH = 128 };
+enum { KS_MAX_TARGET_LENGTH = 16 << 10 };
 
 extern const ks_problem ks_url_too_long;
-
-typedef struct {
-    const ks_generation *generation;
-    struct MHD_Connection *connection;
-    ks_http_client *client;
-    ks_request_target target;
-    const ks_list *list; /* This is NULL for a route that is not a list. */
-    ks_claims *claims;   /* This keeps the request's claims alive. It may be NULL. */
-    ks_request request;
-    ks_response response;
-    /* These alternate between name and value, and end with NULL. The pointer may be NULL too. */
-    const char *const *extra_headers;
-    bool is_last; /* The connection closes after this response. */
-    char id[KS_MAX_ID_LENGTH + 1];
-    int64_t elapsed;
-} ks_exchange;
 
 /* The caller has set `generation`, `connection`, `client` and `is_last`, and zeroed the rest. */
 enum MHD_Result ks_exchange_answer(ks_exchange *exchange, const char *method, const char *target);

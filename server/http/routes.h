@@ -1,10 +1,7 @@
 /* The routes that are not lists. */
 #pragma once
 
-#include "server/http/exchange.h"
-
-/* Fills in the exchange's response. */
-typedef void (*ks_handler)(ks_exchange *exchange);
+#include "server/http/handler.h"
 
 /* Each returns its handler for the exchange's path, or NULL if the path is not one of its own. */
 ks_handler ks_route_health(const ks_exchange *exchange);

@@ -1,0 +1,29 @@
+/*
+ * What the handler of a route works on. An exchange is one request and its response, and belongs to
+ * the thread of its connection.
+ */
+#pragma once
+
+#include "server/http/clients.h"
+#include "server/http/target.h"
+
+enum { KS_MAX_ID_LENGTH = 128 };
+
+typedef struct {
+    const ks_generation *generation;
+    struct MHD_Connection *connection;
+    ks_http_client *client;
+    ks_request_target target;
+    const ks_list *list; /* This is NULL for a route that is not a list. */
+    ks_claims *claims;   /* This keeps the request's claims alive. It may be NULL. */
+    ks_request request;
+    ks_response response;
+    /* These alternate between name and value, and end with NULL. The pointer may be NULL too. */
+    const char *const *extra_headers;
+    bool is_last; /* The connection closes after this response. */
+    char id[KS_MAX_ID_LENGTH + 1];
+    int64_t elapsed;
+} ks_exchange;
+
+/* Fills in the exchange's response. */
+typedef void (*ks_handler)(ks_exchange *exchange);
