@@ -12,9 +12,11 @@ auth:
     issuer: ${KEYSETD_JWT_ISSUER:-bisheng}
     allow_weak_secret: ${KEYSETD_ALLOW_WEAK_JWT_SECRET:-false}
 
-# Either the URL or the two files.
+# Give either the URL or the two files. With the URL, also give the datastore: a read-only URL of
+# OpenFGA's own database. Without it, a large store on MySQL takes minutes to load.
 openfga:
   url: ${KEYSETD_OPENFGA_URL:-}
+  datastore: ${KEYSETD_OPENFGA_DATASTORE:-}
   store: ${KEYSETD_OPENFGA_STORE:-bisheng}
   model: ${KEYSETD_OPENFGA_MODEL:-}
   api_key: ${KEYSETD_OPENFGA_API_KEY:-}
@@ -23,6 +25,8 @@ openfga:
   tuples_file: ${KEYSETD_TUPLES_FILE:-}
 
 bisheng:
+  alembic_version: ${KEYSETD_ALEMBIC_VERSION:-}
+  hold_per_user: ${KEYSETD_HOLD_PER_USER:-30ms}
   redis_url: ${KEYSETD_REDIS_URL:-}
   admin_scope_ttl: ${KEYSETD_ADMIN_SCOPE_TTL:-4h}
   minio:

@@ -15,11 +15,12 @@ void ks_bisheng_close(void *state);
 /* Shares the earlier rules cache, which remembers bindings that the database no longer has. */
 void ks_bisheng_inherit(void *state, const void *earlier);
 
-/* Follows the indexes and the bindings, so that an idle server does not miss how they changed. */
+/* Follows the version, indexes and bindings, so that an idle server does not miss a change. */
 bool ks_bisheng_refresh(void *state, ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Fails while grants that were written just before the start are still held back. */
+/* Fails while BiSheng's version is unknown, or a grant from before the start is still held. */
 bool ks_bisheng_ready(void *state, GError **error);
 
-/* Reports the indexes that `keysetd migrate up` would add. */
+/* Reports an unknown version of BiSheng, or else the indexes that `keysetd migrate up` would add.
+ */
 bool ks_bisheng_check(void *state, ks_db *db, ks_check_output *output, GError **error);

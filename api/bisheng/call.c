@@ -7,7 +7,6 @@
 static void free_call(void *data)
 {
     ks_bisheng_call *call = data;
-
     ks_access_free(call->access);
     ks_rules_unref(call->rules);
     ks_caller_clear(&call->caller);
@@ -15,6 +14,33 @@ static void free_call(void *data)
     g_free(call->signer);
     g_free(call->state);
     g_free(call);
+}
+
+/* This asks no server and never waits, so that requests do not slow the first load. */
+static bool can_serve(const ks_bisheng *bisheng, GError **error)
+{
+    if (!ks_version_is_known(bisheng->version, NULL))
+        return ks_api_fail(error, KS_API_UNAVAILABLE, KS_UNKNOWN_VERSION_MESSAGE);
+    if (ks_permissions_has_loaded(bisheng->permissions))
+        return true;
+    g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_UNAVAILABLE,
+                "the tuples have not been loaded yet");
+    return false;
+}
+
+static bool log_in(ks_query *query, ks_bisheng_call *call, GError **error)
+{
+    const ks_bisheng *bisheng = call->route->bisheng;
+    g_autoptr(GError) failure = NULL;
+    if (ks_caller_log_in(&call->caller, query, bisheng->paths, bisheng->version, &failure))
+        return true;
+    call->is_left_to_bisheng = call->caller.found_unknown_version;
+    /* The query is tried again after this error, and table alembic_version may be its cause. */
+    if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) &&
+        !ks_version_refresh(bisheng->version, &query->session, error))
+        return false;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
 }
 
 ks_bisheng_call *ks_bisheng_call_begin(ks_query *query, size_t state_size, GError **error)
@@ -27,13 +53,16 @@ ks_bisheng_call *ks_bisheng_call_begin(ks_query *query, size_t state_size, GErro
     query->state = ks_query_own(query, call, free_call);
     query->keyset.key_indexed = true;
 
+    call->is_left_to_bisheng = !can_serve(route->bisheng, error);
+    if (call->is_left_to_bisheng)
+        return NULL;
     if (!query->request->claims) {
         ks_api_fail(error, KS_API_UNAUTHORIZED, "%s", query->request->login_fault);
         return NULL;
     }
-    if (!ks_caller_log_in(&call->caller, query, route->bisheng->paths, error))
+    if (!log_in(query, call, error))
         return NULL;
-    /* BiSheng checks the account behind a Bearer token, and then wants the cookie all the same. */
+    /* BiSheng checks the account behind a Bearer token, and then still requires the cookie. */
     if (route->is_api && !query->request->from_cookie) {
         ks_api_fail(error, KS_API_UNAUTHORIZED, "The login cookie is missing.");
         return NULL;
@@ -43,7 +72,7 @@ ks_bisheng_call *ks_bisheng_call_begin(ks_query *query, size_t state_size, GErro
 
 /*
  * The rules are read before the tuples are pinned, so the tuples are never the older of the two.
- * access.c deals with their being newer.
+ * The hold deals with their being newer.
  */
 static bool load_permissions(ks_query *query, ks_bisheng_call *call, GError **error)
 {
@@ -57,7 +86,10 @@ static bool load_permissions(ks_query *query, ks_bisheng_call *call, GError **er
     int64_t as_of;
     g_autoptr(ks_graph) graph = ks_permissions_pin(bisheng->permissions, g_get_monotonic_time(),
                                                    query->request->deadline, &as_of, error);
-    call->access = graph ? ks_access_new(&call->caller, call->rules, graph, as_of, error) : NULL;
+    if (!graph)
+        return false;
+    call->access = ks_access_new(&call->caller, call->rules, graph, as_of, bisheng->holds,
+                                 &query->session, error);
     return call->access != NULL;
 }
 
@@ -104,8 +136,9 @@ void ks_bisheng_call_add_per_tenant(ks_query *query, ks_source source)
 {
     static const char *const tests[] = {"tenant_id = :tenant0", "tenant_id = :tenant1"};
     ks_keyset *keyset = &query->keyset;
-    for (size_t i = 0; i < MIN(ks_bisheng_call_of(query)->caller.n_tenants, G_N_ELEMENTS(tests));
-         i++) {
+    size_t n_tenants = ks_bisheng_call_of(query)->caller.n_tenants;
+    g_assert(n_tenants <= G_N_ELEMENTS(tests) && keyset->n_sources + n_tenants <= KS_MAX_SOURCES);
+    for (size_t i = 0; i < n_tenants; i++) {
         keyset->sources[keyset->n_sources] = source;
         keyset->sources[keyset->n_sources++].where = ks_query_and(query, source.where, tests[i]);
     }
@@ -126,6 +159,7 @@ void ks_bisheng_call_write_link(ks_query *query, const ks_value *object, GString
 const ks_rows *ks_bisheng_call_select_few(ks_query *query, const char *fragment, size_t cap,
                                           GError **error)
 {
+    /* The limit is a power of two, so that a few prepared statements serve every cap. */
     g_autofree char *limited =
         g_strdup_printf("%s LIMIT %zu", fragment, (size_t)1 << g_bit_storage(cap));
     return ks_query_own(query, ks_query_select(query, limited, error),

@@ -1,5 +1,6 @@
 #include "api/bisheng/settings.h"
 
+#include "api/bisheng/access/hold.h"
 #include "config/reader.h"
 
 static bool finish_minio(ks_reader *reader, void *section, const char *location)
@@ -31,20 +32,26 @@ static const ks_section bisheng_section = {
             {KS_SETTING(ks_bisheng_config, redis_url, ks_read_text)},
             {KS_SETTING(ks_bisheng_config, admin_scope_ttl, ks_read_duration), "4h",
              .min = KS_SECONDS(1), .max = KS_SECONDS(365 * 86400)},
+            {KS_SETTING(ks_bisheng_config, hold_per_user, ks_read_duration), "30ms",
+             .max = KS_SECONDS(10)},
+            {KS_SETTING(ks_bisheng_config, alembic_version, ks_read_text)},
             {KS_SETTING(ks_bisheng_config, minio, ks_read_section), "", .section = &minio_section},
             {0},
         },
 };
 
 /* BiSheng's own tokens must be accepted, so its cookie and its issuer become the defaults. */
-static bool finish_settings(ks_config *config, G_GNUC_UNUSED void *settings, const char *location,
-                            GError **error)
+static bool finish_settings(ks_config *config, void *settings, const char *location, GError **error)
 {
     ks_jwt_config *jwt = config->auth->jwt;
     if (!jwt || !jwt->secret || !config->openfga)
         return ks_config_fail(error, location, "bisheng needs auth.jwt.secret and openfga");
     jwt->cookie = jwt->cookie ? jwt->cookie : "access_token_cookie";
     jwt->issuer = jwt->issuer ? jwt->issuer : "bisheng";
+
+    const ks_bisheng_config *bisheng = settings;
+    config->openfga->arrival_memory =
+        MAX(config->openfga->arrival_memory, ks_hold_longest(bisheng->hold_per_user));
     return true;
 }
 

@@ -14,6 +14,8 @@ typedef struct {
 typedef struct {
     const char *redis_url;
     int64_t admin_scope_ttl;
+    int64_t hold_per_user;
+    const char *alembic_version;
     ks_minio_config *minio;
 } ks_bisheng_config;
 

@@ -15,6 +15,7 @@ from support.openfga import OpenFGA, Store
 from support.programs import wait_for
 
 HOLD_SECONDS = 2
+SECONDS_PER_USER = 0.03
 
 
 def store_of(world: World, openfga: OpenFGA) -> Store:
@@ -36,8 +37,8 @@ def await_ready(server: Keysetd) -> None:
     wait_for(lambda: server.get("/readyz").status == 200, "keysetd to be ready")
 
 
-def await_hold() -> None:
-    time.sleep(HOLD_SECONDS)
+def await_hold(users: int = 1) -> None:
+    time.sleep(HOLD_SECONDS + users * SECONDS_PER_USER)
 
 
 @contextmanager

@@ -2,13 +2,17 @@
 
 import http.client
 import socket
+import threading
 from contextlib import ExitStack, closing
 
 import pytest
 
+from bisheng.site import Site
 from bisheng.world import ADMIN, World
 from dropin.frontend import INCLUDE, Backend, Names, frontend, replaced
-from dropin.live import installed, save_rules
+from dropin.live import await_ready, following, installed, save_rules, store_of
+from support.databases import only_on
+from support.openfga import Proxy
 from support.programs import wait_for
 
 pytestmark = pytest.mark.xdist_group("dropin-nginx")
@@ -186,3 +190,73 @@ def test_keysetd_is_found_when_it_appears_and_when_it_moves(site, backend, names
         wait_for(lambda: is_keysetds(nginx.get(KNOWLEDGE, admin)), "keysetd to be found")
         names.address = "127.0.0.2"
         wait_for(lambda: nginx.get(KNOWLEDGE, admin) and moved.requests, "the new address")
+
+
+def assert_left_to_bisheng(site, nginx, backend, our_cursor: str) -> None:
+    """BiSheng gets each first page as it was asked for, and the pages that follow."""
+    backend.requests.clear()
+    queries = ("", "?name=a%26b+%E4%B8%AD&cursor=", f"?cursor={BISHENGS_CURSOR}")
+    targets = [path + query for path in LISTS for query in queries]
+    callers = (site.client(ADMIN).headers, site.client(READER).headers, {})
+    for headers in callers:
+        for target in targets:
+            response = nginx.get("/workspace" + target, headers)
+            assert (response.status, response.json) == (200, "bisheng")
+            assert site.server.get(target, headers).status == 503
+        response = nginx.get(KNOWLEDGE, headers, cursor=our_cursor)
+        assert (response.status, response.headers["Retry-After"]) == (503, "1")
+    assert backend.requests == [("GET", target) for target in targets] * len(callers)
+
+
+def reader_world() -> World:
+    world = World.plain(3)
+    world.add_user("reader")
+    return world
+
+
+@only_on("sqlite")
+def test_bisheng_answers_during_the_first_load_but_not_a_later_outage(
+    database, openfga, backend, names, tmp_path
+):
+    site = Site(reader_world(), database, tmp_path)
+    site.load()
+    may_read = threading.Event()
+    with Proxy(openfga) as proxy:
+        proxy.fault = lambda kind: None if kind != "read" or may_read.wait(60) else (500, b"")
+        site.environment |= following(store_of(site.world, openfga), proxy.url)
+        with site.serve() as server, frontend(backend, names, server.port) as nginx:
+            try:
+                wait_for(lambda: proxy.calls["read"], "the load to begin")
+                assert_left_to_bisheng(site, nginx, backend, "AAAA")
+                wait_for(lambda: any(line.get("status") == 421 for line in server.log), "the log")
+                assert {line["statements"] for line in server.log if "status" in line} == {0}
+            finally:
+                may_read.set()
+
+            await_ready(server)
+            reader = site.client(READER).headers
+            assert nginx.get(KNOWLEDGE, reader).page["data"] == []
+            assert nginx.get(KNOWLEDGE, reader, cursor=BISHENGS_CURSOR).json == "bisheng"
+
+            backend.requests.clear()
+            proxy.fault = lambda _: (500, b"")
+            for _ in range(2):  # Once as the outage begins, and once when it is known.
+                responses = [nginx.get(path, reader) for path in LISTS]
+                assert {(r.status, is_keysetds(r)) for r in responses} == {(503, True)}
+            assert backend.requests == []
+
+
+def test_bisheng_answers_from_the_moment_that_it_is_upgraded(install, backend, names):
+    site = install(reader_world())
+    site.database.execute("CREATE TABLE alembic_version (version_num VARCHAR(32))")
+    site.database.execute("INSERT INTO alembic_version VALUES ('later')")
+    wait_for(lambda: site.server.get("/readyz").status == 503, "the table to be found")
+    admin = site.client(ADMIN).headers
+    with frontend(backend, names, site.server.port) as nginx:
+        site.database.execute("DELETE FROM alembic_version")
+        await_ready(site.server)
+        cursor = nginx.get(KNOWLEDGE, admin, page_size=1).page["next_cursor"]
+        site.database.execute("INSERT INTO alembic_version VALUES ('later')")
+        assert nginx.get(KNOWLEDGE, admin).json == "bisheng"
+        wait_for(lambda: site.server.get("/readyz").status == 503, "the version to be read")
+        assert_left_to_bisheng(site, nginx, backend, cursor)

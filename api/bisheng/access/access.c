@@ -2,11 +2,11 @@
 
 #include "api/permission/index/evaluator.h"
 
-/* The relation that holds for each role and all above it. */
-static const char *const role_tests[KS_ROLE_COUNT] = {"", "can_read", "can_edit", "can_manage",
-                                                      "owner"};
+/* Each of these relations is true for its own role and for all the roles above it. */
+static const char *const role_relations[KS_ROLE_COUNT] = {"", "can_read", "can_edit", "can_manage",
+                                                          "owner"};
 
-/* What the caller is to the rows of one tenant. */
+/* Whether one tenant's rows are closed to the caller, and whether the caller is its admin. */
 typedef struct {
     int64_t tenant;
     bool is_closed;
@@ -14,12 +14,13 @@ typedef struct {
 } tenant_status;
 
 struct ks_access {
+    ks_hold hold;
     ks_grants grants;
     ks_graph *graph;
     ks_evaluator *evaluator;
-    ks_name role_tests[KS_ROLE_COUNT];
+    ks_name role_relations[KS_ROLE_COUNT];
     ks_name can_delete;
-    tenant_status tenant_statuses[2]; /* a caller reads at most two tenants */
+    tenant_status tenant_statuses[2]; /* A caller reads at most two tenants. */
     bool met_unknown;
 };
 
@@ -32,7 +33,7 @@ static ks_evaluator *evaluator_for(const ks_graph *graph, const char *type, int6
 }
 
 ks_access *ks_access_new(const ks_caller *caller, const ks_rules *rules, ks_graph *graph,
-                         int64_t as_of, GError **error)
+                         int64_t as_of, ks_hold_cache *holds, ks_session *session, GError **error)
 {
     ks_evaluator *evaluator = evaluator_for(graph, "user", caller->id, error);
     if (!evaluator)
@@ -41,10 +42,15 @@ ks_access *ks_access_new(const ks_caller *caller, const ks_rules *rules, ks_grap
     ks_access *access = g_new0(ks_access, 1);
     access->graph = ks_graph_ref(graph);
     access->evaluator = evaluator;
-    ks_grants_init(&access->grants, caller, rules, graph, as_of);
+    access->hold = (ks_hold){.cache = holds,
+                             .session = session,
+                             .rules = rules,
+                             .now = MIN(as_of, caller->versions.read_at)};
+    ks_names_init(&access->hold.names, graph);
+    ks_grants_init(&access->grants, caller, &access->hold);
     ks_evaluator_filter_new_tuples(evaluator, ks_grants_counts_new_tuple, &access->grants);
     for (ks_role role = KS_VIEWER; role < KS_ROLE_COUNT; role++)
-        access->role_tests[role] = ks_graph_name(graph, role_tests[role]);
+        access->role_relations[role] = ks_graph_name(graph, role_relations[role]);
     access->can_delete = ks_graph_name(graph, "can_delete");
     return access;
 }
@@ -55,6 +61,7 @@ void ks_access_free(ks_access *access)
         return;
     ks_evaluator_free(access->evaluator);
     ks_grants_clear(&access->grants);
+    ks_hold_clear(&access->hold);
     ks_graph_unref(access->graph);
     g_free(access);
 }
@@ -81,10 +88,14 @@ bool ks_access_check(ks_access *access, const char *relation, const char *type, 
 
 bool ks_access_check_known(const ks_access *access, GError **error)
 {
-    if (access && access->met_unknown)
+    if (!access)
+        return true;
+    if (access->hold.error)
+        g_propagate_error(error, g_error_copy(access->hold.error));
+    else if (access->met_unknown)
         g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_UNAVAILABLE,
                     "a permission is nested too deeply to be worked out");
-    return !access || !access->met_unknown;
+    return !access->hold.error && !access->met_unknown;
 }
 
 bool ks_access_is_super(ks_access *access)
@@ -117,6 +128,7 @@ static bool is_open_from(ks_access *access, int64_t from, int64_t tenant)
 void ks_access_start(ks_access *access)
 {
     const ks_caller *caller = access->grants.caller;
+    g_assert(caller->n_tenants <= G_N_ELEMENTS(access->tenant_statuses));
     ks_grants_find_subjects(&access->grants);
     for (size_t i = 0; i < caller->n_tenants; i++) {
         int64_t tenant = caller->tenants[i];
@@ -130,9 +142,9 @@ void ks_access_start(ks_access *access)
 
 static tenant_status tenant_status_of(const ks_access *access, const ks_item *item)
 {
-    if (!item->gate_tenant)
+    if (!item->tenant)
         return (tenant_status){0};
-    return access->tenant_statuses[access->tenant_statuses[0].tenant != item->gate_tenant];
+    return access->tenant_statuses[access->tenant_statuses[0].tenant != item->tenant];
 }
 
 ks_rights ks_access_ask(ks_access *access, const char *id)
@@ -140,11 +152,12 @@ ks_rights ks_access_ask(ks_access *access, const char *id)
     ks_rights right = ks_right_named(id);
     if (right != KS_ANY_OTHER_RIGHT)
         return right;
+    g_assert(!access->grants.asked_id);
     access->grants.asked_id = id;
     return KS_ASKED_OTHER_RIGHT;
 }
 
-static ks_granted nearest(ks_granted own, ks_granted above)
+static ks_granted nearest_hit(ks_granted own, ks_granted above)
 {
     if (own.is_hit)
         return own;
@@ -156,7 +169,7 @@ ks_granted ks_access_inherit(ks_access *access, ks_resource resource, const char
                              ks_granted above)
 {
     ks_object object = ks_grants_object(&access->grants, resource, id, false);
-    return nearest(ks_grants_on(&access->grants, &object), above);
+    return nearest_hit(ks_grants_on(&access->grants, &object), above);
 }
 
 static bool owns_implicitly(ks_access *access, const ks_item *item, const ks_object *object)
@@ -165,13 +178,14 @@ static bool owns_implicitly(ks_access *access, const ks_item *item, const ks_obj
         return true;
     if (!item->is_mine || item->resource == KS_FOLDER)
         return false;
-    return item->resource == KS_SPACE || !ks_grants_other_owner(&access->grants, object);
+    return item->resource == KS_SPACE || !ks_grants_has_other_owner(&access->grants, object);
 }
 
 static ks_role role_by_model(ks_access *access, ks_node node)
 {
     ks_role role = node ? KS_OWNER : KS_NO_ROLE;
-    while (role > KS_NO_ROLE && !allows(access, access->evaluator, access->role_tests[role], node))
+    while (role > KS_NO_ROLE &&
+           !allows(access, access->evaluator, access->role_relations[role], node))
         role--;
     return role;
 }
@@ -180,7 +194,7 @@ ks_granted ks_access_rights(ks_access *access, const ks_item *item, ks_granted i
                             ks_role implied)
 {
     ks_object object = ks_grants_object(&access->grants, item->resource, item->id, item->has_alias);
-    ks_granted granted = nearest(ks_grants_on(&access->grants, &object), inherited);
+    ks_granted granted = nearest_hit(ks_grants_on(&access->grants, &object), inherited);
     if (tenant_status_of(access, item).is_closed)
         return granted;
 
@@ -193,20 +207,20 @@ ks_granted ks_access_rights(ks_access *access, const ks_item *item, ks_granted i
     return granted;
 }
 
-static bool admins_all_of(const ks_access *access, tenant_status s)
+static bool admins_all_of(const ks_access *access, tenant_status status)
 {
-    return s.is_admin && s.tenant == home_tenant(access->grants.caller);
+    return status.is_admin && status.tenant == home_tenant(access->grants.caller);
 }
 
 bool ks_access_lists(ks_access *access, const ks_item *item, ks_rights right)
 {
     bool is_app = item->resource != KS_LIBRARY;
-    tenant_status s = tenant_status_of(access, item);
-    if (!s.is_closed) {
-        if (item->is_mine || admins_all_of(access, s))
+    tenant_status status = tenant_status_of(access, item);
+    if (!status.is_closed) {
+        if (item->is_mine || admins_all_of(access, status))
             return true;
         ks_role role = is_app ? ks_role_listed_for(right) : KS_VIEWER;
-        ks_name relation = role == KS_OWNER ? access->can_delete : access->role_tests[role];
+        ks_name relation = role == KS_OWNER ? access->can_delete : access->role_relations[role];
         ks_object object =
             ks_grants_object(&access->grants, item->resource, item->id, item->has_alias);
         if (allows(access, access->evaluator, relation, object.node) ||
@@ -221,21 +235,20 @@ bool ks_access_lists(ks_access *access, const ks_item *item, ks_rights right)
     return false;
 }
 
-ks_binding_state ks_access_binding_state(const ks_access *access, ks_resource resource,
-                                         const char *id)
+ks_binding_state ks_access_binding_state(ks_access *access, ks_resource resource, const char *id)
 {
     const ks_rules *rules = access->grants.rules;
     if (ks_bindings_on(&rules->current, resource, id))
         return KS_BOUND;
     for (const ks_binding *b = ks_bindings_on(&rules->lost, resource, id); b; b = b->next)
-        if (ks_grants_holds(&access->grants, b))
+        if (ks_hold_keeps_binding(&access->hold, b, b->subject_id))
             return KS_WAS_BOUND;
     return KS_UNBOUND;
 }
 
 size_t ks_access_row_count(const ks_access *access, ks_resource resource)
 {
-    return ks_graph_node_count(access->graph, access->grants.resources[resource]);
+    return ks_graph_node_count(access->graph, access->hold.names.resources[resource]);
 }
 
 static void add_id(void *id, G_GNUC_UNUSED void *binding, void *ids)
@@ -257,15 +270,15 @@ typedef struct {
     ks_name type;
     GArray *nodes;
     size_t cap;
-    size_t tuples_left; /* for tuples on other types */
-} gathering;
+    size_t tuples_left; /* Tuples on other types add no node, so this bounds the time. */
+} candidate_search;
 
-static bool gather(const ks_tuple *tuple, void *data)
+static bool add_candidate(const ks_tuple *tuple, void *data)
 {
-    gathering *g = data;
-    if (ks_graph_node_type(g->graph, tuple->object) == g->type)
-        g_array_append_val(g->nodes, tuple->object);
-    return g->nodes->len <= g->cap && --g->tuples_left > 0;
+    candidate_search *search = data;
+    if (ks_graph_node_type(search->graph, tuple->object) == search->type)
+        g_array_append_val(search->nodes, tuple->object);
+    return search->nodes->len <= search->cap && --search->tuples_left > 0;
 }
 
 bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model, size_t cap,
@@ -276,17 +289,18 @@ bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model
         ids->len > cap)
         return false;
 
-    /* The model's memberships come from tuples and the caller's from SQL; they can disagree. */
+    /* Memberships are kept both as tuples and in SQL. They can disagree, so both are followed. */
     g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(ks_node));
-    gathering g = {access->graph, grants->resources[resource], nodes, 2 * (cap - ids->len),
-                   64 * (cap + 1)};
-    if (by_model && !ks_evaluator_candidates(access->evaluator, g.type,
-                                             access->role_tests[KS_VIEWER], cap - ids->len, nodes))
+    candidate_search search = {access->graph, grants->names->resources[resource], nodes,
+                               2 * (cap - ids->len), 64 * (cap + 1)};
+    if (by_model &&
+        !ks_evaluator_candidates(access->evaluator, search.type, access->role_relations[KS_VIEWER],
+                                 cap - ids->len, nodes))
         return false;
     for (guint i = 0; i < grants->subjects->len; i++) {
         const ks_bisheng_subject *subject = &g_array_index(grants->subjects, ks_bisheng_subject, i);
-        ks_graph_tuples_of(access->graph, subject->node, subject->relation, gather, &g);
-        if (nodes->len > g.cap || g.tuples_left == 0)
+        ks_graph_tuples_of(access->graph, subject->node, subject->relation, add_candidate, &search);
+        if (nodes->len > search.cap || search.tuples_left == 0)
             return false;
     }
 

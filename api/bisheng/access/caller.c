@@ -5,66 +5,83 @@
 
 #include "api/bisheng/compat/errors.h"
 
-/* The first column says what a row is; the first SELECT gives Postgres the columns' types. */
-enum { RULE_VERSION = 1, USER, ADMIN_ROLE, GROUP, DEPARTMENT, TENANT, ACTIVE_TENANT, ANCESTOR };
-enum { KIND, A, B, C, TEXT, TIME };
+/*
+ * The login is one statement, so that it costs one round trip. The first column says what a row is,
+ * and so what the three numbers mean. The first SELECT gives Postgres the types of the columns.
+ */
+enum {
+    RULE_VERSION = 1,
+    USER,
+    ADMIN_ROLE,
+    GROUP,
+    DEPARTMENT,
+    TENANT,
+    ACTIVE_TENANT,
+    ANCESTOR,
+    UNKNOWN_VERSION,
+};
+enum { KIND, FIRST, SECOND, THIRD, TEXT, TIME };
 
-static const char LOGIN_SQL[] =
-    "SELECT 1, 0, 0, 0, `key`, update_time FROM config WHERE " KS_RULE_KEYS_SQL
-    " UNION ALL SELECT 2, token_version, `delete`, 0, NULL, NULL FROM `user` WHERE user_id = :me"
-    " UNION ALL SELECT 3, 0, 0, 0, NULL, NULL FROM userrole WHERE user_id = :me AND role_id = 1"
-    " UNION ALL SELECT 4, group_id, tenant_id, CASE WHEN is_group_admin = '1' THEN 1 ELSE 0 END,"
-    " NULL, NULL FROM usergroup WHERE user_id = :me"
-    " UNION ALL SELECT 5, m.department_id, d.tenant_id, 0, d.path, NULL FROM user_department m"
-    " LEFT JOIN department d ON d.id = m.department_id WHERE m.user_id = :me"
-    " UNION ALL SELECT 6, parent_tenant_id, 0, 0, status, NULL FROM tenant WHERE id = :home"
-    " UNION ALL SELECT 7, tenant_id, 0, 0, NULL, NULL FROM user_tenant"
-    " WHERE user_id = :me AND is_active = 1"
-    " UNION ALL SELECT 8, id, tenant_id, 0, path, NULL FROM department WHERE path IN (:paths)";
+#define LOGIN_SQL                                                                                  \
+    "SELECT 1, 0, 0, 0, `key`, update_time FROM config WHERE " KS_RULE_KEYS_SQL                    \
+    " UNION ALL SELECT 2, token_version, `delete`, 0, NULL, NULL FROM `user` WHERE user_id = :me"  \
+    " UNION ALL SELECT 3, 0, 0, 0, NULL, NULL FROM userrole WHERE user_id = :me AND role_id = 1"   \
+    " UNION ALL SELECT 4, group_id, tenant_id, CASE WHEN is_group_admin = '1' THEN 1 ELSE 0 END,"  \
+    " NULL, NULL FROM usergroup WHERE user_id = :me"                                               \
+    " UNION ALL SELECT 5, m.department_id, d.tenant_id, 0, d.path, NULL FROM user_department m"    \
+    " LEFT JOIN department d ON d.id = m.department_id WHERE m.user_id = :me"                      \
+    " UNION ALL SELECT 6, parent_tenant_id, 0, 0, status, NULL FROM tenant WHERE id = :home"       \
+    " UNION ALL SELECT 7, tenant_id, 0, 0, NULL, NULL FROM user_tenant"                            \
+    " WHERE user_id = :me AND is_active = 1"                                                       \
+    " UNION ALL SELECT 8, id, tenant_id, 0, path, NULL FROM department WHERE path IN (:paths)"
+
+/* The version's text is left out, because MySQL refuses a UNION of two different collations. */
+#define LOGIN_AND_VERSION_SQL                                                                      \
+    LOGIN_SQL " UNION ALL SELECT 9, 0, 0, 0, NULL, NULL" KS_UNKNOWN_VERSIONS_SQL
 
 enum { MAX_REMEMBERED_CALLERS = 20000 };
 
 struct ks_path_cache {
     pthread_mutex_t lock;
-    GHashTable *by_user; /* their departments' paths, a line each */
+    GHashTable *by_user; /* It maps a user to their departments' paths, one on each line. */
 };
 
 ks_path_cache *ks_path_cache_new(void)
 {
-    ks_path_cache *memory = g_new(ks_path_cache, 1);
-    *memory =
+    ks_path_cache *cache = g_new(ks_path_cache, 1);
+    *cache =
         (ks_path_cache){PTHREAD_MUTEX_INITIALIZER, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    return memory;
+    return cache;
 }
 
-void ks_path_cache_free(ks_path_cache *memory)
+void ks_path_cache_free(ks_path_cache *cache)
 {
-    g_hash_table_unref(memory->by_user);
-    g_free(memory);
+    g_hash_table_unref(cache->by_user);
+    g_free(cache);
 }
 
-static char *recall_paths(ks_path_cache *memory, int64_t user)
+static char *recall_paths(ks_path_cache *cache, int64_t user)
 {
-    pthread_mutex_lock(&memory->lock);
-    const char *known = g_hash_table_lookup(memory->by_user, GSIZE_TO_POINTER(user));
+    pthread_mutex_lock(&cache->lock);
+    const char *known = g_hash_table_lookup(cache->by_user, GSIZE_TO_POINTER(user));
     char *paths = g_strdup(known ? known : "");
-    pthread_mutex_unlock(&memory->lock);
+    pthread_mutex_unlock(&cache->lock);
     return paths;
 }
 
-static void remember_paths(ks_path_cache *memory, int64_t user, const char *paths)
+static void remember_paths(ks_path_cache *cache, int64_t user, const char *paths)
 {
-    pthread_mutex_lock(&memory->lock);
-    if (g_hash_table_size(memory->by_user) == MAX_REMEMBERED_CALLERS)
-        g_hash_table_remove_all(memory->by_user);
-    g_hash_table_insert(memory->by_user, GSIZE_TO_POINTER(user), g_strdup(paths));
-    pthread_mutex_unlock(&memory->lock);
+    pthread_mutex_lock(&cache->lock);
+    if (g_hash_table_size(cache->by_user) == MAX_REMEMBERED_CALLERS)
+        g_hash_table_remove_all(cache->by_user);
+    g_hash_table_insert(cache->by_user, GSIZE_TO_POINTER(user), g_strdup(paths));
+    pthread_mutex_unlock(&cache->lock);
 }
 
 typedef struct {
     bool names_tenant;
     int64_t token_version;
-    ks_row user; /* NULL if there is no such row */
+    ks_row user; /* This is NULL if the user has no row. */
     bool tenant_is_closed;
 } account;
 
@@ -86,7 +103,7 @@ static bool read_token(ks_caller *caller, account *found, const json_t *claims, 
 
 static void read_row(ks_caller *caller, account *found, ks_row row)
 {
-    int64_t a = ks_value_int(&row[A]), b = ks_value_int(&row[B]);
+    int64_t id = ks_value_int(&row[FIRST]), tenant = ks_value_int(&row[SECOND]);
     const char *text = row[TEXT].text;
     switch (ks_value_int(&row[KIND])) {
     case RULE_VERSION:
@@ -99,20 +116,26 @@ static void read_row(ks_caller *caller, account *found, ks_row row)
         caller->is_admin = true;
         break;
     case GROUP:
-        g_array_append_vals(caller->groups, &(ks_group){a, b, ks_value_int(&row[C])}, 1);
+        g_array_append_vals(caller->groups, &(ks_group){id, tenant, ks_value_int(&row[THIRD])}, 1);
         break;
     case DEPARTMENT:
-        g_array_append_vals(caller->departments, &(ks_department){a, b, text}, 1);
+        g_array_append_vals(caller->departments, &(ks_department){id, tenant, text}, 1);
         break;
     case TENANT:
-        caller->tenant_has_parent = !ks_value_is_null(&row[A]);
+        caller->tenant_has_parent = !ks_value_is_null(&row[FIRST]);
         found->tenant_is_closed = g_str_equal(text, "disabled") || g_str_equal(text, "archived");
         break;
     case ACTIVE_TENANT:
-        caller->active_tenant = a;
+        caller->active_tenant = id;
+        break;
+    case ANCESTOR:
+        g_array_append_vals(caller->ancestors, &(ks_department){id, tenant, text}, 1);
+        break;
+    case UNKNOWN_VERSION:
+        caller->found_unknown_version = true;
         break;
     default:
-        g_array_append_vals(caller->ancestors, &(ks_department){a, b, text}, 1);
+        g_assert_not_reached();
     }
 }
 
@@ -134,9 +157,9 @@ static int compare_ids(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-/* Starts the caller afresh. Returns their departments' paths, a line each. */
-static char *read_account(ks_caller *caller, account *found, ks_query *query, const char *paths,
-                          GError **error)
+/* Replaces all that was read before. Returns the departments' paths, one on each line. */
+static char *read_account(ks_caller *caller, account *found, ks_query *query, const char *sql,
+                          const char *paths, GError **error)
 {
     ks_caller_clear(caller);
     *caller = (ks_caller){
@@ -149,7 +172,7 @@ static char *read_account(ks_caller *caller, account *found, ks_query *query, co
     };
     found->user = NULL;
     set_prefixes(&query->params, paths);
-    caller->rows = ks_query_select(query, LOGIN_SQL, error);
+    caller->rows = ks_query_select(query, sql, error);
     if (!caller->rows)
         return NULL;
     for (size_t i = 0; i < caller->rows->count; i++)
@@ -164,7 +187,8 @@ static char *read_account(ks_caller *caller, account *found, ks_query *query, co
     return g_string_free(lines, FALSE);
 }
 
-bool ks_caller_log_in(ks_caller *caller, ks_query *query, ks_path_cache *memory, GError **error)
+bool ks_caller_log_in(ks_caller *caller, ks_query *query, ks_path_cache *cache, ks_version *version,
+                      GError **error)
 {
     account found = {0};
     if (!read_token(caller, &found, query->request->claims, error))
@@ -172,19 +196,22 @@ bool ks_caller_log_in(ks_caller *caller, ks_query *query, ks_path_cache *memory,
     ks_params_set_int(&query->params, "me", caller->id);
     ks_params_set_int(&query->params, "home", caller->tenant);
 
-    const char *guess = ks_query_keep(query, recall_paths(memory, caller->id));
+    const char *sql = ks_version_bind(version, &query->params) ? LOGIN_AND_VERSION_SQL : LOGIN_SQL;
+    const char *guess = ks_query_keep(query, recall_paths(cache, caller->id));
     for (const char *paths;; guess = paths) {
-        paths = ks_query_keep(query, read_account(caller, &found, query, guess, error));
+        paths = ks_query_keep(query, read_account(caller, &found, query, sql, guess, error));
         if (!paths)
             return false;
         if (g_str_equal(paths, guess))
             break;
-        remember_paths(memory, caller->id, paths);
+        remember_paths(cache, caller->id, paths);
     }
 
-    if (found.token_version != (found.user ? ks_value_int(&found.user[A]) : 0))
+    if (caller->found_unknown_version)
+        return ks_api_fail(error, KS_API_UNAVAILABLE, KS_UNKNOWN_VERSION_MESSAGE);
+    if (found.token_version != (found.user ? ks_value_int(&found.user[FIRST]) : 0))
         return ks_bisheng_fail(error, KS_BISHENG_STALE_TOKEN);
-    if (!found.user || ks_value_int(&found.user[B]) == 1)
+    if (!found.user || ks_value_int(&found.user[SECOND]) == 1)
         return ks_bisheng_fail(error, KS_BISHENG_ACCOUNT_DISABLED);
     if (found.names_tenant && caller->tenant == 0)
         return ks_bisheng_fail(error, KS_BISHENG_NO_TENANT);
@@ -201,6 +228,7 @@ void ks_caller_clear(ks_caller *caller)
 
 void ks_caller_choose_tenants(ks_caller *caller)
 {
+    g_assert(caller->n_tenants == 0);
     int64_t own = caller->scope ? caller->scope : caller->tenant;
     if (own)
         caller->tenants[caller->n_tenants++] = own;

@@ -13,7 +13,7 @@ typedef enum { LIBRARIES, APPS, SPACES, FAMILY_COUNT } family;
 
 static const family families[KS_RESOURCE_COUNT] = {LIBRARIES, APPS, APPS, SPACES, SPACES, SPACES};
 
-/* What each role adds to the one below it. */
+/* Each role adds these permission ids to those of the role below it. */
 static const char
     *const additions[FAMILY_COUNT][KS_ROLE_COUNT][8] =
         {
@@ -45,7 +45,7 @@ static const char
 };
 
 static pthread_once_t numbered = PTHREAD_ONCE_INIT;
-static GHashTable *bit_of_id; /* counted from 1 */
+static GHashTable *bit_of_id; /* Bits start at 1, so that 0 can mean an unknown id. */
 static ks_rights defaults[FAMILY_COUNT][KS_ROLE_COUNT];
 
 static void number_ids(void)
@@ -61,6 +61,7 @@ static void number_ids(void)
             }
         }
     }
+    g_assert((ks_rights)1 << bit < KS_ANY_OTHER_RIGHT);
 }
 
 ks_resource ks_resource_named(const char *name)
@@ -94,7 +95,7 @@ ks_rights ks_default_rights(ks_resource resource, ks_role role)
 
 ks_role ks_role_listed_for(ks_rights right)
 {
-    /* use_app is an editor's by default, but a binding may give it to a viewer. */
+    /* By default only an editor has use_app, but a binding may give it to a viewer. */
     if (right != ks_right_named("use_app"))
         for (ks_role role = KS_VIEWER; role < KS_ROLE_COUNT; role++)
             if (ks_default_rights(KS_WORKFLOW, role) & right)

@@ -1,4 +1,7 @@
-/* BiSheng's permission ids as a set of bits, and which of them each relation gives by default. */
+/*
+ * BiSheng's permission ids as a set of bits, and which of them each relation gives by default.
+ * Thread-safe.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -10,27 +13,30 @@ typedef enum {
     KS_SPACE,
     KS_FOLDER,
     KS_FILE,
-    KS_RESOURCE_COUNT, /* also: a type that no list here reads */
+    KS_RESOURCE_COUNT, /* This also stands for any type that no list reads. */
 } ks_resource;
 
-/* Each includes those before it. */
+/* Each role includes the rights of those before it. */
 typedef enum { KS_NO_ROLE, KS_VIEWER, KS_EDITOR, KS_MANAGER, KS_OWNER, KS_ROLE_COUNT } ks_role;
 
-/* As OpenFGA and the bindings spell them. */
+/* OpenFGA and the bindings both use these names. */
 extern const char *const ks_resource_names[KS_RESOURCE_COUNT];
 extern const char *const ks_role_names[KS_ROLE_COUNT];
 
-/* `name` may be NULL. */
+/* These return KS_RESOURCE_COUNT and KS_NO_ROLE for NULL, or for an unknown name. */
 ks_resource ks_resource_named(const char *name);
 ks_role ks_role_named(const char *name);
 
 typedef uint64_t ks_rights;
 
-/* An admin may put any text in a relation model. */
+/*
+ * An admin may put any text in a relation model. The first bit stands for any such id, and the
+ * second for the one that the request asks about.
+ */
 #define KS_ANY_OTHER_RIGHT ((ks_rights)1 << 62)
-#define KS_ASKED_OTHER_RIGHT ((ks_rights)1 << 63) /* the one that this request asks about */
+#define KS_ASKED_OTHER_RIGHT ((ks_rights)1 << 63)
 
-/* KS_ANY_OTHER_RIGHT for an id that BiSheng does not define. */
+/* Returns KS_ANY_OTHER_RIGHT for an id that BiSheng does not define. */
 ks_rights ks_right_named(const char *id);
 ks_rights ks_default_rights(ks_resource resource, ks_role role);
 

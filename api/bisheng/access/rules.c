@@ -4,8 +4,8 @@
 
 #include "api/permission/index/graph.h"
 
-/* Lost bindings are carried along for longer than the tuples can be stale. */
-static const int64_t LOST_KEPT_FOR = (int64_t)(3600 + 60) * G_USEC_PER_SEC;
+/* A lost binding must outlast its hold, as seen by a graph that may be an hour stale. */
+static const int64_t LOST_KEPT_FOR = KS_MAX_HOLD + G_TIME_SPAN_HOUR + G_TIME_SPAN_MINUTE;
 
 const char *const ks_subject_names[KS_NO_SUBJECT] = {"user", "user_group", "department"};
 
@@ -48,6 +48,7 @@ void ks_rules_unref(ks_rules *rules)
 /* Puts a copy at the front of its resource's chain. */
 static ks_binding *prepend(ks_bindings *bindings, const ks_binding *binding)
 {
+    g_assert(binding->resource < KS_RESOURCE_COUNT);
     size_t id_size = strlen(binding->resource_id) + 1;
     ks_binding *copy = g_malloc(sizeof *copy + id_size);
     *copy = *binding;
@@ -64,7 +65,7 @@ static const char *string_at(const json_t *object, const char *name)
     return json_string_value(json_object_get(object, name));
 }
 
-/* Ids are numbers or strings, as their writer happened to have them. NULL for anything else. */
+/* BiSheng writes some ids as numbers and some as strings. Returns NULL for anything else. */
 static char *id_at(const json_t *object, const char *name)
 {
     const json_t *id = json_object_get(object, name);
@@ -125,10 +126,10 @@ static json_t *parse_array(const char *text, const char *what, GError **error)
     bool is_blank = text[strspn(text, " \t\r\n")] == '\0';
     json_error_t syntax;
     json_t *array = is_blank ? json_array() : json_loads(text, JSON_ALLOW_NUL, &syntax);
-    bool is_sound = json_is_array(array);
+    bool is_valid = json_is_array(array);
     for (size_t i = 0; i < json_array_size(array); i++)
-        is_sound &= json_is_object(json_array_get(array, i));
-    if (is_sound)
+        is_valid &= json_is_object(json_array_get(array, i));
+    if (is_valid)
         return array;
 
     g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_INVALID,
@@ -138,6 +139,7 @@ static json_t *parse_array(const char *text, const char *what, GError **error)
     return NULL;
 }
 
+/* With no models stored, BiSheng uses four built-in ones, each named for its relation. */
 static GHashTable *index_models(json_t *models)
 {
     if (json_array_size(models) == 0)
@@ -201,6 +203,7 @@ ks_rules *ks_rules_parse(const char *models, const char *bindings, const ks_rule
     init_bindings(&rules->current);
     init_bindings(&rules->lost);
     g_autoptr(GHashTable) models_by_id = index_models(model_array);
+    /* Each binding goes to the front of its chain, so going backward keeps their order. */
     for (size_t i = json_array_size(entries); i-- > 0;)
         add_binding(rules, json_array_get(entries, i), i, models_by_id);
     if (earlier)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/cursor.h"
+#include "util/clock.h"
 
 enum { KEY, TIME, VALUE, NOW };
 
@@ -22,22 +23,36 @@ static const char *const content_sql[KS_DIALECT_COUNT] = {
 
 struct ks_rules_cache {
     pthread_mutex_t lock;
-    ks_rule_versions versions; /* as read with the content */
-    int64_t versions_since;    /* when they were first seen */
-    bool is_settled;
+    pthread_cond_t read_ended;
+    bool is_reading; /* While it is set, the fields below belong to the thread that set it. */
+
+    ks_rule_versions versions; /* These were read together with the content. */
+    int64_t versions_since;    /* They were first seen at this time. */
+    bool is_settled;           /* The content cannot change without a change to its versions. */
     ks_digest digests[2];
-    ks_rules *rules; /* the latest that could be parsed */
-    GError *fault;   /* if the content now cannot */
+    ks_rules *rules; /* These are the latest rules that could be parsed. */
+    GError *fault;   /* This is set if the current content cannot be parsed. */
 };
 
-static size_t slot_of(const char *key)
+static size_t index_of_key(const char *key)
 {
     return g_ascii_strcasecmp(key, KS_BINDINGS_KEY) == 0;
 }
 
 void ks_rule_versions_set(ks_rule_versions *versions, const char *key, const char *update_time)
 {
-    g_strlcpy(versions->times[slot_of(key)], update_time, KS_SCALAR_SIZE);
+    g_strlcpy(versions->times[index_of_key(key)], update_time, KS_SCALAR_SIZE);
+}
+
+bool ks_rule_versions_read(ks_rule_versions *versions, ks_session *session, GError **error)
+{
+    *versions = (ks_rule_versions){.read_at = g_get_monotonic_time()};
+    g_autoptr(ks_rows) rows = ks_session_select(
+        session, "SELECT `key`, update_time FROM config WHERE " KS_RULE_KEYS_SQL, NULL, error);
+    for (size_t i = 0; rows && i < rows->count; i++)
+        ks_rule_versions_set(versions, ks_rows_at(rows, i)[KEY].text,
+                             ks_rows_at(rows, i)[TIME].text);
+    return rows != NULL;
 }
 
 static bool same_versions(const ks_rule_versions *a, const ks_rule_versions *b)
@@ -49,6 +64,7 @@ ks_rules_cache *ks_rules_cache_new(void)
 {
     ks_rules_cache *cache = g_atomic_rc_box_new0(ks_rules_cache);
     pthread_mutex_init(&cache->lock, NULL);
+    pthread_cond_init(&cache->read_ended, NULL);
     return cache;
 }
 
@@ -62,6 +78,7 @@ static void clear_cache(void *data)
     ks_rules_cache *cache = data;
     ks_rules_unref(cache->rules);
     g_clear_error(&cache->fault);
+    pthread_cond_destroy(&cache->read_ended);
     pthread_mutex_destroy(&cache->lock);
 }
 
@@ -98,6 +115,7 @@ static void parse_if_changed(ks_rules_cache *cache, const ks_value content[2])
 
 static bool reread(ks_rules_cache *cache, ks_session *session, GError **error)
 {
+    g_assert(cache->is_reading);
     ks_rule_versions versions = {.read_at = g_get_monotonic_time()};
     const char *sql = content_sql[ks_db_dialect(session->db)->id];
     g_autoptr(ks_rows) rows = ks_session_select(session, sql, NULL, error);
@@ -109,45 +127,50 @@ static bool reread(ks_rules_cache *cache, ks_session *session, GError **error)
     for (size_t i = 0; i < rows->count; i++) {
         ks_row row = ks_rows_at(rows, i);
         ks_rule_versions_set(&versions, row[KEY].text, row[TIME].text);
-        content[slot_of(row[KEY].text)] = row[VALUE];
+        content[index_of_key(row[KEY].text)] = row[VALUE];
         have_ended &= second_has_ended(row);
     }
     if (!cache->versions_since || !same_versions(&versions, &cache->versions))
         cache->versions_since = g_get_monotonic_time();
-    /* Having watched a stamp for a second also covers a writer whose clock is behind. */
+    /* Waiting a second on our own clock as well covers a writer whose clock is behind. */
     cache->is_settled = have_ended && versions.read_at - cache->versions_since >= G_USEC_PER_SEC;
     cache->versions = versions;
     parse_if_changed(cache, content);
     return true;
 }
 
-/* With the lock held. Those who waited for it share a read that began after their own. */
+/*
+ * Call this with the lock held. It is released during a statement, so that the other requests can
+ * give up at their deadlines if the database hangs. They share any read that began after their own.
+ */
 static bool catch_up(ks_rules_cache *cache, ks_session *session, const ks_rule_versions *versions,
                      GError **error)
 {
-    return cache->versions.read_at >= versions->read_at ||
-           (cache->is_settled && same_versions(versions, &cache->versions)) ||
-           reread(cache, session, error);
-}
-
-/* Its holder may be waiting for a database that hangs. */
-static bool lock_in_time(ks_rules_cache *cache, const ks_session *session, GError **error)
-{
-    int64_t end =
-        g_get_real_time() + MIN(session->deadline - g_get_monotonic_time(), G_TIME_SPAN_DAY);
-    struct timespec until = {end / G_USEC_PER_SEC, end % G_USEC_PER_SEC * 1000};
-    if (pthread_mutex_timedlock(&cache->lock, &until) == 0)
+    while (cache->is_reading) {
+        if (!ks_wait_until(&cache->read_ended, &cache->lock, session->deadline)) {
+            g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT,
+                        "the bindings were not read in time");
+            return false;
+        }
+    }
+    if (cache->versions.read_at >= versions->read_at ||
+        (cache->is_settled && same_versions(versions, &cache->versions)))
         return true;
-    g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT, "the bindings were not read in time");
-    return false;
+
+    cache->is_reading = true;
+    pthread_mutex_unlock(&cache->lock);
+    bool done = reread(cache, session, error);
+    pthread_mutex_lock(&cache->lock);
+    cache->is_reading = false;
+    pthread_cond_broadcast(&cache->read_ended);
+    return done;
 }
 
 ks_rules *ks_rules_cache_get(ks_rules_cache *cache, ks_session *session,
                              const ks_rule_versions *versions, GError **error)
 {
     ks_rules *rules = NULL;
-    if (!lock_in_time(cache, session, error))
-        return NULL;
+    pthread_mutex_lock(&cache->lock);
     if (catch_up(cache, session, versions, error)) {
         if (cache->fault)
             g_propagate_error(error, g_error_copy(cache->fault));
@@ -156,22 +179,4 @@ ks_rules *ks_rules_cache_get(ks_rules_cache *cache, ks_session *session,
     }
     pthread_mutex_unlock(&cache->lock);
     return rules;
-}
-
-bool ks_rules_cache_refresh(ks_rules_cache *cache, ks_session *session, GError **error)
-{
-    ks_rule_versions versions = {.read_at = g_get_monotonic_time()};
-    g_autoptr(ks_rows) rows = ks_session_select(
-        session, "SELECT `key`, update_time FROM config WHERE " KS_RULE_KEYS_SQL, NULL, error);
-    if (!rows)
-        return false;
-    for (size_t i = 0; i < rows->count; i++)
-        ks_rule_versions_set(&versions, ks_rows_at(rows, i)[KEY].text,
-                             ks_rows_at(rows, i)[TIME].text);
-
-    if (!lock_in_time(cache, session, error))
-        return false;
-    bool done = catch_up(cache, session, &versions, error);
-    pthread_mutex_unlock(&cache->lock);
-    return done;
 }

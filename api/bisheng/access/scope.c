@@ -13,15 +13,15 @@ static const struct timeval TIMEOUT = {.tv_sec = 1};
 struct ks_scopes {
     GUri *uri;
     long long ttl_seconds;
-    pthread_mutex_t lock; /* super admins are few, so they share one connection */
+    pthread_mutex_t lock; /* Super admins are few, so they share one connection. */
     redisContext *redis;
     int64_t failed_at;
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(redisReply, freeReplyObject)
 
-/* Why a URL will not do, or NULL. An option such as ?db= must not be passed over in silence. */
-static const char *fault_of(GUri *uri)
+/* Returns what is wrong with a URL, or NULL. An option such as ?db= is refused, not ignored. */
+static const char *find_url_fault(GUri *uri)
 {
     if (!uri || !g_str_equal(g_uri_get_scheme(uri), "redis") || !g_uri_get_host(uri) ||
         !g_uri_get_host(uri)[0] || g_uri_get_query(uri) || g_uri_get_fragment(uri) ||
@@ -37,7 +37,7 @@ static const char *fault_of(GUri *uri)
 ks_scopes *ks_scopes_new(const ks_bisheng_config *config, GError **error)
 {
     g_autoptr(GUri) uri = g_uri_parse(config->redis_url, G_URI_FLAGS_HAS_PASSWORD, NULL);
-    const char *fault = fault_of(uri);
+    const char *fault = find_url_fault(uri);
     if (fault) {
         ks_config_fail(error, "redis_url", "%s", fault);
         return NULL;
@@ -64,7 +64,7 @@ static redisReply *command(ks_scopes *scopes, GError **error, const char *format
     g_autoptr(redisReply) reply =
         scopes->redis->err ? NULL : redisvCommand(scopes->redis, format, arguments);
     va_end(arguments);
-    /* A key of another type is a value that cannot be read, not a failure. */
+    /* BiSheng takes a key of the wrong type for no scope, so that is no failure. */
     if (reply && (reply->type != REDIS_REPLY_ERROR || g_str_has_prefix(reply->str, "WRONGTYPE")))
         return g_steal_pointer(&reply);
     g_set_error(error, KS_CONFIG_ERROR, 0, "%s", reply ? reply->str : scopes->redis->errstr);
@@ -83,10 +83,10 @@ static bool connect_to_redis(ks_scopes *scopes, GError **error)
         redisSetTimeout(scopes->redis, TIMEOUT);
 
     if (password && password[0]) {
-        g_autoptr(redisReply) welcome = user && user[0]
-                                            ? command(scopes, error, "AUTH %s %s", user, password)
-                                            : command(scopes, error, "AUTH %s", password);
-        if (!welcome)
+        g_autoptr(redisReply) reply = user && user[0]
+                                          ? command(scopes, error, "AUTH %s %s", user, password)
+                                          : command(scopes, error, "AUTH %s", password);
+        if (!reply)
             return false;
     }
     g_autoptr(redisReply) selected =
@@ -102,7 +102,7 @@ static bool read_scope(ks_scopes *scopes, long long user, int64_t *tenant, GErro
     if (!value)
         return false;
     *tenant = value->type == REDIS_REPLY_STRING ? ks_unpickle_id(value->str, value->len) : 0;
-    /* Without the right to renew it, the scope is still known. */
+    /* A failure is ignored here, because a read-only account still knows the scope. */
     if (*tenant)
         freeReplyObject(
             command(scopes, NULL, "EXPIRE admin_scope:%lld %lld", user, scopes->ttl_seconds));
@@ -114,7 +114,10 @@ bool ks_scopes_read(ks_scopes *scopes, int64_t user, int64_t *tenant, GError **e
     g_autoptr(GError) failure = NULL;
     int64_t asked_at = g_get_monotonic_time();
     pthread_mutex_lock(&scopes->lock);
-    /* Those who queued behind a failure share it. A connection that lay idle may have died. */
+    /*
+     * Requests that waited during a failure share it, so that they do not each wait for a timeout.
+     * An idle connection may have died, so a failure on it is tried again on a new one.
+     */
     bool may_try = scopes->failed_at < asked_at;
     bool done = may_try && ((scopes->redis && read_scope(scopes, user, tenant, NULL)) ||
                             read_scope(scopes, user, tenant, &failure));

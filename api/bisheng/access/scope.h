@@ -1,11 +1,14 @@
-/* The tenant that a super admin has switched to, which BiSheng keeps in Redis. Thread-safe. */
+/*
+ * A super admin's scope is the tenant that they have switched to. BiSheng keeps it in Redis.
+ * Thread-safe.
+ */
 #pragma once
 
 #include "api/bisheng/settings.h"
 
 typedef struct ks_scopes ks_scopes;
 
-/* Connects when first asked. */
+/* Checks the URL, but connects only at the first read. It keeps no pointer into `config`. */
 ks_scopes *ks_scopes_new(const ks_bisheng_config *config, GError **error);
 void ks_scopes_free(ks_scopes *scopes);
 

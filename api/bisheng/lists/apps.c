@@ -5,7 +5,8 @@
 #include "api/bisheng/lists/columns.h"
 #include "util/json.h"
 
-enum { SMALL_TAG = 250 }; /* links */
+/* The apps of a tag with at most this many links are looked up by their ids. */
+enum { MAX_LINKS_LOOKED_UP = 250 };
 
 ks_item ks_app_item(const ks_bisheng_call *call, ks_resource resource, ks_row row)
 {
@@ -13,13 +14,14 @@ ks_item ks_app_item(const ks_bisheng_call *call, ks_resource resource, ks_row ro
         .resource = resource,
         .id = row[KS_APP_ID].text,
         .is_mine = ks_caller_is(&call->caller, &row[KS_APP_USER_ID]),
-        .gate_tenant = ks_value_int(&row[KS_APP_TENANT_ID]),
+        .tenant = ks_value_int(&row[KS_APP_TENANT_ID]),
         .tenant_has_parent = call->caller.tenant_has_parent,
     };
 }
 
 bool ks_app_allows(const ks_bisheng_call *call, const ks_item *item, ks_rights right)
 {
+    g_assert(call->access);
     return ks_access_rights(call->access, item, (ks_granted){0}, KS_NO_ROLE).rights & right;
 }
 
@@ -56,18 +58,18 @@ static void require_ids(ks_query *query, const ks_rows *ids)
         query->keyset.n_sources = 0;
     for (size_t i = 0; i < query->keyset.n_sources; i++)
         ks_query_require_keys(query, &query->keyset.sources[i], "id IN (:tagged)");
-    /* So few rows are left that listing the caller's candidates would save nothing. */
+    /* So few rows remain that listing the caller's candidates would save nothing. */
     query->uses_candidates = true;
 }
 
-/* To find a small tag's apps in the order of an index, all the others would have to be read. */
+/* A small tag's apps are looked up, because an index scan would read all the other apps too. */
 bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error)
 {
     g_autofree char *links = g_strconcat(
         "SELECT l.resource_id FROM taglink l WHERE l.tag_id = :tag_id AND ", KS_OPAQUE_START,
         "l.tenant_id IN (:tenants) AND l.resource_type IN (", link_types, ")", KS_OPAQUE_END, NULL);
     const ks_dialect *dialect = ks_db_dialect(query->session.db);
-    size_t cap = MIN(dialect->max_values / KS_MAX_SOURCES / 2, SMALL_TAG);
+    size_t cap = MIN(dialect->max_values / KS_MAX_SOURCES / 2, MAX_LINKS_LOOKED_UP);
     const ks_rows *found = ks_bisheng_call_select_few(query, links, cap, error);
     if (!found)
         return false;
@@ -76,7 +78,7 @@ bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error
         require_ids(query, found);
         return true;
     }
-    /* As a join, with its index forced, MySQL would read and sort the whole table. */
+    /* MySQL would make a plain IN a join, and then read and sort the whole table. */
     g_autofree char *is_linked =
         g_strdup_printf(dialect->force_index ? KS_OPAQUE("id IN (%s)") : "id IN (%s)", links);
     for (size_t i = 0; i < query->keyset.n_sources; i++) {

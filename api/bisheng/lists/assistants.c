@@ -1,4 +1,4 @@
-/* /api/v1/assistant. docs/adding-a-list.md goes through this file from top to bottom. */
+/* This list is /api/v1/assistant. docs/adding-a-list.md goes through it from top to bottom. */
 #include "api/bisheng/compat/arguments.h"
 #include "api/bisheng/lists/apps.h"
 #include "api/bisheng/lists/columns.h"

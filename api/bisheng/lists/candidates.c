@@ -2,20 +2,23 @@
 
 #include "api/scan/candidates.h"
 
-/* How many rows of an index are passed over in the time that one key is looked up. */
-enum { INT_LOOKUP = 6, TEXT_LOOKUP = 12 };
+/*
+ * Candidates are either looked up by key, or found by a filter during an index scan. A scan skips
+ * this many rows in the time that one key is looked up.
+ */
+enum { INT_LOOKUP_COST = 6, TEXT_LOOKUP_COST = 12 };
 
-/* A pass may have to go through the whole index: at most so many times as long as lookups take. */
-enum { WORST_LOSS = 20 };
+/* A scan may read the whole index. It is chosen only if that costs at most 20 times the lookups. */
+enum { MAX_SCAN_COST = 20 };
 
 typedef struct {
     GPtrArray *ids;
-    size_t row_count; /* about how many rows there are, in reach or not */
+    size_t row_count; /* This estimates all the rows of the group, candidates or not. */
     bool by_key;
-} selection;
+} group_candidates;
 
 static bool select_ids(ks_query *query, const ks_candidate_group *group, size_t room,
-                       selection *chosen)
+                       group_candidates *chosen)
 {
     ks_access *access = ks_bisheng_call_of(query)->access;
     chosen->ids = ks_query_own(query, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
@@ -29,13 +32,13 @@ static bool select_ids(ks_query *query, const ks_candidate_group *group, size_t 
     return true;
 }
 
-static size_t cost_of_lookups(const selection *chosen, ks_type type)
+static size_t cost_of_lookups(const group_candidates *chosen, ks_type type)
 {
-    return (size_t)chosen->ids->len * (type == KS_INT ? INT_LOOKUP : TEXT_LOOKUP);
+    return (size_t)chosen->ids->len * (type == KS_INT ? INT_LOOKUP_COST : TEXT_LOOKUP_COST);
 }
 
-/* The more rows are chosen, the sooner a pass has met a page of them; but a search meets few. */
-static bool prefers_lookups(const ks_query *query, const selection *chosen, ks_type type)
+/* With more candidates a scan fills its page sooner, unless a search rejects most of them. */
+static bool prefers_lookups(const ks_query *query, const group_candidates *chosen, ks_type type)
 {
     const ks_keyset *keyset = &query->keyset;
     return query->is_search || !ks_db_dialect(query->session.db)->force_index ||
@@ -44,17 +47,18 @@ static bool prefers_lookups(const ks_query *query, const selection *chosen, ks_t
                (query->page_size + 1) * chosen->row_count;
 }
 
-static void add_own(selection *all, const ks_rows *own)
+static void add_own(group_candidates *all, const ks_rows *own)
 {
     for (size_t i = 0; i < own->count; i++) {
         ks_row row = ks_rows_at(own, i);
-        selection *chosen = &all[ks_value_int(&row[1]) != 0];
+        group_candidates *chosen = &all[ks_value_int(&row[1]) != 0];
         if (chosen->by_key)
             g_ptr_array_add(chosen->ids, (void *)row->text);
     }
 }
 
-static void limit_sources(ks_query *query, unsigned ranks, const selection *chosen, ks_type type)
+static void limit_sources(ks_query *query, unsigned ranks, const group_candidates *chosen,
+                          ks_type type)
 {
     const char *condition =
         chosen->by_key
@@ -73,18 +77,19 @@ static void limit_sources(ks_query *query, unsigned ranks, const selection *chos
 bool ks_bisheng_use_candidates(ks_query *query, size_t cap, const ks_candidate_group *groups,
                                size_t count, ks_type id_type, const char *own_sql, GError **error)
 {
-    selection all[KS_MAX_CANDIDATE_GROUPS] = {0};
+    g_assert(count <= KS_MAX_CANDIDATE_GROUPS);
+    group_candidates all[KS_MAX_CANDIDATE_GROUPS] = {0};
     size_t room = ks_query_index_filter_cap(query, cap), lookups = 0;
     bool needs_own = false;
     for (size_t i = 0; i < count; i++) {
-        selection *chosen = &all[i];
+        group_candidates *chosen = &all[i];
         if (!select_ids(query, &groups[i], room, chosen))
             return true;
         bool fits = lookups + chosen->ids->len <= cap;
-        bool may_pass = chosen->row_count <= WORST_LOSS * cost_of_lookups(chosen, id_type);
-        if (!fits && !may_pass)
+        bool may_scan = chosen->row_count <= MAX_SCAN_COST * cost_of_lookups(chosen, id_type);
+        if (!fits && !may_scan)
             return true;
-        chosen->by_key = fits && (!may_pass || prefers_lookups(query, chosen, id_type));
+        chosen->by_key = fits && (!may_scan || prefers_lookups(query, chosen, id_type));
         room -= chosen->ids->len;
         lookups += chosen->by_key ? chosen->ids->len : 0;
         needs_own |= chosen->by_key;

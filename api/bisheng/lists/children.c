@@ -1,4 +1,4 @@
-/* /space/{space_id}/children: the folders and files in one folder, in four orders. */
+/* This list is /space/{space_id}/children: the folders and files in one folder, in four orders. */
 #include "api/bisheng/lists/columns.h"
 #include "api/bisheng/lists/folder.h"
 #include "api/bisheng/lists/folder_counts.h"
@@ -61,7 +61,7 @@ static const ks_field columns[] = {
 static const char IN_SPACE_SQL[] =
     "knowledge_id = :space_id AND " KS_OPAQUE("tenant_id IN (:tenants)");
 
-/* As NOT EXISTS, a planner may choose to read every old version in the database first. */
+/* With NOT EXISTS, a planner may choose to read every old version in the database first. */
 static const char IS_CURRENT_SQL[] =
     "(SELECT COALESCE(MAX(1), 0) FROM knowledge_document_version v"
     " WHERE v.knowledge_file_id = t.id AND v.is_primary = '0') <> 1";
@@ -73,10 +73,10 @@ static const char OWN_FILES_AND_FOLDERS_SQL[] =
     " UNION ALL SELECT id FROM knowledgefile"
     " WHERE knowledge_id = :space_id AND file_level_path IS NULL AND file_type = 0";
 
-/* In the time that one key is looked up: rows that the database passes over, and tuples read. */
+/* One key lookup takes as long as the database needs to skip 8 rows, or as reading 4 tuples. */
 enum { OWN_FILES_COST = 8, TUPLES_PER_ROW = 4 };
 
-/* They are bound once for each range of the order. */
+/* The ids of shared files are bound again for each seek range, so their number is limited. */
 enum { FEW_SHARED = 64, MAX_SHARED = 2000 };
 
 typedef enum { BY_TYPE, BY_NAME, BY_SIZE, BY_TIME } order;
@@ -93,7 +93,7 @@ static const char *column_or(const ks_query *query, ks_schema_object column, con
     return name ? name : expression;
 }
 
-/* Returns the index that holds the order. */
+/* Adds the terms of the order, and returns the index that holds that order. */
 static ks_schema_object add_terms(ks_query *query, order by, bool descending, bool has_one_type)
 {
     ks_keyset *keyset = &query->keyset;
@@ -130,7 +130,7 @@ static ks_schema_object add_terms(ks_query *query, order by, bool descending, bo
     return indexes[by][descending];
 }
 
-/* An OR of the root's two spellings would keep any index from giving the order. */
+/* The root's path is '' or NULL. Each gets a source, because no index is in order across an OR. */
 static void add_sources(ks_query *query, const ks_folder *folder, ks_source source, bool has_ids)
 {
     ks_keyset *keyset = &query->keyset;
@@ -188,7 +188,7 @@ static bool prepare(ks_query *query, GError **error)
     query->sort = ks_query_keep(query, g_strconcat(orders[by], "_", directions[descending], NULL));
     ks_keyset_select(&query->keyset, columns, G_N_ELEMENTS(columns), N_NARROW);
     ks_schema_object index = add_terms(query, by, descending, has_type);
-    /* Folders are few: finding and sorting them beats passing over all the files. */
+    /* Folders are few, so finding and sorting them is quicker than skipping all the files. */
     if (has_type && file_type == 0 && by != BY_TYPE)
         index = KS_FILE_STATUS;
 
@@ -204,7 +204,7 @@ static bool prepare(ks_query *query, GError **error)
         query->is_filtered = query->check_is_costly = true;
         query->filter_is_selective = !ks_ints_contain(own->folder_counts.wanted, KS_FILE_SUCCESS);
     }
-    /* After the cheap tests, since MySQL takes them in the order written. */
+    /* This comes after the cheap tests, because MySQL runs them in the order written. */
     source.where = ks_query_and(query, source.where, IS_CURRENT_SQL);
     add_sources(query, &own->folder, source, has_ids);
 
@@ -261,7 +261,8 @@ static bool use_candidates(ks_query *query, size_t cap, GError **error)
     if (!hides_files(call))
         return true;
     ks_granted inherited = ((const state *)call->state)->folder.inherited;
-    /* Step 3 applies to a file with nothing above it, or with a tuple that names the caller. */
+    /* Step 3 of access.h applies to a file that inherits nothing, or whose tuple names the caller.
+     */
     ks_access *access = call->access;
     bool by_model = !inherited.rights && !inherited.is_final;
     /* Most of a caller's tuples on files make them the owner of an upload. */
@@ -290,7 +291,7 @@ static bool use_candidates(ks_query *query, size_t cap, GError **error)
         }
     }
 
-    /* Too many to name, but the database can pass over the others much faster than the scan. */
+    /* There are too many to look up, but the database skips the others faster than the scan. */
     ks_query_filter_all_in_index(query, own_or_shared(query, ids));
     return true;
 }
@@ -315,6 +316,7 @@ static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **e
 static void write_folder(const state *own, ks_row row, GString *out)
 {
     const ks_file_counts *counts = ks_folder_counts_find(&own->folder_counts, row[ID].text);
+    g_assert(counts);
     ks_json_value(out, &row[THUMBNAILS], KS_NULL);
     ks_json_key(out, "success_file_num");
     ks_json_int(out, counts->succeeded);
@@ -326,7 +328,6 @@ static void write_folder(const state *own, ks_row row, GString *out)
 
 static void write_file(ks_query *query, const state *own, ks_row row, GString *out)
 {
-
     ks_bisheng_call_write_link(query, &row[THUMBNAILS], out);
     ks_tags_write(own->tags, &row[ID], NULL, out);
     ks_json_key(out, "version_no");

@@ -1,9 +1,9 @@
-/* Shorthand for the lists' tables of columns. Every list calls its main table `t`. */
+/* These macros shorten the lists' tables of columns. Every list calls its main table `t`. */
 #pragma once
 
 #include "db/sql/keyset.h"
 
-/* Sent under its own name, as it is stored; or as the type that its database may lack. */
+/* These columns are sent under their own names. The second gives a type that SQL may lack. */
 #define KS_COLUMN(name)                                                                            \
     {                                                                                              \
 #name, #name, KS_NULL                                                                      \
@@ -12,7 +12,7 @@
     {                                                                                              \
 #name, #name, type                                                                         \
     }
-/* Left to the list to send, or not. */
+/* This column is read but not sent, so that the list can compute a field from it. */
 #define KS_HIDDEN(sql)                                                                             \
     {                                                                                              \
         NULL, sql, KS_NULL                                                                         \

@@ -1,4 +1,7 @@
-/* /api/v1/departments/tree, which releases before v2.6.0 call: all departments, nested, unpaged. */
+/*
+ * This list is /api/v1/departments/tree, which only releases before v2.6.0 call. It sends all the
+ * departments at once, nested.
+ */
 #include "api/bisheng/call.h"
 #include "api/bisheng/compat/errors.h"
 #include "api/bisheng/lists/columns.h"
@@ -36,7 +39,7 @@ static bool prepare(ks_query *query, GError **error)
     return ks_bisheng_call_begin(query, 0, error) && ks_bisheng_call_admit(query, error);
 }
 
-/* The paths under which the caller may see everything. Returns whether they administer anything. */
+/* Collects the paths that the caller administers. Returns whether they administer anything. */
 static bool find_admin_paths(const ks_bisheng_call *call, const ks_rows *rows,
                              GHashTable *admin_paths)
 {
@@ -91,7 +94,7 @@ static node *link_nodes(GArray *nodes)
     return roots;
 }
 
-/* Without recursion, since nothing limits the depth. */
+/* This does not recurse, because nothing limits the depth of the tree. */
 static void write_nodes(const node *n, GString *out)
 {
     ks_json_raw(out, "[");

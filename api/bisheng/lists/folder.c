@@ -30,7 +30,10 @@ static const char ENTRY_SQL[] =
     " WHERE k.id = :space_id AND " KS_OPAQUE("k.type = 3 AND k.tenant_id IN (:tenants)");
 /* clang-format on */
 
-/* Asking first spares nearly every page of a root its second source. It is quick by this index. */
+/*
+ * Returns SQL for whether any of the root's children has a NULL path. Few have, so asking saves
+ * nearly every page a second source. Without the index, asking would cost more than it saves.
+ */
 static char *null_path_sql(const ks_query *query)
 {
     const char *index = ks_schema_name(ks_bisheng_call_of(query)->indexes, KS_FILE_UPDATED);
@@ -38,7 +41,7 @@ static char *null_path_sql(const ks_query *query)
         return g_strdup("1");
     const ks_dialect *dialect = ks_db_dialect(query->session.db);
     g_autofree char *hint = ks_dialect_force_index(dialect, index);
-    /* Where an index cannot be forced, asking for its order does as well. */
+    /* Where an index cannot be forced, asking for its order has the same effect. */
     return g_strconcat("(SELECT 1 FROM knowledgefile f", hint,
                        " WHERE f.knowledge_id = :space_id AND f.file_level_path IS NULL",
                        hint[0] ? "" : " ORDER BY f.file_level_path, f.update_time", " LIMIT 1)",
@@ -55,8 +58,8 @@ static ks_role role_of_member(const char *role)
     return KS_NO_ROLE;
 }
 
-/* Being a member counts only where no tuple speaks of the caller; a public space, always. */
-static ks_rights effective(const ks_folder *folder, ks_granted granted)
+/* Membership counts only where no tuple names the caller. A public space always counts. */
+static ks_rights effective_rights(const ks_folder *folder, ks_granted granted)
 {
     return granted.rights | (granted.is_hit ? 0 : folder->as_member) | folder->as_public;
 }
@@ -71,14 +74,14 @@ static bool enter_space(ks_folder *folder, const ks_bisheng_call *call, const ch
         .resource = KS_SPACE,
         .id = id,
         .is_mine = ks_caller_is(&call->caller, &space[USER_ID]),
-        .gate_tenant = ks_value_int(&space[TENANT_ID]),
+        .tenant = ks_value_int(&space[TENANT_ID]),
         .tenant_has_parent = !ks_value_is_null(&space[TENANT_PARENT]),
     };
-    bool is_my_departments = ks_caller_is_in(&call->caller, ks_value_int(&space[DEPARTMENT]));
+    bool is_of_my_department = ks_caller_is_in(&call->caller, ks_value_int(&space[DEPARTMENT]));
     ks_granted granted = ks_access_rights(call->access, &item, (ks_granted){0},
-                                          is_my_departments ? KS_VIEWER : KS_NO_ROLE);
+                                          is_of_my_department ? KS_VIEWER : KS_NO_ROLE);
     folder->inherited = ks_access_inherit(call->access, KS_SPACE, id, (ks_granted){0});
-    folder->rights = effective(folder, granted);
+    folder->rights = effective_rights(folder, granted);
     return ks_access_check_known(call->access, error) &&
            ((folder->rights | folder->as_member) & ks_right_named("view_space") ||
             ks_bisheng_fail(error, KS_BISHENG_DENIED));
@@ -93,7 +96,7 @@ static bool enter_folder(ks_folder *folder, ks_access *access, ks_row row, GErro
 
     ks_item item = {.resource = KS_FOLDER, .id = row[PARENT_ID].text};
     folder->rights =
-        effective(folder, ks_access_rights(access, &item, folder->inherited, KS_NO_ROLE));
+        effective_rights(folder, ks_access_rights(access, &item, folder->inherited, KS_NO_ROLE));
     folder->inherited = ks_access_inherit(access, KS_FOLDER, item.id, folder->inherited);
     return ks_access_check_known(access, error) &&
            (folder->rights & ks_right_named("view_folder") ||
@@ -140,6 +143,7 @@ bool ks_folder_shows(const ks_folder *folder, ks_access *access, const ks_item *
     if (binding_state != KS_BOUND && !child->is_mine && !(folder->rights & right))
         return false;
     return binding_state == KS_UNBOUND ||
-           effective(folder, ks_access_rights(access, child, folder->inherited, KS_NO_ROLE)) &
+           effective_rights(folder,
+                            ks_access_rights(access, child, folder->inherited, KS_NO_ROLE)) &
                right;
 }

@@ -9,6 +9,14 @@ enum { PATH, STATUS, COUNT };
 /* SQLite limits the depth of an expression, and DM8 the values of a statement. */
 enum { RANGES_PER_BRACKET = 32, MAX_FOLDERS = 1000 };
 
+/* The ranges below need byte order, which the migration's index on Postgres has too. */
+static const char *const path_sql[KS_DIALECT_COUNT] = {
+    [KS_POSTGRES] = "file_level_path COLLATE \"C\"",
+    [KS_MYSQL] = "file_level_path",
+    [KS_SQLITE] = "file_level_path",
+    [KS_DM8] = "file_level_path",
+};
+
 const ks_file_counts *ks_folder_counts_find(const ks_folder_counts *folder_counts, const char *id)
 {
     return g_hash_table_lookup(folder_counts->by_id, id);
@@ -20,14 +28,14 @@ static void bind_text(ks_sql *sql, const char *text)
 }
 
 /* `/` sorts just before the digits, so [/12/40, /12/400) is that folder and all below it. */
-static void build(ks_sql *sql, ks_query *query, const char *prefix, const char *const *ids,
-                  size_t count)
+static void build_statement(ks_sql *sql, ks_query *query, const char *prefix,
+                            const char *const *ids, size_t count)
 {
-    const char *path =
-        sql->dialect->id == KS_POSTGRES ? "file_level_path COLLATE \"C\"" : "file_level_path";
+    g_assert(count > 0 && count <= MAX_FOLDERS);
+    const char *path = path_sql[sql->dialect->id];
     const char *index = ks_schema_name(ks_bisheng_call_of(query)->indexes, KS_FILE_STATUS);
     g_autofree char *hint =
-        ks_dialect_force_index(sql->dialect, sql->dialect->id == KS_MYSQL ? index : NULL);
+        ks_dialect_force_index(sql->dialect, sql->dialect->seeks_only_when_forced ? index : NULL);
 
     g_string_append_printf(sql->text, "SELECT %s, status, COUNT(*) FROM knowledgefile%s WHERE ",
                            path, hint);
@@ -73,22 +81,22 @@ bool ks_folder_counts_read(ks_folder_counts *folder_counts, ks_query *query, con
         folder_counts->by_id =
             ks_query_own(query, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                          (GDestroyNotify)g_hash_table_unref);
-    g_autoptr(GPtrArray) fresh = g_ptr_array_new();
+    g_autoptr(GPtrArray) uncounted = g_ptr_array_new();
     for (guint i = 0; i < ids->len; i++) {
         if (!ks_folder_counts_find(folder_counts, ids->pdata[i])) {
             g_hash_table_insert(folder_counts->by_id, g_strdup(ids->pdata[i]),
                                 g_new0(ks_file_counts, 1));
-            g_ptr_array_add(fresh, ids->pdata[i]);
+            g_ptr_array_add(uncounted, ids->pdata[i]);
         }
     }
 
     const ks_dialect *dialect = ks_db_dialect(query->session.db);
     size_t at_once = MIN(MAX_FOLDERS, dialect->max_values / 4);
-    for (size_t done = 0; done < fresh->len; done += at_once) {
+    for (size_t done = 0; done < uncounted->len; done += at_once) {
         g_auto(ks_sql) sql;
         ks_sql_init(&sql, dialect);
-        build(&sql, query, folder_counts->prefix, (const char **)fresh->pdata + done,
-              MIN(at_once, fresh->len - done));
+        build_statement(&sql, query, folder_counts->prefix, (const char **)uncounted->pdata + done,
+                        MIN(at_once, uncounted->len - done));
         g_autoptr(ks_rows) rows = ks_session_query(&query->session, &sql, error);
         if (!rows)
             return false;

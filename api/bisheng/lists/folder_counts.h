@@ -1,9 +1,12 @@
-/* What lies in the subfolders of one folder, at any depth, whatever the caller may see of it. */
+/*
+ * Counts the files in each subfolder of one folder, at any depth. As in BiSheng, files that the
+ * caller cannot see count too. A ks_folder_counts belongs to one query.
+ */
 #pragma once
 
 #include "api/bisheng/compat/arguments.h"
 
-/* The values of knowledgefile.status. Nearly every file ends up a success. */
+/* These are the values of knowledgefile.status. Nearly every file ends as KS_FILE_SUCCESS. */
 enum {
     KS_FILE_PROCESSING = 1,
     KS_FILE_SUCCESS,
@@ -18,17 +21,18 @@ typedef struct {
     int64_t succeeded;
     int64_t processing;
     bool has_failed;
-    bool has_wanted; /* a file with one of the statuses asked for */
+    bool has_wanted; /* Some file has one of the statuses in `wanted`. */
 } ks_file_counts;
 
 typedef struct {
-    const char *prefix; /* of the folder that holds them */
+    const char *prefix; /* This is the file_level_path of the subfolders. */
     ks_ints wanted;
-    GHashTable *by_id; /* starts as NULL; the query keeps it */
+    GHashTable *by_id; /* It starts as NULL, and the query owns it. */
 } ks_folder_counts;
 
-/* Counts, in one statement, those of the folders `ids` that are not counted yet. */
+/* Counts the folders among `ids` that are not counted yet, usually in one statement. */
 bool ks_folder_counts_read(ks_folder_counts *folder_counts, ks_query *query, const GPtrArray *ids,
                            GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Returns NULL for a folder that has not been counted. */
 const ks_file_counts *ks_folder_counts_find(const ks_folder_counts *folder_counts, const char *id);

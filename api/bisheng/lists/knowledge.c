@@ -1,4 +1,4 @@
-/* /knowledge: libraries and spaces, by time or by name, with the caller's pins first. */
+/* This list is /knowledge: libraries and spaces, by time or by name, with pinned rows first. */
 #include "api/bisheng/call.h"
 #include "api/bisheng/compat/arguments.h"
 #include "api/bisheng/lists/candidates.h"
@@ -84,6 +84,7 @@ static bool prepare(ks_query *query, GError **error)
     ks_read_page_size(query);
     if (!ks_bisheng_call_admit(query, error))
         return false;
+    /* A super admin who has switched to a child tenant sees all of its rows. */
     if (call->caller.scope && call->caller.scope != KS_ROOT_TENANT)
         query->is_filtered = false;
 
@@ -109,8 +110,9 @@ static bool prepare(ks_query *query, GError **error)
         ks_keyset_add_term(keyset, terms[1]);
     } else {
         ks_keyset_add_term(keyset, (ks_term){.sql = sorts[sort], .descending = true});
-        source.index = ks_schema_name(call->indexes, sort == BY_CREATE_TIME ? KS_KNOWLEDGE_CREATED
-                                                                            : KS_KNOWLEDGE_UPDATED);
+        ks_schema_object index =
+            sort == BY_CREATE_TIME ? KS_KNOWLEDGE_CREATED : KS_KNOWLEDGE_UPDATED;
+        ks_source_use_index(&source, ks_schema_name(call->indexes, index), NULL);
     }
     ks_keyset_add_term(keyset,
                        (ks_term){.sql = "id", .descending = sort != BY_NAME, .is_key = true});
@@ -126,7 +128,7 @@ static ks_item item_of(const ks_bisheng_call *call, ks_row row)
         .id = row[ID].text,
         .has_alias = own->type != SPACE,
         .is_mine = ks_caller_is(&call->caller, &row[USER_ID]),
-        .gate_tenant = own->type <= QUESTIONS ? ks_value_int(&row[TENANT_ID]) : 0,
+        .tenant = own->type <= QUESTIONS ? ks_value_int(&row[TENANT_ID]) : 0,
         .tenant_has_parent = call->caller.tenant_has_parent,
     };
 }
@@ -156,6 +158,7 @@ static bool use_candidates(ks_query *query, size_t cap, GError **error)
                                      "SELECT id, 0 FROM knowledge WHERE user_id = :me", error);
 }
 
+/* BiSheng sends the same ids in one order to the creator, and in another to everyone else. */
 static void write_rights(const ks_query *query, ks_row row, GString *out)
 {
     static const char *const for_creator[] = {

@@ -5,7 +5,7 @@
 
 ks_details *ks_tags_read(ks_query *query, const char *link_types, GError **error)
 {
-    /* Only the owners should choose the index, and LEFT makes the links the first table read. */
+    /* LEFT JOIN and KS_OPAQUE leave the planner one choice: to find the links by their owners. */
     g_autofree char *sql = g_strdup_printf(
         "SELECT l.resource_id, g.id, g.name FROM taglink l LEFT JOIN tag g ON g.id = l.tag_id"
         " WHERE l.resource_id IN (:owners) AND " KS_OPAQUE(

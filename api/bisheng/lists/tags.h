@@ -1,11 +1,14 @@
-/* The tags of a page's rows. */
+/* Reads and writes the tags of a page's rows. The query owns what is read. */
 #pragma once
 
 #include "api/details.h"
 
-/* Of :owners, as text. `link_types` is SQL for the values of taglink.resource_type, or NULL. */
+/*
+ * Reads the tags of the ids in the parameter :owners, which must be text. `link_types` is SQL for
+ * the values of taglink.resource_type, or NULL for any.
+ */
 ks_details *ks_tags_read(ks_query *query, const char *link_types, GError **error);
 
-/* The member "tags". `constants` is as for ks_details_write(). */
+/* Appends the member "tags". `constants` is as for ks_details_write(). */
 void ks_tags_write(const ks_details *tags, const ks_value *owner, const char *constants,
                    GString *out);

@@ -1,4 +1,4 @@
-/* /workflow/list: workflows and assistants as one list, the latest change first. */
+/* This list is /workflow/list: workflows and assistants together, with the latest change first. */
 #include "api/bisheng/compat/arguments.h"
 #include "api/bisheng/lists/apps.h"
 #include "api/bisheng/lists/columns.h"
@@ -71,7 +71,7 @@ static bool prepare(ks_query *query, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         ks_source source = parts[i].source;
         source.where = ks_query_and(query, filters, source.where);
-        source.index = ks_schema_name(call->indexes, parts[i].index);
+        ks_source_use_index(&source, ks_schema_name(call->indexes, parts[i].index), NULL);
         if (!has_type || flow_type == parts[i].flow_type)
             ks_bisheng_call_add_per_tenant(query, source);
     }
