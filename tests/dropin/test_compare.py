@@ -3,11 +3,12 @@
 import re
 import subprocess
 import sys
+import threading
 
 import pytest
 
 from bisheng.site import token
-from bisheng.world import ADMIN, World
+from bisheng.world import ADMIN, FOLDER, SPACE, World, prefix
 from dropin.frontend import Backend
 from dropin.live import installed
 from support.programs import ROOT, free_port
@@ -41,7 +42,7 @@ def run(*arguments, cookie: str) -> subprocess.CompletedProcess:
 def compare(site, alter, *arguments) -> subprocess.CompletedProcess:
     def answer(target, headers):
         body = site.server.get(target, {"Cookie": headers["Cookie"]}).json
-        if body["status_code"] == 200:
+        if body.get("status_code") == 200:
             body["data"]["data"] = alter(body["data"]["data"])
         return body
 
@@ -104,3 +105,61 @@ def test_failures_are_not_taken_for_agreement(site):
             (run(other.url, url, cookie=cookie), "other than a page"),
         ):
             assert result.returncode == 2 and why in result.stderr, result
+
+
+def compare_as(site, user: int, *arguments, joined=(), wait=lambda _: None):
+    """The stand-in relays keysetd's answers, and lists the spaces that the user has joined."""
+
+    def answer(target, headers):
+        wait(target)
+        if target == "/api/v1/knowledge/space/joined":
+            return {"status_code": 200, "data": [{"id": space} for space in joined]}
+        return site.server.get(target, {"Cookie": headers["Cookie"]}).json
+
+    with Backend(answer) as bisheng:
+        cookie = token(site.world.subject_claim(user))
+        return run(bisheng.url, site.server.url, *arguments, cookie=cookie)
+
+
+def test_an_ordinary_users_folders_are_compared_or_their_absence_is_reported(install):
+    world = World.minimal()
+    reader, outsider = world.add_user("reader"), world.add_user("outsider")
+    for space in (1, 5000):  # BiSheng lists only the second.
+        world.add("knowledge", type=SPACE, id=space)
+        world.grant(f"user:{reader}", "editor", f"knowledge_space:{space}")
+        folder = world.add("knowledgefile", knowledge_id=space, file_type=FOLDER)
+        world.add("knowledgefile", knowledge_id=space, file_level_path=prefix(folder))
+    site = install(world)
+
+    result = compare_as(site, reader, joined=[5000])
+    compared = re.findall(r"same  /knowledge/space/(.*)\n +BiSheng: 1 rows", result.stdout)
+    assert compared == [
+        "5000/children",
+        "5000/children?parent_id=3",
+        "1/children",
+        "1/children?parent_id=1",
+    ]
+    assert result.returncode == 0 and "No folder" not in result.stdout
+    assert "[11/11] /knowledge/space/1/children?parent_id=1" in result.stderr
+
+    result = compare_as(site, outsider, joined=[5000])
+    assert "(both refuse with 18040)" in result.stdout and "No folder was compared" in result.stdout
+
+
+def test_a_list_that_hangs_gets_only_its_share_of_the_time(site):
+    """The stand-in answers these requests only after the script has ended."""
+    ended = threading.Event()
+    lists = ("/assistant", ONE_LIST, "/workflow/list?status=1", "/workflow/list?flow_type=5")
+
+    def hang(target):
+        if "assistant" in target or "cursor=" in target:
+            ended.wait(60)
+
+    try:
+        result = compare_as(site, ADMIN, *lists, "--time-limit=12", "--page-size=4", wait=hang)
+    finally:
+        ended.set()
+    assert "OUT OF TIME  /assistant\n" in result.stdout
+    assert f"same  {ONE_LIST}\n    BiSheng: 4+ rows, 1 pages" in result.stdout
+    assert result.stdout.endswith("not compared: raise --time-limit\n3 of 4 lists agree\n")
+    assert result.returncode == 2
