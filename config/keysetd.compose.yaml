@@ -8,7 +8,9 @@ services:
   keysetd:
     image: keysetd # from `docker build -t keysetd .`
     pull_policy: never
-    env_file: keysetd.env # from bisheng-env.py
+    # bisheng-env.py prints this file. Its KEYSETD_OPENFGA_DATASTORE names the database `openfga`
+    # of the mysql service, from which keysetd reads the tuples.
+    env_file: keysetd.env
     # No port is published: nginx reaches keysetd:8080 on the project's network. Nor does it depend
     # on any service, since it waits for MySQL and OpenFGA by itself.
     restart: unless-stopped

@@ -87,6 +87,7 @@ def test_stock_settings(run_script):
         "JWT_SECRET": JWT_SECRET,
         "JWT_ISSUER": "bisheng",
         "OPENFGA_URL": "http://openfga:8080",
+        "OPENFGA_DATASTORE": "mysql+pymysql://root:1234@mysql:3306/openfga?charset=utf8mb4",
         "OPENFGA_STORE": "bisheng",
         "REDIS_URL": "redis://redis:6379/1",
         "ADMIN_SCOPE_TTL": "14400s",
@@ -104,6 +105,15 @@ def test_odd_characters_survive(run_script, odd):
     assert found["KEYSETD_JWT_SECRET"] == odd
     password = re.fullmatch(r"mysql://u:([\w%]+)@mysql/bisheng", found["KEYSETD_DATABASE_URL"])[1]
     assert unquote(password) == odd
+    assert found["KEYSETD_OPENFGA_DATASTORE"] == f"mysql://u:{password}@mysql/openfga"
+
+
+def test_openfgas_database_may_be_elsewhere(run_script):
+    name, url = "KEYSETD_OPENFGA_DATASTORE", "postgres://reader:pw@postgres/fga"
+    assert variables(run_script({name: url}))[name] == url
+    assert name not in variables(run_script({name: ""}))
+    on_dm8 = run_script(database_url="dm+dmPython://SYSDBA:pw@dm:5236/BISHENG")
+    assert name not in variables(on_dm8) and f"{name} is left out" in on_dm8.stderr
 
 
 def test_compose_reads_the_fragment_and_the_file(run_script, tmp_path):
@@ -126,7 +136,7 @@ def test_the_fragment_publishes_no_port_and_is_where_nginx_looks():
 def test_the_published_secret_gets_a_warning_and_no_allowance(run_script):
     """The secret itself is not in this project, so another's digest stands in for its own."""
     digest = re.search(r'"([0-9a-f]{64})"', SCRIPT)[1]
-    assert digest in (ROOT / "config/config.c").read_text()
+    assert digest in (ROOT / "api/bisheng/settings.c").read_text()
     script = replaced(SCRIPT, digest, hashlib.sha256(JWT_SECRET.encode()).hexdigest())
     for result, why in (
         (run_script(script=script), "published"),
@@ -163,7 +173,7 @@ def test_keysetd_runs_on_what_is_printed(run_script, database, openfga, tmp_path
     store = store_of(site.world, openfga)
     with Redis(password="r#d/s@ ?") as redis:
         result = run_script(
-            {"DB_USER": name, "DB_PASSWORD": password},
+            {"DB_USER": name, "DB_PASSWORD": password, "KEYSETD_OPENFGA_DATASTORE": ""},
             database_url=f"mysql+pymysql://root:wrong@{place}",
             redis_url=f"redis://:{redis.password}@127.0.0.1:{redis.port}/1",
             openfga=OPENFGA
