@@ -181,6 +181,31 @@ CYCLES = {
         NESTED_TEAMS,
         False,
     ),
+    "a model with an intersection elsewhere": (
+        blocking({"lead": (intersection(THIS, computed("member")), "user team")}),
+        NESTED_TEAMS,
+        True,
+    ),
+    "a model with an intersection of different kinds of user": (
+        blocking({"lead": (intersection(THIS, computed("member")), "team")}),
+        NESTED_TEAMS,
+        False,
+    ),
+    "a model that subtracts its own tuples": (
+        blocking({"lead": (but_not(THIS, THIS), "user")}),
+        NESTED_TEAMS,
+        False,
+    ),
+    "a model that subtracts an inherited relation from itself": (
+        blocking(PARENT | {"lead": (but_not(inherited("member"), inherited("member")), "")}),
+        NESTED_TEAMS,
+        False,
+    ),
+    "a model that subtracts its own tuples of two forms": (
+        blocking({"lead": (but_not(THIS, THIS), "user user:*")}),
+        NESTED_TEAMS,
+        True,
+    ),
     "a model with a parent that lacks the inherited relation": (
         blocking(folder={"parent": (THIS, "folder doc"), "member": (INHERITED, "user")}),
         NESTED_TEAMS,

@@ -1,5 +1,10 @@
 #include "api/permission/index/cycles.h"
 
+static bool reads_tuples(const ks_rule *rule)
+{
+    return rule->kind == KS_RULE_DIRECT || rule->kind == KS_RULE_FROM;
+}
+
 /*
  * Appends the relations that a rule names. Those on the same object go to `computed`, and those on
  * other objects go to `hops`. The two may be the same array.
@@ -9,8 +14,7 @@ static void list_references(const ks_model *model, const ks_rule *rule, GPtrArra
 {
     if (rule->kind == KS_RULE_COMPUTED)
         g_ptr_array_add(computed, (gpointer)rule->relation);
-    bool reads_tuples = rule->kind == KS_RULE_DIRECT || rule->kind == KS_RULE_FROM;
-    for (size_t i = 0; reads_tuples && i < rule->relation->form_count; i++) {
+    for (size_t i = 0; reads_tuples(rule) && i < rule->relation->form_count; i++) {
         ks_user_form form = rule->relation->forms[i];
         const ks_relation *next = ks_model_relation(
             model, form.type, rule->kind == KS_RULE_FROM ? rule->inherited : form.relation);
@@ -38,25 +42,37 @@ static GHashTable *find_dependencies(const ks_model *model, const ks_rule *rule,
     return found;
 }
 
-static bool mentions_user(const ks_relation *relation, ks_user_form user)
+static void add_direct_user_types(const ks_rule *rule, GHashTable *types)
 {
-    if (user.relation)
-        return relation->type == user.type && relation->name == user.relation;
-    return ks_relation_admits(relation, (ks_user_form){user.type, 0, false}) ||
-           ks_relation_admits(relation, (ks_user_form){user.type, 0, true});
+    for (size_t i = 0; rule->kind == KS_RULE_DIRECT && i < rule->relation->form_count; i++)
+        if (!rule->relation->forms[i].relation)
+            g_hash_table_add(types, GUINT_TO_POINTER(rule->relation->forms[i].type));
+    for (size_t i = 0; i < rule->child_count; i++)
+        add_direct_user_types(&rule->children[i], types);
+}
+
+/* Returns the set of the types of plain users that a rule can lead to. */
+static GHashTable *find_user_types(const ks_model *model, const ks_rule *rule)
+{
+    GHashTable *types = g_hash_table_new(NULL, NULL);
+    add_direct_user_types(rule, types);
+    g_autoptr(GHashTable) dependencies = find_dependencies(model, rule, NULL);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, dependencies);
+    for (gpointer dependency; g_hash_table_iter_next(&each, &dependency, NULL);)
+        add_direct_user_types(&((const ks_relation *)dependency)->rule, types);
+    return types;
 }
 
 static bool leads_to_user(const ks_model *model, const ks_relation *relation, ks_user_form user)
 {
-    if (mentions_user(relation, user))
-        return true;
+    if (!user.relation) {
+        g_autoptr(GHashTable) types = find_user_types(model, &relation->rule);
+        return g_hash_table_contains(types, GUINT_TO_POINTER(user.type));
+    }
+    const ks_relation *userset = ks_model_relation(model, user.type, user.relation);
     g_autoptr(GHashTable) dependencies = find_dependencies(model, &relation->rule, NULL);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, dependencies);
-    for (gpointer dependency; g_hash_table_iter_next(&each, &dependency, NULL);)
-        if (mentions_user(dependency, user))
-            return true;
-    return false;
+    return relation == userset || g_hash_table_contains(dependencies, userset);
 }
 
 /* Tells whether the relation's own rule names it, and no other hop could lead to the user. */
@@ -87,32 +103,63 @@ ks_cycle_handling ks_cycle_handling_of(const ks_model *model, const ks_relation 
                : KS_CYCLE_DENIES;
 }
 
-static bool has_recursive_constraint(const ks_model *model, const ks_relation *owner,
-                                     const ks_rule *rule)
+static bool depends_on(const ks_model *model, const ks_rule *rule, const ks_relation *relation)
 {
-    if (rule->kind == KS_RULE_INTERSECTION || rule->kind == KS_RULE_DIFFERENCE) {
-        g_autoptr(GHashTable) dependencies = find_dependencies(model, rule, NULL);
-        return g_hash_table_contains(dependencies, owner);
-    }
-    for (size_t i = 0; i < rule->child_count; i++)
-        if (has_recursive_constraint(model, owner, &rule->children[i]))
-            return true;
-    return false;
+    g_autoptr(GHashTable) dependencies = find_dependencies(model, rule, NULL);
+    return g_hash_table_contains(dependencies, relation);
 }
 
-static bool inherits_missing_relation(const ks_model *model, const ks_rule *rule)
+static bool all_parents_have_relation(const ks_model *model, const ks_rule *rule)
 {
-    for (size_t i = 0; rule->kind == KS_RULE_FROM && i < rule->relation->form_count; i++)
+    for (size_t i = 0; i < rule->relation->form_count; i++)
         if (!ks_model_relation(model, rule->relation->forms[i].type, rule->inherited))
-            return true;
+            return false;
+    return true;
+}
+
+static gboolean is_missing_from(gpointer key, gpointer value G_GNUC_UNUSED, gpointer set)
+{
+    return !g_hash_table_contains(set, key);
+}
+
+static bool parts_share_user_type(const ks_model *model, const ks_rule *rule)
+{
+    g_autoptr(GHashTable) shared = find_user_types(model, &rule->children[0]);
+    for (size_t i = 1; i < rule->child_count; i++) {
+        g_autoptr(GHashTable) types = find_user_types(model, &rule->children[i]);
+        g_hash_table_foreach_remove(shared, is_missing_from, types);
+    }
+    return g_hash_table_size(shared) > 0;
+}
+
+/* OpenFGA merges two equal references to one form of user, and then misses the second operand. */
+static bool subtracts_itself(const ks_rule *rule)
+{
+    const ks_rule *base = &rule->children[0], *subtracted = &rule->children[1];
+    return reads_tuples(base) && base->relation->form_count == 1 &&
+           subtracted->kind == base->kind && subtracted->relation == base->relation &&
+           subtracted->inherited == base->inherited;
+}
+
+static bool rule_permits_search(const ks_model *model, const ks_relation *owner,
+                                const ks_rule *rule)
+{
     for (size_t i = 0; i < rule->child_count; i++)
-        if (inherits_missing_relation(model, &rule->children[i]))
-            return true;
-    return false;
+        if (!rule_permits_search(model, owner, &rule->children[i]))
+            return false;
+    switch (rule->kind) {
+    case KS_RULE_FROM:
+        return all_parents_have_relation(model, rule);
+    case KS_RULE_INTERSECTION:
+        return !depends_on(model, rule, owner) && parts_share_user_type(model, rule);
+    case KS_RULE_DIFFERENCE:
+        return !depends_on(model, rule, owner) && !subtracts_itself(rule);
+    default:
+        return true;
+    }
 }
 
 bool ks_relation_permits_search(const ks_model *model, const ks_relation *relation)
 {
-    return !inherits_missing_relation(model, &relation->rule) &&
-           !has_recursive_constraint(model, relation, &relation->rule);
+    return rule_permits_search(model, relation, &relation->rule);
 }

@@ -33,7 +33,8 @@ ks_cycle_handling ks_cycle_handling_of(const ks_model *model, const ks_relation 
 
 /*
  * Returns false if the relation makes OpenFGA give up its search in the whole model. That happens
- * when it refers to itself from inside `and` or `but not`, or when it inherits a relation that one
- * of its parent types lacks. The model's rules must all have been compiled.
+ * when it refers to itself from inside `and` or `but not`, or inherits a relation that one of its
+ * parent types lacks. It also happens for two rules that can never hold: `[user] and [robot]`, and
+ * `[user] but not [user]`. The model's rules must all have been compiled.
  */
 bool ks_relation_permits_search(const ks_model *model, const ks_relation *relation);
