@@ -297,18 +297,15 @@ static hold_end find_batch_end(ks_hold *hold, ks_resource resource, const char *
     return (hold_end){end, hold->now >= end};
 }
 
-bool ks_hold_is_new(ks_hold *hold, const ks_tuple *tuple)
+static int64_t find_end(ks_hold *hold, ks_node object, int64_t arrival)
 {
-    int64_t arrival = ks_graph_arrival(hold->names.graph, tuple);
-    if (!arrival)
-        return false;
-    ks_resource resource = ks_names_resource(&hold->names, tuple->object);
-    if (resource == KS_RESOURCE_COUNT || ks_names_role(&hold->names, tuple->relation) == KS_NO_ROLE)
-        return false;
+    ks_resource resource = ks_names_resource(&hold->names, object);
+    if (resource == KS_RESOURCE_COUNT)
+        return 0;
     if (hold->now < arrival + BASE_HOLD)
-        return true;
+        return arrival + BASE_HOLD; /* It may last longer, but that changes no answer now. */
 
-    const char *id = ks_graph_node_id(hold->names.graph, tuple->object);
+    const char *id = ks_graph_node_id(hold->names.graph, object);
     char key[MAX_KEY_SIZE];
     format_key(key, "new", resource, id, arrival);
     hold_end end = recall_end(hold->cache, key);
@@ -316,7 +313,20 @@ bool ks_hold_is_new(ks_hold *hold, const ks_tuple *tuple)
         end = find_batch_end(hold, resource, id, arrival);
         remember_end(hold->cache, key, end);
     }
-    return hold->now < end.time;
+    return end.time;
+}
+
+bool ks_hold_is_new(ks_hold *hold, const ks_tuple *tuple)
+{
+    int64_t arrival = ks_graph_arrival(hold->names.graph, tuple);
+    if (!arrival || ks_names_role(&hold->names, tuple->relation) == KS_NO_ROLE)
+        return false;
+    if (tuple->object != hold->last_asked.object || arrival != hold->last_asked.arrival) {
+        hold->last_asked.object = tuple->object;
+        hold->last_asked.arrival = arrival;
+        hold->last_asked.end = find_end(hold, tuple->object, arrival);
+    }
+    return hold->now < hold->last_asked.end;
 }
 
 static bool take_user(const ks_tuple *tuple, void *user)

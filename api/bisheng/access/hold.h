@@ -34,6 +34,11 @@ typedef struct {
     ks_names names;
     int64_t now; /* Both the rules and the graph are known to be complete up to this time. */
 
+    /* A check can ask about thousands of tuples of one write in a row, and they share an answer. */
+    struct {
+        ks_node object;
+        int64_t arrival, end;
+    } last_asked;
     ks_members *members;
     GError *error; /* If the members could not be counted, no answer may rest on this hold. */
 } ks_hold;
