@@ -40,7 +40,9 @@ typedef struct {
     unsigned pool_size;
     int64_t timeout; /* The server's own limit on each statement, or 0 for none. */
     bool writable;
-    bool may_create; /* A missing database file is created. */
+    bool keeps_state; /* Statements depend on earlier ones, so none is retried on a new connection.
+                       */
+    bool may_create;  /* A missing database file is created. */
 } ks_db_options;
 
 typedef struct ks_db ks_db;

@@ -7,7 +7,7 @@
 #include "api/declared/indexes/paths.h"
 #include "api/declared/plan/parse.h"
 #include "api/declared/plan/syntax.h"
-#include "api/permission/session.h"
+#include "api/permission/permissions.h"
 
 typedef struct {
     ks_check_report *report;
@@ -227,37 +227,25 @@ static bool check_sort(const checker *check, const ks_sort *sort)
     return true;
 }
 
-/* Reports a type or relation that does not fit the model. Any other failure stops the check. */
-static bool check_relation(const checker *check, const char *type, const char *relation)
+static void check_relation(const checker *check, const char *type, const char *relation)
 {
-    const char *id = "keysetd-check";
-    g_autofree char *user = g_strconcat(check->plan->user.type, ":", id, NULL);
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(ks_permission_session) session =
-        ks_permission_session_new(check->report->permissions, user, NULL, g_get_monotonic_time(),
-                                  check->report->session->deadline, &failure);
-    bool allowed;
-    if (session && ks_permission_session_check(session, type, relation, &id, 0, &allowed, &failure))
-        return true;
-    if (g_error_matches(failure, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_INVALID))
+    g_autofree char *user = g_strconcat(check->plan->user.type, ":keysetd-check", NULL);
+    g_autoptr(GError) misfit = NULL;
+    if (!ks_permissions_fit_model(check->report->permissions, user, type, relation, &misfit))
         add_finding(check, true, "%s: %s", check->plan->config->permission->location,
-                    failure->message);
-    else
-        g_propagate_error(check->error, g_steal_pointer(&failure));
-    return !*check->error;
+                    misfit->message);
 }
 
-static bool check_permission(const checker *check)
+static void check_permission(const checker *check)
 {
     const ks_plan *plan = check->plan;
     const ks_permission_config *permission = plan->config->permission;
     for (size_t i = 0; i < ks_array_length(permission->include); i++)
-        if (!check_relation(check, plan->object.type, permission->include[i]->text))
-            return false;
-    return (!permission->relation ||
-            check_relation(check, plan->object.type, permission->relation)) &&
-           (!permission->entry ||
-            check_relation(check, plan->entry.type, permission->entry->relation));
+        check_relation(check, plan->object.type, permission->include[i]->text);
+    if (permission->relation)
+        check_relation(check, plan->object.type, permission->relation);
+    if (permission->entry)
+        check_relation(check, plan->entry.type, permission->entry->relation);
 }
 
 bool ks_check_list(ks_check_report *report, const ks_plan *plan, GError **error)
@@ -273,5 +261,6 @@ bool ks_check_list(ks_check_report *report, const ks_plan *plan, GError **error)
             if (!check_sort(&check, &g_array_index(plan->sorts, ks_sort, i)))
                 return false;
     }
-    return check_permission(&check);
+    check_permission(&check);
+    return true;
 }

@@ -1,23 +1,24 @@
 #include "api/permission/permissions.h"
 
 #include "api/permission/index/graph_internal.h"
-#include "api/permission/sources/files.h"
+#include "api/permission/openfga/check.h"
 #include "api/permission/sync/follower.h"
 
-/* One or the other. */
+enum { LOAD_POLL_INTERVAL = 10 * 1000 };
+
 struct ks_permissions {
+    ks_openfga_server *server;
     ks_follower *follower;
-    ks_graph *graph;
 };
 
 ks_permissions *ks_permissions_open(const ks_openfga_config *config, GError **error)
 {
-    g_autoptr(ks_permissions) permissions = g_new0(ks_permissions, 1);
-    if (config->url)
-        permissions->follower = ks_follower_start(config, error);
-    else
-        permissions->graph = ks_graph_from_files(config->model_file, config->tuples_file, error);
-    return permissions->follower || permissions->graph ? g_steal_pointer(&permissions) : NULL;
+    if (!ks_oauth_check_settings(config, error))
+        return NULL;
+    g_autoptr(ks_permissions) permissions = g_new(ks_permissions, 1);
+    permissions->server = ks_openfga_server_new(config);
+    permissions->follower = ks_follower_start(permissions->server, error);
+    return permissions->follower ? g_steal_pointer(&permissions) : NULL;
 }
 
 void ks_permissions_close(ks_permissions *permissions)
@@ -25,52 +26,90 @@ void ks_permissions_close(ks_permissions *permissions)
     if (!permissions)
         return;
     g_clear_pointer(&permissions->follower, ks_follower_stop);
-    ks_graph_unref(permissions->graph);
+    ks_openfga_server_free(permissions->server);
     g_free(permissions);
-}
-
-ks_follower *ks_permissions_follower(ks_permissions *permissions)
-{
-    return permissions->follower;
 }
 
 ks_graph *ks_permissions_pin(ks_permissions *permissions, int64_t arrived, int64_t deadline,
                              int64_t *as_of, GError **error)
 {
-    if (permissions->follower)
-        return ks_follower_pin(permissions->follower, arrived, deadline, as_of, error);
-    if (as_of)
-        *as_of = g_get_monotonic_time();
-    return ks_graph_ref(permissions->graph);
+    return ks_follower_pin(permissions->follower, arrived, deadline, as_of, error);
 }
 
 bool ks_permissions_ready(ks_permissions *permissions, bool need_index, GError **error)
 {
-    return !permissions->follower || ks_follower_ready(permissions->follower, need_index, error);
+    g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
+    g_autoptr(GError) failure = NULL;
+    if (ks_follower_status_check(&status, &failure) ||
+        (!need_index && failure->code == KS_PERMISSION_ERROR_NO_INDEX))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
 }
 
 bool ks_permissions_has_loaded(ks_permissions *permissions)
 {
-    return !permissions->follower || ks_follower_has_loaded(permissions->follower);
+    return ks_follower_has_loaded(permissions->follower);
 }
 
 int64_t ks_permissions_last_arrival_at_load(ks_permissions *permissions)
 {
-    return permissions->follower ? ks_follower_last_arrival_at_load(permissions->follower) : 0;
+    g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
+    return status.state.last_arrival_at_load;
+}
+
+bool ks_permissions_await_load(ks_permissions *permissions, const char **advice, GError **error)
+{
+    for (;; g_usleep(LOAD_POLL_INTERVAL)) {
+        bool has_loaded = ks_permissions_has_loaded(permissions);
+        g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
+        *advice = status.state.advice;
+        if (status.outage)
+            return ks_follower_status_check(&status, error);
+        if (has_loaded || *advice)
+            return true;
+    }
+}
+
+bool ks_permissions_fit_model(ks_permissions *permissions, const char *user, const char *type,
+                              const char *relation, GError **error)
+{
+    g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
+    const ks_graph *model = status.state.model_only;
+    if (!model)
+        return true;
+    g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(model, user, error);
+    return evaluator && ks_graph_defines(model, type, relation, error);
+}
+
+ks_openfga_server *ks_permissions_server(ks_permissions *permissions, ks_ulid *store)
+{
+    g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
+    *store = status.state.store;
+    return permissions->server;
 }
 
 ks_permissions_statistics ks_permissions_stats(ks_permissions *permissions)
 {
-    if (permissions->follower)
-        return ks_follower_stats(permissions->follower);
-    return (ks_permissions_statistics){.indexed = true, .tuples = permissions->graph->tuple_count};
+    const ks_openfga_endpoint *endpoint = &permissions->server->endpoint;
+    g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
+    ks_permissions_statistics stats = {.failures = endpoint->failures,
+                                       .repairs = status.state.repairs};
+    for (size_t kind = 0; kind < KS_OPENFGA_CALL_KINDS; kind++)
+        stats.calls[kind] = endpoint->calls[kind];
+    if (status.state.graph) {
+        stats.indexed = true;
+        stats.tuples = status.state.graph->tuple_count;
+        stats.index_age = MAX(g_get_monotonic_time() - status.state.as_of, 0);
+    }
+    return stats;
 }
 
 static ks_verdict ask_server(const ks_openfga_config *config, const ks_tuple_text *question,
                              GError **error)
 {
-    ks_openfga_endpoint endpoint = {.config = config};
-    g_autoptr(ks_openfga_client) client = ks_openfga_client_new(&endpoint);
+    g_autoptr(ks_openfga_server) server = ks_openfga_server_new(config);
+    g_autoptr(ks_openfga_client) client = ks_openfga_client_new(&server->endpoint);
     ks_ulid store = {0};
     if (!ks_store_find(client, config->store, &store, error))
         return KS_UNKNOWN;
@@ -81,19 +120,16 @@ static ks_verdict ask_files(const ks_openfga_config *config, const ks_tuple_text
                             const ks_reference *object, GError **error)
 {
     g_autofree char *type = g_strndup(object->type.start, object->type.length);
-    g_autoptr(ks_graph) graph = ks_graph_from_files(config->model_file, config->tuples_file, error);
+    g_autoptr(ks_permissions) permissions = ks_permissions_open(config, error);
+    g_autoptr(ks_graph) graph =
+        permissions ? ks_permissions_pin(permissions, 0, 0, NULL, error) : NULL;
     if (!graph || !ks_graph_defines(graph, type, question->relation, error))
         return KS_UNKNOWN;
     g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, question->user, error);
     if (!evaluator)
         return KS_UNKNOWN;
-    ks_verdict verdict =
-        ks_evaluator_check_id(evaluator, ks_graph_name(graph, type),
-                              ks_graph_name(graph, question->relation), object->id.start);
-    if (verdict == KS_UNKNOWN)
-        ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE,
-                           "the permissions of %s are nested too deeply", question->object);
-    return verdict;
+    return ks_evaluator_check_id(evaluator, ks_graph_name(graph, type),
+                                 ks_graph_name(graph, question->relation), object->id.start);
 }
 
 ks_verdict ks_permissions_ask_once(const ks_openfga_config *config, const char *user,

@@ -1,6 +1,6 @@
 /*
- * A guard answers one request's permission questions: from a pinned graph where the index can
- * answer, and else with BatchCheck. It belongs to one thread.
+ * A permission session answers one request's permission questions, through the first backend in
+ * backends/ that can. It belongs to one thread.
  */
 #pragma once
 
@@ -10,14 +10,15 @@
 
 typedef struct ks_permission_session ks_permission_session;
 
-/* May wait for the server. `context`, for conditions, is borrowed and may be NULL. */
+/* It may wait for OpenFGA. `context` holds values for conditions; it is borrowed and may be NULL.
+ */
 ks_permission_session *ks_permission_session_new(ks_permissions *permissions, const char *user,
                                                  json_t *context, int64_t arrived, int64_t deadline,
                                                  GError **error);
 void ks_permission_session_free(ks_permission_session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_permission_session, ks_permission_session_free)
 
-/* Whether questions travel to the server, which makes them slow. */
+/* Whether questions travel to a server, which makes them slow. */
 bool ks_permission_session_is_remote(const ks_permission_session *session);
 
 /*
@@ -30,8 +31,8 @@ bool ks_permission_session_check(ks_permission_session *session, const char *typ
                                  bool *allowed, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
- * Appends the ids of all objects that might be allowed; the guard owns the strings. Returns false
- * if there are more than `cap`, or if the guard is remote.
+ * Appends the ids of all objects that might be allowed. The session owns the strings. Returns false
+ * if there are more than `cap`, or if the backend cannot list them.
  */
 bool ks_permission_session_candidates(ks_permission_session *session, const char *type,
                                       const char *relation, size_t cap, GPtrArray *ids);

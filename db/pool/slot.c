@@ -205,7 +205,8 @@ ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const
         int64_t now = g_get_monotonic_time();
         bool may_retry = new_connections == 0 ||
                          (new_connections <= MAX_NEW_CONNECTIONS && now - began < RETRY_WITHIN);
-        if (failure->code != KS_DB_ERROR_DOWN || slot->target->options.writable ||
+        const ks_db_options *options = &slot->target->options;
+        if (failure->code != KS_DB_ERROR_DOWN || options->writable || options->keeps_state ||
             must_stop(session, now) || !may_retry) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return NULL;

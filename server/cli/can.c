@@ -1,9 +1,11 @@
 /* `keysetd can` asks one permission question. */
 #include "api/permission/permissions.h"
 #include "server/cli/commands.h"
+#include "util/progress.h"
 
 static int run_can(const ks_invocation *invocation, GError **error)
 {
+    ks_progress_use_terminal();
     char **arguments = invocation->arguments;
     g_autoptr(ks_config) config =
         ks_registry_load_config(invocation->config_path, KS_NEED_OPENFGA, error);

@@ -162,27 +162,32 @@ def test_what_cannot_work_prints_nothing(run_script):
 
 
 @only_on("mysql")
-def test_keysetd_runs_on_what_is_printed(run_script, database, openfga, tmp_path):
+def test_keysetd_runs_on_what_is_printed(run_script, database, stock_openfga, tmp_path):
     password = "p@ss:w/o#r?d %41 '$\\ 密"
     site = Site(World.plain(3), database, tmp_path)
+    reader = site.world.add_user("reader")
+    site.world.grant(f"user:{reader}", "viewer", "knowledge_library:3")
     site.load()
     name = database.url.rpartition("/")[2]
     database.execute(f"CREATE USER {name} IDENTIFIED BY ?", [password])
     database.execute(f"GRANT SELECT ON {name}.* TO {name}")
+    for table in ("tuple", "changelog", "authorization_model", "store", "goose_db_version"):
+        database.execute(f"GRANT SELECT ON openfga.{table} TO {name}")
     place = f"127.0.0.1:{database.server.port}/{name}?charset=utf8mb4"
-    store = store_of(site.world, openfga)
+    store = store_of(site.world, stock_openfga)
     with Redis(password="r#d/s@ ?") as redis:
         result = run_script(
-            {"DB_USER": name, "DB_PASSWORD": password, "KEYSETD_OPENFGA_DATASTORE": ""},
+            {"DB_USER": name, "DB_PASSWORD": password},
             database_url=f"mysql+pymysql://root:wrong@{place}",
             redis_url=f"redis://:{redis.password}@127.0.0.1:{redis.port}/1",
             openfga=OPENFGA
-            | {"api_url": openfga.url, "store_id": store.id, "model_id": store.model_id},
+            | {"api_url": stock_openfga.url, "store_id": store.id, "model_id": store.model_id},
         )
         site.environment = variables(result) | {"KEYSETD_LISTEN": "127.0.0.1:0"}
         with site.serve() as server:
             await_ready(server)
             assert site.client(ADMIN).ids(KNOWLEDGE) == [4, 3, 2]
+            assert site.client(reader).ids(KNOWLEDGE) == [3]
 
     # BiSheng's own spelling, which escapes nothing.
     database.execute(f"ALTER USER {name} IDENTIFIED BY ?", ["p@ss:w/o#r?d 100%"])

@@ -191,6 +191,35 @@ def test_readiness_waits_for_the_holds_of_an_import(database, openfga, tmp_path,
         assert site.client(READER).ids("/workflow/list") == [flow]
 
 
+@only_on("mysql")
+@pytest.mark.parametrize("source", ["api", "datastore"])
+def test_a_restart_keeps_the_hold_on_a_grant_but_not_on_older_ones(
+    database, stock_openfga, tmp_path, source
+):
+    world = crowded_world()
+    world.add("user_department", user_id=READER, department_id=4)
+    world.tuples.add((ME, "member", DEPARTMENT))
+    site = Site(world, database, tmp_path)
+    site.load()
+    store = store_of(world, stock_openfga)
+    site.environment |= following(store) | {"KEYSETD_HOLD_PER_USER": "1s"}
+    if source == "datastore":
+        site.environment["KEYSETD_OPENFGA_DATASTORE"] = database.url.rpartition("/")[0] + "/openfga"
+    large, small = (new_grant(site, store, "workflow", who) for who in (DEPARTMENT, ME))
+    large.write()
+    small.write()
+    time.sleep(8)  # This is longer than the overlap, which a load rereads in any case.
+
+    with site.serve() as server:
+        wait_for(lambda: site.client(READER).get(large.path).status == 200, "the load")
+        assert (large.is_shown(), small.is_shown()) == (False, True)
+        assert server.get("/readyz").status == 503
+        world.bind(DEPARTMENT, "editor", large.targets[0], "restricted")
+        save_rules(site)
+        await_ready(server)
+        assert not large.is_shown()
+
+
 @pytest.mark.parametrize("rate", ["-1ms", "11s", "soon"])
 def test_a_bad_rate_is_refused(rate):
     variables = {"KEYSETD_HOLD_PER_USER": rate, "KEYSETD_DATABASE_URL": "sqlite:absent.db"}

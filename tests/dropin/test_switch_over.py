@@ -33,13 +33,14 @@ def assert_replays(url: str) -> None:
 
 
 @only_on("mysql")
-def test_the_recorded_answers_come_through_nginx(database, openfga, tmp_path):
+def test_the_recorded_answers_come_through_nginx(database, stock_openfga, tmp_path):
     oracle = shared("bisheng/oracle")
     secret = json.loads((oracle / "users.json").read_bytes())["jwt_secret"]
     site = Site(World.recorded(oracle), database, tmp_path, secret)
     site.load(mysql_schema=oracle / "schema.mysql.sql")
-    site.environment |= following(store_of(site.world, openfga))
-    site.environment["KEYSETD_DATABASE_URL"] = documented_account(database)
+    site.environment |= following(store_of(site.world, stock_openfga))
+    url = site.environment["KEYSETD_DATABASE_URL"] = documented_account(database)
+    site.environment["KEYSETD_OPENFGA_DATASTORE"] = re.sub(r"/\w+\?", "/openfga?", url)
     as_owner = {"KEYSETD_DATABASE_URL": database.url}
 
     # Nine cases send cursors in BiSheng's format, and so reach its stand-in, which asks keysetd.
@@ -57,6 +58,7 @@ def test_the_recorded_answers_come_through_nginx(database, openfga, tmp_path):
         keysetd.run("migrate", "up", config=CONFIG, env=as_owner)
         wait_for(lambda: "indexes are present" in server.output, "the indexes to be noticed")
         assert_replays(nginx.url)
+        assert 'keysetd_openfga_calls_total{call="read"} 0' in server.get("/metrics").body.decode()
         assert ["cursor=eyJ" in target for _, target in backend.requests] == [True] * 9
 
 

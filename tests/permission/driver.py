@@ -58,10 +58,10 @@ class Driver:
 
     def follow(self, store, /, index=True, **settings):
         self.do("open", **store.settings | settings)
-        wait_for(lambda: not self.problem(index), "the authority to be ready")
+        wait_for(lambda: not self.problem(index), "the permissions to be ready")
 
     def problem(self, index=True) -> str:
-        """Why the authority is not ready; empty if it is."""
+        """Why the permissions are not ready; empty if they are."""
         try:
             self.do("ready", index=index)
         except Failure as failure:

@@ -1,15 +1,19 @@
 """A server that is down, slow, senseless or guarded."""
 
+import re
 import subprocess
 import threading
+import time
 
 import pytest
 
 from permission.driver import DOCUMENTS, Failure
-from support.openfga import OpenFGA, tuple_key
+from support.databases import only_on
+from support.openfga import OpenFGA, Proxy, tuple_key, ulid_at
 from support.programs import require, wait_for
 
 GRANT = "user:ann viewer doc:1"
+EMPTY_LOG = 200, b'{"changes": [], "continuation_token": ""}'
 
 
 def assert_unavailable(driver, **more):
@@ -69,7 +73,97 @@ def test_a_log_that_is_always_refused_does_not_cause_endless_loads(driver, openf
     driver.do("open", **openfga.store(DOCUMENTS).settings | {"url": proxy.url})
     wait_for(lambda: proxy.calls["changes"] > 3, "retries")
     assert "too many" in driver.problem()
-    assert proxy.calls["read"] == 1
+    assert proxy.calls["read"] == 0
+
+
+def test_an_empty_log_is_believed_only_if_it_repeats_a_known_change(driver, openfga, proxy):
+    store = openfga.store(DOCUMENTS, [GRANT, *(f"user:bob viewer doc:{n}" for n in range(99))])
+    driver.follow(store, url=proxy.url, overlap=0)
+    for _ in range(3):
+        assert driver.visible("user:ann", "1") == ["1"]
+    proxy.fault = lambda kind: EMPTY_LOG if kind == "changes" else None
+    store.delete(GRANT)
+    assert_unavailable(driver)
+    proxy.fault = None
+    wait_for(lambda: not driver.problem(), "recovery")
+    assert driver.visible("user:ann", "1") == []
+    assert proxy.calls["read"] == 1, "the index was kept"
+
+
+def test_an_empty_page_after_a_full_one_is_not_the_end(driver, openfga, proxy):
+    store = openfga.store(DOCUMENTS, [GRANT])
+    driver.follow(store, url=proxy.url, max_staleness=0)
+    may_read, answers = threading.Event(), iter([None, EMPTY_LOG])
+    proxy.fault = (
+        lambda kind: may_read.wait() and next(answers, None) if kind == "changes" else None
+    )
+    store.write(*(f"user:bob viewer doc:{n}" for n in range(150)))
+    store.delete(GRANT)
+    may_read.set()
+    assert driver.visible("user:ann", "1") == []
+    assert next(answers, "all used") == "all used"
+
+
+@pytest.mark.parametrize("has_log", [True, False])
+@only_on("postgres")
+def test_a_statement_that_fails_in_openfga_shows_no_revoked_row(driver, database, has_log):
+    name = database.query("SELECT current_database()")[0][0]
+    database.execute(f"ALTER DATABASE {name} SET statement_timeout = '300ms'")
+    with OpenFGA(database) as server, Proxy(server) as proxy:
+        store = server.store(DOCUMENTS)
+        (store.write if has_log else lambda fact: store.insert([fact]))(GRANT)
+        driver.follow(store, url=proxy.url)
+        assert driver.visible("user:ann", "1") == ["1"]
+        # keysetd must not read the revocation before the lock is taken.
+        is_locked = threading.Event()
+        proxy.fault = lambda kind: is_locked.wait() and None
+        store.delete(GRANT)
+        with database.connection.transaction():
+            database.execute("LOCK TABLE changelog")
+            is_locked.set()
+            for _ in range(3):
+                assert_unavailable(driver)
+        wait_for(lambda: not driver.problem(), "recovery")
+        assert driver.visible("user:ann", "1") == []
+
+
+@only_on("postgres")
+def test_a_changelog_horizon_ends_the_trust_in_the_index(driver, database):
+    with OpenFGA(database, options=["--changelog-horizon-offset=1"]) as server:
+        store = server.store(DOCUMENTS, [GRANT, "user:ann viewer doc:2"])
+
+        def let_a_minute_pass():
+            """Stamp the hidden changes as if they had been written 61 seconds ago."""
+            hidden = "SELECT ulid FROM changelog WHERE inserted_at > now() - INTERVAL '1 min'"
+            for (ulid,) in database.query(hidden):
+                database.execute(
+                    "UPDATE changelog SET ulid = ?, inserted_at = now() - INTERVAL '61 s'"
+                    " WHERE ulid = ?",
+                    [ulid_at(time.time() - 61), ulid],
+                )
+
+        let_a_minute_pass()
+        driver.follow(store)
+        store.delete(GRANT)
+        let_a_minute_pass()
+        assert driver.visible("user:ann", "12") == ["2"]
+        assert re.match("no_index: .*--changelog-horizon-offset", driver.problem())
+        assert "--changelog-horizon-offset" in driver.log.read_text()
+        store.delete("user:ann viewer doc:2")
+        assert driver.visible("user:ann", "12") == []
+
+        server.stop()
+        server.command.remove("--changelog-horizon-offset=1")
+        server.start()
+        wait_for(lambda: not driver.problem(), "trust to return")
+        assert driver.visible("user:ann", "12") == []
+
+
+def test_a_server_that_ignores_start_time_is_refused(driver, openfga, proxy):
+    proxy.fault = lambda kind: EMPTY_LOG if kind == "changes" else None
+    driver.do("open", **openfga.store(DOCUMENTS, [GRANT]).settings | {"url": proxy.url})
+    assert_unavailable(driver)
+    assert "older than 1.8.0" in driver.problem()
 
 
 def test_absent_at_first_and_then_replaced(driver):

@@ -89,21 +89,6 @@ def test_a_store_that_is_too_large(driver, openfga):
     assert answers == [{"allowed": ["1"], "remote": True}] * 16
 
 
-def test_questions_are_answered_while_loading(driver, openfga, proxy):
-    proceed = threading.Event()
-
-    def stall(kind):
-        if kind == "read" and proxy.calls["read"] > 1:
-            proceed.wait()
-
-    proxy.fault = stall
-    driver.follow(openfga.store(DOCUMENTS, EVEN), index=False, url=proxy.url)
-    assert "still loading" in driver.problem()
-    assert driver.visible("user:ann", "01") == ["0"]
-    proceed.set()
-    wait_for(lambda: not driver.problem(), "the index")
-
-
 def test_one_question_loads_nothing(driver, openfga, proxy):
     driver.do("configure", **openfga.store(DOCUMENTS, EVEN).settings | {"url": proxy.url + "/"})
     assert driver.do("ask_once", **tuple_key("user:ann viewer doc:0"))

@@ -4,11 +4,13 @@ import http.client
 import json
 import os
 import re
+import secrets
 import shutil
 import socket
 import ssl
 import subprocess
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +31,13 @@ def tuple_key(fact: Tuple) -> dict:
     return dict(zip(("user", "relation", "object"), fact.split(), strict=True))
 
 
+def ulid_at(seconds: float) -> str:
+    number = int(seconds * 1000) << 80 | secrets.randbits(80)
+    return "".join("0123456789ABCDEFGHJKMNPQRSTVWXYZ"[number >> 5 * n & 31] for n in range(26))[
+        ::-1
+    ]
+
+
 class Refused(Exception):
     """OpenFGA answered with an error."""
 
@@ -46,7 +55,7 @@ class OpenFGA:
         program = os.environ.get("KEYSETD_TEST_OPENFGA") or require("openfga")
         self.port = free_port()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
-        self.key, self.tls = key, tls
+        self.database, self.key, self.tls = database, key, tls
         extra, options = options, []
         if database:
             uri = re.sub(r"^mysql://(.*)@(.*)/(.*)", r"\1@tcp(\2)/\3?parseTime=true", database.url)
@@ -130,8 +139,38 @@ class Store:
         self.server, self.id = server, store_id
         self.settings = {"url": server.url, "store": store_id}  # keysetd's `openfga` section
 
+    def through(self, source: str) -> dict:
+        """keysetd's `openfga` section for the source "api" or "datastore"."""
+        datastore = {"datastore": self.server.database.url} if source == "datastore" else {}
+        return self.settings | datastore
+
     def post(self, verb: str, body: dict) -> dict:
         return self.server.post(f"/stores/{self.id}/{verb}", body)
+
+    def insert(self, tuples: Iterable[Tuple], written: float = 1.7e9):
+        """Put tuples straight into the table, as an import does, so that the log has none of them.
+
+        They are stamped a millisecond apart, from the Unix time `written` on.
+        """
+        rows = []
+        for number, key in enumerate(map(tuple_key, tuples)):
+            object_type, object_id = key["object"].split(":")
+            moment = written + number / 1000
+            rows.append(
+                {
+                    "store": self.id,
+                    "object_type": object_type,
+                    "object_id": object_id,
+                    "relation": key["relation"],
+                    "_user": key["user"],
+                    "user_type": "userset" if "#" in key["user"] else "user",
+                    "ulid": ulid_at(moment),
+                    "inserted_at": time.strftime("%F %T", time.gmtime(moment)),
+                }
+            )
+        database = self.server.database
+        database.execute("SET time_zone = '+00:00'" if database.is_mysql else "SET TimeZone = UTC")
+        database.insert("tuple", rows)
 
     def write_model(self, model: dict) -> str:
         self.model_id = self.post("authorization-models", model)["authorization_model_id"]
@@ -150,29 +189,44 @@ class Store:
 
 
 class LateWrites:
-    """Can keep writes to one object from committing, for a server on this Postgres database."""
+    """Can keep writes to one object from committing, for a server on this database."""
 
-    def __init__(self, database: Database, object_id: str):
-        self._database = database
-        database.execute(f"""
+    POSTGRES = {
+        "trigger": """
             CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
                 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
             CREATE TRIGGER hold AFTER INSERT ON changelog
-                FOR EACH ROW WHEN (NEW.object_id = '{object_id}') EXECUTE FUNCTION hold()
-        """)
+                FOR EACH ROW WHEN (NEW.object_id = '{}') EXECUTE FUNCTION hold()""",
+        "lock": "SELECT pg_advisory_lock(1)",
+        "waiting": "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted",
+        "unlock": "SELECT pg_advisory_unlock(1)",
+    }
+    MYSQL = {
+        "trigger": """
+            CREATE TRIGGER hold AFTER INSERT ON changelog FOR EACH ROW
+                IF NEW.object_id = '{}' THEN DO GET_LOCK('hold', 600), RELEASE_LOCK('hold');
+                END IF""",
+        "lock": "SELECT GET_LOCK('hold', 600)",
+        "waiting": "SELECT 1 FROM information_schema.processlist WHERE state = 'User lock'",
+        "unlock": "SELECT RELEASE_LOCK('hold')",
+    }
+
+    def __init__(self, database: Database, object_id: str):
+        self._database = database
+        self._sql = self.MYSQL if database.is_mysql else self.POSTGRES
+        database.execute(self._sql["trigger"].format(object_id))
 
     @contextmanager
     def held(self, change: Callable, fact: Tuple):
         """Within the block, the change has its place in the log but has not committed."""
-        waiting = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
-        self._database.query("SELECT pg_advisory_lock(1)")
+        self._database.query(self._sql["lock"])
         with ThreadPoolExecutor() as pool:
             write = pool.submit(change, fact)
             try:
-                wait_for(lambda: self._database.query(waiting), "the write to stall")
+                wait_for(lambda: self._database.query(self._sql["waiting"]), "the write to stall")
                 yield
             finally:
-                self._database.query("SELECT pg_advisory_unlock(1)")
+                self._database.query(self._sql["unlock"])
             write.result()
 
 

@@ -37,8 +37,8 @@ class Server:
         self.port = free_port()
         self.process = None
         try:
-            self.process = self._spawn(self._prepare())
-            wait_for(self._accepts, f"{type(self).__name__} to start")
+            self._command = self._prepare()
+            self.start()
         except BaseException:
             self.stop()
             raise
@@ -47,10 +47,18 @@ class Server:
         """A DB-API connection in autocommit mode."""
         raise NotImplementedError
 
+    def start(self):
+        """Start, or start again on the same port with the same data."""
+        self.process = self._spawn(self._command)
+        wait_for(self._accepts, f"{type(self).__name__} to start")
+
+    def crash(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
     def stop(self):
         if self.process:
-            self.process.send_signal(self.stop_signal)
-            self.process.wait()
+            self.crash()
         shutil.rmtree(self.folder)
 
     def _prepare(self) -> list:
@@ -140,7 +148,7 @@ class MySQLProtocol(Server):
     def _serving_options(self) -> list[str]:
         setup = self.folder / "setup.sql"
         setup.write_text(
-            f"CREATE USER '{USER}'@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
+            f"CREATE USER IF NOT EXISTS '{USER}'@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
             f"GRANT ALL ON *.* TO '{USER}'@'127.0.0.1' WITH GRANT OPTION;\n"
         )
         return [

@@ -39,6 +39,11 @@ static json_t *configure(json_t *request, GError **error G_GNUC_UNUSED)
         .model = text(request, "model"),
         .api_key = text(request, "api_key"),
         .ca_file = text(request, "ca_file"),
+        .datastore = text(request, "datastore"),
+        .client_id = text(request, "client_id"),
+        .client_secret = text(request, "client_secret"),
+        .token_url = text(request, "token_url"),
+        .audience = text(request, "audience"),
         .model_file = text(request, "model_file"),
         .tuples_file = text(request, "tuples_file"),
         .timeout = duration(request, "timeout", 30),
@@ -46,18 +51,19 @@ static json_t *configure(json_t *request, GError **error G_GNUC_UNUSED)
         .overlap = duration(request, "overlap", 5),
         .reconcile_interval = duration(request, "reconcile_interval", 600),
         .max_tuples = number(request, "max_tuples", 1e7),
+        .arrival_memory = duration(request, "arrival_memory", 10),
     };
     return json_true();
 }
 
-static json_t *open_authority(json_t *request, GError **error)
+static json_t *open_permissions(json_t *request, GError **error)
 {
     configure(request, error);
     permissions = ks_permissions_open(&config, error);
     return json_true();
 }
 
-static ks_permission_session *guard_for(const json_t *request, GError **error)
+static ks_permission_session *session_for(const json_t *request, GError **error)
 {
     int64_t now = g_get_monotonic_time();
     return ks_permission_session_new(permissions, text(request, "user"),
@@ -73,7 +79,7 @@ static json_t *check(json_t *request, GError **error)
     g_autofree bool *allowed = g_new(bool, count);
     for (size_t i = 0; i < count; i++)
         ids[i] = json_string_value(json_array_get(list, i));
-    g_autoptr(ks_permission_session) session = guard_for(request, error);
+    g_autoptr(ks_permission_session) session = session_for(request, error);
     if (!session ||
         !ks_permission_session_check(session, text(request, "type"), text(request, "relation"), ids,
                                      count, allowed, error))
@@ -113,7 +119,7 @@ static json_t *crowd(json_t *request, GError **error G_GNUC_UNUSED)
 
 static json_t *candidates(json_t *request, GError **error)
 {
-    g_autoptr(ks_permission_session) session = guard_for(request, error);
+    g_autoptr(ks_permission_session) session = session_for(request, error);
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
     if (!session ||
         !ks_permission_session_candidates(session, text(request, "type"), text(request, "relation"),
@@ -166,7 +172,7 @@ static json_t *answer(json_t *request)
         const char *name;
         json_t *(*run)(json_t *request, GError **error);
     } commands[] = {
-        {"configure", configure}, {"open", open_authority},   {"check", check},
+        {"configure", configure}, {"open", open_permissions}, {"check", check},
         {"crowd", crowd},         {"candidates", candidates}, {"arrival", arrival},
         {"ask_once", ask_once},   {"ready", ready},           {"stats", stats},
     };

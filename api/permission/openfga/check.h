@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "api/permission/index/evaluator.h"
 #include "api/permission/openfga/store.h"
 
 typedef struct {

@@ -280,7 +280,7 @@ static bool read_response(ks_openfga_client *client, call_run *run, call_slot *s
                     ks_transfer_problem(slot->transfer, result), error);
     call->status = ks_transfer_status(slot->transfer);
     call->date = ks_transfer_date(slot->transfer);
-    if (call->status == 200) {
+    if (call->status == 200 || (call->status == 400 && call->expects_refusal)) {
         clear_slot(client, slot);
         run->finished++;
         run->last_progress = g_get_monotonic_time();

@@ -8,8 +8,9 @@
 #include <stdatomic.h>
 
 #include "api/permission/index/syntax.h"
+#include "api/permission/openfga/call_kind.h"
 #include "api/permission/openfga/oauth.h"
-#include "api/permission/permissions.h"
+#include "config/openfga.h"
 
 #define KS_NO_DEADLINE INT64_MAX
 
@@ -26,7 +27,8 @@ typedef struct {
 typedef struct {
     ks_openfga_call_kind kind;
     char *path;
-    char *request; /* This is the body of a POST, or NULL for a GET. */
+    char *request;        /* This is the body of a POST, or NULL for a GET. */
+    bool expects_refusal; /* A status of 400 then counts as success. */
     long status;
     GString *response; /* After a refusal, this holds OpenFGA's `code` and `message`. */
     int64_t date;      /* This is the server's clock in Unix seconds, or 0 if it did not say. */

@@ -2,99 +2,133 @@
 
 #include <string.h>
 
+/* Each page of changes repeats one that is known, so a page of one would never get any further. */
+enum { MIN_PAGE_SIZE = 2 };
+
+/* No request waits for a page of Read, so it can sit out a long pause after a 429. */
+enum { READ_PAUSE_LIMIT = 600 * G_USEC_PER_SEC };
+
 #define UNAVAILABLE(error, ...)                                                                    \
     ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, __VA_ARGS__)
 
-static bool parse_id(const char *text, ks_ulid *id)
+static const char *string_at(const json_t *object, const char *key)
 {
-    const size_t length = sizeof id->text - 1;
-    if (!text || strspn(text, "0123456789ABCDEFGHJKMNPQRSTVWXYZ") != length || text[length])
-        return false;
-    g_strlcpy(id->text, text, sizeof id->text);
-    return true;
+    return json_string_value(json_object_get(object, key));
 }
 
-static bool id_of(const json_t *object, ks_ulid *id)
+static bool find_by_id(ks_openfga_client *client, const char *id, ks_ulid *store, GError **error)
 {
-    return parse_id(json_string_value(json_object_get(object, "id")), id);
+    g_autoptr(ks_openfga_call) call =
+        ks_openfga_call_new(KS_OPENFGA_CALL_STORES, NULL, "/stores/%s", id);
+    json_auto_t *json = ks_openfga_client_fetch(client, call, error);
+    return json && (ks_ulid_parse(string_at(json, "id"), store) ||
+                    ks_openfga_client_reject(client, call, error));
+}
+
+/* Servers before 1.8.3 ignore the filter, so the names are compared here and all pages are read. */
+static bool list_by_name(ks_openfga_client *client, const char *name, GArray *ids, GError **error)
+{
+    g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
+    g_autofree char *token = g_strdup("");
+    do {
+        g_autoptr(ks_openfga_call) call = ks_openfga_call_new(
+            KS_OPENFGA_CALL_STORES, NULL, "/stores?name=%s&continuation_token=%s", escaped, token);
+        json_auto_t *json = ks_openfga_client_fetch(client, call, error);
+        if (!json)
+            return false;
+        const json_t *stores = json_object_get(json, "stores");
+        const char *next = string_at(json, "continuation_token");
+        g_autofree char *previous = token;
+        token = g_uri_escape_string(next ? next : "", NULL, false);
+        if (!json_is_array(stores) || (*token && g_str_equal(token, previous)))
+            return ks_openfga_client_reject(client, call, error);
+        for (size_t i = 0; i < json_array_size(stores); i++) {
+            const json_t *entry = json_array_get(stores, i);
+            ks_ulid id;
+            if (!ks_ulid_parse(string_at(entry, "id"), &id))
+                return ks_openfga_client_reject(client, call, error);
+            if (g_strcmp0(string_at(entry, "name"), name) == 0)
+                g_array_append_val(ids, id);
+        }
+    } while (*token);
+    return true;
 }
 
 bool ks_store_find(ks_openfga_client *client, const char *wanted, ks_ulid *store, GError **error)
 {
-    ks_ulid found = {0};
-    if (parse_id(wanted, &found)) {
-        g_autoptr(ks_openfga_call) call =
-            ks_openfga_call_new(KS_OPENFGA_CALL_STORES, NULL, "/stores/%s", wanted);
-        json_auto_t *json = ks_openfga_client_fetch(client, call, error);
-        return json && (id_of(json, store) || ks_openfga_client_reject(client, call, error));
-    }
-
-    g_autofree char *name = g_uri_escape_string(wanted, NULL, false);
-    g_autoptr(ks_openfga_call) call = ks_openfga_call_new(
-        KS_OPENFGA_CALL_STORES, NULL, "/stores?page_size=%d&name=%s", KS_PAGE_SIZE, name);
-    json_auto_t *json = ks_openfga_client_fetch(client, call, error);
-    if (!json)
+    if (ks_ulid_parse(wanted, &(ks_ulid){0}))
+        return find_by_id(client, wanted, store, error);
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(ks_ulid));
+    if (!list_by_name(client, wanted, ids, error))
         return false;
-    const json_t *stores = json_object_get(json, "stores");
-    if (!json_is_array(stores))
-        return ks_openfga_client_reject(client, call, error);
-
-    size_t matches = 0;
-    for (size_t i = 0; i < json_array_size(stores); i++) {
-        const json_t *entry = json_array_get(stores, i);
-        if (g_strcmp0(json_string_value(json_object_get(entry, "name")), wanted) != 0)
-            continue;
-        if (!id_of(entry, &found))
-            return ks_openfga_client_reject(client, call, error);
-        if (g_str_equal(found.text, store->text))
+    for (guint i = 0; i < ids->len; i++)
+        if (ks_ulid_equal(&g_array_index(ids, ks_ulid, i), store))
             return true;
-        matches++;
-    }
-    if (matches == 0)
+    if (ids->len == 0)
         return UNAVAILABLE(error, "OpenFGA has no store named \"%s\"", wanted);
-    if (matches > 1)
-        return UNAVAILABLE(error, "OpenFGA has %zu stores named \"%s\": give an id, such as %s",
-                           matches, wanted, found.text);
-    *store = found;
-    return true;
-}
-
-bool ks_store_read_model(ks_openfga_client *client, const ks_ulid *store, const char *pinned,
-                         ks_store_model *model, GError **error)
-{
-    g_autofree char *which = g_uri_escape_string(pinned ? pinned : "", NULL, false);
-    g_autoptr(ks_openfga_call) call =
-        ks_openfga_call_new(KS_OPENFGA_CALL_MODELS, NULL, "/stores/%s/authorization-models%s%s",
-                            store->text, pinned ? "/" : "?page_size=1", which);
-    if (!ks_openfga_client_run(client, &call, 1, KS_NO_DEADLINE, error))
-        return false;
-    model->date = call->date;
-    if (model->response && g_string_equal(model->response, call->response))
-        return true;
-
-    json_auto_t *json = ks_openfga_client_parse(client, call, error);
-    if (!json)
-        return false;
-    const json_t *list = json_object_get(json, "authorization_models");
-    if (json_is_array(list) && json_array_size(list) == 0)
-        return UNAVAILABLE(error, "OpenFGA's store %s has no model yet", store->text);
-    json_t *found = pinned ? json_object_get(json, "authorization_model") : json_array_get(list, 0);
-    ks_ulid id;
-    if (!id_of(found, &id))
-        return ks_openfga_client_reject(client, call, error);
-    ks_store_model_clear(model);
-    *model =
-        (ks_store_model){id, json_incref(found),
-                         g_string_new_len(call->response->str, call->response->len), call->date};
+    if (ids->len > 1)
+        return UNAVAILABLE(error, "OpenFGA has %u stores named \"%s\": give an id, such as %s",
+                           ids->len, wanted, g_array_index(ids, ks_ulid, ids->len - 1).text);
+    *store = g_array_index(ids, ks_ulid, 0);
     return true;
 }
 
 void ks_store_model_clear(ks_store_model *model)
 {
     json_decref(model->json);
-    if (model->response)
-        g_string_free(model->response, true);
     *model = (ks_store_model){0};
+}
+
+void ks_store_model_assign(ks_store_model *to, const ks_store_model *from)
+{
+    json_incref(from->json);
+    json_decref(to->json);
+    *to = *from;
+}
+
+ks_openfga_call *ks_store_model_call(const ks_ulid *store, const char *id)
+{
+    g_autofree char *escaped = g_uri_escape_string(id ? id : "", NULL, false);
+    return ks_openfga_call_new(KS_OPENFGA_CALL_MODELS, NULL, "/stores/%s/authorization-models%s%s",
+                               store->text, id ? "/" : "?page_size=1", escaped);
+}
+
+bool ks_store_model_parse(ks_openfga_client *client, const ks_openfga_call *call,
+                          const ks_ulid *store, ks_store_model *model, GError **error)
+{
+    json_auto_t *json = ks_openfga_client_parse(client, call, error);
+    if (!json)
+        return false;
+    const json_t *list = json_object_get(json, "authorization_models");
+    if (json_is_array(list) && json_array_size(list) == 0)
+        return UNAVAILABLE(error, "OpenFGA's store %s has no model yet", store->text);
+    ks_store_model found = {
+        .store = *store,
+        .json = list ? json_array_get(list, 0) : json_object_get(json, "authorization_model"),
+    };
+    if (!ks_ulid_parse(string_at(found.json, "id"), &found.id))
+        return ks_openfga_client_reject(client, call, error);
+    ks_store_model_assign(model, &found);
+    return true;
+}
+
+bool ks_lower_page_size(const ks_openfga_call *call, unsigned *page_size)
+{
+    const char *text = call->response->str;
+    if (call->status != 400 || !(strstr(text, "PageSize") || strstr(text, "page_size")))
+        return false;
+    /* OpenFGA's message names the range, as in "must be inside range [1, 50]". */
+    const char *range = strstr(text, "[1, ");
+    uint64_t limit = range ? g_ascii_strtoull(range + strlen("[1, "), NULL, 10) : *page_size / 2;
+    if (limit < MIN_PAGE_SIZE || limit >= *page_size)
+        return false;
+    *page_size = limit;
+    return true;
+}
+
+int64_t ks_server_time(const ks_openfga_call *call)
+{
+    return call->date ? call->date * G_USEC_PER_SEC : g_get_real_time();
 }
 
 json_t *ks_tuple_to_json(const ks_tuple_text *tuple)
@@ -111,20 +145,22 @@ ks_openfga_call *ks_store_uncached_call(ks_openfga_call_kind kind, const ks_ulid
 }
 
 static bool visit_page(ks_openfga_client *client, const ks_openfga_call *call, char **token,
-                       ks_text_visitor visit, void *data, GError **error)
+                       ks_store_visitor visit, void *data, GError **error)
 {
     json_auto_t *json = ks_openfga_client_parse(client, call, error);
     if (!json)
         return false;
     const json_t *tuples = json_object_get(json, "tuples");
-    const char *next = json_string_value(json_object_get(json, "continuation_token"));
+    const char *next = string_at(json, "continuation_token");
     if (!json_is_array(tuples) || !next || g_strcmp0(next, *token) == 0)
         return ks_openfga_client_reject(client, call, error);
+
     for (size_t i = 0; i < json_array_size(tuples); i++) {
+        const json_t *entry = json_array_get(tuples, i);
         ks_tuple_text tuple;
-        if (!ks_tuple_from_json(json_object_get(json_array_get(tuples, i), "key"), &tuple, NULL))
+        if (!ks_tuple_from_json(json_object_get(entry, "key"), &tuple, NULL))
             return ks_openfga_client_reject(client, call, error);
-        if (!tuple.conditional && !visit(&tuple, data, error))
+        if (!tuple.conditional && !visit(&tuple, string_at(entry, "timestamp"), data, error))
             return false;
     }
     g_free(*token);
@@ -132,14 +168,22 @@ static bool visit_page(ks_openfga_client *client, const ks_openfga_call *call, c
     return true;
 }
 
-bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, char **token,
-                   ks_text_visitor visit, void *data, GError **error)
+bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, ks_store_walk *walk,
+                   ks_store_visitor visit, void *data, GError **error)
 {
-    g_autoptr(ks_openfga_call) call = ks_store_uncached_call(
-        KS_OPENFGA_CALL_READ, store, "read",
-        json_pack("{siss*}", "page_size", KS_PAGE_SIZE, "continuation_token", *token));
-    return ks_openfga_client_run(client, &call, 1, KS_NO_DEADLINE, error) &&
-           visit_page(client, call, token, visit, data, error);
+    for (;; g_clear_error(error)) {
+        json_t *request = json_pack("{siss*}", "page_size", (int)walk->page_size,
+                                    "continuation_token", walk->token);
+        g_autoptr(ks_openfga_call) call =
+            ks_store_uncached_call(KS_OPENFGA_CALL_READ, store, "read", request);
+        if (ks_openfga_client_run(client, &call, 1, g_get_monotonic_time() + READ_PAUSE_LIMIT,
+                                  error)) {
+            walk->server_time = ks_server_time(call);
+            return visit_page(client, call, &walk->token, visit, data, error);
+        }
+        if (!ks_lower_page_size(call, &walk->page_size))
+            return false;
+    }
 }
 
 typedef struct {
@@ -147,22 +191,24 @@ typedef struct {
     bool found;
 } search;
 
-/* MySQL's collation can match other spellings too. */
-static bool compare(const ks_tuple_text *tuple, void *data, GError **error G_GNUC_UNUSED)
+/* The text is compared again here, because MySQL's collation can match other spellings too. */
+static bool compare(const ks_tuple_text *tuple, G_GNUC_UNUSED const char *written_at, void *data,
+                    G_GNUC_UNUSED GError **error)
 {
     search *s = data;
     s->found |= ks_tuple_text_equal(tuple, s->wanted);
     return true;
 }
 
-bool ks_store_holds(ks_openfga_client *client, const ks_ulid *store, ks_tuple_text *const *tuples,
-                    size_t count, bool *present, GError **error)
+bool ks_store_contains(ks_openfga_client *client, const ks_ulid *store,
+                       ks_tuple_text *const *tuples, size_t count, bool *present, GError **error)
 {
     g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_openfga_call_free);
-    for (size_t i = 0; i < count; i++)
-        g_ptr_array_add(calls, ks_store_uncached_call(
-                                   KS_OPENFGA_CALL_READ, store, "read",
-                                   json_pack("{so}", "tuple_key", ks_tuple_to_json(tuples[i]))));
+    for (size_t i = 0; i < count; i++) {
+        json_t *request = json_pack("{so}", "tuple_key", ks_tuple_to_json(tuples[i]));
+        g_ptr_array_add(calls,
+                        ks_store_uncached_call(KS_OPENFGA_CALL_READ, store, "read", request));
+    }
     if (!ks_openfga_client_run(client, (ks_openfga_call **)calls->pdata, count, KS_NO_DEADLINE,
                                error))
         return false;

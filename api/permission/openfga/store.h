@@ -1,13 +1,11 @@
-/* The calls of OpenFGA's API that keysetd makes, apart from ReadChanges. None of them writes. */
+/* The calls that read an OpenFGA store, its model and its tuples. None of them writes. */
 #pragma once
 
 #include "api/permission/openfga/client.h"
+#include "api/permission/openfga/ulid.h"
 
-enum { KS_PAGE_SIZE = 100 }; /* the most that OpenFGA gives */
-
-typedef struct {
-    char text[27]; /* a ULID, or empty */
-} ks_ulid;
+/* OpenFGA gives at most this many items in a page. */
+enum { KS_OPENFGA_PAGE_SIZE = 100 };
 
 /*
  * Sets `store` from a name or an id. Several stores of one name are an error, unless `store` is
@@ -15,29 +13,49 @@ typedef struct {
  */
 bool ks_store_find(ks_openfga_client *client, const char *wanted, ks_ulid *store, GError **error);
 
+/* An authorization model and the store that it belongs to. All zeros means that there is none. */
 typedef struct {
+    ks_ulid store;
     ks_ulid id;
     json_t *json;
-    GString *response; /* that it came in, to save parsing it again */
-    int64_t date;      /* as in ks_openfga_call */
 } ks_store_model;
 
-/* Brings `model`, which starts as all zeros, up to date: the newest unless one is `pinned`. */
-bool ks_store_read_model(ks_openfga_client *client, const ks_ulid *store, const char *pinned,
-                         ks_store_model *model, GError **error);
 void ks_store_model_clear(ks_store_model *model);
 
-/*
- * Visits the next page of all tuples, and moves *token on. It is NULL before the first page and
- * after the last. Tuples with conditions are left out: a model that has none ignores them.
- */
-typedef bool (*ks_text_visitor)(const ks_tuple_text *tuple, void *data, GError **error);
-bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, char **token,
-                   ks_text_visitor visit, void *data, GError **error);
+/* Makes `to` refer to the same model as `from`. */
+void ks_store_model_assign(ks_store_model *to, const ks_store_model *from);
+
+/* The call that asks for a model, or for the newest one if `id` is NULL. */
+ks_openfga_call *ks_store_model_call(const ks_ulid *store, const char *id);
+
+/* Replaces `model` by the one in the response to that call. */
+bool ks_store_model_parse(ks_openfga_client *client, const ks_openfga_call *call,
+                          const ks_ulid *store, ks_store_model *model, GError **error);
+
+/* A walk through all of a store's tuples. Start it with `page_size` set and the rest zeroed. */
+typedef struct {
+    unsigned page_size;
+    char *token;         /* It is NULL before the first page and after the last. */
+    int64_t server_time; /* This is OpenFGA's clock at the last page, in Unix microseconds. */
+} ks_store_walk;
+
+/* `written_at` is the tuple's timestamp as text, and may be NULL. */
+typedef bool (*ks_store_visitor)(const ks_tuple_text *tuple, const char *written_at, void *data,
+                                 GError **error);
+
+/* Visits the next page. Tuples with conditions are left out: a model with none ignores them. */
+bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, ks_store_walk *walk,
+                   ks_store_visitor visit, void *data, GError **error);
 
 /* Sets present[i] to whether the store holds tuples[i] now, with no condition. */
-bool ks_store_holds(ks_openfga_client *client, const ks_ulid *store, ks_tuple_text *const *tuples,
-                    size_t count, bool *present, GError **error);
+bool ks_store_contains(ks_openfga_client *client, const ks_ulid *store,
+                       ks_tuple_text *const *tuples, size_t count, bool *present, GError **error);
+
+/* Lowers `page_size` and returns true if the server refused `call` for asking for too much. */
+bool ks_lower_page_size(const ks_openfga_call *call, unsigned *page_size);
+
+/* The server's clock when it answered, in Unix microseconds, or else this machine's clock. */
+int64_t ks_server_time(const ks_openfga_call *call);
 
 json_t *ks_tuple_to_json(const ks_tuple_text *tuple);
 

@@ -1,221 +1,265 @@
 #include "api/permission/sync/follower.h"
 
-#include <pthread.h>
 #include <signal.h>
 
 #include "api/permission/index/graph_internal.h"
 #include "api/permission/sync/reconcile.h"
-#include "api/permission/sync/replica.h"
+#include "util/clock.h"
 
 enum {
     MIN_PAUSE = 10 * 1000,
     IDLE_PAUSE = G_USEC_PER_SEC,
     MAX_RETRY_PAUSE = G_USEC_PER_SEC / 2,
     RECONCILE_RETRY = 30 * G_USEC_PER_SEC,
-    MAX_IDLE_CLIENTS = 32,
+    /* Each read of all tuples is followed by a pause this many times as long, which leaves it 5%.
+     */
+    PAUSE_PER_READ = 19,
 };
 
 struct ks_follower {
-    ks_openfga_endpoint endpoint;
+    ks_openfga_server *server;
+    const ks_openfga_config *config;
+    ks_replica *replica; /* Only the stepping thread uses it. */
     pthread_t threads[2];
-    size_t thread_count;
+    size_t n_threads;
+    atomic_bool has_loaded;
 
-    pthread_mutex_t lock; /* over all below; never held during a call */
+    pthread_mutex_t lock; /* It guards the rest, and is never held during a step. */
     pthread_cond_t step_wanted, stepped, reconcile_wanted;
-    ks_replica_state view; /* from the last step that succeeded */
-    char *outage;          /* why the last step failed, if it did */
-    int64_t wanted;        /* the latest moment up to which a request has needed the graph */
+    ks_follower_status status;
+    int64_t wanted; /* This is the latest moment up to which a request has needed the graph. */
     int64_t reconcile_due;
-    bool has_loaded;
-    int64_t last_arrival_at_load;
-    GPtrArray *suspects; /* on their way from the reconciler to the replica */
-    GQueue idle_clients;
+    /* A reconcile leaves one of these two for the stepping thread. */
+    GPtrArray *suspects;
+    ks_replica *replacement;
 };
 
-/* False once the time has come. GLib's monotonic clock is CLOCK_MONOTONIC. */
-static bool wait_until(ks_follower *f, pthread_cond_t *condition, int64_t time)
+static bool is_closing(const ks_follower *f)
 {
-    struct timespec until = {time / G_USEC_PER_SEC, time % G_USEC_PER_SEC * 1000};
-    return pthread_cond_clockwait(condition, &f->lock, CLOCK_MONOTONIC, &until) == 0;
+    return f->server->endpoint.closing;
 }
 
-static bool has_made_contact(const ks_follower *f)
+static void log_transition(const ks_follower_status *before, const ks_replica_state *state,
+                           const GError *error)
 {
-    return f->view.graph || f->view.why;
-}
-
-static void log_transition(const ks_follower *f, const ks_replica_state *view, const GError *error)
-{
-    if (error && !f->outage)
+    if (error && !before->outage)
         g_warning("permissions are unavailable: %s", error->message);
-    if (!error && f->outage)
+    if (!error && before->outage)
         g_message("OpenFGA answers again");
-    if (view->graph && !f->view.graph)
-        g_message("OpenFGA: the index holds %zu tuples", view->graph->tuple_count);
-    if (view->why && view->why != f->view.why)
-        g_message("OpenFGA: there is no index, because %s", view->why);
+    if (state->graph && !before->state.graph)
+        g_message("OpenFGA: the index holds %zu tuples", state->graph->tuple_count);
+    if (state->no_index_reason && !state->is_loading &&
+        state->no_index_reason != before->state.no_index_reason)
+        g_warning("OpenFGA: there is no index, because %s", state->no_index_reason);
 }
 
-/* Leaves the old view in `view`, to be released outside the lock. */
-static void publish(ks_follower *f, ks_replica_state *view, const GError *error)
+/* The caller holds the lock. */
+static void schedule_reconcile(ks_follower *f, int64_t interval, int64_t last_read_time)
 {
-    g_free(f->outage);
-    f->outage = error ? g_strdup(error->message) : NULL;
-    if (error)
-        return;
-    if (view->graph && !f->view.graph) {
-        f->last_arrival_at_load = view->graph->arrival_count ? g_get_monotonic_time() : 0;
-        f->reconcile_due =
-            view->as_of + (view->suspect ? 0 : f->endpoint.config->reconcile_interval);
-        pthread_cond_signal(&f->reconcile_wanted);
+    f->reconcile_due = g_get_monotonic_time() + MAX(interval, last_read_time * PAUSE_PER_READ);
+    pthread_cond_signal(&f->reconcile_wanted);
+}
+
+/* Takes `state`, which is empty if there is an `error`. */
+static void publish(ks_follower *f, ks_replica_state *state, const GError *error)
+{
+    pthread_mutex_lock(&f->lock);
+    ks_follower_status old = f->status;
+    f->status.outage = error ? g_strdup(error->message) : NULL;
+    if (error) {
+        old.state = *state;
+    } else {
+        f->status.state = *state;
+        f->has_loaded = f->has_loaded || !state->is_loading;
     }
-    f->has_loaded |= view->graph || !view->busy;
-    ks_replica_state old = f->view;
-    f->view = *view;
-    *view = old;
+    if (!error && old.state.is_loading && !state->is_loading)
+        schedule_reconcile(f, state->may_have_skipped_tuples ? 0 : f->config->reconcile_interval,
+                           state->load_ends - state->load_began);
+    pthread_mutex_unlock(&f->lock);
+    pthread_cond_broadcast(&f->stepped);
+    /* Freeing a graph can take long, so it is done outside the lock. */
+    ks_follower_status_clear(&old);
 }
 
 static bool has_work(const ks_follower *f)
 {
-    return !f->outage &&
-           (f->view.busy || f->suspects || (f->view.graph && f->wanted > f->view.as_of));
+    const ks_replica_state *state = &f->status.state;
+    return !f->status.outage && (state->has_more_work || f->suspects || f->replacement ||
+                                 (state->graph && f->wanted > state->as_of));
 }
 
-static void *follow(void *data)
+/* Waits until there is work or the step is due, and then takes what a reconcile has left. */
+static void await_next_step(ks_follower *f, int64_t due)
+{
+    pthread_mutex_lock(&f->lock);
+    while (!is_closing(f) && !has_work(f) && ks_wait_until(&f->step_wanted, &f->lock, due))
+        continue;
+    GPtrArray *suspects = g_steal_pointer(&f->suspects);
+    ks_replica *replacement = g_steal_pointer(&f->replacement);
+    pthread_mutex_unlock(&f->lock);
+    if (suspects)
+        ks_replica_add_suspects(f->replica, suspects);
+    if (replacement) {
+        ks_replica_free(f->replica);
+        f->replica = replacement;
+    }
+}
+
+static void *keep_stepping(void *data)
 {
     ks_follower *f = data;
-    int64_t staleness = f->endpoint.config->max_staleness, retry_pause = 0;
+    int64_t staleness = f->config->max_staleness, retry_pause = 0;
     int64_t pause = staleness ? CLAMP(staleness / 2, MIN_PAUSE, IDLE_PAUSE) : IDLE_PAUSE;
-    ks_replica *replica = ks_replica_new(&f->endpoint);
-    for (;;) {
+    while (!is_closing(f)) {
         int64_t began = g_get_monotonic_time();
         g_autoptr(GError) error = NULL;
-        ks_replica_state view;
-        ks_replica_step(replica, &view, &error);
-        if (!f->endpoint.closing)
-            log_transition(f, &view, error);
-
-        pthread_mutex_lock(&f->lock);
-        publish(f, &view, error);
-        pthread_mutex_unlock(&f->lock);
-        pthread_cond_broadcast(&f->stepped);
-        ks_replica_state_clear(&view);
+        ks_replica_state state;
+        ks_replica_step(f->replica, &state, &error);
+        /* Only this thread writes the status, so it can read it without the lock. */
+        if (!is_closing(f))
+            log_transition(&f->status, &state, error);
+        publish(f, &state, error);
 
         int64_t due = error ? g_get_monotonic_time() + retry_pause : began + pause;
         retry_pause = error ? CLAMP(retry_pause * 2, MIN_PAUSE, MAX_RETRY_PAUSE) : 0;
-        pthread_mutex_lock(&f->lock);
-        while (!f->endpoint.closing && !has_work(f) && wait_until(f, &f->step_wanted, due))
-            continue;
-        GPtrArray *suspects = g_steal_pointer(&f->suspects);
-        pthread_mutex_unlock(&f->lock);
-        if (suspects)
-            ks_replica_add_suspects(replica, suspects);
-        if (f->endpoint.closing)
-            break;
+        await_next_step(f, due);
     }
-    ks_replica_free(replica);
     return NULL;
 }
 
-static ks_graph *share(ks_follower *f, ks_graph *const *graph)
+/* Steps a replica until its load has ended. */
+static bool load(ks_replica *replica, ks_replica_state *state, GError **error)
 {
-    pthread_mutex_lock(&f->lock);
-    ks_graph *reference = *graph ? ks_graph_ref(*graph) : NULL;
+    while (ks_replica_step(replica, state, error)) {
+        if (!state->is_loading)
+            return true;
+        ks_replica_state_clear(state);
+    }
+    return false;
+}
+
+static ks_graph *newest_graph(void *follower)
+{
+    g_auto(ks_follower_status) status = ks_follower_get_status(follower);
+    return g_steal_pointer(&status.state.graph);
+}
+
+/* The old index goes on serving requests while the new one loads. */
+static ks_replica *load_replacement(ks_follower *f, GError **error)
+{
+    g_warning("OpenFGA: the index differs widely from the store, and will be loaded again");
+    g_autoptr(ks_replica) replica = ks_replica_new(f->server, error);
+    ks_replica_state state;
+    if (!replica || !load(replica, &state, error))
+        return NULL;
+    ks_replica_state_clear(&state);
+    return g_steal_pointer(&replica);
+}
+
+/* The caller holds the lock, which is released meanwhile. */
+static bool reconcile(ks_follower *f, GError **error)
+{
+    ks_ulid store = f->status.state.store;
     pthread_mutex_unlock(&f->lock);
-    return reference;
-}
-
-static ks_graph *newest_graph(void *data)
-{
-    ks_follower *f = data;
-    return share(f, &f->view.graph);
-}
-
-ks_graph *ks_follower_model(ks_follower *follower)
-{
-    return share(follower, &follower->view.model_only);
-}
-
-static GPtrArray *reconcile_once(ks_follower *f, ks_ulid store, bool quietly)
-{
-    g_autoptr(ks_openfga_client) client = ks_openfga_client_new(&f->endpoint);
-    g_autoptr(GError) error = NULL;
-    GPtrArray *suspects = ks_reconcile(client, &store, newest_graph, f, &error);
-    if (!suspects && !quietly && !f->endpoint.closing &&
-        error->code != KS_PERMISSION_ERROR_NO_INDEX)
-        g_warning("the index could not be reconciled: %s", error->message);
-    return suspects;
-}
-
-static void *reconcile(void *data)
-{
-    ks_follower *f = data;
-    int64_t interval = f->endpoint.config->reconcile_interval;
-    bool failing = false;
+    GPtrArray *suspects = ks_reconcile(f->server, &store, newest_graph, f, error);
+    ks_replica *replacement = NULL;
+    if (suspects && suspects->len > KS_MAX_DIFFERENCES) {
+        g_clear_pointer(&suspects, g_ptr_array_unref);
+        replacement = load_replacement(f, error);
+    }
     pthread_mutex_lock(&f->lock);
-    while (!f->endpoint.closing) {
-        if (wait_until(f, &f->reconcile_wanted, f->reconcile_due))
-            continue;
-        if (f->view.graph && !f->view.busy && !f->suspects && !f->outage) {
-            ks_ulid store = f->view.store;
-            pthread_mutex_unlock(&f->lock);
-            GPtrArray *suspects = reconcile_once(f, store, failing);
-            pthread_mutex_lock(&f->lock);
-            f->suspects = suspects;
-            failing = !suspects;
-            pthread_cond_signal(&f->step_wanted);
-            f->reconcile_due =
-                g_get_monotonic_time() + (failing ? MIN(interval, RECONCILE_RETRY) : interval);
+    f->suspects = suspects;
+    f->replacement = replacement;
+    pthread_cond_signal(&f->step_wanted);
+    return suspects || replacement;
+}
+
+static void *keep_reconciling(void *data)
+{
+    ks_follower *f = data;
+    int64_t interval = f->config->reconcile_interval;
+    bool is_failing = false;
+    pthread_mutex_lock(&f->lock);
+    while (!is_closing(f)) {
+        if (g_get_monotonic_time() < f->reconcile_due) {
+            ks_wait_until(&f->reconcile_wanted, &f->lock, f->reconcile_due);
+        } else if (!f->status.state.graph || f->status.outage || f->status.state.has_more_work ||
+                   f->suspects || f->replacement) {
+            schedule_reconcile(f, IDLE_PAUSE, 0);
         } else {
-            f->reconcile_due = g_get_monotonic_time() + IDLE_PAUSE;
+            int64_t began = g_get_monotonic_time();
+            g_autoptr(GError) error = NULL;
+            bool was_failing = is_failing;
+            is_failing = !reconcile(f, &error);
+            if (is_failing && !was_failing && !is_closing(f) &&
+                error->code != KS_PERMISSION_ERROR_NO_INDEX)
+                g_warning("the index could not be reconciled: %s", error->message);
+            schedule_reconcile(f, is_failing ? MIN(interval, RECONCILE_RETRY) : interval,
+                               g_get_monotonic_time() - began);
         }
     }
     pthread_mutex_unlock(&f->lock);
     return NULL;
 }
 
-ks_follower *ks_follower_start(const ks_openfga_config *config, GError **error)
+static bool start_threads(ks_follower *f, GError **error)
 {
-    ks_follower *f = g_new0(ks_follower, 1);
-    f->endpoint.config = config;
-    pthread_mutex_init(&f->lock, NULL);
-    pthread_cond_init(&f->step_wanted, NULL);
-    pthread_cond_init(&f->stepped, NULL);
-    pthread_cond_init(&f->reconcile_wanted, NULL);
-
-    /* Signals are for the program's own threads. */
+    /* The threads block all signals, so that the program's main thread receives them. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    void *(*const jobs[])(void *) = {follow, reconcile};
+    void *(*const jobs[])(void *) = {keep_stepping, keep_reconciling};
     int failure = 0;
-    while (
-        f->thread_count < G_N_ELEMENTS(jobs) &&
-        !(failure = pthread_create(&f->threads[f->thread_count], NULL, jobs[f->thread_count], f)))
-        f->thread_count++;
+    while (f->n_threads < G_N_ELEMENTS(jobs) &&
+           !(failure = pthread_create(&f->threads[f->n_threads], NULL, jobs[f->n_threads], f)))
+        f->n_threads++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!failure)
+    return !failure || ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE,
+                                          "cannot start a thread: %s", g_strerror(failure));
+}
+
+static bool load_once(ks_follower *f, GError **error)
+{
+    g_autoptr(ks_replica) replica = g_steal_pointer(&f->replica);
+    f->has_loaded = true;
+    return load(replica, &f->status.state, error);
+}
+
+ks_follower *ks_follower_start(ks_openfga_server *server, GError **error)
+{
+    ks_replica *replica = ks_replica_new(server, error);
+    if (!replica)
+        return NULL;
+    ks_follower *f = g_new(ks_follower, 1);
+    *f = (ks_follower){
+        .server = server,
+        .config = server->endpoint.config,
+        .replica = replica,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .step_wanted = PTHREAD_COND_INITIALIZER,
+        .stepped = PTHREAD_COND_INITIALIZER,
+        .reconcile_wanted = PTHREAD_COND_INITIALIZER,
+    };
+    if (ks_replica_is_static(replica) ? load_once(f, error) : start_threads(f, error))
         return f;
     ks_follower_stop(f);
-    ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "cannot start a thread: %s",
-                       g_strerror(failure));
     return NULL;
 }
 
 void ks_follower_stop(ks_follower *follower)
 {
     pthread_mutex_lock(&follower->lock);
-    follower->endpoint.closing = true;
+    ks_openfga_server_cancel(follower->server);
     pthread_cond_signal(&follower->step_wanted);
     pthread_cond_signal(&follower->reconcile_wanted);
     pthread_mutex_unlock(&follower->lock);
-    for (size_t i = 0; i < follower->thread_count; i++)
+    for (size_t i = 0; i < follower->n_threads; i++)
         pthread_join(follower->threads[i], NULL);
 
-    ks_replica_state_clear(&follower->view);
-    g_free(follower->outage);
+    ks_follower_status_clear(&follower->status);
+    g_clear_pointer(&follower->replica, ks_replica_free);
+    g_clear_pointer(&follower->replacement, ks_replica_free);
     g_clear_pointer(&follower->suspects, g_ptr_array_unref);
-    g_queue_clear_full(&follower->idle_clients, ks_openfga_client_free);
     pthread_cond_destroy(&follower->step_wanted);
     pthread_cond_destroy(&follower->stepped);
     pthread_cond_destroy(&follower->reconcile_wanted);
@@ -223,101 +267,75 @@ void ks_follower_stop(ks_follower *follower)
     g_free(follower);
 }
 
-static bool is_fresh(const ks_follower *f, int64_t needed)
+bool ks_follower_status_check(const ks_follower_status *status, GError **error)
 {
-    return f->view.graph && f->view.as_of >= needed;
+    const ks_replica_state *state = &status->state;
+    if (status->outage || (!state->graph && !state->no_index_reason))
+        return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "%s",
+                                  status->outage ? status->outage : "OpenFGA has not answered yet");
+    /* BatchCheck does not stand in during a load, because its calls would slow the load down. */
+    return state->graph || ks_permission_fail(error,
+                                              state->is_loading ? KS_PERMISSION_ERROR_UNAVAILABLE
+                                                                : KS_PERMISSION_ERROR_NO_INDEX,
+                                              "%s", state->no_index_reason);
 }
 
-static bool is_usable(const ks_follower *f, bool need_index, GError **error)
+static bool is_fresh(const ks_follower_status *status, int64_t needed)
 {
-    if (f->outage || !has_made_contact(f))
-        return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "%s",
-                                  f->outage ? f->outage : "OpenFGA has not answered yet");
-    if (need_index && !f->view.graph)
-        return ks_permission_fail(error, KS_PERMISSION_ERROR_NO_INDEX, "%s", f->view.why);
-    return true;
+    return status->state.graph && status->state.as_of >= needed;
+}
+
+/* Whether a graph can be expected by the deadline. */
+static bool is_worth_waiting(const ks_follower_status *status, int64_t deadline)
+{
+    const ks_replica_state *state = &status->state;
+    return !status->outage &&
+           (state->is_loading ? state->load_ends < deadline : !state->no_index_reason);
 }
 
 ks_graph *ks_follower_pin(ks_follower *follower, int64_t arrived, int64_t deadline, int64_t *as_of,
                           GError **error)
 {
     /* A catch-up that began in the very microsecond of the arrival may have begun before it. */
-    int64_t needed = arrived - follower->endpoint.config->max_staleness + 1;
+    int64_t needed = arrived - follower->config->max_staleness + 1;
+    const ks_follower_status *status = &follower->status;
     pthread_mutex_lock(&follower->lock);
     for (bool in_time = true;
-         in_time && !is_fresh(follower, needed) && !follower->outage && !follower->view.why;) {
+         in_time && !is_fresh(status, needed) && is_worth_waiting(status, deadline);) {
         follower->wanted = MAX(follower->wanted, needed);
         pthread_cond_signal(&follower->step_wanted);
-        in_time = wait_until(follower, &follower->stepped, deadline);
+        in_time = ks_wait_until(&follower->stepped, &follower->lock, deadline);
     }
-
-    ks_graph *graph = is_fresh(follower, needed) ? ks_graph_ref(follower->view.graph) : NULL;
+    ks_graph *graph = is_fresh(status, needed) ? ks_graph_ref(status->state.graph) : NULL;
     if (graph && as_of)
-        *as_of = follower->view.as_of;
-    if (!graph && is_usable(follower, true, error))
+        *as_of = MIN(status->state.as_of, g_get_monotonic_time());
+    if (!graph && ks_follower_status_check(status, error))
         ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE,
                            "OpenFGA did not answer in time");
     pthread_mutex_unlock(&follower->lock);
     return graph;
 }
 
-bool ks_follower_ready(ks_follower *follower, bool need_index, GError **error)
+ks_follower_status ks_follower_get_status(ks_follower *follower)
 {
     pthread_mutex_lock(&follower->lock);
-    bool ready = is_usable(follower, need_index, error);
+    ks_follower_status copy = follower->status;
+    copy.outage = g_strdup(copy.outage);
+    if (copy.state.graph)
+        ks_graph_ref(copy.state.graph);
+    if (copy.state.model_only)
+        ks_graph_ref(copy.state.model_only);
     pthread_mutex_unlock(&follower->lock);
-    return ready;
+    return copy;
 }
 
-bool ks_follower_has_loaded(ks_follower *follower)
+void ks_follower_status_clear(ks_follower_status *status)
 {
-    pthread_mutex_lock(&follower->lock);
-    bool has_loaded = follower->has_loaded;
-    pthread_mutex_unlock(&follower->lock);
-    return has_loaded;
+    ks_replica_state_clear(&status->state);
+    g_clear_pointer(&status->outage, g_free);
 }
 
-int64_t ks_follower_last_arrival_at_load(ks_follower *follower)
+bool ks_follower_has_loaded(const ks_follower *follower)
 {
-    pthread_mutex_lock(&follower->lock);
-    int64_t arrival = follower->last_arrival_at_load;
-    pthread_mutex_unlock(&follower->lock);
-    return arrival;
-}
-
-ks_permissions_statistics ks_follower_stats(ks_follower *follower)
-{
-    ks_permissions_statistics stats = {.failures = follower->endpoint.failures};
-    for (size_t kind = 0; kind < KS_OPENFGA_CALL_KINDS; kind++)
-        stats.calls[kind] = follower->endpoint.calls[kind];
-    pthread_mutex_lock(&follower->lock);
-    stats.repairs = follower->view.repairs;
-    if (follower->view.graph) {
-        stats.indexed = true;
-        stats.tuples = follower->view.graph->tuple_count;
-        stats.index_age = g_get_monotonic_time() - follower->view.as_of;
-    }
-    pthread_mutex_unlock(&follower->lock);
-    return stats;
-}
-
-bool ks_follower_check_all(ks_follower *follower, const ks_question *question,
-                           const char *const *ids, size_t count, int64_t deadline, bool *allowed,
-                           GError **error)
-{
-    pthread_mutex_lock(&follower->lock);
-    ks_ulid store = follower->view.store;
-    g_autoptr(ks_openfga_client) client = g_queue_pop_head(&follower->idle_clients);
-    pthread_mutex_unlock(&follower->lock);
-    if (!client)
-        client = ks_openfga_client_new(&follower->endpoint);
-
-    bool known = ks_store_check_all(client, &store, follower->endpoint.config->model, question, ids,
-                                    count, deadline, allowed, error);
-
-    pthread_mutex_lock(&follower->lock);
-    if (follower->idle_clients.length < MAX_IDLE_CLIENTS)
-        g_queue_push_head(&follower->idle_clients, g_steal_pointer(&client));
-    pthread_mutex_unlock(&follower->lock);
-    return known;
+    return follower->has_loaded;
 }

@@ -1,31 +1,36 @@
 /*
- * The threads behind a live authority. One steps a replica, whenever a request is waiting and
- * otherwise about once a second; another reconciles. Thread-safe. The functions are those of
- * authority.h.
+ * The follower keeps a replica current, and hands its graphs to requests. One thread steps the
+ * replica whenever a request is waiting, and otherwise about once a second. Another reconciles it.
+ * A source that never changes is loaded at once and needs no thread. Thread-safe.
  */
 #pragma once
 
-#include "api/permission/openfga/check.h"
+#include "api/permission/sync/replica.h"
 
 typedef struct ks_follower ks_follower;
 
-ks_follower *ks_follower_start(const ks_openfga_config *config, GError **error);
+/* `server` must outlive the follower. */
+ks_follower *ks_follower_start(ks_openfga_server *server, GError **error);
+
+/* Cancels the server's calls, waits for the threads, and frees the follower. */
 void ks_follower_stop(ks_follower *follower);
 
+/* This is ks_permissions_pin(). */
 ks_graph *ks_follower_pin(ks_follower *follower, int64_t arrived, int64_t deadline, int64_t *as_of,
                           GError **error);
-bool ks_follower_ready(ks_follower *follower, bool need_index, GError **error);
-bool ks_follower_has_loaded(ks_follower *follower);
-int64_t ks_follower_last_arrival_at_load(ks_follower *follower);
-ks_permissions_statistics ks_follower_stats(ks_follower *follower);
 
-/* A reference to the model with no tuples, or NULL. */
-ks_graph *ks_follower_model(ks_follower *follower);
+typedef struct {
+    ks_replica_state state; /* It comes from the last step that succeeded. */
+    char *outage;           /* This says why the last step failed, if it did. */
+} ks_follower_status;
 
-/* ks_store_check_all(), on connections that are kept for the next request. */
-bool ks_follower_check_all(ks_follower *follower, const ks_question *question,
-                           const char *const *ids, size_t count, int64_t deadline, bool *allowed,
-                           GError **error);
+/* A copy, which holds its own references. */
+ks_follower_status ks_follower_get_status(ks_follower *follower);
+void ks_follower_status_clear(ks_follower_status *status);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_follower_status, ks_follower_status_clear)
 
-/* NULL for an authority that reads files. */
-ks_follower *ks_permissions_follower(ks_permissions *permissions);
+/* Fails with UNAVAILABLE during an outage or a load, and with NO_INDEX if there is no index. */
+bool ks_follower_status_check(const ks_follower_status *status, GError **error);
+
+/* This is ks_permissions_has_loaded(). It takes no lock. */
+bool ks_follower_has_loaded(const ks_follower *follower);

@@ -1,17 +1,18 @@
-/* Compares an index with a full Read of its store, to find what the change log did not tell. */
+/* Compares an index with all of its source's tuples, to find what the change log did not tell. */
 #pragma once
 
-#include "api/permission/openfga/store.h"
+#include "api/permission/sources/source.h"
 
-enum { KS_MAX_DIFFERENCES = 10000 };
+/* With more differences than this, loading a new index is cheaper than repairing the old one. */
+enum { KS_MAX_DIFFERENCES = 1000 };
 
 /* Gives a reference to the newest graph, or NULL if there is no index any more. */
-typedef ks_graph *(*ks_graph_source)(void *data);
+typedef ks_graph *(*ks_graph_supplier)(void *data);
 
 /*
- * The tuples (ks_tuple_text) that only one side seems to have; it stops soon after
- * KS_MAX_DIFFERENCES. They are doubts and not facts, because the store changes meanwhile. Besides
- * them it needs 8 bytes a tuple.
+ * Returns the tuples (ks_tuple_text) that only one side seems to have, and stops soon after
+ * KS_MAX_DIFFERENCES. They are only suspects, because the store changes during the comparison.
+ * Besides them, it needs 8 bytes for each tuple.
  */
-GPtrArray *ks_reconcile(ks_openfga_client *client, const ks_ulid *store, ks_graph_source newest,
+GPtrArray *ks_reconcile(ks_openfga_server *server, const ks_ulid *store, ks_graph_supplier newest,
                         void *data, GError **error);

@@ -2,128 +2,136 @@
 
 #include "api/permission/index/builder.h"
 #include "api/permission/index/graph_internal.h"
-#include "api/permission/openfga/changelog.h"
-#include "api/permission/sync/reconcile.h"
+#include "api/permission/sources/registry.h"
+#include "util/progress.h"
 
-enum {
-    MODEL_INTERVAL = G_USEC_PER_SEC, /* a new model leaves no trace in the change log */
-    ARRIVAL_MEMORY = 10 * G_USEC_PER_SEC,
-    MIN_LOOKBACK = 5 * G_USEC_PER_SEC, /* what was written this long before a load counts as new */
-    SUSPECTS_PER_STEP = 16,
-};
+/* Requests wait for a step, so each one verifies only a few of a reconcile's suspects. */
+enum { SUSPECTS_PER_STEP = 16 };
 
-typedef enum { UNSUPPORTED, CONDITIONAL, TOO_LARGE, LOADING, LOADED, FOLLOWING } phase;
+/* In the first three phases the replica only watches the model. */
+typedef enum { UNSUPPORTED, CONDITIONAL, TOO_LARGE, STARTING, LOADING, LOADED, FOLLOWING } phase;
 
-static const char *const reasons[] = {
+static const char *const no_index_reasons[] = {
     [UNSUPPORTED] = "the model is of a kind that only OpenFGA can evaluate",
     [CONDITIONAL] = "the model has conditions",
     [TOO_LARGE] = "the store has more than max_tuples tuples, or too many names",
+    [STARTING] = "the tuples are still loading",
     [LOADING] = "the tuples are still loading",
     [LOADED] = "the tuples are still loading",
     [FOLLOWING] = NULL,
 };
 
+typedef struct {
+    ks_progress progress;
+    int64_t ends;
+    int64_t last_arrival;
+    const char *advice;
+    bool saw_delete;
+} load;
+
 struct ks_replica {
     const ks_openfga_config *config;
-    ks_openfga_client *client;
-    ks_ulid store;
+    ks_tuple_source *source;
     ks_store_model model;
-    int64_t model_read; /* 0: read it before anything else */
     ks_graph *model_only;
-
     phase phase;
     int64_t phase_began;
-    ks_builder *builder; /* this and the rest exist from LOADING on */
-    ks_changelog *log;
-    char *load_token;
-    GQueue suspects;       /* of ks_tuple_text */
-    guint urgent_suspects; /* the first so many: no graph is published until they are settled */
+    load load;
     uint64_t repairs;
+
+    /* These are in use from LOADING on. */
+    ks_builder *builder;
+    GQueue suspects;       /* These are ks_tuple_text. */
+    guint urgent_suspects; /* No graph is published until this many of them are verified. */
 };
 
-void ks_replica_state_clear(ks_replica_state *view)
+void ks_replica_state_clear(ks_replica_state *state)
 {
-    ks_graph_unref(view->graph);
-    ks_graph_unref(view->model_only);
-    *view = (ks_replica_state){0};
-}
-
-ks_replica *ks_replica_new(ks_openfga_endpoint *endpoint)
-{
-    ks_replica *replica = g_new0(ks_replica, 1);
-    replica->config = endpoint->config;
-    replica->client = ks_openfga_client_new(endpoint);
-    return replica;
+    ks_graph_unref(state->graph);
+    ks_graph_unref(state->model_only);
+    *state = (ks_replica_state){0};
 }
 
 static void drop_index(ks_replica *r, phase next)
 {
+    ks_progress_end(&r->load.progress);
     g_clear_pointer(&r->builder, ks_builder_free);
-    g_clear_pointer(&r->log, ks_changelog_free);
-    g_clear_pointer(&r->load_token, g_free);
     g_queue_clear_full(&r->suspects, g_free);
     r->urgent_suspects = 0;
     r->phase = next;
     r->phase_began = g_get_monotonic_time();
 }
 
+ks_replica *ks_replica_new(ks_openfga_server *server, GError **error)
+{
+    ks_tuple_source *source = ks_tuple_source_open(server, error);
+    if (!source)
+        return NULL;
+    ks_replica *replica = g_new(ks_replica, 1);
+    *replica = (ks_replica){.config = server->endpoint.config, .source = source};
+    drop_index(replica, STARTING);
+    return replica;
+}
+
 void ks_replica_free(ks_replica *replica)
 {
-    drop_index(replica, UNSUPPORTED);
+    drop_index(replica, STARTING);
     ks_graph_unref(replica->model_only);
     ks_store_model_clear(&replica->model);
-    ks_openfga_client_free(replica->client);
+    ks_tuple_source_close(replica->source);
     g_free(replica);
 }
 
-/* Read's pages are no snapshot, so the log is followed from before the first of them. */
-static void begin_loading(ks_replica *r)
+bool ks_replica_is_static(const ks_replica *replica)
 {
-    drop_index(r, LOADING);
-    int64_t now = g_get_real_time() / G_USEC_PER_SEC;
-    int64_t lookback = MAX(r->config->overlap, MIN_LOOKBACK) / G_USEC_PER_SEC + 1;
-    int64_t since = (r->model.date ? MIN(now, r->model.date) : now) - lookback;
-    r->builder = ks_builder_new(r->model.json, NULL);
-    r->log = ks_changelog_new(&r->store, since, r->config->overlap);
+    return !replica->source->type->read_changes;
 }
 
+/* Takes over the source's model if that is new, and drops an index that cannot serve it. */
 static void adopt_model(ks_replica *r)
 {
+    const ks_store_model *model = &r->source->model;
+    if (r->model.json && ks_ulid_equal(&model->id, &r->model.id) &&
+        ks_ulid_equal(&model->store, &r->model.store))
+        return;
+    ks_store_model_assign(&r->model, model);
+    if (!ks_replica_is_static(r))
+        g_message("OpenFGA: using model %s of store %s", model->id.text, model->store.text);
+
     g_autoptr(GError) error = NULL;
-    g_autoptr(ks_builder) empty = ks_builder_new(r->model.json, &error);
+    g_autoptr(ks_builder) empty = ks_builder_new(model->json, &error);
     ks_graph_unref(r->model_only);
     r->model_only = empty ? ks_builder_publish(empty) : NULL;
-    g_message("OpenFGA: using model %s of store %s", r->model.id.text, r->store.text);
-    if (!r->model_only) {
+    if (!empty)
         g_warning("OpenFGA: %s", error->message);
-        drop_index(r, UNSUPPORTED);
-    } else if (r->model_only->model->conditional) {
-        drop_index(r, CONDITIONAL);
-    } else if (!r->builder || !ks_builder_set_model(r->builder, r->model.json, NULL)) {
-        begin_loading(r);
-    }
+    if (!empty || r->model_only->model->conditional)
+        drop_index(r, empty ? CONDITIONAL : UNSUPPORTED);
+    else if (!r->builder || !ks_builder_set_model(r->builder, model->json, NULL))
+        drop_index(r, STARTING);
 }
 
-/* The store is looked up each time too: the log of one that has been deleted just falls silent. */
-static bool refresh_model(ks_replica *r, GError **error)
+static bool begin_loading(ks_replica *r, GError **error)
 {
-    int64_t began = g_get_monotonic_time();
-    if (r->model_read && began - r->model_read < MODEL_INTERVAL)
-        return true;
-    ks_ulid store = r->store;
-    if (!ks_store_find(r->client, r->config->store, &r->store, error))
+    const ks_tuple_source_type *type = r->source->type;
+    r->load = (load){.progress = ks_progress_start("loading the permissions", "tuples")};
+    if (!type->begin_read(r->source, error) ||
+        (type->begin_changes && !type->begin_changes(r->source, error)))
         return false;
-    if (!g_str_equal(store.text, r->store.text)) {
-        drop_index(r, UNSUPPORTED);
-        ks_store_model_clear(&r->model);
-    }
-    ks_ulid model = r->model.id;
-    if (!ks_store_read_model(r->client, &r->store, r->config->model, &r->model, error))
-        return false;
-    if (!g_str_equal(model.text, r->model.id.text))
-        adopt_model(r);
-    r->model_read = began;
+    r->builder = ks_builder_new(r->model.json, NULL);
+    g_assert(r->builder);
+    r->phase = LOADING;
     return true;
+}
+
+static bool start(ks_replica *r, GError **error)
+{
+    if (!r->source->type->read_model(r->source, error))
+        return false;
+    adopt_model(r);
+    if (r->phase == TOO_LARGE &&
+        g_get_monotonic_time() - r->phase_began > r->config->reconcile_interval)
+        drop_index(r, STARTING);
+    return r->phase != STARTING || begin_loading(r, error);
 }
 
 static bool holds(const ks_replica *r, const ks_tuple_text *text)
@@ -132,151 +140,168 @@ static bool holds(const ks_replica *r, const ks_tuple_text *text)
     return ks_graph_find_tuple(ks_builder_draft(r->builder), text, &tuple);
 }
 
-/* Fails with NO_INDEX. A misspelled tuple is passed over, as no model can allow it. */
-static bool put(ks_replica *r, const ks_tuple_text *tuple, bool present, int64_t arrival,
-                GError **error)
+/* Fails with NO_INDEX. A misspelled tuple is skipped, since no model can allow it. */
+static bool apply(ks_replica *r, const ks_tuple_text *tuple, bool present, int64_t arrival,
+                  GError **error)
 {
     g_autoptr(GError) problem = NULL;
     if (present)
-        ks_builder_add(r->builder, tuple, arrival, &problem);
+        ks_builder_add(r->builder, tuple, r->config->arrival_memory ? arrival : 0, &problem);
     else
         ks_builder_remove(r->builder, tuple);
-    if (g_error_matches(problem, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_NO_INDEX) ||
-        ks_builder_draft(r->builder)->tuple_count > (uint64_t)r->config->max_tuples)
-        return ks_permission_fail(error, KS_PERMISSION_ERROR_NO_INDEX, "%s", reasons[TOO_LARGE]);
-    return true;
-}
-
-static bool load_tuple(const ks_tuple_text *tuple, void *replica, GError **error)
-{
-    return put(replica, tuple, true, 0, error);
-}
-
-static bool load_page(ks_replica *r, GError **error)
-{
-    if (!ks_store_read(r->client, &r->store, &r->load_token, load_tuple, r, error))
+    if (g_error_matches(problem, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_NO_INDEX)) {
+        g_propagate_error(error, g_steal_pointer(&problem));
         return false;
-    if (!r->load_token)
+    }
+    /* Files have no server to fall back on, so max_tuples does not apply to them. */
+    return ks_replica_is_static(r) ||
+           ks_builder_draft(r->builder)->tuple_count <= (uint64_t)r->config->max_tuples ||
+           ks_permission_fail(error, KS_PERMISSION_ERROR_NO_INDEX, "%s",
+                              no_index_reasons[TOO_LARGE]);
+}
+
+static bool load_tuple(const ks_tuple_text *tuple, int64_t arrival, void *replica, GError **error)
+{
+    ks_replica *r = replica;
+    r->load.last_arrival = MAX(r->load.last_arrival, arrival);
+    return apply(r, tuple, true, arrival, error);
+}
+
+static bool load_batch(ks_replica *r, GError **error)
+{
+    ks_read_progress read = {0};
+    if (!r->source->type->read_tuples(r->source, load_tuple, r, &read, error))
+        return false;
+    if (read.advice && !r->load.advice) {
+        ks_progress_end(&r->load.progress);
+        g_warning("%s", read.advice);
+        r->load.advice = read.advice;
+    }
+    if (read.is_done) {
+        ks_progress_end(&r->load.progress);
+        r->load.ends = g_get_monotonic_time();
         r->phase = LOADED;
+    } else {
+        r->load.ends = ks_progress_update(&r->load.progress,
+                                          ks_builder_draft(r->builder)->tuple_count, read.fraction);
+    }
     return true;
 }
 
-/* Asks the server about the first doubts, and believes it. */
+/* Asks the source about the first suspects, and believes it. */
 static bool verify_suspects(ks_replica *r, guint limit, GError **error)
 {
     g_autoptr(GPtrArray) tuples = g_ptr_array_new();
     for (GList *link = r->suspects.head; link && tuples->len < limit; link = link->next)
         g_ptr_array_add(tuples, link->data);
     g_autofree bool *present = g_new(bool, tuples->len);
-    if (!ks_store_holds(r->client, &r->store, (ks_tuple_text **)tuples->pdata, tuples->len, present,
-                        error))
+    if (!r->source->type->contains(r->source, (ks_tuple_text **)tuples->pdata, tuples->len, present,
+                                   error))
         return false;
     for (guint i = 0; i < tuples->len; i++) {
         g_autofree ks_tuple_text *tuple = g_queue_pop_head(&r->suspects);
         if (holds(r, tuple) == present[i])
             continue;
         r->repairs++;
-        if (!put(r, tuple, present[i], g_get_monotonic_time(), error))
+        if (!apply(r, tuple, present[i], g_get_monotonic_time(), error))
             return false;
     }
     return true;
 }
 
-/*
- * Two changes to one tuple can stand in the log in the opposite order to their commits. The sign is
- * that one of them is late or changes nothing; then only the server knows how things ended.
- */
-static void suspect_order(ks_replica *r, GHashTable *odd)
+static bool apply_change(const ks_change *change, void *replica, GError **error)
 {
-    g_autoptr(GPtrArray) repeated = g_ptr_array_new();
-    ks_changelog_find_repeated(r->log, odd, repeated);
-    for (guint i = 0; i < repeated->len; i++)
-        g_queue_push_head(&r->suspects, ks_tuple_text_copy(repeated->pdata[i]));
-    r->urgent_suspects += repeated->len;
+    ks_replica *r = replica;
+    /* These are the signs that a tuple's changes were logged out of order. */
+    if (change->is_repeated && (change->is_late || holds(r, change->tuple) == change->present)) {
+        g_queue_push_head(&r->suspects, ks_tuple_text_copy(change->tuple));
+        r->urgent_suspects++;
+    }
+    int64_t now = g_get_monotonic_time();
+    if (r->phase == LOADED && !change->present)
+        r->load.saw_delete = true;
+    else if (r->phase == LOADED)
+        r->load.last_arrival = now;
+    return apply(r, change->tuple, change->present, now, error);
 }
 
-static bool catch_up(ks_replica *r, bool *saw_delete, GError **error)
+static bool catch_up(ks_replica *r, GError **error)
 {
-    g_autoptr(GPtrArray) fresh = g_ptr_array_new();
-    if (!ks_changelog_read(r->log, r->client, fresh, error))
-        return false;
-
-    int64_t now = g_get_monotonic_time();
-    g_autoptr(GHashTable) odd = g_hash_table_new(ks_tuple_text_hash, ks_tuple_text_equal);
-    for (guint i = 0; i < fresh->len; i++) {
-        const ks_change *change = fresh->pdata[i];
-        if (change->late || holds(r, change->tuple) == change->present)
-            g_hash_table_add(odd, change->tuple);
-        *saw_delete |= !change->present;
-        if (!put(r, change->tuple, change->present, now, error))
-            return false;
-    }
-    if (g_hash_table_size(odd))
-        suspect_order(r, odd);
-    if (r->suspects.length && !verify_suspects(r, r->urgent_suspects + SUSPECTS_PER_STEP, error))
+    if (!r->source->type->read_changes(r->source, apply_change, r, error) ||
+        (r->suspects.length && !verify_suspects(r, r->urgent_suspects + SUSPECTS_PER_STEP, error)))
         return false;
     r->urgent_suspects = 0;
-    ks_builder_expire(r->builder, now - MAX(r->config->arrival_memory, ARRIVAL_MEMORY));
+    ks_builder_expire(r->builder, g_get_monotonic_time() - r->config->arrival_memory);
+    r->phase = FOLLOWING;
+    adopt_model(r);
     return true;
 }
 
-static bool advance(ks_replica *r, ks_replica_state *view, GError **error)
+static bool advance(ks_replica *r, GError **error)
 {
+    if (r->phase <= STARTING)
+        return start(r, error);
     if (r->phase == LOADING)
-        return load_page(r, error);
-    bool saw_delete = false;
-    view->as_of = g_get_monotonic_time();
-    if (!catch_up(r, &saw_delete, error))
-        return false;
-    /* The memory store pages by offset, so a delete makes a Read skip some other tuple. */
-    view->suspect = r->phase == LOADED && saw_delete;
-    view->graph = ks_builder_publish(r->builder);
+        return load_batch(r, error);
+    if (!ks_replica_is_static(r))
+        return catch_up(r, error);
     r->phase = FOLLOWING;
     return true;
 }
 
-static bool step(ks_replica *r, ks_replica_state *view, GError **error)
+/* Acts on a step's failure, and returns whether the step counts as a success all the same. */
+static bool recover(ks_replica *r, const GError *failure)
 {
-    if (!refresh_model(r, error))
+    if (ks_replica_is_static(r) || r->phase <= STARTING ||
+        failure->code == KS_PERMISSION_ERROR_UNAVAILABLE)
         return false;
-    if (r->phase == TOO_LARGE &&
-        g_get_monotonic_time() - r->phase_began > r->config->reconcile_interval)
-        begin_loading(r);
-
-    g_autoptr(GError) problem = NULL;
-    if (r->phase < LOADING || advance(r, view, &problem))
-        return true;
-    if (problem->code == KS_PERMISSION_ERROR_NO_INDEX) {
+    if (failure->code == KS_PERMISSION_ERROR_NO_INDEX) {
         drop_index(r, TOO_LARGE);
         return true;
     }
-    if (problem->code == KS_PERMISSION_ERROR_INVALID)
-        begin_loading(r);
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return false;
+    /* A load that fails counts as an outage, so that it is not repeated without a pause. */
+    bool was_following = r->phase == FOLLOWING;
+    if (was_following)
+        g_warning("OpenFGA: the index will be loaded again, because %s", failure->message);
+    drop_index(r, STARTING);
+    return was_following;
 }
 
-bool ks_replica_step(ks_replica *replica, ks_replica_state *view, GError **error)
+bool ks_replica_step(ks_replica *replica, ks_replica_state *state, GError **error)
 {
-    *view = (ks_replica_state){0};
-    if (!step(replica, view, error)) {
-        replica->model_read = 0;
+    *state = (ks_replica_state){0};
+    int64_t began = g_get_monotonic_time();
+    g_autoptr(GError) failure = NULL;
+    if (!advance(replica, &failure) && !recover(replica, failure)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
-    view->store = replica->store;
-    view->why = reasons[replica->phase];
-    view->model_only = replica->model_only ? ks_graph_ref(replica->model_only) : NULL;
-    view->busy = replica->phase == LOADING || replica->phase == LOADED || replica->suspects.length;
-    view->repairs = replica->repairs;
+
+    phase now = replica->phase;
+    const char *reason = now == FOLLOWING ? replica->source->distrust : no_index_reasons[now];
+    bool is_loading = now >= STARTING && now < FOLLOWING;
+    *state = (ks_replica_state){
+        .store = replica->model.store,
+        .graph = reason ? NULL : ks_builder_publish(replica->builder),
+        .as_of = ks_replica_is_static(replica) ? INT64_MAX : began,
+        .no_index_reason = reason,
+        .model_only = replica->model_only ? ks_graph_ref(replica->model_only) : NULL,
+        .has_more_work = is_loading || replica->suspects.length,
+        .repairs = replica->repairs,
+        .is_loading = is_loading,
+        .load_began = replica->load.progress.began,
+        .load_ends = replica->load.ends,
+        .last_arrival_at_load = replica->load.last_arrival,
+        .advice = replica->load.advice,
+        /* OpenFGA's memory store pages by offset, so a delete makes Read skip another tuple. */
+        .may_have_skipped_tuples =
+            replica->load.saw_delete && !replica->source->type->reads_snapshot,
+    };
     return true;
 }
 
 void ks_replica_add_suspects(ks_replica *replica, GPtrArray *tuples)
 {
-    if (replica->phase == FOLLOWING && tuples->len > KS_MAX_DIFFERENCES) {
-        g_warning("OpenFGA: the index differs widely from the store, and will be loaded again");
-        begin_loading(replica);
-    }
     for (guint i = 0; replica->phase == FOLLOWING && i < tuples->len; i++)
         g_queue_push_tail(&replica->suspects, g_steal_pointer(&tuples->pdata[i]));
     g_ptr_array_unref(tuples);

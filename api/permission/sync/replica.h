@@ -1,32 +1,44 @@
 /*
- * A copy of one OpenFGA store, which its owner moves forward a step at a time: load the tuples,
- * then follow the change log. It belongs to one thread.
+ * A replica is an index of one tuple source. Its owner moves it forward a step at a time: first it
+ * loads the tuples, and then it follows their changes. It belongs to one thread at a time.
  */
 #pragma once
 
-#include "api/permission/openfga/store.h"
+#include "api/permission/sources/source.h"
 
-/* What a replica has to offer after a step. */
+/* What a replica has to offer after a step. Times are monotonic microseconds. */
 typedef struct {
     ks_ulid store;
-    ks_graph *graph;      /* NULL if there is no index */
-    int64_t as_of;        /* the graph has every write made before this */
-    const char *why;      /* there is no index; a static string */
-    ks_graph *model_only; /* the model with no tuples; NULL if it cannot be compiled */
-    bool busy;            /* the next step should follow at once */
-    bool suspect;         /* a reconcile should follow soon */
+    ks_graph *graph;             /* It is NULL if there is no index that can be trusted. */
+    int64_t as_of;               /* The graph holds every write that was made before this. */
+    const char *no_index_reason; /* This static text says why there is no graph. */
+    ks_graph *model_only;        /* It has no tuples. It is NULL if the model cannot be compiled. */
+    bool has_more_work;          /* The next step should follow at once. */
     uint64_t repairs;
+
+    /* These describe the load that is under way, or else the last one. */
+    bool is_loading;
+    int64_t load_began;
+    int64_t load_ends; /* While it is loading, this is an estimate. */
+    int64_t last_arrival_at_load;
+    const char *advice;           /* This is as in ks_read_progress. */
+    bool may_have_skipped_tuples; /* A reconcile should follow soon. */
 } ks_replica_state;
 
-void ks_replica_state_clear(ks_replica_state *view);
+void ks_replica_state_clear(ks_replica_state *state);
 
 typedef struct ks_replica ks_replica;
 
-ks_replica *ks_replica_new(ks_openfga_endpoint *endpoint);
+/* Opens the source that the server's settings ask for. */
+ks_replica *ks_replica_new(ks_openfga_server *server, GError **error);
 void ks_replica_free(ks_replica *replica);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_replica, ks_replica_free)
 
-/* Reads one page of tuples, or catches up. On success `view` holds new references. */
-bool ks_replica_step(ks_replica *replica, ks_replica_state *view, GError **error);
+/* Whether the source never changes, so that the replica is finished once it has loaded. */
+bool ks_replica_is_static(const ks_replica *replica);
 
-/* Takes the result of ks_reconcile(); the next steps ask the server about each tuple in it. */
+/* Reads one batch of tuples, or catches up. On success `state` holds new references. */
+bool ks_replica_step(ks_replica *replica, ks_replica_state *state, GError **error);
+
+/* Takes an array of ks_tuple_text. The next steps ask the source whether it holds each of them. */
 void ks_replica_add_suspects(ks_replica *replica, GPtrArray *tuples);

@@ -1,0 +1,58 @@
+/* The permission backend that evaluates each question in process, on a snapshot of the index. */
+#include "api/permission/backends/backend.h"
+
+typedef struct {
+    ks_permission_session base;
+    ks_graph *graph;
+    ks_evaluator *evaluator;
+} index_session;
+
+static ks_permission_session *open_session(const ks_permission_request *request, GError **error)
+{
+    g_autoptr(ks_graph) graph =
+        ks_permissions_pin(request->permissions, request->arrived, request->deadline, NULL, error);
+    ks_evaluator *evaluator = graph ? ks_evaluator_new(graph, request->user, error) : NULL;
+    if (!evaluator)
+        return NULL;
+    index_session *self = g_new(index_session, 1);
+    *self = (index_session){{&ks_index_backend}, g_steal_pointer(&graph), evaluator};
+    return &self->base;
+}
+
+static void close_session(ks_permission_session *session)
+{
+    index_session *self = (index_session *)session;
+    ks_evaluator_free(self->evaluator);
+    ks_graph_unref(self->graph);
+    g_free(self);
+}
+
+static bool check(ks_permission_session *session, const char *type, const char *relation,
+                  const char *const *ids, size_t count, bool *allowed, GError **error)
+{
+    index_session *self = (index_session *)session;
+    if (!ks_graph_defines(self->graph, type, relation, error))
+        return false;
+    ks_name type_name = ks_graph_name(self->graph, type);
+    ks_name relation_name = ks_graph_name(self->graph, relation);
+    for (size_t i = 0; i < count; i++)
+        allowed[i] = ids[i] && ks_evaluator_check_id(self->evaluator, type_name, relation_name,
+                                                     ids[i]) == KS_ALLOWED;
+    return true;
+}
+
+static bool candidates(ks_permission_session *session, const char *type, const char *relation,
+                       size_t cap, GPtrArray *ids)
+{
+    index_session *self = (index_session *)session;
+    return ks_graph_defines(self->graph, type, relation, NULL) &&
+           ks_evaluator_candidate_ids(self->evaluator, ks_graph_name(self->graph, type),
+                                      ks_graph_name(self->graph, relation), cap, ids);
+}
+
+const ks_permission_backend ks_index_backend = {
+    .open = open_session,
+    .close = close_session,
+    .check = check,
+    .candidates = candidates,
+};

@@ -1,0 +1,253 @@
+#include "api/permission/sources/datastore/changelog.h"
+
+#include <string.h>
+
+enum {
+    CHANGES_PER_STATEMENT = 5000,
+    /* Counting a few changes costs nothing, and it catches commits that are later than `overlap`.
+     */
+    MIN_WINDOW = 64,
+    /* A late commit is usually near the end, so the search for it starts with this many changes. */
+    FIRST_REREAD = 8,
+};
+
+/* The first row has the columns from KNOWN_COUNT on, and every other row has those before it. */
+enum {
+    ULID,
+    TUPLE,
+    STORED = TUPLE + 4,
+    KNOWN_COUNT,
+    OLDEST,
+    MODEL,
+    STORE_COUNT,
+    VERSION,
+    IS_STANDBY
+};
+
+/* STORED spells the tuple out again, because an old MySQL schema matches other letter cases too. */
+/* clang-format off */
+static const char CATCH_UP_SQL[] =
+    "SELECT NULL, NULL, NULL, NULL, NULL, NULL,"
+    " (SELECT COUNT(*) FROM changelog WHERE store = :store AND ulid > :floor AND ulid <= :after),"
+    " (SELECT MIN(ulid) FROM changelog WHERE store = :store AND ulid > :floor),"
+    " (SELECT MAX(authorization_model_id) FROM authorization_model WHERE store = :store),"
+    " (SELECT COUNT(*) FROM store WHERE id = :store AND deleted_at IS NULL),"
+    " " KS_DATASTORE_VERSION_SQL ", %s"
+    " UNION ALL (SELECT c.ulid, c.object_type, c.object_id, c.relation, c._user,"
+    " (SELECT CONCAT(t.object_type, ':', t.object_id, '#', t.relation, '@', t._user) FROM tuple t"
+    "  WHERE t.store = c.store AND t.object_type = c.object_type AND t.object_id = c.object_id"
+    "  AND t.relation = c.relation AND t._user = c._user AND COALESCE(t.condition_name, '') = ''),"
+    " NULL, NULL, NULL, NULL, NULL, NULL"
+    " FROM changelog c WHERE c.store = :store AND c.ulid > :after ORDER BY c.ulid LIMIT %d)";
+/* clang-format on */
+
+typedef struct {
+    ks_ulid ulid;
+    int64_t seen_at;
+} known_change;
+
+struct ks_datastore_log {
+    ks_ulid store;
+    int64_t overlap;
+    char *sql;
+    int64_t verified_at; /* This is when the last successful read began. */
+    ks_ulid floor;       /* Nothing can still commit at or below it. */
+    GArray *window;      /* It holds a known_change for each change above the floor, in order. */
+    ks_ulid newest;      /* This is where the window ended after the last successful read. */
+    /* While a part of the window is being fetched again, its known_change wait here, by ULID. */
+    GHashTable *displaced;
+};
+
+static known_change *known_at(const ks_datastore_log *log, size_t i)
+{
+    return &g_array_index(log->window, known_change, i);
+}
+
+static const ks_ulid *window_end(const ks_datastore_log *log)
+{
+    return log->window->len ? &known_at(log, log->window->len - 1)->ulid : &log->floor;
+}
+
+void ks_datastore_log_free(ks_datastore_log *log)
+{
+    g_array_unref(log->window);
+    g_hash_table_unref(log->displaced);
+    g_free(log->sql);
+    g_free(log);
+}
+
+/* A change stamped by a clock that runs ahead must not lift the floor above those still to come. */
+static ks_ulid highest_floor(const ks_datastore_log *log, int64_t read_at)
+{
+    return ks_ulid_at(g_get_real_time() - (g_get_monotonic_time() - read_at) - log->overlap);
+}
+
+/* Raises the floor over the changes behind which a read has found all that can still commit. */
+static void drop_settled(ks_datastore_log *log)
+{
+    ks_ulid limit = highest_floor(log, log->verified_at);
+    guint count = 0;
+    while (count + MIN_WINDOW < log->window->len &&
+           known_at(log, count)->seen_at + log->overlap <= log->verified_at &&
+           strcmp(known_at(log, count)->ulid.text, limit.text) <= 0)
+        count++;
+    if (count == 0)
+        return;
+    log->floor = known_at(log, count - 1)->ulid;
+    g_array_remove_range(log->window, 0, count);
+}
+
+/* Takes the last `count` changes out of the window, so that the next statement fetches them. */
+static void displace(ks_datastore_log *log, size_t count)
+{
+    size_t kept = log->window->len - MIN(count, log->window->len);
+    for (size_t i = kept; i < log->window->len; i++) {
+        known_change *copy = g_memdup2(known_at(log, i), sizeof *copy);
+        g_hash_table_replace(log->displaced, copy->ulid.text, copy);
+    }
+    g_array_set_size(log->window, kept);
+}
+
+static ks_rows *fetch(const ks_datastore_log *log, ks_datastore *datastore, GError **error)
+{
+    g_auto(ks_params) params;
+    ks_params_init(&params);
+    ks_params_set_text(&params, "store", log->store.text);
+    ks_params_set_text(&params, "floor", log->floor.text);
+    ks_params_set_text(&params, "after", window_end(log)->text);
+    return ks_datastore_select(datastore, log->sql, &params, error);
+}
+
+/* SQL does not promise that a union's first branch comes first. */
+static ks_row find_status(const ks_rows *rows)
+{
+    size_t i = 0;
+    while (i + 1 < rows->count && ks_value_is_null(&ks_rows_at(rows, i)[KNOWN_COUNT]))
+        i++;
+    return ks_rows_at(rows, i);
+}
+
+static bool check_status(const ks_datastore_log *log, const ks_datastore *datastore, ks_row status,
+                         ks_ulid *model, GError **error)
+{
+    if (!ks_datastore_accept(datastore, &status[VERSION], &status[IS_STANDBY], error))
+        return false;
+    return (ks_value_int(&status[STORE_COUNT]) > 0 && ks_ulid_parse(status[MODEL].text, model)) ||
+           ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
+                              "openfga.datastore has no store %s with a model; "
+                              "is it the database of the OpenFGA at openfga.url?",
+                              log->store.text);
+}
+
+/* The oldest is compared too, so that a pruned change and a late one cannot cancel out. */
+static bool window_is_unchanged(const ks_datastore_log *log, ks_row status)
+{
+    return ks_value_int(&status[KNOWN_COUNT]) == log->window->len &&
+           (log->window->len == 0 || g_str_equal(status[OLDEST].text, known_at(log, 0)->ulid.text));
+}
+
+static bool visit_change(ks_row row, ks_change_visitor visit, void *data, GError **error)
+{
+    g_autoptr(GString) object = g_string_new(NULL);
+    ks_tuple_text tuple = ks_datastore_tuple(&row[TUPLE], object);
+    g_autofree char *text = g_strconcat(tuple.object, "#", tuple.relation, "@", tuple.user, NULL);
+    return visit(&(ks_change){.tuple = &tuple, .present = g_str_equal(text, row[STORED].text)},
+                 data, error);
+}
+
+static bool add_changes(ks_datastore_log *log, const ks_rows *rows, ks_change_visitor visit,
+                        void *data, GError **error)
+{
+    int64_t now = g_get_monotonic_time();
+    for (size_t i = 0; i < rows->count; i++) {
+        ks_row row = ks_rows_at(rows, i);
+        if (ks_value_is_null(&row[ULID]))
+            continue;
+        known_change change = {.seen_at = now};
+        if (g_strlcpy(change.ulid.text, row[ULID].text, sizeof change.ulid.text) >=
+            sizeof change.ulid.text)
+            return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE,
+                                      "openfga.datastore: a row of changelog has no proper ulid");
+        const known_change *earlier = g_hash_table_lookup(log->displaced, change.ulid.text);
+        if (earlier)
+            change.seen_at = earlier->seen_at;
+        else if (visit && !visit_change(row, visit, data, error))
+            return false;
+        g_hash_table_remove(log->displaced, change.ulid.text);
+        g_array_append_val(log->window, change);
+    }
+    return true;
+}
+
+/*
+ * Pruning removes the oldest changes, which does no harm. If the newest known one is gone, the
+ * database may have been restored from a backup, or changes may have been pruned unread.
+ */
+static bool finish_read(ks_datastore_log *log, int64_t began, GError **error)
+{
+    if (g_hash_table_contains(log->displaced, log->newest.text))
+        return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
+                                  "changes have been deleted from OpenFGA's log");
+    g_hash_table_remove_all(log->displaced);
+    log->newest = *window_end(log);
+    log->verified_at = began;
+    drop_settled(log);
+    return true;
+}
+
+bool ks_datastore_log_read(ks_datastore_log *log, ks_datastore *datastore, ks_change_visitor visit,
+                           void *data, ks_ulid *model, GError **error)
+{
+    int64_t began = g_get_monotonic_time();
+    for (size_t reread = FIRST_REREAD, fetched = 0; fetched <= KS_MAX_BACKLOG;) {
+        g_autoptr(ks_rows) rows = fetch(log, datastore, error);
+        if (!rows || !check_status(log, datastore, find_status(rows), model, error))
+            return false;
+        if (!window_is_unchanged(log, find_status(rows))) {
+            displace(log, reread);
+            reread = MIN(reread * 8, G_MAXUINT);
+            continue;
+        }
+        if (!add_changes(log, rows, visit, data, error))
+            return false;
+        if (rows->count <= CHANGES_PER_STATEMENT)
+            return finish_read(log, began, error);
+        fetched += CHANGES_PER_STATEMENT;
+    }
+    return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
+                              "the index is over %d changes behind", KS_MAX_BACKLOG);
+}
+
+static bool find_first_floor(ks_datastore_log *log, ks_datastore *snapshot, GError **error)
+{
+    ks_ulid limit = highest_floor(log, snapshot->opened_at);
+    g_auto(ks_params) params;
+    ks_params_init(&params);
+    ks_params_set_text(&params, "store", log->store.text);
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT ulid FROM changelog WHERE store = :store ORDER BY ulid DESC LIMIT 1 OFFSET %d",
+        MIN_WINDOW);
+    g_autoptr(ks_rows) rows = ks_datastore_select(snapshot, sql, &params, error);
+    if (rows && rows->count) {
+        const char *found = ks_rows_at(rows, 0)->text;
+        g_strlcpy(log->floor.text, strcmp(found, limit.text) < 0 ? found : limit.text,
+                  sizeof log->floor.text);
+    }
+    return rows != NULL;
+}
+
+ks_datastore_log *ks_datastore_log_new(ks_datastore *snapshot, const ks_ulid *store, GError **error)
+{
+    g_autoptr(ks_datastore_log) log = g_new(ks_datastore_log, 1);
+    *log = (ks_datastore_log){
+        .store = *store,
+        .overlap = snapshot->server->endpoint.config->overlap,
+        .sql = g_strdup_printf(CATCH_UP_SQL, snapshot->schema->is_standby, CHANGES_PER_STATEMENT),
+        .window = g_array_new(FALSE, FALSE, sizeof(known_change)),
+        .displaced = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+    };
+    return find_first_floor(log, snapshot, error) &&
+                   ks_datastore_log_read(log, snapshot, NULL, NULL, &(ks_ulid){0}, error)
+               ? g_steal_pointer(&log)
+               : NULL;
+}

@@ -1,0 +1,31 @@
+/*
+ * Follows OpenFGA's table `changelog`, so that each change is delivered once.
+ *
+ * OpenFGA gives a change its ULID before it commits, so the change can appear behind others that
+ * have been read already. The reader keeps the ULIDs of a window of recent changes. One statement
+ * fetches the changes after the window and counts those within it. A count that has grown reveals
+ * a late commit, and only then is a part of the window fetched again.
+ *
+ *     floor                  newest known
+ *       |<----- counted ----->|<----- fetched ----->
+ *
+ * The same statement looks each changed tuple up in table `tuple`. A change is delivered with the
+ * tuple's present state, so the order of the log does not matter.
+ */
+#pragma once
+
+#include "api/permission/sources/datastore/database.h"
+#include "api/permission/sources/source.h"
+
+typedef struct ks_datastore_log ks_datastore_log;
+
+/* Starts after the changes that `snapshot` holds. The log does not keep `snapshot`. */
+ks_datastore_log *ks_datastore_log_new(ks_datastore *snapshot, const ks_ulid *store,
+                                       GError **error);
+void ks_datastore_log_free(ks_datastore_log *log);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_datastore_log, ks_datastore_log_free)
+
+/* Visits the new changes, and sets `model` to the id of the newest. Fails as a tuple source does.
+ */
+bool ks_datastore_log_read(ks_datastore_log *log, ks_datastore *datastore, ks_change_visitor visit,
+                           void *data, ks_ulid *model, GError **error);
