@@ -8,10 +8,14 @@
 #include <unistd.h>
 
 enum {
-    /* The library keeps a request's target and headers, and the response's headers, in this. */
-    CONNECTION_MEMORY = 32 << 10,
     MAX_HEAD_SIZE = 26 << 10,
-    FIELD_OVERHEAD = 64,
+    MAX_PARAMETERS = 1024,
+    FIELD_OVERHEAD = 64, /* This is the library's record of one parameter, header or cookie. */
+    /*
+     * The library keeps a request's target and headers, and the response's headers, in this. Its
+     * first read may fill half, so the other half must hold the records of all the parameters.
+     */
+    CONNECTION_MEMORY = 2 * MAX_PARAMETERS * FIELD_OVERHEAD,
 
     SPARE_CONNECTIONS = 64, /* These are for telling further clients that the server is full. */
     THREAD_STACK_SIZE = 1 << 20,
@@ -20,16 +24,20 @@ enum {
 struct ks_http {
     struct MHD_Daemon *daemon;
     ks_http_clients *clients;
+    ks_metrics *metrics;
     char *url;
     atomic_bool is_stopping;
 };
 
-/* This lives from the first line of a request until its response has been sent. */
+/*
+ * The connection owns its request's target, because the library does not report the completion of
+ * a request that it drops for lack of memory.
+ */
 typedef struct {
     ks_http_client *client;
+    char *target; /* This is NULL between requests, and for one that has been refused. */
     bool has_headers;
-    char target[];
-} pending_request;
+} connection_state;
 
 static const union MHD_ConnectionInfo *connection_info(struct MHD_Connection *connection,
                                                        enum MHD_ConnectionInfoType type)
@@ -37,45 +45,58 @@ static const union MHD_ConnectionInfo *connection_info(struct MHD_Connection *co
     return MHD_get_connection_info(connection, type);
 }
 
-static void on_connection(void *data, struct MHD_Connection *connection, void **client,
+static void on_connection(void *data, struct MHD_Connection *connection, void **context,
                           enum MHD_ConnectionNotificationCode event)
 {
     ks_http *http = data;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *client = ks_http_clients_add(
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        connection_state *state = *context = g_new0(connection_state, 1);
+        state->client = ks_http_clients_add(
             http->clients,
             connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    else
-        ks_http_clients_remove(http->clients, *client);
+    } else {
+        g_autofree connection_state *state = *context;
+        ks_http_clients_remove(http->clients, state->client);
+        g_free(state->target);
+    }
+}
+
+static size_t count_parameters(const char *target)
+{
+    size_t count = 0;
+    for (const char *at = strchr(target, '?'); at; at = strchr(at + 1, '&'))
+        count++;
+    return count;
+}
+
+static void refuse_large_request(ks_http *http, const ks_http_client *client, const char *target,
+                                 const ks_problem *problem)
+{
+    http->metrics->refusals[KS_REFUSED_LARGE]++;
+    ks_http_client_refuse(client,
+                          strlen(target) > KS_MAX_TARGET_LENGTH ? &ks_url_too_long : problem);
 }
 
 /*
- * After on_target(), the library makes a record for each query argument in the connection's fixed
- * memory, and never answers if a few hundred of them fill it. target.c parses a copy of the query,
- * so the library's own is cut short. The text is in the library's read buffer, which is writable
- * although the callback's parameter is const.
- *
- * The library has no option to skip this parsing. More memory would cost every request, because
- * the library clears all of it each time, and a 16 KiB URL can need 1 MiB of records.
+ * After this call, the library makes a record of each parameter in the connection's fixed memory,
+ * and never answers if they do not fit. So a target that could cause that is refused here.
  */
-static void hide_query_from_library(const char *target)
+static void *on_target(void *data, const char *target, struct MHD_Connection *connection)
 {
-    char *query = strchr(target, '?');
-    if (query)
-        query[1] = '\0';
-}
-
-static void *on_target(G_GNUC_UNUSED void *data, const char *target,
-                       struct MHD_Connection *connection)
-{
-    size_t size = strlen(target) + 1;
-    pending_request *request = g_malloc0(sizeof *request + size);
-    request->client =
+    static const ks_problem too_many = {400, "invalid_parameter",
+                                        "The URL has more than 1,024 parameters.", 0};
+    connection_state *state =
         connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    ks_http_client_enter(request->client, KS_CLIENT_SENDING);
-    memcpy(request->target, target, size);
-    hide_query_from_library(target);
-    return request;
+    ks_http_client_enter(state->client, KS_CLIENT_SENDING);
+    state->has_headers = false;
+    g_clear_pointer(&state->target, g_free);
+    if (strlen(target) > MAX_HEAD_SIZE || count_parameters(target) > MAX_PARAMETERS) {
+        refuse_large_request(data, state->client, target, &too_many);
+        shutdown(state->client->socket, SHUT_RDWR);
+    } else {
+        state->target = g_strdup(target);
+    }
+    return state;
 }
 
 /*
@@ -91,46 +112,43 @@ static size_t head_size(struct MHD_Connection *connection)
            fields * FIELD_OVERHEAD + (cookies ? strlen(cookies) : 0);
 }
 
-static enum MHD_Result refuse_large_head(const ks_exchange *exchange, const char *target)
-{
-    static const ks_problem too_large = {431, "headers_too_large",
-                                         "The URL and the headers take more than 26 KiB.", 0};
-    exchange->generation->metrics->refusals[KS_REFUSED_LARGE]++;
-    ks_http_client_refuse(exchange->client,
-                          strlen(target) > KS_MAX_TARGET_LENGTH ? &ks_url_too_long : &too_large);
-    return MHD_NO;
-}
-
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   G_GNUC_UNUSED const char *path, const char *method,
                                   G_GNUC_UNUSED const char *version,
                                   G_GNUC_UNUSED const char *upload, size_t *upload_size,
                                   void **context)
 {
+    static const ks_problem too_large = {431, "headers_too_large",
+                                         "The URL and the headers take more than 26 KiB.", 0};
     ks_http *http = data;
-    pending_request *request = *context;
+    connection_state *state = *context;
+    if (!state->target)
+        return MHD_NO;
     /*
      * The library closes the connection if its first call is answered, so the answer waits for the
      * second. A request with a body is answered at once, so that its body is never read.
      */
     const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
-    if (!request->has_headers && !(length && !g_str_equal(length, "0")) &&
+    if (!state->has_headers && !(length && !g_str_equal(length, "0")) &&
         !MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding")) {
-        request->has_headers = true;
+        state->has_headers = true;
         return MHD_YES;
     }
     *upload_size = 0;
-    ks_http_client *client = request->client;
+    ks_http_client *client = state->client;
     if (!ks_http_client_enter(client, KS_CLIENT_WAITING))
         return MHD_NO;
+    if (head_size(connection) > MAX_HEAD_SIZE) {
+        refuse_large_request(http, client, state->target, &too_large);
+        ks_http_client_enter(client, KS_CLIENT_RECEIVING);
+        return MHD_NO;
+    }
 
     ks_exchange exchange = {.generation = ks_http_client_hold_generation(http->clients, client),
                             .connection = connection,
                             .client = client,
                             .is_last = client->is_over_limit || http->is_stopping};
-    enum MHD_Result result = head_size(connection) > MAX_HEAD_SIZE
-                                 ? refuse_large_head(&exchange, request->target)
-                                 : ks_exchange_answer(&exchange, method, request->target);
+    enum MHD_Result result = ks_exchange_answer(&exchange, method, state->target);
     ks_http_client_release_generation(client);
     ks_http_client_enter(client, KS_CLIENT_RECEIVING);
     return result;
@@ -139,9 +157,11 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 static void on_completion(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
                           void **context, G_GNUC_UNUSED enum MHD_RequestTerminationCode reason)
 {
-    g_autofree pending_request *request = g_steal_pointer(context);
-    if (request)
-        ks_http_client_enter(request->client, KS_CLIENT_IDLE);
+    connection_state *state = g_steal_pointer(context);
+    if (state) {
+        g_clear_pointer(&state->target, g_free);
+        ks_http_client_enter(state->client, KS_CLIENT_IDLE);
+    }
 }
 
 typedef struct addrinfo addrinfo;
@@ -223,6 +243,7 @@ ks_http *ks_http_start(const char *address, const ks_generation *generation, GEr
 
     g_autofree ks_http *http = g_new0(ks_http, 1);
     unsigned limit = raise_file_limit(generation->service->config);
+    http->metrics = generation->metrics;
     http->clients = ks_http_clients_new(generation, limit);
     /* clang-format off */
     http->daemon = MHD_start_daemon(

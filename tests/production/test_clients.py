@@ -70,6 +70,14 @@ def test_above_max_connections(sqlite, serve):
     wait_for(lambda: receive(send(server, head("/items"))).status == 200, "room")
 
 
+def answer_to(server, request: bytes):
+    """The timeout is far below `client_timeout`, whose 408 would otherwise hide a hang."""
+    with socket.create_connection(("127.0.0.1", server.port), timeout=10) as connection:
+        with suppress(ConnectionError):
+            connection.sendall(request)
+        return receive(connection)
+
+
 def padded(kind: str, size: int) -> bytes:
     if kind == "url":
         return head("/items?other=" + "x" * size)
@@ -92,16 +100,13 @@ def padded(kind: str, size: int) -> bytes:
 )
 def test_every_size_of_request_gets_an_answer(server, kind, fits, status):
     answers = {}
-    for size in [*range(fits, 34_000, 61), 100_000]:
-        with socket.create_connection(("127.0.0.1", server.port), timeout=5) as connection:
-            with suppress(ConnectionError):
-                connection.sendall(padded(kind, size))
-            try:
-                answers[size] = receive(connection).status
-            except ConnectionError:  # libmicrohttpd has no memory left for a refusal.
-                assert kind == "Cookie" and size > 32_000
+    for size in [*range(fits, 34_000, 261), *range(129_000, 132_000, 61), 200_000]:
+        try:
+            answers[size] = answer_to(server, padded(kind, size)).status
+        except ConnectionError:  # libmicrohttpd has no memory left for a refusal.
+            assert kind == "Cookie" and size > 130_000
     assert set(answers.values()) <= {200, status, 431}
-    assert answers[fits] == 200 and answers[100_000] == status
+    assert answers[fits] == 200 and answers[200_000] == status
 
 
 def test_refusals_of_large_requests_name_the_limit(server):
@@ -110,8 +115,43 @@ def test_refusals_of_large_requests_name_the_limit(server):
     assert_refused(receive(send(server, padded("X-Large", 28_000))), 431, "headers_too_large")
 
 
-def test_thousands_of_arguments(server):
-    assert server.request("GET", "/items?" + "a&" * 8000, ANN).status in (200, 400)
+def with_parameters(count: int, headers: dict[str, str], value: str = "") -> bytes:
+    return head("/healthz?" + "&".join(["a"] * count) + value, headers)
+
+
+@pytest.mark.parametrize(
+    "headers, status",
+    [
+        ({}, 200),
+        ({f"X-{n}": "x" for n in range(150)} | {"Cookie": "a=b; " * 150}, 200),
+        ({f"X-{n}": "x" for n in range(3000)}, 431),
+        ({"Cookie": "a=b; " * 3000}, 431),
+        ({"X-Large": "x" * 40_000}, 431),
+        ({"X-Large": "x" * 200_000}, 431),
+    ],
+    ids=["bare", "headers that fit", "many headers", "many cookies", "large", "huge"],
+)
+def test_every_number_of_parameters_gets_an_answer(server, headers, status):
+    for count in (*range(1, 1024, 93), 1024):
+        assert answer_to(server, with_parameters(count, headers)).status == status, count
+    for count in (1025, 2000, 8000):
+        response = answer_to(server, with_parameters(count, headers))
+        assert_refused(response, 400, "invalid_parameter")
+        assert "1,024 parameters" in response.json["detail"]
+    for count in range(9000, 62_000, 4000):
+        assert_refused(answer_to(server, with_parameters(count, headers)), 414, "url_too_long")
+
+
+def test_parameters_in_a_url_that_fills_the_connections_memory(server):
+    for size in range(17_000, 140_000, 3000):
+        assert answer_to(server, with_parameters(1024, {}, "x" * size)).status == 414, size
+
+
+def test_a_request_that_libmicrohttpd_drops_is_freed(server):
+    """Empty lines use up the connection's memory. LeakSanitizer looks when the server stops."""
+    with suppress(ConnectionError):
+        answer_to(server, b"\r\n" * 50_000 + with_parameters(1024, {}))
+    rig.await_metric(server, "connections", 1)
 
 
 def test_a_body_is_not_waited_for(server):
