@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "config/sections.h"
+#include "config/reader.h"
 
 enum { MIN_SECRET_LENGTH = 32 };
 

@@ -1,5 +1,6 @@
-/* The settings under `openfga`. */
-#include "config/sections.h"
+#include "config/openfga.h"
+
+#include "config/reader.h"
 
 static bool finish_openfga(ks_reader *reader, void *section, const char *location)
 {

@@ -32,4 +32,6 @@ typedef struct {
     int64_t arrival_memory;
 } ks_openfga_config;
 
+extern const struct ks_section ks_openfga_section;
+
 bool ks_openfga_config_equal(const ks_openfga_config *a, const ks_openfga_config *b);

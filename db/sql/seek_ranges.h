@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "db/sql/keyset.h"
+#include "db/sql/keyset_types.h"
 
 typedef enum {
     KS_SEEK_ALL,      /* There is no condition. */
