@@ -21,7 +21,6 @@ struct ks_access {
     ks_name role_relations[KS_ROLE_COUNT];
     ks_name can_delete;
     tenant_status tenant_statuses[2]; /* A caller reads at most two tenants. */
-    bool met_unknown;
 };
 
 static ks_evaluator *evaluator_for(const ks_graph *graph, const char *type, int64_t id,
@@ -66,18 +65,16 @@ void ks_access_free(ks_access *access)
     g_free(access);
 }
 
-static bool allows(ks_access *access, ks_evaluator *evaluator, ks_name relation, ks_node node)
+static bool allows(ks_evaluator *evaluator, ks_name relation, ks_node node)
 {
-    ks_verdict verdict = ks_evaluator_check(evaluator, relation, node);
-    access->met_unknown |= verdict == KS_UNKNOWN;
-    return verdict == KS_ALLOWED;
+    return ks_evaluator_check(evaluator, relation, node) == KS_ALLOWED;
 }
 
 static bool check_as(ks_access *access, ks_evaluator *evaluator, const char *relation,
                      const char *type, const char *id)
 {
     const ks_graph *graph = access->graph;
-    return allows(access, evaluator, ks_graph_name(graph, relation),
+    return allows(evaluator, ks_graph_name(graph, relation),
                   ks_graph_node(graph, ks_graph_name(graph, type), id));
 }
 
@@ -88,14 +85,10 @@ bool ks_access_check(ks_access *access, const char *relation, const char *type, 
 
 bool ks_access_check_known(const ks_access *access, GError **error)
 {
-    if (!access)
+    if (!access || !access->hold.error)
         return true;
-    if (access->hold.error)
-        g_propagate_error(error, g_error_copy(access->hold.error));
-    else if (access->met_unknown)
-        g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_UNAVAILABLE,
-                    "a permission is nested too deeply to be worked out");
-    return !access->hold.error && !access->met_unknown;
+    g_propagate_error(error, g_error_copy(access->hold.error));
+    return false;
 }
 
 bool ks_access_is_super(ks_access *access)
@@ -184,8 +177,7 @@ static bool owns_implicitly(ks_access *access, const ks_item *item, const ks_obj
 static ks_role role_by_model(ks_access *access, ks_node node)
 {
     ks_role role = node ? KS_OWNER : KS_NO_ROLE;
-    while (role > KS_NO_ROLE &&
-           !allows(access, access->evaluator, access->role_relations[role], node))
+    while (role > KS_NO_ROLE && !allows(access->evaluator, access->role_relations[role], node))
         role--;
     return role;
 }
@@ -223,8 +215,8 @@ bool ks_access_lists(ks_access *access, const ks_item *item, ks_rights right)
         ks_name relation = role == KS_OWNER ? access->can_delete : access->role_relations[role];
         ks_object object =
             ks_grants_object(&access->grants, item->resource, item->id, item->has_alias);
-        if (allows(access, access->evaluator, relation, object.node) ||
-            allows(access, access->evaluator, relation, object.alias))
+        if (allows(access->evaluator, relation, object.node) ||
+            allows(access->evaluator, relation, object.alias))
             return true;
     }
     const ks_bindings *bindings = &access->grants.rules->current;

@@ -77,5 +77,8 @@ size_t ks_access_row_count(const ks_access *access, ks_resource resource);
 /* Appends the id of every row that a binding names, unless there are more than `cap`. */
 bool ks_access_bound(const ks_access *access, ks_resource resource, size_t cap, GPtrArray *ids);
 
-/* Fails if any answer so far could not be worked out. `access` may be NULL, as for an admin. */
+/*
+ * Fails if an answer so far may be wrong, because the statement that times a new grant's hold
+ * failed. `access` may be NULL, as for an admin.
+ */
 bool ks_access_check_known(const ks_access *access, GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "api/permission/index/graph_internal.h"
+#include "api/permission/index/graph.h"
 
 enum {
     BASE_HOLD = 2 * G_USEC_PER_SEC,

@@ -48,9 +48,9 @@ static bool prepare(ks_query *query, GError **error)
     ks_keyset_select(&query->keyset, columns, G_N_ELEMENTS(columns), KS_APP_N_NARROW);
     ks_keyset_add_term(&query->keyset, (ks_term)KS_NEWEST_FIRST);
     ks_keyset_add_term(&query->keyset, (ks_term)KS_LAST_ID_FIRST);
-    const char *index = ks_schema_name(call->indexes, KS_ASSISTANT_UPDATED);
-    ks_bisheng_call_add_per_tenant(
-        query, (ks_source){.from = "assistant t", .where = where, .index = index});
+    ks_source source = {.from = "assistant t", .where = where};
+    ks_source_use_index(&source, ks_schema_name(call->indexes, KS_ASSISTANT_UPDATED), NULL);
+    ks_bisheng_call_add_per_tenant(query, source);
     return !has_tag || ks_app_limit_to_tag(query, "3", error);
 }
 

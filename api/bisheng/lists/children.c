@@ -192,9 +192,8 @@ static bool prepare(ks_query *query, GError **error)
     if (has_type && file_type == 0 && by != BY_TYPE)
         index = KS_FILE_STATUS;
 
-    ks_source source = {.from = "knowledgefile t",
-                        .where = IN_SPACE_SQL,
-                        .index = ks_schema_name(call->indexes, index)};
+    ks_source source = {.from = "knowledgefile t", .where = IN_SPACE_SQL};
+    ks_source_use_index(&source, ks_schema_name(call->indexes, index), NULL);
     if (has_type)
         source.where = ks_query_and(query, source.where, "file_type = :file_type");
     if (own->folder_counts.wanted.count) {
