@@ -418,10 +418,10 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
         add(&builder, i ? " UNION ALL " : NULL);
         add(&builder, is_bare ? NULL : is_derived ? "SELECT * FROM (" : "(");
         add_branch(&builder, &branches[i], true, quota ? quota : limit);
-        add(&builder, is_bare ? NULL : is_derived ? ") ks_arm" : ")");
+        add(&builder, is_bare ? NULL : is_derived ? ") ks_branch" : ")");
     }
     if (needs_sort) {
-        add(&builder, ") ks_arms");
+        add(&builder, ") ks_branches");
         add_outer_order(&builder);
     }
     add_limit(&builder, limit);

@@ -6,12 +6,12 @@ Its names sort and match alike under every collation, so one expectation serves 
 import random
 
 from bisheng.reference.lists import EXTENSIONS
-from bisheng.reference.rights import APP_LADDER, LIBRARY_LADDER, RELATIONS, SPACE_LADDER
+from bisheng.reference.rights import APP_LEVELS, LIBRARY_LEVELS, RELATIONS, SPACE_LEVELS
 from bisheng.world import ADMIN, FOLDER, SPACE, World, prefix
 
 # The Chinese words are in the same order by pinyin and by code point.
 WORDS = ("alpha", "beta", "budget", "gamma", "plan", "zeta", "2025", "北京", "成都", "武汉", "郑州")
-PERMISSION_IDS = " ".join(LIBRARY_LADDER + APP_LADDER + SPACE_LADDER).split()
+PERMISSION_IDS = " ".join(LIBRARY_LEVELS + APP_LEVELS + SPACE_LEVELS).split()
 DESCRIPTIONS = (None, "", "about beta", 'a "quote", a \\ and\na line', "成都 🚀 <b>")
 GONE = 999  # a user whose row was deleted
 

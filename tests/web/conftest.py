@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.keysetd import JWT_SECRET, Keysetd
 from support.programs import missing
 
-PATIENCE_MS = 60_000
+TIMEOUT_MS = 60_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # Neighbours differ only in digits that a JavaScript number drops.
 FIRST_ID = 2**60
@@ -20,7 +20,7 @@ FIRST_ID = 2**60
 @pytest.fixture(scope="module")
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser") or missing("chromium")
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
@@ -29,7 +29,7 @@ def browser():
 def tab(browser):
     """A tab that notes the `urls` it asks for, and fails its test if a script or a policy does."""
     with browser.new_context(viewport={"width": 1200, "height": 700}) as context:
-        context.set_default_timeout(PATIENCE_MS)
+        context.set_default_timeout(TIMEOUT_MS)
         page = context.new_page()
         page.urls, faults = [], []
         page.on("request", lambda request: page.urls.append(request.url))

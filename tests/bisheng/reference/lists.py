@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from operator import itemgetter
 
-from bisheng.reference.rights import APP_LADDER, Rights, item_kind
+from bisheng.reference.rights import APP_LEVELS, Rights, item_kind
 from bisheng.world import FILE, FOLDER, SPACE, prefix
 
 LIBRARY_IDS = (
@@ -130,7 +130,7 @@ def libraries(
 
 def is_candidate(rights: Rights, kind: str, row: dict, need: str) -> bool:
     relations = {"edit_app": "can_edit", "delete_app": "can_delete"}
-    relations |= dict.fromkeys(APP_LADDER[2].split(), "can_manage")
+    relations |= dict.fromkeys(APP_LEVELS[2].split(), "can_manage")
     return rights.is_listed(relations.get(need, "can_read"), kind, row) or any(
         rights.matches_me(binding) and need in rights.granted(kind, binding["relation"], binding)
         for binding in rights.bindings[f"{kind}:{row['id']}"]

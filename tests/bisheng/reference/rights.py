@@ -10,31 +10,35 @@ RELATIONS = ("viewer", "editor", "manager", "owner")
 CHECKED_AS = {"owner": "owner", "manager": "can_manage", "editor": "can_edit", "viewer": "can_read"}
 
 # The ids that each relation adds to those of the one before it.
-LIBRARY_LADDER = (
+LIBRARY_LEVELS = (
     "view_kb use_kb",
     "edit_kb",
     "manage_kb_owner manage_kb_manager manage_kb_viewer",
     "delete_kb",
 )
-APP_LADDER = (
+APP_LEVELS = (
     "view_app",
     "use_app edit_app",
     "publish_app unpublish_app share_app manage_app_owner manage_app_manager manage_app_viewer",
     "delete_app",
 )
-SPACE_LADDER = (
+SPACE_LEVELS = (
     "view_space view_folder view_file download_folder download_file",
     "edit_space create_folder rename_folder move_folder upload_file rename_file move_file",
     "share_space share_file manage_space_relation manage_folder_relation manage_file_relation",
     "delete_space delete_folder delete_file",
 )
-LADDERS = {"knowledge_library": LIBRARY_LADDER, "workflow": APP_LADDER, "assistant": APP_LADDER}
+LEVELS_BY_KIND = {
+    "knowledge_library": LIBRARY_LEVELS,
+    "workflow": APP_LEVELS,
+    "assistant": APP_LEVELS,
+}
 MEMBER_RELATIONS = {"CREATOR": "owner", "ADMIN": "manager", "MEMBER": "viewer"}
 
 
 def default(kind: str, relation: str | None) -> set[str]:
-    rungs = RELATIONS.index(relation) + 1 if relation in RELATIONS else 0
-    return set(" ".join(LADDERS.get(kind, SPACE_LADDER)[:rungs]).split())
+    level = RELATIONS.index(relation) + 1 if relation in RELATIONS else 0
+    return set(" ".join(LEVELS_BY_KIND.get(kind, SPACE_LEVELS)[:level]).split())
 
 
 class Store:
