@@ -78,7 +78,7 @@ size_t ks_access_row_count(const ks_access *access, ks_resource resource);
 bool ks_access_bound(const ks_access *access, ks_resource resource, size_t cap, GPtrArray *ids);
 
 /*
- * Fails if an answer so far may be wrong, because the statement that times a new grant's hold
- * failed. `access` may be NULL, as for an admin.
+ * Fails if an answer so far may be wrong, because the users that a new grant reaches could
+ * not be counted. `access` may be NULL, as for an admin.
  */
 bool ks_access_check_known(const ks_access *access, GError **error) G_GNUC_WARN_UNUSED_RESULT;
