@@ -1,5 +1,6 @@
 #include "api/permission/index/builder.h"
 
+#include "api/permission/index/compiler.h"
 #include "api/permission/index/graph_internal.h"
 
 struct ks_builder {

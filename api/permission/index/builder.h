@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "api/permission/index/graph.h"
 #include "api/permission/index/syntax.h"
 
 typedef struct ks_builder ks_builder;

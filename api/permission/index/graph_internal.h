@@ -14,6 +14,7 @@
 #pragma once
 
 #include "api/permission/index/dictionary.h"
+#include "api/permission/index/graph.h"
 #include "api/permission/index/model.h"
 #include "api/permission/index/tree.h"
 

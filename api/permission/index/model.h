@@ -1,6 +1,6 @@
 /*
- * Compiles an authorization model from the JSON of OpenFGA's API into rules that point at each
- * other. A model never changes, so graphs in any thread may share it by reference.
+ * An authorization model, as rules that point at each other. compiler.h makes one. A model never
+ * changes, so graphs in any thread may share it by reference.
  */
 #pragma once
 
@@ -54,10 +54,6 @@ typedef struct {
     ks_relation ***types; /* The indexes are the names of the type and of the relation. */
 } ks_model;
 
-/* Returns the same number for the same name each time, or 0 if there are too many names. */
-typedef ks_name (*ks_namer)(void *data, ks_span text);
-
-ks_model *ks_model_compile(const json_t *json, ks_namer namer, void *data, GError **error);
 ks_model *ks_model_ref(ks_model *model);
 void ks_model_unref(ks_model *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_model, ks_model_unref)

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-#include "api/permission/index/graph.h"
+#include "api/permission/index/types.h"
 
 /* Sets a KS_PERMISSION_ERROR and returns false. */
 bool ks_permission_fail(GError **error, ks_permission_error code, const char *format, ...)

@@ -1,0 +1,243 @@
+#include "api/permission/index/compiler.h"
+
+#include <string.h>
+
+#include "api/permission/index/cycles.h"
+
+enum { MAX_TYPES = 1000, MAX_NESTING = 50, LARGE_RULE_COUNT = 64 };
+
+#define INVALID(compiler, ...)                                                                     \
+    ks_permission_fail((compiler)->error, KS_PERMISSION_ERROR_INVALID, __VA_ARGS__)
+
+typedef struct {
+    ks_model *model;
+    ks_namer namer;
+    void *data;
+    GError **error;
+} compiler;
+
+static const char *string_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+/* Protocol Buffers' JSON allows both spellings of a field. */
+static json_t *object_at(const json_t *object, const char *key, const char *other_key)
+{
+    json_t *value = json_object_get(object, key);
+    if (!json_is_object(value) && other_key)
+        value = json_object_get(object, other_key);
+    return json_is_object(value) ? value : NULL;
+}
+
+static ks_name name_of(compiler *c, const char *text)
+{
+    return ks_is_name(ks_span_of(text)) ? c->namer(c->data, ks_span_of(text)) : 0;
+}
+
+static bool find_sibling(compiler *c, const ks_relation *owner, const json_t *json, ks_rule *rule)
+{
+    const char *name = string_at(json, "relation");
+    rule->relation = ks_model_relation(c->model, owner->type, name_of(c, name));
+    return rule->relation || INVALID(c, "its type has no relation \"%s\"", name);
+}
+
+static bool compile_rule(compiler *c, const ks_relation *owner, const json_t *json, ks_rule *rule,
+                         int nesting);
+
+static bool compile_operator(compiler *c, const ks_relation *owner, const json_t *json,
+                             ks_rule *rule, int nesting)
+{
+    const json_t *children = json_object_get(json, "child");
+    bool difference = rule->kind == KS_RULE_DIFFERENCE;
+    rule->child_count = difference ? 2 : json_array_size(children);
+    rule->children = g_new0(ks_rule, rule->child_count);
+    if (rule->child_count == 0)
+        return INVALID(c, "a union or an intersection needs a \"child\" list");
+    if (nesting == MAX_NESTING)
+        return INVALID(c, "its rules are nested more than %d deep", MAX_NESTING);
+
+    for (size_t i = 0; i < rule->child_count; i++) {
+        const json_t *child = difference ? json_object_get(json, i ? "subtract" : "base")
+                                         : json_array_get(children, i);
+        if (!compile_rule(c, owner, child, &rule->children[i], nesting + 1))
+            return false;
+    }
+    return true;
+}
+
+static bool compile_rule(compiler *c, const ks_relation *owner, const json_t *json, ks_rule *rule,
+                         int nesting)
+{
+    static const char *const keys[][2] = {
+        [KS_RULE_DIRECT] = {"this"},
+        [KS_RULE_COMPUTED] = {"computedUserset", "computed_userset"},
+        [KS_RULE_FROM] = {"tupleToUserset", "tuple_to_userset"},
+        [KS_RULE_UNION] = {"union"},
+        [KS_RULE_INTERSECTION] = {"intersection"},
+        [KS_RULE_DIFFERENCE] = {"difference"},
+    };
+    const json_t *body = NULL;
+    for (size_t kind = 0; !body && kind < G_N_ELEMENTS(keys); kind++) {
+        body = object_at(json, keys[kind][0], keys[kind][1]);
+        rule->kind = kind;
+    }
+    if (!body)
+        return INVALID(c, "expected this, computedUserset, tupleToUserset, union, intersection or "
+                          "difference");
+
+    switch (rule->kind) {
+    case KS_RULE_DIRECT:
+        rule->relation = owner;
+        return owner->form_count || INVALID(c, "\"this\" needs directly_related_user_types");
+    case KS_RULE_COMPUTED:
+        return find_sibling(c, owner, body, rule);
+    case KS_RULE_FROM: {
+        const json_t *computed = object_at(body, "computedUserset", "computed_userset");
+        rule->inherited = name_of(c, string_at(computed, "relation"));
+        if (!rule->inherited || rule->inherited >= c->model->name_count)
+            return INVALID(c, "no type has the relation \"%s\"", string_at(computed, "relation"));
+        return find_sibling(c, owner, json_object_get(body, "tupleset"), rule);
+    }
+    default:
+        return compile_operator(c, owner, body, rule, nesting);
+    }
+}
+
+static bool compile_forms(compiler *c, ks_relation *relation, const json_t *list)
+{
+    relation->form_count = json_array_size(list);
+    relation->forms = g_new0(ks_user_form, relation->form_count);
+    for (size_t i = 0; i < relation->form_count; i++) {
+        const json_t *json = json_array_get(list, i);
+        const char *type = string_at(json, "type"), *userset = string_at(json, "relation");
+        ks_user_form form = {name_of(c, type), name_of(c, userset),
+                             object_at(json, "wildcard", NULL) != NULL};
+        if (!ks_model_has_type(c->model, form.type))
+            return INVALID(c, "there is no type \"%s\"", type);
+        if (*userset && !ks_model_relation(c->model, form.type, form.relation))
+            return INVALID(c, "type \"%s\" has no relation \"%s\"", type, userset);
+        relation->forms[i] = form;
+        relation->has_usersets |= form.relation != 0;
+        c->model->conditional |= *string_at(json, "condition") != '\0';
+    }
+    return true;
+}
+
+/* Counts a rule and all that it expands to on the same object, but stops at `limit`. */
+static size_t count_rules(const ks_rule *rule, size_t limit)
+{
+    g_assert(limit > 0);
+    size_t count = 1;
+    if (rule->kind == KS_RULE_COMPUTED && count < limit)
+        count += count_rules(&rule->relation->rule, limit - count);
+    for (size_t i = 0; i < rule->child_count && count < limit; i++)
+        count += count_rules(&rule->children[i], limit - count);
+    return count;
+}
+
+/* Each pass sees every type before the next pass begins, because a rule may name a later type. */
+typedef bool (*pass)(compiler *c, ks_name type, const json_t *definition);
+
+static bool count_names(compiler *c, ks_name type, const json_t *definition)
+{
+    c->model->name_count = MAX(c->model->name_count, type + 1u);
+    const char *key;
+    json_t *rule;
+    json_object_foreach(object_at(definition, "relations", NULL), key, rule) {
+        ks_name name = name_of(c, key);
+        if (!name)
+            return INVALID(c, "\"%s\" cannot name a relation, or there are too many", key);
+        c->model->name_count = MAX(c->model->name_count, name + 1u);
+    }
+    return true;
+}
+
+static bool declare(compiler *c, ks_name type, const json_t *definition)
+{
+    if (c->model->types[type])
+        return INVALID(c, "it is defined twice");
+    c->model->types[type] = g_new0(ks_relation *, c->model->name_count);
+    const char *key;
+    json_t *rule;
+    json_object_foreach(object_at(definition, "relations", NULL), key, rule) {
+        ks_relation *relation = g_new(ks_relation, 1);
+        *relation = (ks_relation){.type = type, .name = name_of(c, key)};
+        c->model->types[type][relation->name] = relation;
+    }
+    return true;
+}
+
+static bool define(compiler *c, ks_name type, const json_t *definition)
+{
+    const json_t *metadata = json_object_get(json_object_get(definition, "metadata"), "relations");
+    const char *key;
+    json_t *rule;
+    json_object_foreach(object_at(definition, "relations", NULL), key, rule) {
+        ks_relation *relation = c->model->types[type][name_of(c, key)];
+        const json_t *forms =
+            json_object_get(json_object_get(metadata, key), "directly_related_user_types");
+        if (!compile_forms(c, relation, forms) ||
+            !compile_rule(c, relation, rule, &relation->rule, 0)) {
+            g_prefix_error(c->error, "relation \"%s\": ", key);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool analyze(compiler *c, ks_name type, const json_t *definition G_GNUC_UNUSED)
+{
+    ks_model *model = c->model;
+    for (size_t name = 0; name < model->name_count; name++) {
+        ks_relation *relation = model->types[type][name];
+        if (!relation)
+            continue;
+        relation->is_large = count_rules(&relation->rule, LARGE_RULE_COUNT) == LARGE_RULE_COUNT;
+        model->permits_search =
+            model->permits_search && ks_relation_permits_search(model, relation);
+    }
+    return true;
+}
+
+static bool run_pass(compiler *c, const json_t *definitions, pass visit)
+{
+    for (size_t i = 0; i < json_array_size(definitions); i++) {
+        const json_t *definition = json_array_get(definitions, i);
+        const char *text = string_at(definition, "type");
+        ks_name type = name_of(c, text);
+        if (!type)
+            return INVALID(c, "\"%s\" cannot name a type, or there are too many", text);
+        if (!visit(c, type, definition)) {
+            g_prefix_error(c->error, "type \"%s\": ", text);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool compile(compiler *c, const json_t *json)
+{
+    const json_t *definitions = json_object_get(json, "type_definitions");
+    const char *version = string_at(json, "schema_version");
+    if (json_array_size(definitions) == 0 || json_array_size(definitions) > MAX_TYPES)
+        return INVALID(c, "a model needs \"type_definitions\", a list of 1 to %d types", MAX_TYPES);
+    if (strcmp(version, "1.1") != 0 && strcmp(version, "1.2") != 0)
+        return INVALID(c, "\"schema_version\" must be \"1.1\" or \"1.2\"");
+    if (!run_pass(c, definitions, count_names))
+        return false;
+    c->model->types = g_new0(ks_relation **, c->model->name_count);
+    c->model->permits_search = true;
+    return run_pass(c, definitions, declare) && run_pass(c, definitions, define) &&
+           run_pass(c, definitions, analyze);
+}
+
+ks_model *ks_model_compile(const json_t *json, ks_namer namer, void *data, GError **error)
+{
+    g_autoptr(ks_model) model = g_new0(ks_model, 1);
+    atomic_init(&model->references, 1);
+    const json_t *wrapped = object_at(json, "authorization_model", NULL);
+    compiler c = {model, namer, data, error};
+    return compile(&c, wrapped ? wrapped : json) ? g_steal_pointer(&model) : NULL;
+}
