@@ -3,7 +3,7 @@
 import argparse
 import resource
 
-from bench import bisheng_lists, chart, commands, declared
+from bench import bisheng_lists, chart, commands, declared, tuple_sources
 from bench.load import EFFORT
 from bench.stage import Stage
 
@@ -21,6 +21,9 @@ PARTS = {
         bisheng_lists.bisheng_databases,
         bisheng_lists.growth,
         bisheng_lists.wide,
+        tuple_sources.bisheng_start,
+        tuple_sources.million,
+        tuple_sources.writes,
         commands.commands,
     )
 }

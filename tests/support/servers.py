@@ -29,9 +29,10 @@ class Server:
 
     stop_signal = signal.SIGKILL
     account: dict = {}  # Popen's arguments for running as someone else
+    make_folder = staticmethod(scratch_folder)
 
     def __init__(self):
-        self.folder = scratch_folder()
+        self.folder = self.make_folder()
         self.data = self.folder / "data"
         self.log = self.folder / "log"
         self.port = free_port()

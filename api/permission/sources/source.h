@@ -23,8 +23,8 @@ typedef struct {
     const ks_tuple_text *tuple;
     bool present; /* After the change, the store holds the tuple without a condition. */
     /* Two changes to one tuple can stand in the log in the opposite order to their commits. */
-    bool is_repeated; /* The tuple has another recent change. */
-    bool is_late;     /* This change appeared behind one that was delivered earlier. */
+    bool is_repeated;      /* The tuple has another recent change. */
+    bool is_order_unknown; /* This change may have committed before or after that one. */
 } ks_change;
 
 typedef bool (*ks_change_visitor)(const ks_change *change, void *data, GError **error);

@@ -212,8 +212,9 @@ static bool verify_suspects(ks_replica *r, guint limit, GError **error)
 static bool apply_change(const ks_change *change, void *replica, GError **error)
 {
     ks_replica *r = replica;
-    /* These are the signs that a tuple's changes were logged out of order. */
-    if (change->is_repeated && (change->is_late || holds(r, change->tuple) == change->present)) {
+    /* A change that changes nothing is a sign that the log has it out of order. */
+    if (change->is_repeated &&
+        (change->is_order_unknown || holds(r, change->tuple) == change->present)) {
         g_queue_push_head(&r->suspects, ks_tuple_text_copy(change->tuple));
         r->urgent_suspects++;
     }

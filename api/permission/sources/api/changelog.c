@@ -236,7 +236,8 @@ static bool merge(ks_changelog *log, page_run *run, GArray *new_changes, GError 
             known++;
         else
             g_array_append_vals(
-                new_changes, &(ks_change){change->tuple, change->present, .is_late = is_late}, 1);
+                new_changes,
+                &(ks_change){change->tuple, change->present, .is_order_unknown = is_late}, 1);
     }
     if (known < log->changes->len)
         return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,

@@ -15,7 +15,7 @@ enum {
 enum {
     ULID,
     TUPLE,
-    STORED = TUPLE + 4,
+    IS_PRESENT = TUPLE + 4,
     KNOWN_COUNT,
     OLDEST,
     MODEL,
@@ -24,7 +24,6 @@ enum {
     IS_STANDBY
 };
 
-/* STORED spells the tuple out again, because an old MySQL schema matches other letter cases too. */
 /* clang-format off */
 static const char CATCH_UP_SQL[] =
     "SELECT NULL, NULL, NULL, NULL, NULL, NULL,"
@@ -33,16 +32,15 @@ static const char CATCH_UP_SQL[] =
     " (SELECT MAX(authorization_model_id) FROM authorization_model WHERE store = :store),"
     " (SELECT COUNT(*) FROM store WHERE id = :store AND deleted_at IS NULL),"
     " " KS_DATASTORE_VERSION_SQL ", %s"
-    " UNION ALL (SELECT c.ulid, c.object_type, c.object_id, c.relation, c._user,"
-    " (SELECT CONCAT(t.object_type, ':', t.object_id, '#', t.relation, '@', t._user) FROM tuple t"
-    "  WHERE t.store = c.store AND t.object_type = c.object_type AND t.object_id = c.object_id"
-    "  AND t.relation = c.relation AND t._user = c._user AND COALESCE(t.condition_name, '') = ''),"
+    " UNION ALL (SELECT ulid, object_type, object_id, relation, _user,"
+    " CASE WHEN operation = 0 AND COALESCE(condition_name, '') = '' THEN 1 ELSE 0 END,"
     " NULL, NULL, NULL, NULL, NULL, NULL"
-    " FROM changelog c WHERE c.store = :store AND c.ulid > :after ORDER BY c.ulid LIMIT %d)";
+    " FROM changelog WHERE store = :store AND ulid > :after ORDER BY ulid LIMIT %d)";
 /* clang-format on */
 
 typedef struct {
     ks_ulid ulid;
+    guint tuple_hash;
     int64_t seen_at;
 } known_change;
 
@@ -56,6 +54,7 @@ struct ks_datastore_log {
     ks_ulid newest;      /* This is where the window ended after the last successful read. */
     /* While a part of the window is being fetched again, its known_change wait here, by ULID. */
     GHashTable *displaced;
+    GHashTable *tuple_counts; /* It counts the changes of both by their `tuple_hash`. */
 };
 
 static known_change *known_at(const ks_datastore_log *log, size_t i)
@@ -72,8 +71,21 @@ void ks_datastore_log_free(ks_datastore_log *log)
 {
     g_array_unref(log->window);
     g_hash_table_unref(log->displaced);
+    g_hash_table_unref(log->tuple_counts);
     g_free(log->sql);
     g_free(log);
+}
+
+/* Adds `step` to the count of the change's tuple, and returns the new count. */
+static int count_tuple(ks_datastore_log *log, const known_change *change, int step)
+{
+    void *key = GUINT_TO_POINTER(change->tuple_hash);
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(log->tuple_counts, key)) + step;
+    if (count > 0)
+        g_hash_table_insert(log->tuple_counts, key, GINT_TO_POINTER(count));
+    else
+        g_hash_table_remove(log->tuple_counts, key);
+    return count;
 }
 
 /* A change stamped by a clock that runs ahead must not lift the floor above those still to come. */
@@ -90,7 +102,7 @@ static void drop_settled(ks_datastore_log *log)
     while (count + MIN_WINDOW < log->window->len &&
            known_at(log, count)->seen_at + log->overlap <= log->verified_at &&
            strcmp(known_at(log, count)->ulid.text, limit.text) <= 0)
-        count++;
+        count_tuple(log, known_at(log, count++), -1);
     if (count == 0)
         return;
     log->floor = known_at(log, count - 1)->ulid;
@@ -146,13 +158,17 @@ static bool window_is_unchanged(const ks_datastore_log *log, ks_row status)
            (log->window->len == 0 || g_str_equal(status[OLDEST].text, known_at(log, 0)->ulid.text));
 }
 
-static bool visit_change(ks_row row, ks_change_visitor visit, void *data, GError **error)
+static bool add_new_change(ks_datastore_log *log, known_change *known, ks_row row,
+                           ks_change_visitor visit, void *data, GError **error)
 {
     g_autoptr(GString) object = g_string_new(NULL);
     ks_tuple_text tuple = ks_datastore_tuple(&row[TUPLE], object);
-    g_autofree char *text = g_strconcat(tuple.object, "#", tuple.relation, "@", tuple.user, NULL);
-    return visit(&(ks_change){.tuple = &tuple, .present = g_str_equal(text, row[STORED].text)},
-                 data, error);
+    known->tuple_hash = ks_tuple_text_hash(&tuple);
+    /* Looking a tuple up is cheap here, so the order of its changes is never relied on. */
+    bool is_repeated = count_tuple(log, known, 1) > 1;
+    ks_change change = {&tuple, ks_value_int(&row[IS_PRESENT]), is_repeated,
+                        .is_order_unknown = true};
+    return !visit || visit(&change, data, error);
 }
 
 static bool add_changes(ks_datastore_log *log, const ks_rows *rows, ks_change_visitor visit,
@@ -170,8 +186,8 @@ static bool add_changes(ks_datastore_log *log, const ks_rows *rows, ks_change_vi
                                       "openfga.datastore: a row of changelog has no proper ulid");
         const known_change *earlier = g_hash_table_lookup(log->displaced, change.ulid.text);
         if (earlier)
-            change.seen_at = earlier->seen_at;
-        else if (visit && !visit_change(row, visit, data, error))
+            change = *earlier;
+        else if (!add_new_change(log, &change, row, visit, data, error))
             return false;
         g_hash_table_remove(log->displaced, change.ulid.text);
         g_array_append_val(log->window, change);
@@ -188,7 +204,11 @@ static bool finish_read(ks_datastore_log *log, int64_t began, GError **error)
     if (g_hash_table_contains(log->displaced, log->newest.text))
         return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
                                   "changes have been deleted from OpenFGA's log");
-    g_hash_table_remove_all(log->displaced);
+    GHashTableIter pruned;
+    g_hash_table_iter_init(&pruned, log->displaced);
+    for (void *change; g_hash_table_iter_next(&pruned, NULL, &change);
+         g_hash_table_iter_remove(&pruned))
+        count_tuple(log, change, -1);
     log->newest = *window_end(log);
     log->verified_at = began;
     drop_settled(log);
@@ -245,6 +265,7 @@ ks_datastore_log *ks_datastore_log_new(ks_datastore *snapshot, const ks_ulid *st
         .sql = g_strdup_printf(CATCH_UP_SQL, snapshot->schema->is_standby, CHANGES_PER_STATEMENT),
         .window = g_array_new(FALSE, FALSE, sizeof(known_change)),
         .displaced = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .tuple_counts = g_hash_table_new(NULL, NULL),
     };
     return find_first_floor(log, snapshot, error) &&
                    ks_datastore_log_read(log, snapshot, NULL, NULL, &(ks_ulid){0}, error)

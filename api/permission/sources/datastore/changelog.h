@@ -8,9 +8,6 @@
  *
  *     floor                  newest known
  *       |<----- counted ----->|<----- fetched ----->
- *
- * The same statement looks each changed tuple up in table `tuple`. A change is delivered with the
- * tuple's present state, so the order of the log does not matter.
  */
 #pragma once
 

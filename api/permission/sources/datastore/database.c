@@ -7,7 +7,8 @@ static const ks_datastore_schema schemas[] = {
         .oldest_version = 5,
         .newest_version = 6,
         .is_standby = "CASE WHEN pg_is_in_recovery() THEN 1 ELSE 0 END",
-        .begin_snapshot = {"BEGIN ISOLATION LEVEL REPEATABLE READ"},
+        /* With stale statistics, the planner would sort the whole store for each batch. */
+        .begin_snapshot = {"BEGIN ISOLATION LEVEL REPEATABLE READ", "SET LOCAL enable_sort = off"},
     },
     {
         .dialect = "mysql",

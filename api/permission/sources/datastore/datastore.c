@@ -131,7 +131,9 @@ static bool begin_read(ks_tuple_source *source, GError **error)
     return read->snapshot != NULL;
 }
 
-static ks_rows *fetch_batch(const table_read *read, const ks_ulid *store, GError **error)
+/* Reads the store's tuples after `key`, or from it on if `inclusive`. `key` may be NULL. */
+static ks_rows *seek(ks_datastore *datastore, const ks_ulid *store, ks_row key, bool inclusive,
+                     size_t limit, GError **error)
 {
     g_auto(ks_params) params;
     set_store(&params, store);
@@ -143,13 +145,14 @@ static ks_rows *fetch_batch(const table_read *read, const ks_ulid *store, GError
         ks_keyset_add_term(&keyset, (ks_term){.sql = tuple_columns[i].sql, .is_key = true});
     ks_source_use_index(keyset.sources, "PRIMARY", NULL);
     ks_layout layout = ks_keyset_layout(&keyset, false);
-    ks_position after = {0};
-    if (read->batch)
-        ks_position_at(&after, &keyset, &layout, ks_rows_at(read->batch, read->batch->count - 1));
+    ks_position from = {0};
+    if (key)
+        ks_position_at(&from, &keyset, &layout, key);
+    from.inclusive = inclusive;
     g_auto(ks_sql) sql;
-    ks_sql_init(&sql, ks_db_dialect(read->snapshot->session.db));
-    ks_keyset_seek(&sql, &keyset, &layout, &after, TUPLES_PER_STATEMENT);
-    return ks_datastore_query(read->snapshot, &sql, error);
+    ks_sql_init(&sql, ks_db_dialect(datastore->session.db));
+    ks_keyset_seek(&sql, &keyset, &layout, &from, limit);
+    return ks_datastore_query(datastore, &sql, error);
 }
 
 static bool visit_batch(const ks_tuple_source *source, const table_read *read,
@@ -175,7 +178,9 @@ static bool read_tuples(ks_tuple_source *source, ks_source_tuple_visitor visit, 
 {
     table_read *read = &((datastore_source *)source)->read;
     g_autoptr(GError) failure = NULL;
-    ks_rows *batch = fetch_batch(read, &source->model.store, &failure);
+    ks_row last = read->batch ? ks_rows_at(read->batch, read->batch->count - 1) : NULL;
+    ks_rows *batch =
+        seek(read->snapshot, &source->model.store, last, false, TUPLES_PER_STATEMENT, &failure);
     if (!batch) {
         /* The snapshot does not survive a failed statement. */
         end_read(read);
@@ -212,26 +217,25 @@ static bool read_changes(ks_tuple_source *source, ks_change_visitor visit, void 
            use_model(source, source->model.store, newest.text, error);
 }
 
+static ks_value text_value(const char *text)
+{
+    return (ks_value){text, strlen(text), KS_TEXT};
+}
+
+/*
+ * This reads the first tuple at or after the wanted one, which only the primary key can give. For
+ * a test of equality, Postgres may take an index that makes it read all of the user's tuples.
+ */
 static bool contains_one(datastore_source *self, const ks_tuple_text *tuple, bool *present,
                          GError **error)
 {
     const char *colon = strchrnul(tuple->object, ':');
     g_autofree char *type = g_strndup(tuple->object, colon - tuple->object);
-    g_auto(ks_params) params;
-    set_store(&params, &self->base.model.store);
-    ks_params_set_text(&params, "type", type);
-    ks_params_set_text(&params, "id", *colon ? colon + 1 : "");
-    ks_params_set_text(&params, "relation", tuple->relation);
-    ks_params_set_text(&params, "user", tuple->user);
-    g_autoptr(ks_rows) rows = ks_datastore_select(
-        self->datastore,
-        "SELECT object_type, object_id, relation, _user FROM tuple WHERE store = :store"
-        " AND object_type = :type AND object_id = :id AND relation = :relation AND _user = :user"
-        " AND COALESCE(condition_name, '') = ''",
-        &params, error);
+    ks_value key[KEY_COLUMNS] = {text_value(type), text_value(*colon ? colon + 1 : ""),
+                                 text_value(tuple->relation), text_value(tuple->user)};
+    g_autoptr(ks_rows) rows = seek(self->datastore, &self->base.model.store, key, true, 1, error);
     *present = false;
-    if (rows && rows->count) {
-        /* The text is compared again, because an old MySQL schema matches other letter cases. */
+    if (rows && rows->count && !ks_rows_at(rows, 0)[CONDITION].length) {
         g_autoptr(GString) object = g_string_new(NULL);
         ks_tuple_text stored = ks_datastore_tuple(ks_rows_at(rows, 0), object);
         *present = ks_tuple_text_equal(&stored, tuple);
