@@ -95,6 +95,7 @@ def writing(store: Store, fact: str, per_call: int, per_second: int, threads: in
 def compare_under_writes(title: str, server: Keysetd, request: Request, stores, fact: str):
     """Writes to another store take the same share of the machine, but are not followed."""
     reader = Contender(title, server.url, server.process.pid, [request], connections=1)
+    time.sleep(OVERLAP_SECONDS)
     reader.run(1)
     idle = reader.run(EFFORT.seconds)
     cells = [f"{1000 / idle['rate']:.2f}"]
@@ -147,7 +148,9 @@ def bisheng_start(stage: Stage):
     site.server = stage.keysetd(CONFIG, site.environment)
     request = Request.get(client.route(KNOWLEDGE), client.headers, page_size=20)
     stores = openfga.store(model), store
-    compare_under_writes("knowledge", site.server, request, stores, "user:1 owner knowledge_file:n{}")
+    compare_under_writes(
+        "knowledge", site.server, request, stores, "user:1 owner knowledge_file:n{}"
+    )
 
 
 def million(stage: Stage):
@@ -155,7 +158,9 @@ def million(stage: Stage):
     print(f"\n## Loading {stage.rows:,} tuples from OpenFGA's database\n")
     for kind in ("postgres", "mysql"):
         with Stage(stage.rows) as own:
-            store = own.enter_context(OpenFGA(*stock_databases(own, kind, "openfga"))).store(DOCUMENTS)
+            store = own.enter_context(OpenFGA(*stock_databases(own, kind, "openfga"))).store(
+                DOCUMENTS
+            )
             chance = random.Random(1)
             ids = sorted(f"{chance.getrandbits(128):032x}" for _ in range(stage.rows))
             store.insert(f"user:u{chance.randrange(10_000)} viewer doc:{id}" for id in ids)
@@ -176,7 +181,9 @@ def writes(stage: Stage):
     for kind in ("postgres", "mysql"):
         openfga = stage.enter_context(OpenFGA(*stock_databases(stage, kind, "openfga")))
         for source in ("datastore", "api"):
-            store = openfga.store(DOCUMENTS, (f"user:ann viewer doc:{n}" for n in range(0, 1000, 2)))
+            store = openfga.store(
+                DOCUMENTS, (f"user:ann viewer doc:{n}" for n in range(0, 1000, 2))
+            )
             title, fact = f"{source} on {kind}", "user:bob viewer doc:n{}"
             with stage.keysetd(documents(stage, store, source)) as server:
                 stores = openfga.store(DOCUMENTS), store

@@ -1,5 +1,6 @@
 """What is particular to following OpenFGA through its database."""
 
+import random
 import time
 from contextlib import contextmanager
 
@@ -59,6 +60,28 @@ def test_a_late_commit_transfers_little(driver, servers_by_kind):
     assert driver.visible("user:ann", ["late", "next"]) == ["next"]
     after = work_done(server.database)
     assert (after[1] - before[1]) - (after[0] - before[0]) <= 12
+
+
+def test_a_late_commit_is_seen_anywhere_in_the_window(driver, stored):
+    chance, database = random.Random(1), stored.database
+    store = stored.store(DOCUMENTS)
+    store.insert(map(grant, range(100)))
+    began = time.time() - 100
+    change = {"store": store.id, "object_type": "doc", "relation": "viewer", "_user": "user:ann"}
+    change |= {"operation": 1, "inserted_at": "2025-01-01"}
+
+    def delete(id, seconds: float) -> dict:
+        return change | {"object_id": id, "ulid": ulid_at(began + seconds)}
+
+    database.insert("changelog", (delete(f"old{n}", n / 100) for n in range(300)))
+    driver.follow(store, **store.through("datastore"), overlap=600)
+    for row in range(100):
+        place = chance.choice([-1, 0, 0.005, chance.random() * 3, chance.random() * (3 + row)])
+        count = chance.choice([0, 0, 1, 5, 127, 128, 129])
+        new = [delete(f"new{row}-{n}", 3 + row) for n in range(count)]
+        database.insert("changelog", [delete(row, place), *new])
+        assert driver.visible("user:ann", [str(row), "99"]) == ["99"] * (row < 99)
+    assert loads(driver) == 1
 
 
 def test_a_commit_later_than_the_overlap_is_seen_among_few_writes(driver, stored):

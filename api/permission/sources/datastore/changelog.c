@@ -4,9 +4,10 @@
 
 enum {
     CHANGES_PER_STATEMENT = 5000,
-    /* Counting a few changes costs nothing, and it catches commits that are later than `overlap`.
-     */
+    /* The window keeps this many changes at least, to catch commits later than `overlap`. */
     MIN_WINDOW = 64,
+    /* This many of the window's oldest changes are counted, and the rest are stepped over. */
+    COUNTED_CHANGES = 128,
     /* A late commit is usually near the end, so the search for it starts with this many changes. */
     FIRST_REREAD = 8,
 };
@@ -18,6 +19,8 @@ enum {
     IS_PRESENT = TUPLE + 4,
     KNOWN_COUNT,
     OLDEST,
+    STEPPED_TO,
+    COMMIT_MARKER,
     MODEL,
     STORE_COUNT,
     VERSION,
@@ -27,14 +30,17 @@ enum {
 /* clang-format off */
 static const char CATCH_UP_SQL[] =
     "SELECT NULL, NULL, NULL, NULL, NULL, NULL,"
-    " (SELECT COUNT(*) FROM changelog WHERE store = :store AND ulid > :floor AND ulid <= :after),"
+    " (SELECT COUNT(*) FROM changelog WHERE store = :store AND ulid > :floor AND ulid <= :counted),"
     " (SELECT MIN(ulid) FROM changelog WHERE store = :store AND ulid > :floor),"
+    " CASE WHEN %s = :marker THEN NULL ELSE"
+    "  (SELECT ulid FROM changelog WHERE store = :store ORDER BY ulid DESC LIMIT 1 OFFSET :steps) END,"
+    " %s,"
     " (SELECT MAX(authorization_model_id) FROM authorization_model WHERE store = :store),"
     " (SELECT COUNT(*) FROM store WHERE id = :store AND deleted_at IS NULL),"
     " " KS_DATASTORE_VERSION_SQL ", %s"
     " UNION ALL (SELECT ulid, object_type, object_id, relation, _user,"
     " CASE WHEN operation = 0 AND COALESCE(condition_name, '') = '' THEN 1 ELSE 0 END,"
-    " NULL, NULL, NULL, NULL, NULL, NULL"
+    " NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL"
     " FROM changelog WHERE store = :store AND ulid > :after ORDER BY ulid LIMIT %d)";
 /* clang-format on */
 
@@ -48,6 +54,7 @@ struct ks_datastore_log {
     ks_ulid store;
     int64_t overlap;
     char *sql;
+    char *commit_marker; /* It is the one that the window is known to be complete for, or NULL. */
     int64_t verified_at; /* This is when the last successful read began. */
     ks_ulid floor;       /* Nothing can still commit at or below it. */
     GArray *window;      /* It holds a known_change for each change above the floor, in order. */
@@ -73,6 +80,7 @@ void ks_datastore_log_free(ks_datastore_log *log)
     g_hash_table_unref(log->displaced);
     g_hash_table_unref(log->tuple_counts);
     g_free(log->sql);
+    g_free(log->commit_marker);
     g_free(log);
 }
 
@@ -120,13 +128,19 @@ static void displace(ks_datastore_log *log, size_t count)
     g_array_set_size(log->window, kept);
 }
 
-static ks_rows *fetch(const ks_datastore_log *log, ks_datastore *datastore, GError **error)
+/* `counted` is how many of the window's changes the statement counts. */
+static ks_rows *fetch(const ks_datastore_log *log, ks_datastore *datastore, size_t counted,
+                      GError **error)
 {
     g_auto(ks_params) params;
     ks_params_init(&params);
     ks_params_set_text(&params, "store", log->store.text);
     ks_params_set_text(&params, "floor", log->floor.text);
     ks_params_set_text(&params, "after", window_end(log)->text);
+    ks_params_set_text(&params, "counted",
+                       counted ? known_at(log, counted - 1)->ulid.text : log->floor.text);
+    ks_params_set_int(&params, "steps", counted < log->window->len ? log->window->len - 1 : 0);
+    ks_params_set_text(&params, "marker", log->commit_marker ? log->commit_marker : "");
     return ks_datastore_select(datastore, log->sql, &params, error);
 }
 
@@ -151,11 +165,20 @@ static bool check_status(const ks_datastore_log *log, const ks_datastore *datast
                               log->store.text);
 }
 
-/* The oldest is compared too, so that a pruned change and a late one cannot cancel out. */
-static bool window_is_unchanged(const ks_datastore_log *log, ks_row status)
+/* Whether the database still has exactly the window's changes, followed by `n_new` new ones. */
+static bool window_is_unchanged(const ks_datastore_log *log, ks_row status, size_t counted,
+                                size_t n_new)
 {
-    return ks_value_int(&status[KNOWN_COUNT]) == log->window->len &&
-           (log->window->len == 0 || g_str_equal(status[OLDEST].text, known_at(log, 0)->ulid.text));
+    if (g_strcmp0(log->commit_marker, status[COMMIT_MARKER].text) == 0)
+        return true;
+    /* The oldest is compared too, so that a pruned change and a late one cannot cancel out. */
+    if (ks_value_int(&status[KNOWN_COUNT]) != (int64_t)counted ||
+        (counted > 0 && !g_str_equal(status[OLDEST].text, known_at(log, 0)->ulid.text)))
+        return false;
+    /* Each new change makes the steps end one place later, and they must end among the counted. */
+    return counted == log->window->len ||
+           (n_new < counted &&
+            g_str_equal(status[STEPPED_TO].text, known_at(log, n_new)->ulid.text));
 }
 
 static bool add_new_change(ks_datastore_log *log, known_change *known, ks_row row,
@@ -199,7 +222,7 @@ static bool add_changes(ks_datastore_log *log, const ks_rows *rows, ks_change_vi
  * Pruning removes the oldest changes, which does no harm. If the newest known one is gone, the
  * database may have been restored from a backup, or changes may have been pruned unread.
  */
-static bool finish_read(ks_datastore_log *log, int64_t began, GError **error)
+static bool finish_read(ks_datastore_log *log, ks_row status, int64_t began, GError **error)
 {
     if (g_hash_table_contains(log->displaced, log->newest.text))
         return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
@@ -209,6 +232,8 @@ static bool finish_read(ks_datastore_log *log, int64_t began, GError **error)
     for (void *change; g_hash_table_iter_next(&pruned, NULL, &change);
          g_hash_table_iter_remove(&pruned))
         count_tuple(log, change, -1);
+    log->commit_marker =
+        ks_value_is_null(&status[COMMIT_MARKER]) ? NULL : g_strdup(status[COMMIT_MARKER].text);
     log->newest = *window_end(log);
     log->verified_at = began;
     drop_settled(log);
@@ -219,20 +244,30 @@ bool ks_datastore_log_read(ks_datastore_log *log, ks_datastore *datastore, ks_ch
                            void *data, ks_ulid *model, GError **error)
 {
     int64_t began = g_get_monotonic_time();
+    bool counts_all = false;
     for (size_t reread = FIRST_REREAD, fetched = 0; fetched <= KS_MAX_BACKLOG;) {
-        g_autoptr(ks_rows) rows = fetch(log, datastore, error);
-        if (!rows || !check_status(log, datastore, find_status(rows), model, error))
+        size_t counted = counts_all ? log->window->len : MIN(log->window->len, COUNTED_CHANGES);
+        g_autoptr(ks_rows) rows = fetch(log, datastore, counted, error);
+        ks_row status = rows ? find_status(rows) : NULL;
+        if (!rows || !check_status(log, datastore, status, model, error))
             return false;
-        if (!window_is_unchanged(log, find_status(rows))) {
-            displace(log, reread);
-            reread = MIN(reread * 8, G_MAXUINT);
-            continue;
+        size_t n_new = rows->count - 1;
+        bool is_unchanged = window_is_unchanged(log, status, counted, n_new);
+        g_clear_pointer(&log->commit_marker, g_free);
+        if (!is_unchanged) {
+            /* With many new changes the steps prove nothing, so it may not be a late commit. */
+            if (counts_all || n_new < COUNTED_CHANGES) {
+                displace(log, reread);
+                reread = MIN(reread * 8, G_MAXUINT);
+            }
+            counts_all |= n_new >= COUNTED_CHANGES;
+        } else if (!add_changes(log, rows, visit, data, error)) {
+            return false;
+        } else if (n_new < CHANGES_PER_STATEMENT) {
+            return finish_read(log, status, began, error);
+        } else {
+            fetched += n_new;
         }
-        if (!add_changes(log, rows, visit, data, error))
-            return false;
-        if (rows->count <= CHANGES_PER_STATEMENT)
-            return finish_read(log, began, error);
-        fetched += CHANGES_PER_STATEMENT;
     }
     return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
                               "the index is over %d changes behind", KS_MAX_BACKLOG);
@@ -258,11 +293,13 @@ static bool find_first_floor(ks_datastore_log *log, ks_datastore *snapshot, GErr
 
 ks_datastore_log *ks_datastore_log_new(ks_datastore *snapshot, const ks_ulid *store, GError **error)
 {
+    const ks_datastore_schema *schema = snapshot->schema;
     g_autoptr(ks_datastore_log) log = g_new(ks_datastore_log, 1);
     *log = (ks_datastore_log){
         .store = *store,
         .overlap = snapshot->server->endpoint.config->overlap,
-        .sql = g_strdup_printf(CATCH_UP_SQL, snapshot->schema->is_standby, CHANGES_PER_STATEMENT),
+        .sql = g_strdup_printf(CATCH_UP_SQL, schema->commit_marker, schema->commit_marker,
+                               schema->is_standby, CHANGES_PER_STATEMENT),
         .window = g_array_new(FALSE, FALSE, sizeof(known_change)),
         .displaced = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .tuple_counts = g_hash_table_new(NULL, NULL),

@@ -3,11 +3,14 @@
  *
  * OpenFGA gives a change its ULID before it commits, so the change can appear behind others that
  * have been read already. The reader keeps the ULIDs of a window of recent changes. One statement
- * fetches the changes after the window and counts those within it. A count that has grown reveals
- * a late commit, and only then is a part of the window fetched again.
+ * fetches the changes after the window, and checks that the window has as many as before. A larger
+ * number reveals a late commit, and only then is a part of the window fetched again.
  *
- *     floor                  newest known
- *       |<----- counted ----->|<----- fetched ----->
+ *     floor                                  newest known
+ *       |<- counted ->|                           |<- fetched ->|
+ *                 ^------------ stepped over backward ----------|
+ *
+ * Stepping back from the end of the log by OFFSET is about twice as fast as counting a range.
  */
 #pragma once
 

@@ -7,6 +7,7 @@ static const ks_datastore_schema schemas[] = {
         .oldest_version = 5,
         .newest_version = 6,
         .is_standby = "CASE WHEN pg_is_in_recovery() THEN 1 ELSE 0 END",
+        .commit_marker = "CAST(txid_current_snapshot() AS text)",
         /* With stale statistics, the planner would sort the whole store for each batch. */
         .begin_snapshot = {"BEGIN ISOLATION LEVEL REPEATABLE READ", "SET LOCAL enable_sort = off"},
     },
@@ -15,6 +16,7 @@ static const ks_datastore_schema schemas[] = {
         .oldest_version = 5,
         .newest_version = 8,
         .is_standby = "@@global.read_only",
+        .commit_marker = "NULL",
         .begin_snapshot = {"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
                            "SET autocommit = 0"},
     },

@@ -10,6 +10,8 @@ typedef struct {
     int oldest_version, newest_version;
     /* This SQL gives 1 on a standby, which may lag behind OpenFGA, and otherwise 0. */
     const char *is_standby;
+    /* This SQL gives text that changes whenever any transaction commits, or else NULL. */
+    const char *commit_marker;
     /* These statements make all later ones on the connection read from one snapshot. */
     const char *begin_snapshot[3];
 } ks_datastore_schema;
