@@ -42,7 +42,9 @@ typedef struct {
     bool writable;
     bool keeps_state; /* Statements depend on earlier ones, so none is retried on a new connection.
                        */
-    bool may_create;  /* A missing database file is created. */
+    bool
+        only_seeks; /* Every statement reads ranges of indexes, so one plan suits all its values. */
+    bool may_create; /* A missing database file is created. */
 } ks_db_options;
 
 typedef struct ks_db ks_db;

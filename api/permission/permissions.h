@@ -36,7 +36,7 @@ bool ks_permissions_ready(ks_permissions *permissions, bool need_index, GError *
 /* Whether the first load has ended, with an index or with the finding that there can be none. */
 bool ks_permissions_has_loaded(ks_permissions *permissions);
 
-/* The latest arrival time among the tuples of the last load, or 0 if none of them has one. */
+/* The latest arrival time among the tuples of the first load, or 0 if none of them has one. */
 int64_t ks_permissions_last_arrival_at_load(ks_permissions *permissions);
 
 /*

@@ -106,6 +106,8 @@ static bool configure_session(ks_connection *connection, const ks_db_options *op
     if (connection->is_pooled)
         return !options->writable;
 
+    static const char seek_settings[] =
+        "SET plan_cache_mode = force_generic_plan; SET enable_sort = off; SET enable_seqscan = off";
     /*
      * One plan serves all of a prepared statement's values. If random pages cost more, the planner
      * prefers an index that follows the table's own order, and reads all of it for a rare value.
@@ -113,9 +115,10 @@ static bool configure_session(ks_connection *connection, const ks_db_options *op
     g_autofree char *settings =
         g_strdup_printf("SET random_page_cost = 1; SET seq_page_cost = 1; SET jit = off;"
                         "SET extra_float_digits = 1; SET default_transaction_read_only = %s;"
-                        "SET statement_timeout = %" G_GINT64_FORMAT "; SET lock_timeout = %d",
+                        "SET statement_timeout = %" G_GINT64_FORMAT "; SET lock_timeout = %d;%s",
                         options->writable ? "off" : "on", options->timeout / 1000,
-                        options->writable ? KS_LOCK_WAIT_SECONDS * 1000 : 0);
+                        options->writable ? KS_LOCK_WAIT_SECONDS * 1000 : 0,
+                        options->only_seeks ? seek_settings : "");
     g_autoptr(PGresult) done = check_result(connection, PQexec(connection->conn, settings), error);
     return done != NULL;
 }

@@ -159,6 +159,34 @@ def test_a_changelog_horizon_ends_the_trust_in_the_index(driver, database):
         assert driver.visible("user:ann", "12") == []
 
 
+def test_one_false_empty_answer_is_not_taken_for_a_horizon_for_long(driver, openfga, proxy):
+    store = openfga.store(DOCUMENTS, [GRANT])
+    driver.follow(store, url=proxy.url)
+    answers = iter([EMPTY_LOG])
+
+    def spoil_the_probe(_):
+        return next(answers, None) if "page_size=1&" in proxy.requests[-1][1] else None
+
+    proxy.fault = spoil_the_probe
+    store.delete(GRANT)
+    wait_for(lambda: "horizon" in driver.log.read_text(), "the false alarm")
+    wait_for(lambda: not driver.problem(), "trust to return")
+
+
+def test_a_load_that_keeps_failing_is_repeated_with_pauses(driver, openfga, proxy):
+    attempts = []
+
+    def refuse_read(kind):
+        if kind == "read":
+            attempts.append(time.monotonic())
+            return 400, b'{"code": "validation_error", "message": "no"}'
+
+    proxy.fault = refuse_read
+    driver.do("open", **openfga.store(DOCUMENTS, [GRANT]).settings | {"url": proxy.url})
+    wait_for(lambda: len(attempts) > 8, "several attempts")
+    assert attempts[8] - attempts[7] >= 0.5
+
+
 def test_a_server_that_ignores_start_time_is_refused(driver, openfga, proxy):
     proxy.fault = lambda kind: EMPTY_LOG if kind == "changes" else None
     driver.do("open", **openfga.store(DOCUMENTS, [GRANT]).settings | {"url": proxy.url})

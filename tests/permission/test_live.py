@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from permission.driver import CONDITIONAL, DOCUMENTS, THIS, Failure, model
+from support.databases import only_on
 from support.openfga import OpenFGA, Proxy, tuple_key, ulid_at
 from support.programs import wait_for
 
@@ -243,6 +244,30 @@ def test_a_tuple_from_before_the_start_arrived_when_it_was_written(driver, store
     recent, old = (driver.do("arrival", **tuple_key(grant(id))) / 1e6 for id in ("recent", "old"))
     assert old == 0
     assert max(began - 302, 0) < recent < max(time.monotonic() - 297, 1)
+
+
+@pytest.mark.parametrize("zone", ["-05:00", "+08:00"])
+@only_on("mysql")
+def test_arrival_times_allow_for_mysqls_time_zone(driver, database, zone):
+    database.execute("SET GLOBAL time_zone = ?", [zone])
+    try:
+        with OpenFGA(database) as server:
+            store = server.store(DOCUMENTS, [grant("new")])
+            store.insert([grant("old")], written=time.time() - 900)
+            for source in ("api", "datastore"):
+                driver.follow(store, **store.through(source), arrival_memory=600)
+                assert driver.do("arrival", **tuple_key(grant("new"))) > 0
+                assert driver.do("arrival", **tuple_key(grant("old"))) == 0
+    finally:
+        database.execute("SET GLOBAL time_zone = DEFAULT")
+
+
+def test_a_reconcile_during_an_import_finds_no_difference(driver, stored):
+    store = stored.store(DOCUMENTS, [grant(0)])
+    driver.follow(store, **store.through("datastore"), reconcile_interval=0.01)
+    store.write(*map(grant, range(1, 5000)))
+    assert driver.visible("user:ann", ["4999"]) == ["4999"]
+    assert "differs widely" not in driver.log.read_text()
 
 
 def test_an_old_history_is_neither_replayed_nor_read_whole(driver, stored):

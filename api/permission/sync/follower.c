@@ -10,6 +10,7 @@ enum {
     MIN_PAUSE = 10 * 1000,
     IDLE_PAUSE = G_USEC_PER_SEC,
     MAX_RETRY_PAUSE = G_USEC_PER_SEC / 2,
+    CATCH_UP_TIMEOUT = 60 * G_USEC_PER_SEC,
     RECONCILE_RETRY = 30 * G_USEC_PER_SEC,
     /* Each read of all tuples is followed by a pause this many times as long, which leaves it 5%.
      */
@@ -70,6 +71,9 @@ static void publish(ks_follower *f, ks_replica_state *state, const GError *error
         old.state = *state;
     } else {
         f->status.state = *state;
+        /* Later loads do not count, so that they cannot make a running server unready. */
+        if (f->has_loaded)
+            f->status.state.last_arrival_at_load = old.state.last_arrival_at_load;
         f->has_loaded = f->has_loaded || !state->is_loading;
     }
     if (!error && old.state.is_loading && !state->is_loading)
@@ -99,9 +103,13 @@ static void await_next_step(ks_follower *f, int64_t due)
     pthread_mutex_unlock(&f->lock);
     if (suspects)
         ks_replica_add_suspects(f->replica, suspects);
-    if (replacement) {
+    /* A replica that has given up its index meanwhile knows of a fault that the new one does not.
+     */
+    if (replacement && f->status.state.graph) {
         ks_replica_free(f->replica);
         f->replica = replacement;
+    } else if (replacement) {
+        ks_replica_free(replacement);
     }
 }
 
@@ -118,10 +126,13 @@ static void *keep_stepping(void *data)
         /* Only this thread writes the status, so it can read it without the lock. */
         if (!is_closing(f))
             log_transition(&f->status, &state, error);
+        /* A load that starts well and then fails must not be repeated ever more quickly. */
+        bool has_recovered = !error && !state.is_loading;
         publish(f, &state, error);
 
         int64_t due = error ? g_get_monotonic_time() + retry_pause : began + pause;
-        retry_pause = error ? CLAMP(retry_pause * 2, MIN_PAUSE, MAX_RETRY_PAUSE) : 0;
+        if (error || has_recovered)
+            retry_pause = error ? CLAMP(retry_pause * 2, MIN_PAUSE, MAX_RETRY_PAUSE) : 0;
         await_next_step(f, due);
     }
     return NULL;
@@ -138,10 +149,12 @@ static bool load(ks_replica *replica, ks_replica_state *state, GError **error)
     return false;
 }
 
-static ks_graph *newest_graph(void *follower)
+static ks_graph *current_graph(void *follower, GError **error)
 {
-    g_auto(ks_follower_status) status = ks_follower_get_status(follower);
-    return g_steal_pointer(&status.state.graph);
+    ks_follower *f = follower;
+    /* Arriving that much later asks for a catch-up, whatever max_staleness allows. */
+    int64_t now = g_get_monotonic_time();
+    return ks_follower_pin(f, now + f->config->max_staleness, now + CATCH_UP_TIMEOUT, NULL, error);
 }
 
 /* The old index goes on serving requests while the new one loads. */
@@ -161,7 +174,7 @@ static bool reconcile(ks_follower *f, GError **error)
 {
     ks_ulid store = f->status.state.store;
     pthread_mutex_unlock(&f->lock);
-    GPtrArray *suspects = ks_reconcile(f->server, &store, newest_graph, f, error);
+    GPtrArray *suspects = ks_reconcile(f->server, &store, current_graph, f, error);
     ks_replica *replacement = NULL;
     if (suspects && suspects->len > KS_MAX_DIFFERENCES) {
         g_clear_pointer(&suspects, g_ptr_array_unref);
@@ -252,6 +265,7 @@ void ks_follower_stop(ks_follower *follower)
     ks_openfga_server_cancel(follower->server);
     pthread_cond_signal(&follower->step_wanted);
     pthread_cond_signal(&follower->reconcile_wanted);
+    pthread_cond_broadcast(&follower->stepped);
     pthread_mutex_unlock(&follower->lock);
     for (size_t i = 0; i < follower->n_threads; i++)
         pthread_join(follower->threads[i], NULL);
@@ -300,8 +314,8 @@ ks_graph *ks_follower_pin(ks_follower *follower, int64_t arrived, int64_t deadli
     int64_t needed = arrived - follower->config->max_staleness + 1;
     const ks_follower_status *status = &follower->status;
     pthread_mutex_lock(&follower->lock);
-    for (bool in_time = true;
-         in_time && !is_fresh(status, needed) && is_worth_waiting(status, deadline);) {
+    for (bool in_time = true; in_time && !is_closing(follower) && !is_fresh(status, needed) &&
+                              is_worth_waiting(status, deadline);) {
         follower->wanted = MAX(follower->wanted, needed);
         pthread_cond_signal(&follower->step_wanted);
         in_time = ks_wait_until(&follower->stepped, &follower->lock, deadline);

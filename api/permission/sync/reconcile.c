@@ -5,7 +5,7 @@
 
 typedef struct {
     ks_graph *first;      /* This is the index as it was when the read began. */
-    ks_graph *newest;     /* Where it differs from `first`, the log has told of a change. */
+    ks_graph *current;    /* Where it differs from `first`, the log has told of a change. */
     ks_sparse_array seen; /* These are the forward edges of `first` that the read has met. */
     GPtrArray *suspects;
 } comparison;
@@ -23,8 +23,7 @@ static bool check_stored(const ks_tuple_text *text, G_GNUC_UNUSED int64_t arriva
     ks_reference part;
     if (ks_graph_find_tuple(c->first, text, &tuple))
         ks_tree_add(ks_edges_edit(&c->seen, tuple.object), ks_forward_edge(&tuple));
-    else if (!ks_graph_find_tuple(c->newest, text, &tuple) &&
-             ks_parse_user(text->user, &part, NULL) && ks_parse_relation(text->relation, NULL) &&
+    else if (ks_parse_user(text->user, &part, NULL) && ks_parse_relation(text->relation, NULL) &&
              ks_parse_object(text->object, &part, NULL))
         g_ptr_array_add(c->suspects, ks_tuple_text_copy(text));
     return true;
@@ -36,40 +35,55 @@ static bool check_indexed(const ks_tuple *tuple, void *data)
     if (ks_tree_has(ks_edges_of(&c->seen, tuple->object), ks_forward_edge(tuple)))
         return true;
     g_autofree ks_tuple_text *text = ks_graph_tuple_text(c->first, tuple);
-    if (ks_graph_find_tuple(c->newest, text, &(ks_tuple){0}))
+    if (ks_graph_find_tuple(c->current, text, &(ks_tuple){0}))
         g_ptr_array_add(c->suspects, g_steal_pointer(&text));
     return has_room(c);
 }
 
-static bool compare(comparison *c, ks_tuple_source *source, ks_graph_supplier newest, void *data,
+/* A tuple that was written during the read is no suspect, so this catches up before judging. */
+static bool drop_explained(comparison *c, guint first, ks_graph_supplier current, void *data,
+                           GError **error)
+{
+    ks_graph_unref(c->current);
+    c->current = current(data, error);
+    for (guint i = c->suspects->len; c->current && i-- > first;)
+        if (ks_graph_find_tuple(c->current, c->suspects->pdata[i], &(ks_tuple){0}))
+            g_ptr_array_remove_index_fast(c->suspects, i);
+    return c->current != NULL;
+}
+
+static bool compare(comparison *c, ks_tuple_source *source, ks_graph_supplier current, void *data,
                     GError **error)
 {
-    if (!source->type->begin_read(source, error))
+    c->first = current(data, error);
+    if (!c->first || !source->type->begin_read(source, error))
         return false;
-    for (ks_read_progress progress = {0}; !progress.is_done && has_room(c);) {
-        ks_graph_unref(c->newest);
-        c->newest = newest(data);
-        if (!c->first || !c->newest)
-            return ks_permission_fail(error, KS_PERMISSION_ERROR_NO_INDEX, "there is no index");
+    for (ks_read_progress progress = {0}; !progress.is_done;) {
+        guint before = c->suspects->len;
         if (!source->type->read_tuples(source, check_stored, c, &progress, error))
             return false;
+        if ((progress.is_done || c->suspects->len > before) &&
+            !drop_explained(c, before, current, data, error))
+            return false;
+        if (!has_room(c))
+            return true;
     }
     ks_graph_each_tuple(c->first, check_indexed, c);
     return true;
 }
 
-GPtrArray *ks_reconcile(ks_openfga_server *server, const ks_ulid *store, ks_graph_supplier newest,
+GPtrArray *ks_reconcile(ks_openfga_server *server, const ks_ulid *store, ks_graph_supplier current,
                         void *data, GError **error)
 {
     g_autoptr(ks_tuple_source) source = ks_tuple_source_open(server, error);
     if (!source)
         return NULL;
     source->model.store = *store;
-    comparison c = {.first = newest(data), .suspects = g_ptr_array_new_with_free_func(g_free)};
-    if (!compare(&c, source, newest, data, error))
+    comparison c = {.suspects = g_ptr_array_new_with_free_func(g_free)};
+    if (!compare(&c, source, current, data, error))
         g_clear_pointer(&c.suspects, g_ptr_array_unref);
     ks_block_unref(c.seen.root);
     ks_graph_unref(c.first);
-    ks_graph_unref(c.newest);
+    ks_graph_unref(c.current);
     return c.suspects;
 }

@@ -6,13 +6,13 @@
 /* With more differences than this, loading a new index is cheaper than repairing the old one. */
 enum { KS_MAX_DIFFERENCES = 1000 };
 
-/* Gives a reference to the newest graph, or NULL if there is no index any more. */
-typedef ks_graph *(*ks_graph_supplier)(void *data);
+/* Catches up, and gives a reference to the resulting graph. */
+typedef ks_graph *(*ks_graph_supplier)(void *data, GError **error);
 
 /*
  * Returns the tuples (ks_tuple_text) that only one side seems to have, and stops soon after
  * KS_MAX_DIFFERENCES. They are only suspects, because the store changes during the comparison.
  * Besides them, it needs 8 bytes for each tuple.
  */
-GPtrArray *ks_reconcile(ks_openfga_server *server, const ks_ulid *store, ks_graph_supplier newest,
+GPtrArray *ks_reconcile(ks_openfga_server *server, const ks_ulid *store, ks_graph_supplier current,
                         void *data, GError **error);

@@ -212,9 +212,12 @@ static bool verify_suspects(ks_replica *r, guint limit, GError **error)
 static bool apply_change(const ks_change *change, void *replica, GError **error)
 {
     ks_replica *r = replica;
-    /* A change that changes nothing is a sign that the log has it out of order. */
-    if (change->is_repeated &&
-        (change->is_order_unknown || holds(r, change->tuple) == change->present)) {
+    /*
+     * A change that changes nothing is a sign that the log has it out of order. Directly after a
+     * load that sign can be missing, because the load may have seen some of the changes.
+     */
+    if (change->is_repeated && (change->is_order_unknown || r->phase == LOADED ||
+                                holds(r, change->tuple) == change->present)) {
         g_queue_push_head(&r->suspects, ks_tuple_text_copy(change->tuple));
         r->urgent_suspects++;
     }

@@ -1,4 +1,6 @@
 /* The tuple source that uses only OpenFGA's HTTP API: Read for the tuples, then ReadChanges. */
+#include <math.h>
+
 #include "api/permission/sources/api/horizon.h"
 #include "api/permission/sources/timestamp.h"
 
@@ -29,6 +31,7 @@ typedef struct {
     size_t pages_read;
     int64_t time_reading;
     int64_t first_timestamp;
+    int64_t zone_offset; /* The timestamps are this much ahead of UTC. */
 
     ks_changelog *log;
     ks_horizon horizon;
@@ -122,7 +125,7 @@ static bool visit_tuple(const ks_tuple_text *tuple, const char *written_at, void
     api_source *self = page->self;
     if (ks_timestamp_parse(written_at, &page->last_timestamp) && !self->first_timestamp)
         self->first_timestamp = page->last_timestamp;
-    int64_t arrival = ks_timestamp_arrival(written_at, self->walk.server_time,
+    int64_t arrival = ks_timestamp_arrival(written_at, self->walk.server_time + self->zone_offset,
                                            ks_source_config(&self->base)->arrival_memory);
     return page->visit(tuple, arrival, page->data, error);
 }
@@ -132,7 +135,7 @@ static double estimate_fraction(const api_source *self, int64_t last_timestamp)
 {
     int64_t newest = self->log ? ks_changelog_newest_timestamp(self->log) : 0;
     if (newest <= self->first_timestamp)
-        newest = self->walk.server_time;
+        newest = self->walk.server_time + self->zone_offset;
     if (last_timestamp <= self->first_timestamp || last_timestamp >= newest)
         return 0;
     return (double)(last_timestamp - self->first_timestamp) /
@@ -163,6 +166,19 @@ static bool read_tuples(ks_tuple_source *source, ks_source_tuple_visitor visit, 
     return true;
 }
 
+/*
+ * On MySQL, OpenFGA sends the database's local time as if it were UTC. The newest change shows the
+ * offset, since it was written about at `start`. A difference that fits no time zone is ignored.
+ */
+static int64_t find_zone_offset(int64_t newest_timestamp, int64_t start)
+{
+    const int64_t step = 15 * G_TIME_SPAN_MINUTE, difference = newest_timestamp - start;
+    int64_t offset = llround((double)difference / (double)step) * step;
+    return ABS(offset) <= 14 * G_TIME_SPAN_HOUR && ABS(difference - offset) < G_TIME_SPAN_MINUTE
+               ? offset
+               : 0;
+}
+
 /* Read's pages are no snapshot, so the log is followed from before the first of them. */
 static bool begin_changes(ks_tuple_source *source, GError **error)
 {
@@ -179,6 +195,7 @@ static bool begin_changes(ks_tuple_source *source, GError **error)
     ks_changelog_news news;
     if (!ks_changelog_read(self->log, NULL, NULL, NULL, &news, error))
         return false;
+    self->zone_offset = find_zone_offset(ks_changelog_newest_timestamp(self->log), start);
     self->horizon.previous_read = news.server_time;
     return true;
 }

@@ -16,7 +16,7 @@ bool ks_horizon_check(ks_horizon *horizon, const ks_log_reader *reader,
     int64_t now = news->server_time;
     horizon->has_unchecked_changes |=
         news->n_new > 0 && horizon->previous_read && now - horizon->ruled_out_at > RECHECK_AFTER;
-    if (horizon->has_unchecked_changes) {
+    if (horizon->has_unchecked_changes || horizon->is_detected) {
         /* A new change that was not recent at the previous read should have been in that read. */
         int64_t since = (horizon->is_detected ? now : horizon->previous_read) - RECENT;
         bool has_recent;

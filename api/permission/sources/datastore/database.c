@@ -8,7 +8,7 @@ static const ks_datastore_schema schemas[] = {
         .newest_version = 6,
         .is_standby = "CASE WHEN pg_is_in_recovery() THEN 1 ELSE 0 END",
         .commit_marker = "CAST(txid_current_snapshot() AS text)",
-        /* With stale statistics, the planner would sort the whole store for each batch. */
+        /* A pooler drops the session's settings, and the planner might then sort for each batch. */
         .begin_snapshot = {"BEGIN ISOLATION LEVEL REPEATABLE READ", "SET LOCAL enable_sort = off"},
     },
     {
@@ -26,7 +26,7 @@ ks_datastore *ks_datastore_open(ks_openfga_server *server, bool is_snapshot, GEr
 {
     const ks_openfga_config *config = server->endpoint.config;
     ks_db_options options = {
-        .pool_size = 1, .timeout = config->timeout, .keeps_state = is_snapshot};
+        .pool_size = 1, .timeout = config->timeout, .keeps_state = is_snapshot, .only_seeks = true};
     g_autoptr(GError) failure = NULL;
     g_autoptr(ks_db) db = ks_db_open(config->datastore, &options, &failure);
     for (size_t i = 0; db && i < G_N_ELEMENTS(schemas); i++) {
