@@ -27,8 +27,9 @@ typedef struct {
                   GError **error);
 
     /*
-     * Optional. If the rows that check() could allow are as quick to find as `cap` keys, it limits
-     * the sources to those candidates with scan/candidates.h, and sets `uses_candidates`.
+     * Optional. The candidates are the rows that check() could allow. This hook may spend as much
+     * on finding them as `cap` lookups by key would cost. If that is enough, it limits the sources
+     * to the candidates with scan/candidates.h, and sets `uses_candidates`.
      */
     bool (*use_candidates)(ks_query *query, size_t cap, GError **error);
 
@@ -72,7 +73,7 @@ struct ks_query {
     ks_params params;
     const char *sort;
     size_t page_size;
-    /* check() decides which rows are listed. Otherwise all are. */
+    /* If this is true, check() decides which rows are listed. Otherwise all are. */
     bool is_filtered;
     bool check_is_costly; /* Each call of check() is slow, so it is given whole batches. */
     /* Most rows fail the filter, so only indexed columns are read until a row matches. */

@@ -106,7 +106,10 @@ static bool keep_visible(page_scanner *scanner, const ks_rows *batch, bool is_na
     return true;
 }
 
-/* Candidates change the share of rows that are visible, so that share has a hint of its own. */
+/*
+ * A scan of candidates finds a larger share of visible rows than a plain scan does. So it keeps its
+ * share in a separate hint.
+ */
 static void restart_sizer(page_scanner *scanner, double min_ratio)
 {
     ks_batch_sizer_remember(&scanner->sizer);
@@ -115,7 +118,8 @@ static void restart_sizer(page_scanner *scanner, double min_ratio)
 }
 
 /*
- * A first page is never filtered, because only unfiltered rows show what share of them is visible.
+ * A first page never gets the index filter. The filter would hide what share of the rows is
+ * visible, and that share decides whether later pages use it.
  */
 static void try_index_filter(page_scanner *scanner)
 {

@@ -1,6 +1,6 @@
 /*
  * The commands, each of which has its own file in this folder. To add one, declare it here and list
- * it in server/main.c.
+ * it in server/main.c. Describe it in the man page, config/keysetd.1.
  */
 #pragma once
 

@@ -1,6 +1,8 @@
 /*
  * A permission backend answers one request's permission questions. session.c tries each backend in
  * turn and uses the first that opens. session.h describes what the functions must do.
+ *
+ * To add a backend, declare it at the end of this file and list it in api/permission/session.c.
  */
 #pragma once
 
