@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_auto(ks_cursor) cursor = {0};
     g_assert_false(ks_cursor_open(&cursor, forged, ring, NULL));
 
-    uint8_t sealed[MAX_SEALED_SIZE] = {MARK};
+    uint8_t sealed[MAX_SEALED_SIZE] = {FIRST_BYTE};
     char token[TEXT_SIZE];
     size = MIN(size, sizeof sealed - HEAD_SIZE - TAG_SIZE);
     crypto_aead_xchacha20poly1305_ietf_encrypt(sealed + HEAD_SIZE, NULL, data, size, sealed, 1,

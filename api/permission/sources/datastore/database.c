@@ -68,7 +68,7 @@ static ks_session *session_for_statement(ks_datastore *datastore)
 static ks_rows *checked(ks_datastore *datastore, ks_rows *rows, const GError *failure,
                         GError **error)
 {
-    if (!rows) {
+    if (failure) {
         datastore->server->endpoint.failures++;
         ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "openfga.datastore: %s",
                            failure->message);
