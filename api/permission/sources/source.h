@@ -1,6 +1,6 @@
 /*
  * A tuple source supplies a model, all tuples, and the changes to them. There are three: OpenFGA's
- * API, OpenFGA's database, and two files. The replica in sync/ knows them only by this table.
+ * API, OpenFGA's database, and two files. The indexer in sync/ knows them only by this table.
  *
  * A source belongs to one thread at a time. Its functions fail with a KS_PERMISSION_ERROR:
  * UNAVAILABLE means that the same call may work later, and INVALID that the tuples must be read

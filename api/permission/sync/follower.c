@@ -20,7 +20,7 @@ enum {
 struct ks_follower {
     ks_openfga_server *server;
     const ks_openfga_config *config;
-    ks_replica *replica; /* Only the stepping thread uses it. */
+    ks_indexer *indexer; /* Only the stepping thread uses it. */
     pthread_t threads[2];
     size_t n_threads;
     atomic_bool has_loaded;
@@ -32,7 +32,7 @@ struct ks_follower {
     int64_t reconcile_due;
     /* A reconcile leaves one of these two for the stepping thread. */
     GPtrArray *suspects;
-    ks_replica *replacement;
+    ks_indexer *replacement;
 };
 
 static bool is_closing(const ks_follower *f)
@@ -40,7 +40,7 @@ static bool is_closing(const ks_follower *f)
     return f->server->endpoint.closing;
 }
 
-static void log_transition(const ks_follower_status *before, const ks_replica_state *state,
+static void log_transition(const ks_follower_status *before, const ks_indexer_state *state,
                            const GError *error)
 {
     if (error && !before->outage)
@@ -62,7 +62,7 @@ static void schedule_reconcile(ks_follower *f, int64_t interval, int64_t last_re
 }
 
 /* Takes `state`, which is empty if there is an `error`. */
-static void publish(ks_follower *f, ks_replica_state *state, const GError *error)
+static void publish(ks_follower *f, ks_indexer_state *state, const GError *error)
 {
     pthread_mutex_lock(&f->lock);
     ks_follower_status old = f->status;
@@ -87,7 +87,7 @@ static void publish(ks_follower *f, ks_replica_state *state, const GError *error
 
 static bool has_work(const ks_follower *f)
 {
-    const ks_replica_state *state = &f->status.state;
+    const ks_indexer_state *state = &f->status.state;
     return !f->status.outage && (state->has_more_work || f->suspects || f->replacement ||
                                  (state->graph && f->wanted > state->as_of));
 }
@@ -99,17 +99,17 @@ static void await_next_step(ks_follower *f, int64_t due)
     while (!is_closing(f) && !has_work(f) && ks_wait_until(&f->step_wanted, &f->lock, due))
         continue;
     GPtrArray *suspects = g_steal_pointer(&f->suspects);
-    ks_replica *replacement = g_steal_pointer(&f->replacement);
+    ks_indexer *replacement = g_steal_pointer(&f->replacement);
     pthread_mutex_unlock(&f->lock);
     if (suspects)
-        ks_replica_add_suspects(f->replica, suspects);
-    /* A replica that has given up its index meanwhile knows of a fault that the new one does not.
+        ks_indexer_add_suspects(f->indexer, suspects);
+    /* An indexer that has given up its index meanwhile knows of a fault that the new one does not.
      */
     if (replacement && f->status.state.graph) {
-        ks_replica_free(f->replica);
-        f->replica = replacement;
+        ks_indexer_free(f->indexer);
+        f->indexer = replacement;
     } else if (replacement) {
-        ks_replica_free(replacement);
+        ks_indexer_free(replacement);
     }
 }
 
@@ -121,8 +121,8 @@ static void *keep_stepping(void *data)
     while (!is_closing(f)) {
         int64_t began = g_get_monotonic_time();
         g_autoptr(GError) error = NULL;
-        ks_replica_state state;
-        ks_replica_step(f->replica, &state, &error);
+        ks_indexer_state state;
+        ks_indexer_step(f->indexer, &state, &error);
         /* Only this thread writes the status, so it can read it without the lock. */
         if (!is_closing(f))
             log_transition(&f->status, &state, error);
@@ -138,13 +138,13 @@ static void *keep_stepping(void *data)
     return NULL;
 }
 
-/* Steps a replica until its load has ended. */
-static bool load(ks_replica *replica, ks_replica_state *state, GError **error)
+/* Steps an indexer until its load has ended. */
+static bool load(ks_indexer *indexer, ks_indexer_state *state, GError **error)
 {
-    while (ks_replica_step(replica, state, error)) {
+    while (ks_indexer_step(indexer, state, error)) {
         if (!state->is_loading)
             return true;
-        ks_replica_state_clear(state);
+        ks_indexer_state_clear(state);
     }
     return false;
 }
@@ -158,15 +158,15 @@ static ks_graph *current_graph(void *follower, GError **error)
 }
 
 /* The old index goes on serving requests while the new one loads. */
-static ks_replica *load_replacement(ks_follower *f, GError **error)
+static ks_indexer *load_replacement(ks_follower *f, GError **error)
 {
     g_warning("OpenFGA: the index differs widely from the store, and will be loaded again");
-    g_autoptr(ks_replica) replica = ks_replica_new(f->server, error);
-    ks_replica_state state;
-    if (!replica || !load(replica, &state, error))
+    g_autoptr(ks_indexer) indexer = ks_indexer_new(f->server, error);
+    ks_indexer_state state;
+    if (!indexer || !load(indexer, &state, error))
         return NULL;
-    ks_replica_state_clear(&state);
-    return g_steal_pointer(&replica);
+    ks_indexer_state_clear(&state);
+    return g_steal_pointer(&indexer);
 }
 
 /* The caller holds the lock, which is released meanwhile. */
@@ -175,7 +175,7 @@ static bool reconcile(ks_follower *f, GError **error)
     ks_ulid store = f->status.state.store;
     pthread_mutex_unlock(&f->lock);
     GPtrArray *suspects = ks_reconcile(f->server, &store, current_graph, f, error);
-    ks_replica *replacement = NULL;
+    ks_indexer *replacement = NULL;
     if (suspects && suspects->len > KS_MAX_DIFFERENCES) {
         g_clear_pointer(&suspects, g_ptr_array_unref);
         replacement = load_replacement(f, error);
@@ -233,27 +233,27 @@ static bool start_threads(ks_follower *f, GError **error)
 
 static bool load_once(ks_follower *f, GError **error)
 {
-    g_autoptr(ks_replica) replica = g_steal_pointer(&f->replica);
+    g_autoptr(ks_indexer) indexer = g_steal_pointer(&f->indexer);
     f->has_loaded = true;
-    return load(replica, &f->status.state, error);
+    return load(indexer, &f->status.state, error);
 }
 
 ks_follower *ks_follower_start(ks_openfga_server *server, GError **error)
 {
-    ks_replica *replica = ks_replica_new(server, error);
-    if (!replica)
+    ks_indexer *indexer = ks_indexer_new(server, error);
+    if (!indexer)
         return NULL;
     ks_follower *f = g_new(ks_follower, 1);
     *f = (ks_follower){
         .server = server,
         .config = server->endpoint.config,
-        .replica = replica,
+        .indexer = indexer,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .step_wanted = PTHREAD_COND_INITIALIZER,
         .stepped = PTHREAD_COND_INITIALIZER,
         .reconcile_wanted = PTHREAD_COND_INITIALIZER,
     };
-    if (ks_replica_is_static(replica) ? load_once(f, error) : start_threads(f, error))
+    if (ks_indexer_is_static(indexer) ? load_once(f, error) : start_threads(f, error))
         return f;
     ks_follower_stop(f);
     return NULL;
@@ -271,8 +271,8 @@ void ks_follower_stop(ks_follower *follower)
         pthread_join(follower->threads[i], NULL);
 
     ks_follower_status_clear(&follower->status);
-    g_clear_pointer(&follower->replica, ks_replica_free);
-    g_clear_pointer(&follower->replacement, ks_replica_free);
+    g_clear_pointer(&follower->indexer, ks_indexer_free);
+    g_clear_pointer(&follower->replacement, ks_indexer_free);
     g_clear_pointer(&follower->suspects, g_ptr_array_unref);
     pthread_cond_destroy(&follower->step_wanted);
     pthread_cond_destroy(&follower->stepped);
@@ -283,7 +283,7 @@ void ks_follower_stop(ks_follower *follower)
 
 bool ks_follower_status_check(const ks_follower_status *status, GError **error)
 {
-    const ks_replica_state *state = &status->state;
+    const ks_indexer_state *state = &status->state;
     if (status->outage || (!state->graph && !state->no_index_reason))
         return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "%s",
                                   status->outage ? status->outage : "OpenFGA has not answered yet");
@@ -302,7 +302,7 @@ static bool is_fresh(const ks_follower_status *status, int64_t needed)
 /* Whether a graph can be expected by the deadline. */
 static bool is_worth_waiting(const ks_follower_status *status, int64_t deadline)
 {
-    const ks_replica_state *state = &status->state;
+    const ks_indexer_state *state = &status->state;
     return !status->outage &&
            (state->is_loading ? state->load_ends < deadline : !state->no_index_reason);
 }
@@ -345,7 +345,7 @@ ks_follower_status ks_follower_get_status(ks_follower *follower)
 
 void ks_follower_status_clear(ks_follower_status *status)
 {
-    ks_replica_state_clear(&status->state);
+    ks_indexer_state_clear(&status->state);
     g_clear_pointer(&status->outage, g_free);
 }
 

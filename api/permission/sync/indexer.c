@@ -1,4 +1,4 @@
-#include "api/permission/sync/replica.h"
+#include "api/permission/sync/indexer.h"
 
 #include "api/permission/index/builder.h"
 #include "api/permission/index/graph_internal.h"
@@ -8,7 +8,7 @@
 /* Requests wait for a step, so each one verifies only a few of a reconcile's suspects. */
 enum { SUSPECTS_PER_STEP = 16 };
 
-/* In the first three phases the replica only watches the model. */
+/* In the first three phases the indexer only watches the model. */
 typedef enum { UNSUPPORTED, CONDITIONAL, TOO_LARGE, STARTING, LOADING, LOADED, FOLLOWING } phase;
 
 static const char *const no_index_reasons[] = {
@@ -29,7 +29,7 @@ typedef struct {
     bool saw_delete;
 } load;
 
-struct ks_replica {
+struct ks_indexer {
     const ks_openfga_config *config;
     ks_tuple_source *source;
     ks_store_model model;
@@ -45,14 +45,14 @@ struct ks_replica {
     guint urgent_suspects; /* No graph is published until this many of them are verified. */
 };
 
-void ks_replica_state_clear(ks_replica_state *state)
+void ks_indexer_state_clear(ks_indexer_state *state)
 {
     ks_graph_unref(state->graph);
     ks_graph_unref(state->model_only);
-    *state = (ks_replica_state){0};
+    *state = (ks_indexer_state){0};
 }
 
-static void drop_index(ks_replica *r, phase next)
+static void drop_index(ks_indexer *r, phase next)
 {
     ks_progress_end(&r->load.progress);
     g_clear_pointer(&r->builder, ks_builder_free);
@@ -62,40 +62,40 @@ static void drop_index(ks_replica *r, phase next)
     r->phase_began = g_get_monotonic_time();
 }
 
-ks_replica *ks_replica_new(ks_openfga_server *server, GError **error)
+ks_indexer *ks_indexer_new(ks_openfga_server *server, GError **error)
 {
     ks_tuple_source *source = ks_tuple_source_open(server, error);
     if (!source)
         return NULL;
-    ks_replica *replica = g_new(ks_replica, 1);
-    *replica = (ks_replica){.config = server->endpoint.config, .source = source};
-    drop_index(replica, STARTING);
-    return replica;
+    ks_indexer *indexer = g_new(ks_indexer, 1);
+    *indexer = (ks_indexer){.config = server->endpoint.config, .source = source};
+    drop_index(indexer, STARTING);
+    return indexer;
 }
 
-void ks_replica_free(ks_replica *replica)
+void ks_indexer_free(ks_indexer *indexer)
 {
-    drop_index(replica, STARTING);
-    ks_graph_unref(replica->model_only);
-    ks_store_model_clear(&replica->model);
-    ks_tuple_source_close(replica->source);
-    g_free(replica);
+    drop_index(indexer, STARTING);
+    ks_graph_unref(indexer->model_only);
+    ks_store_model_clear(&indexer->model);
+    ks_tuple_source_close(indexer->source);
+    g_free(indexer);
 }
 
-bool ks_replica_is_static(const ks_replica *replica)
+bool ks_indexer_is_static(const ks_indexer *indexer)
 {
-    return !replica->source->type->read_changes;
+    return !indexer->source->type->read_changes;
 }
 
 /* Takes over the source's model if that is new, and drops an index that cannot serve it. */
-static void adopt_model(ks_replica *r)
+static void adopt_model(ks_indexer *r)
 {
     const ks_store_model *model = &r->source->model;
     if (r->model.json && ks_ulid_equal(&model->id, &r->model.id) &&
         ks_ulid_equal(&model->store, &r->model.store))
         return;
     ks_store_model_assign(&r->model, model);
-    if (!ks_replica_is_static(r))
+    if (!ks_indexer_is_static(r))
         g_message("OpenFGA: using model %s of store %s", model->id.text, model->store.text);
 
     g_autoptr(GError) error = NULL;
@@ -110,7 +110,7 @@ static void adopt_model(ks_replica *r)
         drop_index(r, STARTING);
 }
 
-static bool begin_loading(ks_replica *r, GError **error)
+static bool begin_loading(ks_indexer *r, GError **error)
 {
     const ks_tuple_source_type *type = r->source->type;
     r->load = (load){.progress = ks_progress_start("loading the permissions", "tuples")};
@@ -123,7 +123,7 @@ static bool begin_loading(ks_replica *r, GError **error)
     return true;
 }
 
-static bool start(ks_replica *r, GError **error)
+static bool start(ks_indexer *r, GError **error)
 {
     if (!r->source->type->read_model(r->source, error))
         return false;
@@ -134,14 +134,14 @@ static bool start(ks_replica *r, GError **error)
     return r->phase != STARTING || begin_loading(r, error);
 }
 
-static bool holds(const ks_replica *r, const ks_tuple_text *text)
+static bool holds(const ks_indexer *r, const ks_tuple_text *text)
 {
     ks_tuple tuple;
     return ks_graph_find_tuple(ks_builder_draft(r->builder), text, &tuple);
 }
 
 /* Fails with NO_INDEX. A misspelled tuple is skipped, since no model can allow it. */
-static bool apply(ks_replica *r, const ks_tuple_text *tuple, bool present, int64_t arrival,
+static bool apply(ks_indexer *r, const ks_tuple_text *tuple, bool present, int64_t arrival,
                   GError **error)
 {
     g_autoptr(GError) problem = NULL;
@@ -154,20 +154,20 @@ static bool apply(ks_replica *r, const ks_tuple_text *tuple, bool present, int64
         return false;
     }
     /* Files have no server to fall back on, so max_tuples does not apply to them. */
-    return ks_replica_is_static(r) ||
+    return ks_indexer_is_static(r) ||
            ks_builder_draft(r->builder)->tuple_count <= (uint64_t)r->config->max_tuples ||
            ks_permission_fail(error, KS_PERMISSION_ERROR_NO_INDEX, "%s",
                               no_index_reasons[TOO_LARGE]);
 }
 
-static bool load_tuple(const ks_tuple_text *tuple, int64_t arrival, void *replica, GError **error)
+static bool load_tuple(const ks_tuple_text *tuple, int64_t arrival, void *indexer, GError **error)
 {
-    ks_replica *r = replica;
+    ks_indexer *r = indexer;
     r->load.last_arrival = MAX(r->load.last_arrival, arrival);
     return apply(r, tuple, true, arrival, error);
 }
 
-static bool load_batch(ks_replica *r, GError **error)
+static bool load_batch(ks_indexer *r, GError **error)
 {
     ks_read_progress read = {0};
     if (!r->source->type->read_tuples(r->source, load_tuple, r, &read, error))
@@ -189,7 +189,7 @@ static bool load_batch(ks_replica *r, GError **error)
 }
 
 /* Asks the source about the first suspects, and believes it. */
-static bool verify_suspects(ks_replica *r, guint limit, GError **error)
+static bool verify_suspects(ks_indexer *r, guint limit, GError **error)
 {
     g_autoptr(GPtrArray) tuples = g_ptr_array_new();
     for (GList *link = r->suspects.head; link && tuples->len < limit; link = link->next)
@@ -209,9 +209,9 @@ static bool verify_suspects(ks_replica *r, guint limit, GError **error)
     return true;
 }
 
-static bool apply_change(const ks_change *change, void *replica, GError **error)
+static bool apply_change(const ks_change *change, void *indexer, GError **error)
 {
-    ks_replica *r = replica;
+    ks_indexer *r = indexer;
     /*
      * A change that changes nothing is a sign that the log has it out of order. Directly after a
      * load that sign can be missing, because the load may have seen some of the changes.
@@ -229,7 +229,7 @@ static bool apply_change(const ks_change *change, void *replica, GError **error)
     return apply(r, change->tuple, change->present, now, error);
 }
 
-static bool catch_up(ks_replica *r, GError **error)
+static bool catch_up(ks_indexer *r, GError **error)
 {
     if (!r->source->type->read_changes(r->source, apply_change, r, error) ||
         (r->suspects.length && !verify_suspects(r, r->urgent_suspects + SUSPECTS_PER_STEP, error)))
@@ -241,22 +241,22 @@ static bool catch_up(ks_replica *r, GError **error)
     return true;
 }
 
-static bool advance(ks_replica *r, GError **error)
+static bool advance(ks_indexer *r, GError **error)
 {
     if (r->phase <= STARTING)
         return start(r, error);
     if (r->phase == LOADING)
         return load_batch(r, error);
-    if (!ks_replica_is_static(r))
+    if (!ks_indexer_is_static(r))
         return catch_up(r, error);
     r->phase = FOLLOWING;
     return true;
 }
 
 /* Acts on a step's failure, and returns whether the step counts as a success all the same. */
-static bool recover(ks_replica *r, const GError *failure)
+static bool recover(ks_indexer *r, const GError *failure)
 {
-    if (ks_replica_is_static(r) || r->phase <= STARTING ||
+    if (ks_indexer_is_static(r) || r->phase <= STARTING ||
         failure->code == KS_PERMISSION_ERROR_UNAVAILABLE)
         return false;
     if (failure->code == KS_PERMISSION_ERROR_NO_INDEX) {
@@ -271,42 +271,42 @@ static bool recover(ks_replica *r, const GError *failure)
     return was_following;
 }
 
-bool ks_replica_step(ks_replica *replica, ks_replica_state *state, GError **error)
+bool ks_indexer_step(ks_indexer *indexer, ks_indexer_state *state, GError **error)
 {
-    *state = (ks_replica_state){0};
+    *state = (ks_indexer_state){0};
     int64_t began = g_get_monotonic_time();
     g_autoptr(GError) failure = NULL;
-    if (!advance(replica, &failure) && !recover(replica, failure)) {
+    if (!advance(indexer, &failure) && !recover(indexer, failure)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
 
-    phase now = replica->phase;
-    const char *reason = now == FOLLOWING ? replica->source->distrust : no_index_reasons[now];
+    phase now = indexer->phase;
+    const char *reason = now == FOLLOWING ? indexer->source->distrust : no_index_reasons[now];
     bool is_loading = now >= STARTING && now < FOLLOWING;
-    *state = (ks_replica_state){
-        .store = replica->model.store,
-        .graph = reason ? NULL : ks_builder_publish(replica->builder),
-        .as_of = ks_replica_is_static(replica) ? INT64_MAX : began,
+    *state = (ks_indexer_state){
+        .store = indexer->model.store,
+        .graph = reason ? NULL : ks_builder_publish(indexer->builder),
+        .as_of = ks_indexer_is_static(indexer) ? INT64_MAX : began,
         .no_index_reason = reason,
-        .model_only = replica->model_only ? ks_graph_ref(replica->model_only) : NULL,
-        .has_more_work = is_loading || replica->suspects.length,
-        .repairs = replica->repairs,
+        .model_only = indexer->model_only ? ks_graph_ref(indexer->model_only) : NULL,
+        .has_more_work = is_loading || indexer->suspects.length,
+        .repairs = indexer->repairs,
         .is_loading = is_loading,
-        .load_began = replica->load.progress.began,
-        .load_ends = replica->load.ends,
-        .last_arrival_at_load = replica->load.last_arrival,
-        .advice = replica->load.advice,
+        .load_began = indexer->load.progress.began,
+        .load_ends = indexer->load.ends,
+        .last_arrival_at_load = indexer->load.last_arrival,
+        .advice = indexer->load.advice,
         /* OpenFGA's memory store pages by offset, so a delete makes Read skip another tuple. */
         .may_have_skipped_tuples =
-            replica->load.saw_delete && !replica->source->type->reads_snapshot,
+            indexer->load.saw_delete && !indexer->source->type->reads_snapshot,
     };
     return true;
 }
 
-void ks_replica_add_suspects(ks_replica *replica, GPtrArray *tuples)
+void ks_indexer_add_suspects(ks_indexer *indexer, GPtrArray *tuples)
 {
-    for (guint i = 0; replica->phase == FOLLOWING && i < tuples->len; i++)
-        g_queue_push_tail(&replica->suspects, g_steal_pointer(&tuples->pdata[i]));
+    for (guint i = 0; indexer->phase == FOLLOWING && i < tuples->len; i++)
+        g_queue_push_tail(&indexer->suspects, g_steal_pointer(&tuples->pdata[i]));
     g_ptr_array_unref(tuples);
 }

@@ -1,12 +1,12 @@
 /*
- * A replica is an index of one tuple source. Its owner moves it forward a step at a time: first it
- * loads the tuples, and then it follows their changes. It belongs to one thread at a time.
+ * An indexer builds the index of one tuple source. Its owner moves it forward a step at a time:
+ * first it loads the tuples, and then it follows their changes. It belongs to one thread at a time.
  */
 #pragma once
 
 #include "api/permission/sources/source.h"
 
-/* What a replica has to offer after a step. Times are monotonic microseconds. */
+/* What an indexer has to offer after a step. Times are monotonic microseconds. */
 typedef struct {
     ks_ulid store;
     ks_graph *graph;             /* It is NULL if there is no index that can be trusted. */
@@ -23,22 +23,22 @@ typedef struct {
     int64_t last_arrival_at_load;
     const char *advice;           /* This is as in ks_read_progress. */
     bool may_have_skipped_tuples; /* A reconcile should follow soon. */
-} ks_replica_state;
+} ks_indexer_state;
 
-void ks_replica_state_clear(ks_replica_state *state);
+void ks_indexer_state_clear(ks_indexer_state *state);
 
-typedef struct ks_replica ks_replica;
+typedef struct ks_indexer ks_indexer;
 
 /* Opens the source that the server's settings ask for. */
-ks_replica *ks_replica_new(ks_openfga_server *server, GError **error);
-void ks_replica_free(ks_replica *replica);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_replica, ks_replica_free)
+ks_indexer *ks_indexer_new(ks_openfga_server *server, GError **error);
+void ks_indexer_free(ks_indexer *indexer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_indexer, ks_indexer_free)
 
-/* Whether the source never changes, so that the replica is finished once it has loaded. */
-bool ks_replica_is_static(const ks_replica *replica);
+/* Whether the source never changes, so that the indexer is finished once it has loaded. */
+bool ks_indexer_is_static(const ks_indexer *indexer);
 
 /* Reads one batch of tuples, or catches up. On success `state` holds new references. */
-bool ks_replica_step(ks_replica *replica, ks_replica_state *state, GError **error);
+bool ks_indexer_step(ks_indexer *indexer, ks_indexer_state *state, GError **error);
 
 /* Takes an array of ks_tuple_text. The next steps ask the source whether it holds each of them. */
-void ks_replica_add_suspects(ks_replica *replica, GPtrArray *tuples);
+void ks_indexer_add_suspects(ks_indexer *indexer, GPtrArray *tuples);
