@@ -94,7 +94,9 @@ class Stage(ExitStack):
     def store(self, model: dict, tuples) -> Store:
         """Through the API a million tuples would take many minutes, so they go into its table."""
         server, database = self.openfga()
-        store = server.store(model)
+        # A store in real use has a change log, and only a write through the API makes one.
+        tuples = iter(tuples)
+        store = server.store(model, [" ".join(next(tuples))])
         columns = "store, object_type, object_id, relation, _user, user_type, ulid, inserted_at"
         first = database.query("SELECT count(*) FROM tuple")[0][0]
         with database.connection.cursor().copy(f"COPY tuple ({columns}) FROM STDIN") as copy:
