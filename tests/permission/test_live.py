@@ -70,6 +70,28 @@ def test_follows_the_newest_model_unless_pinned(driver, openfga):
     assert driver.visible("user:ann", "12") == ["1", "2"]
 
 
+def test_a_delete_in_another_spelling_revokes_what_it_removed(driver, stored, source):
+    """Older servers on MySQL ignore case and accents in a delete, and log it as it was asked."""
+    database = stored.database
+    store = stored.store(DOCUMENTS, [grant("a"), grant("b"), "user:josé viewer doc:c"])
+    driver.follow(store, **store.through(source))
+    assert driver.visible("user:ann", "ab") == ["a", "b"]
+    database.execute("DELETE FROM tuple WHERE store = ? AND object_id <> 'b'", [store.id])
+    change = {"store": store.id, "object_type": "doc", "relation": "viewer", "operation": 1}
+    change |= {"inserted_at": "2025-01-01"}
+    asked = [("user:Ann", "A"), ("user:ANN", "b"), ("user:jose", "c")]
+    database.insert(
+        "changelog",
+        (
+            change | {"_user": user, "object_id": id, "ulid": ulid_at(time.time())}
+            for user, id in asked
+        ),
+    )
+    time.sleep(0.01)  # The API leaves out the changes of the current millisecond.
+    assert driver.visible("user:ann", "ab") == ["b"]
+    assert driver.visible("user:josé", "c") == []
+
+
 def test_recent_tuples_have_an_arrival_time(driver, openfga):
     store = openfga.store(DOCUMENTS, [grant(1)])
     driver.follow(store)

@@ -3,6 +3,7 @@
 #include "api/permission/index/builder.h"
 #include "api/permission/index/graph_internal.h"
 #include "api/permission/sources/registry.h"
+#include "api/permission/sync/spellings.h"
 #include "util/progress.h"
 
 /* Requests wait for a step, so each one verifies only a few of a reconcile's suspects. */
@@ -43,6 +44,7 @@ struct ks_indexer {
     ks_builder *builder;
     GQueue suspects;       /* These are ks_tuple_text. */
     guint urgent_suspects; /* No graph is published until this many of them are verified. */
+    ks_spellings *unmatched_deletes;
 };
 
 void ks_indexer_state_clear(ks_indexer_state *state)
@@ -58,6 +60,7 @@ static void drop_index(ks_indexer *r, phase next)
     g_clear_pointer(&r->builder, ks_builder_free);
     g_queue_clear_full(&r->suspects, g_free);
     r->urgent_suspects = 0;
+    g_hash_table_remove_all(r->unmatched_deletes);
     r->phase = next;
     r->phase_began = g_get_monotonic_time();
 }
@@ -68,7 +71,9 @@ ks_indexer *ks_indexer_new(ks_openfga_server *server, GError **error)
     if (!source)
         return NULL;
     ks_indexer *indexer = g_new(ks_indexer, 1);
-    *indexer = (ks_indexer){.config = server->endpoint.config, .source = source};
+    *indexer = (ks_indexer){.config = server->endpoint.config,
+                            .source = source,
+                            .unmatched_deletes = ks_spellings_new()};
     drop_index(indexer, STARTING);
     return indexer;
 }
@@ -76,6 +81,7 @@ ks_indexer *ks_indexer_new(ks_openfga_server *server, GError **error)
 void ks_indexer_free(ks_indexer *indexer)
 {
     drop_index(indexer, STARTING);
+    g_hash_table_unref(indexer->unmatched_deletes);
     ks_graph_unref(indexer->model_only);
     ks_store_model_clear(&indexer->model);
     ks_tuple_source_close(indexer->source);
@@ -221,6 +227,8 @@ static bool apply_change(const ks_change *change, void *indexer, GError **error)
         g_queue_push_head(&r->suspects, ks_tuple_text_copy(change->tuple));
         r->urgent_suspects++;
     }
+    if (!change->present && !holds(r, change->tuple))
+        ks_spellings_add(r->unmatched_deletes, change->tuple);
     int64_t now = g_get_monotonic_time();
     if (r->phase == LOADED && !change->present)
         r->load.saw_delete = true;
@@ -231,8 +239,11 @@ static bool apply_change(const ks_change *change, void *indexer, GError **error)
 
 static bool catch_up(ks_indexer *r, GError **error)
 {
-    if (!r->source->type->read_changes(r->source, apply_change, r, error) ||
-        (r->suspects.length && !verify_suspects(r, r->urgent_suspects + SUSPECTS_PER_STEP, error)))
+    if (!r->source->type->read_changes(r->source, apply_change, r, error))
+        return false;
+    r->urgent_suspects +=
+        ks_spellings_take_matches(r->unmatched_deletes, ks_builder_draft(r->builder), &r->suspects);
+    if (r->suspects.length && !verify_suspects(r, r->urgent_suspects + SUSPECTS_PER_STEP, error))
         return false;
     r->urgent_suspects = 0;
     ks_builder_expire(r->builder, g_get_monotonic_time() - r->config->arrival_memory);
