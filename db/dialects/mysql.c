@@ -1,7 +1,7 @@
 /* The dialect of MySQL and MariaDB. db/sql/dialect.h explains each field. */
 #include <string.h>
 
-#include "db/drivers/mysql.h"
+#include "db/drivers/mysql/mysql.h"
 
 #define THE_TABLE "table_schema = COALESCE(:schema, DATABASE()) AND table_name = :name"
 

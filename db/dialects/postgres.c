@@ -1,7 +1,7 @@
 /* The dialect of Postgres. db/sql/dialect.h explains each field. */
 #include <string.h>
 
-#include "db/drivers/postgres.h"
+#include "db/drivers/postgres/postgres.h"
 
 #define THE_TABLE "to_regclass(concat_ws('.', quote_ident(:schema), quote_ident(:name)))"
 

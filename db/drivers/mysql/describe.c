@@ -1,0 +1,98 @@
+#include "db/drivers/mysql/describe.h"
+
+#include <string.h>
+
+enum { BINARY_CHARSET = 63 };
+
+ks_type ks_mysql_type(const MYSQL_FIELD *field)
+{
+    switch (field->type) {
+    case MYSQL_TYPE_TINY:
+    case MYSQL_TYPE_SHORT:
+    case MYSQL_TYPE_INT24:
+    case MYSQL_TYPE_LONG:
+    case MYSQL_TYPE_LONGLONG:
+    case MYSQL_TYPE_YEAR:
+    case MYSQL_TYPE_BIT:
+        return KS_INT;
+    case MYSQL_TYPE_DECIMAL:
+    case MYSQL_TYPE_NEWDECIMAL:
+        return KS_DECIMAL;
+    case MYSQL_TYPE_FLOAT:
+        return KS_FLOAT;
+    case MYSQL_TYPE_DOUBLE:
+        return KS_DOUBLE;
+    case MYSQL_TYPE_DATE:
+        return KS_DATE;
+    case MYSQL_TYPE_TIME:
+        return KS_TIME;
+    case MYSQL_TYPE_DATETIME:
+        return KS_TIMESTAMP;
+    case MYSQL_TYPE_TIMESTAMP:
+        return KS_TIMESTAMPTZ;
+    case MYSQL_TYPE_JSON:
+        return KS_JSON;
+    default:
+        return field->charsetnr == BINARY_CHARSET ? KS_BYTES : KS_TEXT;
+    }
+}
+
+static bool has_attribute(const MYSQL_FIELD *field, enum mariadb_field_attr_t name,
+                          const char *value)
+{
+    MARIADB_CONST_STRING found;
+    return mariadb_field_attr(&found, field, name) == 0 && found.length == strlen(value) &&
+           memcmp(found.str, value, found.length) == 0;
+}
+
+static char *escape(MYSQL *mysql, const char *name)
+{
+    char *text = g_malloc(2 * strlen(name) + 1);
+    mysql_real_escape_string(mysql, text, name, strlen(name));
+    return text;
+}
+
+/* Only the catalog has an enum's labels, as in enum('a','it''s'). Returns NULL if that fails. */
+static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
+{
+    g_autofree char *schema = escape(mysql, field->db), *table = escape(mysql, field->org_table),
+                    *name = escape(mysql, field->org_name);
+    g_autofree char *query =
+        g_strdup_printf("SELECT column_type FROM information_schema.columns"
+                        " WHERE table_schema = '%s' AND table_name = '%s' AND column_name = '%s'",
+                        schema, table, name);
+    g_autofree char *type = ks_mysql_query_value(mysql, query);
+    g_auto(GStrv) parts = g_regex_split_simple("'((?:[^']|'')*)'", type ? type : "", 0, 0);
+
+    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
+    for (guint i = 1; i < g_strv_length(parts); i += 2) {
+        g_autoptr(GString) label = g_string_new(parts[i]);
+        g_string_replace(label, "''", "'", 0);
+        g_string_replace(label, "\\\\", "\\", 0);
+        g_strv_builder_add(labels, label->str);
+    }
+    return type ? g_strv_builder_end(labels) : NULL;
+}
+
+ks_column ks_mysql_describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
+{
+    ks_column column = {
+        .name = g_strdup(field->name),
+        .type = ks_mysql_type(field),
+        .not_null = field->flags & NOT_NULL_FLAG,
+        .is_set = field->flags & SET_FLAG,
+        .scale = field->decimals,
+        .max_length = field->length / (field->charsetnr == BINARY_CHARSET ? 1 : 4),
+    };
+    if (field->flags & ENUM_FLAG) {
+        column.labels = read_labels(mysql, field);
+        column.is_set = !column.labels;
+    }
+    if ((field->type == MYSQL_TYPE_TINY || field->type == MYSQL_TYPE_BIT) && field->length == 1)
+        column.type = KS_BOOL;
+    else if (has_attribute(field, MARIADB_FIELD_ATTR_FORMAT_NAME, "json"))
+        column.type = KS_JSON;
+    else if (has_attribute(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid"))
+        column.type = KS_UUID;
+    return column;
+}

@@ -1,0 +1,277 @@
+#include "db/drivers/mysql/mysql.h"
+
+#include <errmsg.h>
+#include <mysqld_error.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "db/drivers/mysql/describe.h"
+
+enum {
+    NO_SUCH_INDEX = 1176,       /* Its name differs between versions of the headers. */
+    MYSQL_QUERY_TIMEOUT = 3024, /* MariaDB's headers lack this number of MySQL's. */
+};
+
+/* Receives one column of the current row. Longer text is fetched separately. */
+typedef struct {
+    union {
+        int64_t integer;
+        double real;
+        float single;
+        MYSQL_TIME time;
+        char text[512];
+    };
+    unsigned long length;
+    my_bool is_null;
+    ks_type type;
+} cell_buffer;
+
+static MYSQL_STMT *handle_of(ks_statement *statement)
+{
+    return (MYSQL_STMT *)statement;
+}
+
+static ks_db_error classify(unsigned number)
+{
+    switch (number) {
+    case NO_SUCH_INDEX:
+    case ER_BAD_FIELD_ERROR:
+    case ER_NO_SUCH_TABLE:
+    case ER_NEED_REPREPARE:
+    case ER_TABLE_DEF_CHANGED:
+    case CR_NEW_STMT_METADATA:
+        return KS_DB_ERROR_SCHEMA;
+    case ER_LOCK_WAIT_TIMEOUT:
+    case ER_LOCK_DEADLOCK:
+        return KS_DB_ERROR_LOCKED;
+    case ER_STATEMENT_TIMEOUT:
+    case MYSQL_QUERY_TIMEOUT:
+        return KS_DB_ERROR_TIMEOUT;
+    case ER_WRONG_VALUE:
+    case ER_TRUNCATED_WRONG_VALUE:
+    case ER_CANT_AGGREGATE_2COLLATIONS: /* The column's character set cannot hold the text. */
+        return KS_DB_ERROR_VALUE;
+    case ER_SERVER_SHUTDOWN:
+    case ER_QUERY_INTERRUPTED:
+    case ER_CONNECTION_KILLED:
+        return KS_DB_ERROR_DOWN;
+    default:
+        return number >= CR_MIN_ERROR && number <= CR_MAX_ERROR ? KS_DB_ERROR_DOWN
+                                                                : KS_DB_ERROR_QUERY;
+    }
+}
+
+static bool fail(MYSQL_STMT *handle, GError **error)
+{
+    /* An error that arrives in place of a row is noted only on the connection. */
+    unsigned statement_errno = mysql_stmt_errno(handle);
+    g_set_error(error, KS_DB_ERROR,
+                classify(statement_errno ? statement_errno : mysql_errno(handle->mysql)),
+                "mysql: %s",
+                statement_errno ? mysql_stmt_error(handle) : mysql_error(handle->mysql));
+    return false;
+}
+
+static ks_statement *mysql_prepare(ks_connection *connection, const char *text, GError **error)
+{
+    MYSQL_STMT *handle = mysql_stmt_init(connection->mysql);
+    if (mysql_stmt_prepare(handle, text, strlen(text)) == 0)
+        return (ks_statement *)handle;
+    fail(handle, error);
+    mysql_stmt_close(handle);
+    return NULL;
+}
+
+static void mysql_release(G_GNUC_UNUSED ks_connection *connection, ks_statement *statement,
+                          G_GNUC_UNUSED bool is_last)
+{
+    mysql_stmt_close(handle_of(statement));
+}
+
+typedef union {
+    uint64_t integer;
+    double real;
+} bound_number;
+
+static MYSQL_BIND bind_value(const ks_value *value, bound_number *storage)
+{
+    MYSQL_BIND bind = {.buffer = (void *)value->text, .buffer_length = value->length};
+    switch (value->type) {
+    case KS_NULL:
+        return (MYSQL_BIND){.buffer_type = MYSQL_TYPE_NULL};
+    case KS_INT:
+    case KS_BOOL:
+        storage->integer = strtoull(value->text, NULL, 10);
+        return (MYSQL_BIND){.buffer_type = MYSQL_TYPE_LONGLONG,
+                            .buffer = storage,
+                            .is_unsigned = value->text[0] != '-' && storage->integer > INT64_MAX};
+    case KS_FLOAT: /* The server widens a float to a double before it compares. */
+    case KS_DOUBLE:
+        storage->real =
+            value->type == KS_FLOAT ? strtof(value->text, NULL) : strtod(value->text, NULL);
+        return (MYSQL_BIND){.buffer_type = MYSQL_TYPE_DOUBLE, .buffer = storage};
+    case KS_DECIMAL:
+        bind.buffer_type = MYSQL_TYPE_NEWDECIMAL;
+        return bind;
+    case KS_BYTES:
+        bind.buffer_type = MYSQL_TYPE_BLOB;
+        return bind;
+    default:
+        bind.buffer_type = MYSQL_TYPE_STRING;
+        return bind;
+    }
+}
+
+static MYSQL_BIND bind_buffer(const MYSQL_FIELD *field, cell_buffer *buffer)
+{
+    static const enum enum_field_types wanted[KS_TYPE_COUNT] = {
+        [KS_INT] = MYSQL_TYPE_LONGLONG,
+        [KS_FLOAT] = MYSQL_TYPE_FLOAT,
+        [KS_DOUBLE] = MYSQL_TYPE_DOUBLE,
+        [KS_DATE] = MYSQL_TYPE_DATE,
+        [KS_TIME] = MYSQL_TYPE_TIME,
+        [KS_TIMESTAMP] = MYSQL_TYPE_DATETIME,
+        [KS_TIMESTAMPTZ] = MYSQL_TYPE_DATETIME,
+    };
+    buffer->type = ks_mysql_type(field);
+    bool as_text = !wanted[buffer->type] || field->type == MYSQL_TYPE_BIT;
+    return (MYSQL_BIND){
+        .buffer_type = as_text ? MYSQL_TYPE_BLOB : wanted[buffer->type],
+        .buffer = buffer->text,
+        .buffer_length = sizeof buffer->text,
+        .length = &buffer->length,
+        .is_null = &buffer->is_null,
+        .is_unsigned = (field->flags & UNSIGNED_FLAG) != 0,
+    };
+}
+
+static size_t format_scalar(char text[KS_SCALAR_SIZE], const MYSQL_BIND *bind,
+                            const cell_buffer *buffer)
+{
+    if (buffer->type == KS_FLOAT || buffer->type == KS_DOUBLE)
+        return ks_format_real(text, buffer->type == KS_FLOAT ? buffer->single : buffer->real,
+                              buffer->type);
+    if (buffer->type == KS_INT && bind->buffer_type == MYSQL_TYPE_BLOB) {
+        uint64_t bits = 0;
+        for (size_t i = 0; i < buffer->length; i++)
+            bits = bits << 8 | (guchar)buffer->text[i];
+        return ks_format_uint(text, bits);
+    }
+    if (buffer->type == KS_INT)
+        return bind->is_unsigned ? ks_format_uint(text, buffer->integer)
+                                 : ks_format_int(text, buffer->integer);
+
+    const MYSQL_TIME *time = &buffer->time;
+    ks_time_fields fields = {time->year,   time->month,  time->day,         time->hour,
+                             time->minute, time->second, time->second_part, 6};
+    char unsigned_text[KS_SCALAR_SIZE];
+    if (!time->neg)
+        return ks_format_time(text, &fields, buffer->type);
+    ks_format_time(unsigned_text, &fields, buffer->type);
+    return g_snprintf(text, KS_SCALAR_SIZE, "-%s", unsigned_text);
+}
+
+static bool read_cell(MYSQL_STMT *handle, const MYSQL_BIND *bind, unsigned column, ks_rows *rows,
+                      ks_value *cell, GError **error)
+{
+    const cell_buffer *buffer = bind->buffer;
+    if (buffer->is_null) {
+        *cell = KS_NULL_VALUE;
+    } else if (bind->buffer_type != MYSQL_TYPE_BLOB || buffer->type == KS_INT) {
+        char text[KS_SCALAR_SIZE];
+        ks_rows_set(rows, cell, buffer->type, text, format_scalar(text, bind, buffer));
+    } else if (buffer->length <= sizeof buffer->text) {
+        ks_rows_set(rows, cell, buffer->type, buffer->text, buffer->length);
+    } else {
+        size_t length = buffer->length;
+        if (!ks_rows_have_room(rows, length, error))
+            return false;
+        g_autofree char *text = g_malloc(length);
+        MYSQL_BIND full_value = {
+            .buffer_type = MYSQL_TYPE_BLOB, .buffer = text, .buffer_length = length};
+        if (mysql_stmt_fetch_column(handle, &full_value, column, 0) != 0)
+            return fail(handle, error);
+        ks_rows_set(rows, cell, buffer->type, text, length);
+    }
+    return true;
+}
+
+static bool read_rows(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows, GError **error)
+{
+    const MYSQL_FIELD *fields = mariadb_stmt_fetch_fields(handle);
+    g_autofree MYSQL_BIND *binds = g_new(MYSQL_BIND, rows->width);
+    g_byte_array_set_size(connection->buffers, rows->width * sizeof(cell_buffer));
+    cell_buffer *buffers = (cell_buffer *)connection->buffers->data;
+    for (size_t i = 0; i < rows->width; i++)
+        binds[i] = bind_buffer(&fields[i], &buffers[i]);
+    if (mysql_stmt_bind_result(handle, binds))
+        return fail(handle, error);
+
+    for (int status; (status = mysql_stmt_fetch(handle)) != MYSQL_NO_DATA;) {
+        if (status != 0 && status != MYSQL_DATA_TRUNCATED)
+            return fail(handle, error);
+        ks_value *cells = ks_rows_add(rows);
+        for (size_t i = 0; i < rows->width; i++)
+            if (!read_cell(handle, &binds[i], i, rows, &cells[i], error))
+                return false;
+    }
+    return true;
+}
+
+static bool execute_and_read(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows,
+                             GError **error)
+{
+    if (mysql_stmt_execute(handle) != 0)
+        return fail(handle, error);
+    rows->width = mysql_stmt_field_count(handle);
+    return !rows->width || read_rows(connection, handle, rows, error);
+}
+
+/* MySQL keeps JSON values in its sort buffer, and fails if one is too large for it. */
+static bool rerun_with_larger_sort_buffer(ks_connection *connection, MYSQL_STMT *handle,
+                                          ks_rows *rows, GError **error)
+{
+    if (mysql_errno(connection->mysql) != ER_OUT_OF_SORTMEMORY || rows->count ||
+        mysql_query(connection->mysql, "SET sort_buffer_size = 268435456") != 0)
+        return false;
+    g_clear_error(error);
+    bool done = execute_and_read(connection, handle, rows, error);
+    mysql_query(connection->mysql, "SET " KS_MYSQL_SORT_BUFFER);
+    return done;
+}
+
+static bool mysql_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                          ks_rows *rows, GArray *columns, GError **error)
+{
+    MYSQL_STMT *handle = handle_of(statement);
+    size_t count = sql->values->len;
+    if (mysql_stmt_param_count(handle) != count) {
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_QUERY, "mysql: write :name in place of ?");
+        return false;
+    }
+    g_autofree MYSQL_BIND *binds = g_new(MYSQL_BIND, count);
+    g_autofree bound_number *numbers = g_new(bound_number, count);
+    for (size_t i = 0; i < count; i++)
+        binds[i] = bind_value(&g_array_index(sql->values, ks_value, i), &numbers[i]);
+    if (count && mysql_stmt_bind_param(handle, binds))
+        return fail(handle, error);
+    if (!execute_and_read(connection, handle, rows, error) &&
+        !rerun_with_larger_sort_buffer(connection, handle, rows, error))
+        return false;
+    for (size_t i = 0; columns && i < rows->width; i++) {
+        ks_column column =
+            ks_mysql_describe_column(connection->mysql, &mariadb_stmt_fetch_fields(handle)[i]);
+        g_array_append_val(columns, column);
+    }
+    return true;
+}
+
+const ks_driver ks_mysql_driver = {
+    .connect = ks_mysql_connect,
+    .disconnect = ks_mysql_disconnect,
+    .prepare = mysql_prepare,
+    .release = mysql_release,
+    .execute = mysql_execute,
+    .interrupt = ks_mysql_interrupt,
+    .kill_abandoned = ks_mysql_kill_abandoned,
+};

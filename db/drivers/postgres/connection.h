@@ -1,0 +1,23 @@
+/* Opens, sets up, interrupts and closes a connection to Postgres, and sorts its errors. */
+#pragma once
+
+#include <libpq-fe.h>
+
+#include "db/drivers/driver.h"
+
+struct ks_connection {
+    PGconn *conn;
+    int socket;
+    PGcancel *cancel;
+    bool is_pooled; /* It goes through a pooler, where no state outlives a statement. */
+    uint64_t prepared_count;
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
+
+ks_connection *ks_postgres_connect(const ks_url *url, const ks_db_options *options, GError **error);
+void ks_postgres_disconnect(ks_connection *connection);
+void ks_postgres_interrupt(ks_connection *connection, unsigned attempt);
+
+/* Returns `result` if it is a success, and otherwise frees it and sets `error`. */
+PGresult *ks_postgres_check(const ks_connection *connection, PGresult *result, GError **error);
