@@ -5,6 +5,7 @@ SQL is written once for all of them: `?` for a parameter and backticks around a 
 
 import itertools
 import json
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,7 +22,12 @@ SERVERS = {
     "mariadb": servers.MariaDB,
     "mysql": servers.MySQL,
     "dm8": servers.Postgres,
+    # Only the tests that name these kinds run on them.
+    "newest-postgres": servers.NewestPostgres,
+    "newest-mysql": servers.NewestMySQL,
 }
+if os.environ.get("KEYSETD_TEST_NEWEST"):
+    SERVERS |= {"postgres": servers.NewestPostgres, "mysql": servers.NewestMySQL}
 
 # No DM8 server is to be had. Its dialect runs through unixODBC on Postgres, which is taught the
 # few words that only DM8 knows.
@@ -126,6 +132,7 @@ class Databases(ExitStack):
 
     def _on_server(self, kind: str, cleanup: ExitStack) -> Database:
         server = self.server(kind)
+        kind = kind.removeprefix("newest-")
         name = f"test_{next(self._numbers)}"
         admin = Database(kind, "", cleanup.enter_context(server.connect()))
         admin.execute(f"CREATE DATABASE {name}")

@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import pymysql
 
-from support.programs import free_port, missing, require, wait_for
+from support.programs import TOOLS, free_port, missing, require, wait_for
 
 USER = "keysetd"
 PASSWORD = "not-a-secret"
@@ -22,6 +22,11 @@ def scratch_folder() -> Path:
     memory = "/dev/shm"
     roomy = os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 4 << 30
     return Path(tempfile.mkdtemp(prefix="keysetd-", dir=memory if roomy else None))
+
+
+def _from_conda(environment: str, program: str) -> Path:
+    path = TOOLS.parent / environment / "bin" / program
+    return path.resolve() if path.exists() else missing(environment)
 
 
 class Server:
@@ -95,10 +100,13 @@ class Postgres(Server):
             prepare_threshold=None,
         )
 
-    def _prepare(self):
+    def _initdb(self) -> Path:
         packaged = Path("/usr/lib/postgresql").glob("*/bin/initdb")
         newest = max(packaged, key=lambda path: float(path.parts[-3]), default=None)
-        initdb = newest or require("initdb").resolve()
+        return newest or require("initdb").resolve()
+
+    def _prepare(self):
+        initdb = self._initdb()
         if os.geteuid() == 0:  # Postgres refuses to run as root.
             nobody = pwd.getpwnam("nobody")
             self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
@@ -128,6 +136,16 @@ class Postgres(Server):
             "--synchronous_commit=off",
             "--max_wal_size=256MB",
         ]
+
+
+class NewestPostgres(Postgres):
+    def _initdb(self):
+        initdb = _from_conda("newest-postgres", "initdb")
+        if os.geteuid() != 0 or all(folder.stat().st_mode & 1 for folder in initdb.parents):
+            return initdb
+        # The server runs as nobody, who cannot enter the checkout.
+        copy = shutil.copytree(initdb.parents[1], self.folder / "programs", symlinks=True)
+        return copy / "bin/initdb"
 
 
 class MySQLProtocol(Server):
@@ -179,10 +197,18 @@ class MariaDB(MySQLProtocol):
 class MySQL(MySQLProtocol):
     """MySQL 8 as it comes: caching_sha2_password and a self-signed certificate."""
 
-    def _prepare(self):
+    def _mysqld(self) -> Path:
         mysqld = shutil.which("mysqld")  # MariaDB installs one too.
         if not mysqld or b"MariaDB" in subprocess.check_output([mysqld, "--version"]):
             missing("MySQL 8")
-        mysqld = Path(mysqld).resolve()
+        return Path(mysqld).resolve()
+
+    def _prepare(self):
+        mysqld = self._mysqld()
         self._run(mysqld, *self._storage_options(), "--initialize-insecure")
         return [mysqld, *self._serving_options(), "--mysqlx=OFF"]
+
+
+class NewestMySQL(MySQL):
+    def _mysqld(self):
+        return _from_conda("newest-mysql", "mysqld")
