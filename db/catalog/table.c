@@ -11,9 +11,8 @@ static void bind_catalog_name(ks_params *params, const ks_dialect *dialect, cons
     ks_params_begin(params, parameter);
     if (!written)
         return;
-    g_autofree char *name = strchr("\"`", written[0]) ? g_strndup(written + 1, strlen(written) - 2)
-                            : dialect->folds_names_to_lower ? g_ascii_strdown(written, -1)
-                                                            : g_strdup(written);
+    bool is_folded = dialect->folds_names_to_lower && !strchr("\"`", written[0]);
+    g_autofree char *name = is_folded ? g_ascii_strdown(written, -1) : ks_unquote(written);
     ks_params_add_text(params, name);
 }
 

@@ -116,9 +116,10 @@ size_t ks_sql_list_length(size_t count)
     return (count + granularity - 1) / granularity * granularity;
 }
 
+/* Like the databases, this counts every character beyond ASCII as a letter. */
 static bool is_name_char(char c)
 {
-    return g_ascii_isalnum(c) || c == '_';
+    return g_ascii_isalnum(c) || c == '_' || (guchar)c >= 0x80;
 }
 
 /*
@@ -253,7 +254,9 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
         return KS_TOKEN_STRING;
     }
     if (at[0] == '`') {
-        *length = quoted_length(at, false);
+        *length = 0;
+        while (at[*length] == '`')
+            *length += quoted_length(at + *length, false);
         return KS_TOKEN_NAME;
     }
     if (at[0] == '$' && dialect->has_dollar_quotes && !is_name_char(before) &&
@@ -267,8 +270,8 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
         return KS_TOKEN_COMMENT;
     }
     /* A colon starts no placeholder in the cast `::`, or in a slice such as a[1:n]. */
-    if (at[0] == ':' && before != ':' && !is_name_char(before) &&
-        (g_ascii_isalpha(at[1]) || at[1] == '_')) {
+    if (at[0] == ':' && before != ':' && !is_name_char(before) && is_name_char(at[1]) &&
+        !g_ascii_isdigit(at[1])) {
         *length = 0;
         do
             *length += 1 + name_length(at + *length + 1);
@@ -279,19 +282,47 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
     return KS_TOKEN_PLAIN;
 }
 
+char *ks_quote(const char *name)
+{
+    GString *quoted = g_string_new(name);
+    g_string_replace(quoted, "`", "``", 0);
+    return g_string_free(g_string_append_c(g_string_prepend_c(quoted, '`'), '`'), FALSE);
+}
+
+char *ks_unquote(const char *name)
+{
+    if (name[0] != '"' && name[0] != '`')
+        return g_strdup(name);
+    GString *bare = g_string_new(NULL);
+    for (const char *at = name + 1; at[0] && at[1]; at += *at == name[0] ? 2 : 1)
+        g_string_append_c(bare, *at);
+    return g_string_free(bare, FALSE);
+}
+
+/* Rewrites a name in backticks with the dialect's quote, which is doubled inside the name. */
+static void add_quoted_name(ks_sql *sql, const char *name, size_t length)
+{
+    char quote = sql->dialect->quote;
+    g_string_append_c(sql->text, quote);
+    for (size_t i = 1; i + 1 < length; i += name[i] == '`' ? 2 : 1) {
+        if (name[i] == quote)
+            g_string_append_c(sql->text, quote);
+        g_string_append_c(sql->text, name[i]);
+    }
+    g_string_append_c(sql->text, quote);
+}
+
 void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params)
 {
     size_t length;
     for (const char *at = fragment; *at; at += length) {
-        size_t start = sql->text->len;
         switch (ks_sql_token(sql->dialect, fragment, at, &length)) {
         case KS_TOKEN_PLAIN:
         case KS_TOKEN_STRING:
             g_string_append_len(sql->text, at, (gssize)length);
             break;
         case KS_TOKEN_NAME:
-            g_string_append_len(sql->text, at, (gssize)length);
-            sql->text->str[start] = sql->text->str[start + length - 1] = sql->dialect->quote;
+            add_quoted_name(sql, at, length);
             break;
         case KS_TOKEN_COMMENT:
             g_string_append_c(sql->text, ' ');

@@ -61,6 +61,11 @@ void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count);
 /* `params` must hold every name in the fragment, and outlive the statement. */
 void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params);
 
+/* Writes any name for a fragment: in backticks, with its own doubled. Free the result. */
+char *ks_quote(const char *name);
+/* Reads one name that is bare, in backticks or in double quotes. Free the result. */
+char *ks_unquote(const char *name);
+
 /*
  * Returns how many placeholders a list of `count` values gets. Its last value is repeated to fill
  * them, so that a few prepared statements serve all lengths.

@@ -38,7 +38,7 @@ bool ks_is_column(const char *sql)
 
 bool ks_is_list(const char *sql)
 {
-    return ks_matches("^\\((?!\\s*SELECT\\b)(?:[^(),'\"[]++|'[^']*'|\"[^\"]*\"|\\[[^]]*]"
+    return ks_matches("^\\((?!\\s*SELECT\\b)(?:[^(),'\"`[]++|'[^']*'|\"[^\"]*\"|`[^`]*`|\\[[^]]*]"
                       "|(\\((?:[^()']++|'[^']*'|(?1))*\\)))*+,",
                       sql);
 }
@@ -48,12 +48,6 @@ bool ks_mentions(const char *sql, const char *name)
     g_autofree char *escaped = g_regex_escape_string(name, -1);
     g_autofree char *pattern = g_strdup_printf("(?<![\\w:])%s(?!\\w)", escaped);
     return ks_matches(pattern, sql);
-}
-
-char *ks_unquote(const char *name)
-{
-    bool is_quoted = name[0] == '"' || name[0] == '`';
-    return is_quoted ? g_strndup(name + 1, strlen(name) - 2) : g_strdup(name);
 }
 
 const char *ks_comma_advice(const char *sql)

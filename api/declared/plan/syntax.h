@@ -6,8 +6,8 @@
 
 #include "db/sql/sql.h"
 
-/* Matches one name, quoted or not. */
-#define KS_NAME "(?:[\\w$]+|\"[^\"]+\"|`[^`]+`)"
+/* Matches one name, quoted or not. A quote inside it is doubled. */
+#define KS_NAME "(?:[\\w$]+|(?:\"[^\"]*\")++|(?:`[^`]*`)++)"
 
 /* Matches a column, or a function call with balanced brackets. It holds two groups. */
 #define KS_OPERAND "(" KS_NAME "(?:\\." KS_NAME ")*(\\((?:[^()]++|(?-1))*\\))?(?:::\\w+)?)"
@@ -30,8 +30,6 @@ bool ks_is_list(const char *sql);
 
 /* Whether `name` appears in `sql` as a whole word, other than as a placeholder. */
 bool ks_mentions(const char *sql, const char *name);
-
-char *ks_unquote(const char *name);
 
 /*
  * Returns a hint to append to an error message if `sql` has unbalanced brackets, which suggests
