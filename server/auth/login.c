@@ -127,12 +127,19 @@ static void identify_by_header(const ks_login *login, struct MHD_Connection *con
     header_search search = {.name = login->config->header};
     MHD_get_connection_values(connection, MHD_HEADER_KIND, find_header, &search);
     json_t *json = NULL;
-    if (search.count == 1 && search.value[0] && is_from_proxy(login, connection))
-        json = json_pack("{ss%}", "sub", search.value, trimmed_length(search.value));
-    if (json)
-        *claims = ks_claims_new(json);
+    if (!is_from_proxy(login, connection))
+        request->login_fault = "The request must come through the login proxy: its address is not "
+                               "in auth.trusted_proxies.";
+    else if (search.count > 1)
+        request->login_fault = "The login proxy must name one user, but the header in auth.header "
+                               "was sent twice.";
+    else if (search.count == 0 || !search.value[0])
+        request->login_fault = "The login proxy must name a user, but the header in auth.header is "
+                               "missing or empty.";
+    else if (!(json = json_pack("{ss%}", "sub", search.value, trimmed_length(search.value))))
+        request->login_fault = "The login proxy must write the user's name in UTF-8.";
     else
-        request->login_fault = "The request must come through the login proxy, naming one user.";
+        *claims = ks_claims_new(json);
 }
 
 static bool identify_by_token(const ks_login *login, struct MHD_Connection *connection,

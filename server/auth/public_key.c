@@ -7,11 +7,10 @@
 #include <sodium.h>
 #include <string.h>
 
-enum { MIN_RSA_BITS = 2048, P256_BYTES = 32 };
+enum { MIN_RSA_BITS = 2048 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIGNUM, BN_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY_CTX, EVP_PKEY_CTX_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OSSL_PARAM, OSSL_PARAM_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OSSL_PARAM_BLD, OSSL_PARAM_BLD_free)
@@ -26,7 +25,7 @@ GBytes *ks_base64url_decode(const char *text, size_t length)
     return g_bytes_new_take(g_steal_pointer(&bytes), size);
 }
 
-static EVP_PKEY *read_pem(const char *pem)
+EVP_PKEY *ks_pem_read(const char *pem)
 {
     g_autoptr(BIO) input = BIO_new_mem_buf(pem, -1);
     /* Given no password, OpenSSL might ask for one on the terminal. */
@@ -35,13 +34,13 @@ static EVP_PKEY *read_pem(const char *pem)
 
 bool ks_pem_is_public_key(const char *pem)
 {
-    g_autoptr(EVP_PKEY) key = read_pem(pem);
+    g_autoptr(EVP_PKEY) key = ks_pem_read(pem);
     return key != NULL;
 }
 
 const char *ks_pem_algorithm(const char *pem)
 {
-    g_autoptr(EVP_PKEY) key = read_pem(pem);
+    g_autoptr(EVP_PKEY) key = ks_pem_read(pem);
     if (key && EVP_PKEY_is_a(key, "RSA"))
         return EVP_PKEY_get_bits(key) >= MIN_RSA_BITS ? "RS256" : NULL;
     char curve[64];
@@ -87,9 +86,9 @@ static EVP_PKEY *p256_key(const json_t *jwk)
 {
     g_autoptr(BIGNUM) x = member_number(jwk, "x"), y = member_number(jwk, "y");
     g_autoptr(OSSL_PARAM_BLD) builder = OSSL_PARAM_BLD_new();
-    uint8_t point[1 + 2 * P256_BYTES] = {POINT_CONVERSION_UNCOMPRESSED};
-    if (!x || !y || BN_bn2binpad(x, point + 1, P256_BYTES) < 0 ||
-        BN_bn2binpad(y, point + 1 + P256_BYTES, P256_BYTES) < 0)
+    uint8_t point[1 + 2 * KS_P256_BYTES] = {POINT_CONVERSION_UNCOMPRESSED};
+    if (!x || !y || BN_bn2binpad(x, point + 1, KS_P256_BYTES) < 0 ||
+        BN_bn2binpad(y, point + 1 + KS_P256_BYTES, KS_P256_BYTES) < 0)
         return NULL;
     OSSL_PARAM_BLD_push_utf8_string(builder, OSSL_PKEY_PARAM_GROUP_NAME, SN_X9_62_prime256v1, 0);
     OSSL_PARAM_BLD_push_octet_string(builder, OSSL_PKEY_PARAM_PUB_KEY, point, sizeof point);

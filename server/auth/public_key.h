@@ -1,12 +1,20 @@
 /*
- * Checks and converts public keys for RS256 and ES256, which libjwt takes as PEM text. The caller
+ * Checks and converts public keys for RS256 and ES256, which are kept as PEM text. The caller
  * frees a converted key and decoded bytes. Thread-safe.
  */
 #pragma once
 
 #include <glib.h>
 #include <jansson.h>
+#include <openssl/evp.h>
 #include <stdbool.h>
+
+enum { KS_P256_BYTES = 32 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
+
+/* Returns NULL unless the text is a public key. */
+EVP_PKEY *ks_pem_read(const char *pem);
 
 bool ks_pem_is_public_key(const char *pem);
 

@@ -1,12 +1,11 @@
 #include "server/auth/token.h"
 
-#include <jwt.h>
-#include <openssl/err.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "server/auth/jwks.h"
 #include "server/auth/public_key.h"
+#include "server/auth/signature.h"
 
 /* A full cache is emptied, which costs each caller one more verification. */
 enum { MAX_CACHE_BYTES = 4 << 20 };
@@ -22,8 +21,6 @@ struct ks_verifier {
     unsigned keys_version; /* This identifies the keys that verified those tokens. */
     size_t cache_bytes;
 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(jwt_t, jwt_free)
 
 static bool check_key(const ks_jwt_config *config, GError **error)
 {
@@ -72,40 +69,11 @@ bool ks_verifier_has_keys(const ks_verifier *verifier)
     return !verifier->jwks || ks_jwks_has_keys(verifier->jwks);
 }
 
-/*
- * The header is needed to choose the key, but libjwt shows it only once it has the key. The
- * signature's spelling is checked here too, because libjwt ignores junk in it.
- */
-static json_t *peek_at_header(const char *token)
+static json_t *decode_json(const char *part)
 {
-    const char *first = strchr(token, '.'), *second = first ? strchr(first + 1, '.') : NULL;
-    if (!second)
-        return NULL;
-    g_autoptr(GBytes) header = ks_base64url_decode(token, first - token);
-    g_autoptr(GBytes) signature = ks_base64url_decode(second + 1, strlen(second + 1));
-    return header && signature
-               ? json_loadb(g_bytes_get_data(header, NULL), g_bytes_get_size(header), 0, NULL)
-               : NULL;
-}
-
-static json_t *decode(const ks_jwt_config *config, const char *token, const char *key)
-{
-    g_autoptr(jwt_t) jwt = NULL;
-    int failure = jwt_decode(&jwt, token, (const unsigned char *)key, (int)strlen(key));
-    /* A database driver on this thread would mistake OpenSSL's queued errors for its own. */
-    ERR_clear_error();
-    if (failure || jwt_get_alg(jwt) != jwt_str_alg(config->algorithm))
-        return NULL;
-    g_autofree char *claims = jwt_get_grants_json(jwt, NULL);
-    return claims ? json_loads(claims, 0, NULL) : NULL;
-}
-
-static const char *describe_decoding_fault(const json_t *header)
-{
-    const char *type = json_string_value(json_object_get(header, "typ"));
-    return type && g_ascii_strcasecmp(type, "JWT") != 0
-               ? "The token's signature is wrong, or the server's libjwt takes no typ but JWT."
-               : "The token's signature is wrong, or its claims are malformed.";
+    g_autoptr(GBytes) bytes = ks_base64url_decode(part, strlen(part));
+    return bytes ? json_loadb(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 0, NULL)
+                 : NULL;
 }
 
 static bool is_text(const json_t *value, const char *expected)
@@ -116,7 +84,7 @@ static bool is_text(const json_t *value, const char *expected)
 static const char *find_issuer_or_audience_fault(const ks_jwt_config *config, const json_t *claims)
 {
     if (config->issuer && !is_text(json_object_get(claims, "iss"), config->issuer))
-        return "The token is from another issuer.";
+        return "The token is from another issuer: its iss is not the server's auth.jwt.issuer.";
 
     /* An identity provider uses the same key for other services' tokens, which must be refused. */
     const json_t *audience = json_object_get(claims, "aud");
@@ -127,7 +95,22 @@ static const char *find_issuer_or_audience_fault(const ks_jwt_config *config, co
     bool is_named = is_text(audience, config->audience);
     for (size_t i = 0; i < json_array_size(audience); i++)
         is_named |= is_text(json_array_get(audience, i), config->audience);
-    return is_named ? NULL : "The token is for another audience.";
+    return is_named
+               ? NULL
+               : "The token is for another audience: its aud lacks the server's auth.jwt.audience.";
+}
+
+static const char *find_header_fault(const ks_jwt_config *config, const json_t *header)
+{
+    if (!is_text(json_object_get(header, "alg"), config->algorithm))
+        return "The token's algorithm is not the server's auth.jwt.algorithm.";
+    if (json_object_get(header, "crit"))
+        return "The token's crit names an extension that the server does not know.";
+    /* A provider signs other things with the same key, such as notices of a logout. */
+    const char *type = json_string_value(json_object_get(header, "typ"));
+    return type && !g_regex_match_simple("^(application/)?(at\\+)?jwt$", type, G_REGEX_CASELESS, 0)
+               ? "The token is not for logging in: its typ must be JWT or at+jwt."
+               : NULL;
 }
 
 /* Returns the reason for refusing the token, or else sets `claims` and returns NULL. */
@@ -135,13 +118,16 @@ static const char *verify(ks_verifier *verifier, const char *token, int64_t dead
                           ks_claims **claims)
 {
     const ks_jwt_config *config = verifier->config;
-    json_auto_t *header = peek_at_header(token);
-    if (!header)
-        return "The token is not a signed JWT.";
-    if (!is_text(json_object_get(header, "alg"), config->algorithm))
-        return "The token's algorithm is not the one that the server takes.";
-    if (json_object_get(header, "crit"))
-        return "The token depends on an extension that the server does not know.";
+    g_auto(GStrv) parts = g_strsplit(token, ".", 4);
+    bool has_parts = g_strv_length(parts) == 3;
+    json_auto_t *header = has_parts ? decode_json(parts[0]) : NULL;
+    g_autoptr(GBytes) signature =
+        has_parts ? ks_base64url_decode(parts[2], strlen(parts[2])) : NULL;
+    if (!json_is_object(header) || !signature)
+        return "The token is not a signed JWT, which has three parts in base64url.";
+    const char *fault = find_header_fault(config, header);
+    if (fault)
+        return fault;
 
     bool is_certain = true;
     const char *id = json_string_value(json_object_get(header, "kid"));
@@ -151,9 +137,14 @@ static const char *verify(ks_verifier *verifier, const char *token, int64_t dead
     if (!key)
         return is_certain ? "The token's key is not one of the provider's." : NO_KEYS;
 
-    json_auto_t *payload = decode(config, token, key);
-    const char *fault = json_is_object(payload) ? find_issuer_or_audience_fault(config, payload)
-                                                : describe_decoding_fault(header);
+    g_autofree char *signed_text = g_strconcat(parts[0], ".", parts[1], NULL);
+    if (!ks_signature_is_valid(config->algorithm, key, signed_text, signature))
+        return "The token's signature is wrong: it was made with another key, or the token has changed.";
+
+    json_auto_t *payload = decode_json(parts[1]);
+    fault = json_is_object(payload)
+                ? find_issuer_or_audience_fault(config, payload)
+                : "The token's claims are not a JSON object that the server can read.";
     *claims = fault ? NULL : ks_claims_new(g_steal_pointer(&payload));
     return fault;
 }

@@ -1,9 +1,9 @@
 /* `keysetd demo` serves a provider's generated data on loopback, and needs no configuration. */
 #include <glib/gstdio.h>
-#include <jwt.h>
 #include <signal.h>
 #include <sodium.h>
 
+#include "server/auth/signature.h"
 #include "server/cli/commands.h"
 #include "server/http/http.h"
 
@@ -20,16 +20,8 @@ static const ks_provider_demo *find_demo(void)
 
 static char *sign_token(const ks_demo_user *user, const ks_jwt_config *config)
 {
-    jwt_t *jwt;
-    jwt_new(&jwt);
-    if (config->issuer)
-        jwt_add_grant(jwt, "iss", config->issuer);
-    jwt_add_grant(jwt, "sub", user->subject);
-    jwt_set_alg(jwt, JWT_ALG_HS256, (const unsigned char *)config->secret,
-                (int)strlen(config->secret));
-    char *token = jwt_encode_str(jwt);
-    jwt_free(jwt);
-    return token;
+    json_auto_t *claims = json_pack("{ss* ss}", "iss", config->issuer, "sub", user->subject);
+    return ks_sign_token(claims, config->secret);
 }
 
 static char *describe_users(const ks_provider_demo *demo, const ks_jwt_config *config)

@@ -36,6 +36,8 @@ def test_loopback_is_trusted_to_name_one_user(serve, notes):
         assert caller_from("127.9.9.9", server, *values) == expected, values
     answer = server.get("/notes", bearer(mint("ann")))
     assert answer.status == 401 and "WWW-Authenticate" not in answer.headers
+    assert "missing or empty" in answer.json["detail"]
+    assert "UTF-8" in server.get("/notes", {"X-User": "zo\xeb"}).json["detail"]
 
 
 def test_only_listed_addresses_are_trusted(serve, notes):
@@ -45,6 +47,7 @@ def test_only_listed_addresses_are_trusted(serve, notes):
         assert caller_from(source, server, b"ann") == "ann", source
     for source in ("127.0.0.1", "127.0.0.4", "127.0.1.63", "127.0.1.96", "127.3.0.1"):
         assert caller_from(source, server, b"ann") == 401, source
+    assert "auth.trusted_proxies" in server.get("/notes", {"X-User": "ann"}).json["detail"]
 
 
 @pytest.mark.parametrize("proxy", ["localhost", "127.0.0.0/33", "::1/129", "127.0.0.1/", "/8"])

@@ -74,10 +74,17 @@ def test_each_token_is_its_own_caller(verifier, caller):
     assert [caller(verifier.server, bearer(tokens[name])) for name in names * 2] == names * 2
 
 
-def test_a_typ_that_libjwt_refuses_is_named_as_the_cause(verifier):
-    assert verifier.accepts(verifier.token({"typ": "JWT", "kid": "any"}))
-    access_token = verifier.token({"typ": "at+jwt"})
-    assert verifier.accepts(access_token) or "no typ but JWT" in verifier.refusal(access_token)
+def test_only_tokens_for_logging_in_are_taken(verifier):
+    for typ in ("JWT", "jwt", "at+jwt", "application/at+JWT"):
+        assert verifier.accepts(verifier.token({"typ": typ, "kid": "any"})), typ
+        assert "signature" in verifier.refusal(verifier.token({"typ": typ}, signer="wrong"))
+    for typ in ("logout+jwt", "secevent+jwt", ""):
+        assert "typ must be JWT or at+jwt" in verifier.refusal(verifier.token({"typ": typ}))
+
+
+def test_bad_claims_are_not_blamed_on_the_signature(verifier):
+    refusal = verifier.refusal(verifier.sign({"alg": verifier.algorithm}, ["ann"]))
+    assert "claims are not a JSON object" in refusal
 
 
 def test_a_wrong_signature_is_refused(verifier):
