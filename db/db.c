@@ -33,7 +33,8 @@ ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
         return NULL;
 
     ks_db *db = g_new0(ks_db, 1);
-    db->target = (ks_db_target){parsed.dialect->driver, parsed, *options};
+    db->target =
+        (ks_db_target){.driver = parsed.dialect->driver, .url = parsed, .options = *options};
     db->slots = g_new(ks_pool_slot, options->pool_size);
     for (unsigned i = 0; i < options->pool_size; i++)
         ks_pool_slot_init(&db->slots[i], &db->target);
@@ -65,6 +66,11 @@ ks_pool_stats ks_db_stats(ks_db *db)
     ks_pool_stats stats = {.size = db->target.options.pool_size};
     ks_pool_queue_count(&db->pool, &stats.in_use, &stats.waiting);
     return stats;
+}
+
+void ks_db_forget_statements(ks_db *db)
+{
+    db->target.statement_epoch++;
 }
 
 void ks_session_pause(ks_session *session)
@@ -100,8 +106,8 @@ bool ks_session_begin_long_scan(ks_session *session, GError **error)
     return session->is_long_scan;
 }
 
-static ks_rows *run_statement(ks_session *session, const ks_sql *sql, GArray *columns,
-                              GError **error)
+static ks_rows *run_statement(ks_session *session, const ks_sql *sql,
+                              const ks_description *description, GError **error)
 {
     if (!session->slot) {
         int index = take_slot(session, &session->db->pool, error);
@@ -110,7 +116,7 @@ static ks_rows *run_statement(ks_session *session, const ks_sql *sql, GArray *co
         session->slot = &session->db->slots[index];
     }
     session->statements++;
-    return ks_pool_slot_query(session->slot, session, sql, columns, error);
+    return ks_pool_slot_query(session->slot, session, sql, description, error);
 }
 
 ks_rows *ks_session_query(ks_session *session, const ks_sql *sql, GError **error)
@@ -144,10 +150,21 @@ static void clear_column(void *column)
     g_strfreev(((ks_column *)column)->labels);
 }
 
-GArray *ks_session_describe(ks_session *session, const ks_sql *sql, GError **error)
+static GArray *describe(ks_session *session, const ks_sql *sql, bool of_values, GError **error)
 {
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(ks_column));
     g_array_set_clear_func(columns, clear_column);
-    g_autoptr(ks_rows) rows = run_statement(session, sql, columns, error);
+    g_autoptr(ks_rows) rows =
+        run_statement(session, sql, &(ks_description){columns, of_values}, error);
     return rows ? g_steal_pointer(&columns) : NULL;
+}
+
+GArray *ks_session_describe(ks_session *session, const ks_sql *sql, GError **error)
+{
+    return describe(session, sql, false, error);
+}
+
+GArray *ks_session_describe_values(ks_session *session, const ks_sql *sql, GError **error)
+{
+    return describe(session, sql, true, error);
 }

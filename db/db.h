@@ -63,6 +63,12 @@ typedef struct {
 
 ks_pool_stats ks_db_stats(ks_db *db);
 
+/*
+ * Makes every connection prepare its statements anew. A prepared statement can keep the types that
+ * its values had under an earlier schema.
+ */
+void ks_db_forget_statements(ks_db *db);
+
 /* Start one as (ks_session){.db = db, .deadline = deadline}. */
 typedef struct ks_session {
     ks_db *db;
@@ -98,11 +104,16 @@ typedef struct ks_column {
     bool not_null;      /* As the table declares it. An outer join may still give NULL. */
     bool is_other_type; /* It is KS_TEXT for want of a better type, and may reject other text. */
     bool is_array;
-    bool is_set;       /* A set, or an enum whose labels are unknown. It sorts by its number. */
-    GStrv labels;      /* An enum's labels in their order, or NULL. */
-    size_t max_length; /* In characters or bytes, if the driver reports it. Otherwise 0. */
-    unsigned scale;    /* A decimal's digits after the point, if the driver reports them. */
+    bool ignores_padding; /* `=` ignores trailing spaces, whatever the collation. */
+    bool holds_integers;  /* It is KS_BOOL by custom only, and may hold any integer. */
+    bool is_set;          /* A set, or an enum whose labels are unknown. It sorts by its number. */
+    GStrv labels;         /* An enum's labels in their order, or NULL. */
+    size_t max_length;    /* In characters or bytes, if the driver reports it. Otherwise 0. */
+    unsigned scale;       /* A decimal's digits after the point, if the driver reports them. */
 } ks_column;
 
 /* Returns a ks_column for each result column. The statement is run, so it should match no row. */
 GArray *ks_session_describe(ks_session *session, const ks_sql *sql, GError **error);
+
+/* Returns a ks_column for each bound value, in a dialect that `describes_values`. Runs nothing. */
+GArray *ks_session_describe_values(ks_session *session, const ks_sql *sql, GError **error);

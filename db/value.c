@@ -69,3 +69,12 @@ void ks_rows_set(ks_rows *rows, ks_value *cell, ks_type type, const char *text, 
     cell->type = type;
     rows->bytes += length;
 }
+
+/* This is FNV-1a. GLib's hashes have only 32 bits, and a collision would hide a schema change. */
+uint64_t ks_signature_add(uint64_t signature, const void *bytes, size_t length)
+{
+    signature ^= UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < length; i++)
+        signature = (signature ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return signature;
+}

@@ -64,6 +64,8 @@ typedef struct {
     size_t bytes;
     GArray *cells;
     GStringChunk *text;
+    /* This covers the statement, and all that the driver has seen of the schema under it. */
+    uint64_t signature;
 } ks_rows;
 
 typedef const ks_value *ks_row;
@@ -76,6 +78,9 @@ static inline ks_row ks_rows_at(const ks_rows *rows, size_t index)
 {
     return &g_array_index(rows->cells, ks_value, index * rows->width);
 }
+
+/* Mixes bytes into a signature. */
+uint64_t ks_signature_add(uint64_t signature, const void *bytes, size_t length);
 
 /* For drivers: add a row, then set each of its cells to a copy of the text. */
 ks_value *ks_rows_add(ks_rows *rows);

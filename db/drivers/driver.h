@@ -21,9 +21,16 @@ typedef struct ks_driver {
     /* `is_last` says that disconnect() follows, so the server need not be told. */
     void (*release)(ks_connection *connection, ks_statement *statement, bool is_last);
 
-    /* Fills `rows`, and appends a ks_column for each column to `columns` unless that is NULL. */
+    /*
+     * Fills `rows`, and appends a ks_column for each column to `columns` unless that is NULL. It
+     * adds to the rows' signature whatever shows a change of schema at no cost.
+     */
     bool (*execute)(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                     ks_rows *rows, GArray *columns, GError **error);
+
+    /* Appends a ks_column for each placeholder. Needed if the dialect `describes_values`. */
+    bool (*describe_values)(ks_connection *connection, const char *text, GArray *columns,
+                            GError **error);
 
     /*
      * Makes the running call fail soon. It is called from another thread and must not block. It is

@@ -4,6 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct ks_statement {
+    sqlite3_stmt *handle;
+    uint64_t compilation; /* Each compilation of any statement has its own number. */
+};
+
+static _Atomic uint64_t compilations;
 static pthread_mutex_t functions_lock = PTHREAD_MUTEX_INITIALIZER;
 static GSList *functions; /* of ks_sqlite_function */
 
@@ -84,15 +90,18 @@ static void sqlite_disconnect(ks_connection *connection)
 static ks_statement *sqlite_prepare(ks_connection *connection, const char *text, GError **error)
 {
     sqlite3_stmt *handle;
-    if (sqlite3_prepare_v2(database_of(connection), text, -1, &handle, NULL) != SQLITE_OK)
+    if (sqlite3_prepare_v2(database_of(connection), text, -1, &handle, NULL) != SQLITE_OK) {
         fail(database_of(connection), error);
-    return (ks_statement *)handle;
+        return NULL;
+    }
+    return g_memdup2(&(ks_statement){handle, ++compilations}, sizeof(ks_statement));
 }
 
 static void sqlite_release(G_GNUC_UNUSED ks_connection *connection, ks_statement *statement,
                            G_GNUC_UNUSED bool is_last)
 {
-    sqlite3_finalize((sqlite3_stmt *)statement);
+    sqlite3_finalize(statement->handle);
+    g_free(statement);
 }
 
 static int bind_value(sqlite3_stmt *handle, int position, const ks_value *value)
@@ -146,11 +155,11 @@ static ks_type declared_type(const char *declared)
         {"BOOL", KS_BOOL},           {"INT", KS_INT},
         {"JSON", KS_JSON},           {"DATETIME", KS_TIMESTAMP},
         {"TIMESTAMP", KS_TIMESTAMP}, {"DATE", KS_DATE},
-        {"CHAR", KS_TEXT},           {"CLOB", KS_TEXT},
-        {"TEXT", KS_TEXT},           {"BLOB", KS_BYTES},
-        {"REAL", KS_DOUBLE},         {"FLOA", KS_DOUBLE},
-        {"DOUB", KS_DOUBLE},         {"NUMERIC", KS_DOUBLE},
-        {"DECIMAL", KS_DOUBLE},
+        {"TIME", KS_TIME},           {"CHAR", KS_TEXT},
+        {"CLOB", KS_TEXT},           {"TEXT", KS_TEXT},
+        {"BLOB", KS_BYTES},          {"REAL", KS_DOUBLE},
+        {"FLOA", KS_DOUBLE},         {"DOUB", KS_DOUBLE},
+        {"NUMERIC", KS_DOUBLE},      {"DECIMAL", KS_DOUBLE},
     };
     for (size_t i = 0; declared && i < G_N_ELEMENTS(words); i++)
         if (strcasestr(declared, words[i].word))
@@ -202,7 +211,7 @@ static bool read_rows(sqlite3_stmt *handle, ks_rows *rows, GError **error)
 static bool sqlite_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                            ks_rows *rows, GArray *columns, GError **error)
 {
-    sqlite3_stmt *handle = (sqlite3_stmt *)statement;
+    sqlite3_stmt *handle = statement->handle;
     if ((guint)sqlite3_bind_parameter_count(handle) != sql->values->len) {
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_QUERY, "sqlite: write :name in place of ?");
         return false;
@@ -213,10 +222,15 @@ static bool sqlite_execute(ks_connection *connection, ks_statement *statement, c
 
     bool done = read_rows(handle, rows, error);
     sqlite3_reset(handle);
+    /* SQLite compiles a statement again when it finds that the schema has changed. */
+    if (sqlite3_stmt_status(handle, SQLITE_STMTSTATUS_REPREPARE, true))
+        statement->compilation = ++compilations;
+    rows->signature ^= statement->compilation;
     for (int i = 0; done && columns && i < (int)rows->width; i++) {
         ks_column column = {.name = g_strdup(sqlite3_column_name(handle, i)),
                             .type = declared_type(sqlite3_column_decltype(handle, i)),
                             .not_null = is_not_null(handle, i)};
+        column.holds_integers = column.type == KS_BOOL;
         g_array_append_val(columns, column);
     }
     return done;

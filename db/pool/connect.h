@@ -12,6 +12,7 @@ typedef struct {
     const ks_driver *driver;
     ks_url url;
     ks_db_options options;
+    atomic_uint statement_epoch; /* Statements that were prepared in an earlier one are dropped. */
 } ks_db_target;
 
 typedef struct ks_connect_attempt ks_connect_attempt;

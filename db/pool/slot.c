@@ -9,6 +9,7 @@ enum { MAX_NEW_CONNECTIONS = 3, RETRY_WITHIN = G_USEC_PER_SEC };
 typedef struct {
     GString *text;
     ks_statement *handle;
+    uint64_t signature;
     GList node;
 } prepared_statement;
 
@@ -67,6 +68,11 @@ void ks_pool_slot_clear(ks_pool_slot *slot)
 
 static prepared_statement *prepare(ks_pool_slot *slot, const GString *text, GError **error)
 {
+    unsigned epoch = slot->target->statement_epoch;
+    while (slot->statement_epoch != epoch && slot->recent.head)
+        release_statement(slot, slot->recent.head->data, false);
+    slot->statement_epoch = epoch;
+
     prepared_statement *statement = g_hash_table_lookup(slot->statements, text);
     if (statement) {
         g_queue_unlink(&slot->recent, &statement->node);
@@ -77,21 +83,31 @@ static prepared_statement *prepare(ks_pool_slot *slot, const GString *text, GErr
         if (!handle)
             return NULL;
         statement = g_new(prepared_statement, 1);
-        *statement = (prepared_statement){g_string_new(text->str), handle, {.data = statement}};
+        *statement = (prepared_statement){.text = g_string_new(text->str),
+                                          .handle = handle,
+                                          .signature = ks_signature_add(0, text->str, text->len),
+                                          .node = {.data = statement}};
         g_hash_table_insert(slot->statements, statement->text, statement);
     }
     g_queue_push_head_link(&slot->recent, &statement->node);
     return statement;
 }
 
-static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, GArray *columns, GError **error)
+static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, const ks_description *description,
+                        GError **error)
 {
     const ks_driver *driver = slot->target->driver;
+    GArray *columns = description ? description->columns : NULL;
+    if (description && description->of_values)
+        return driver->describe_values(slot->connection, sql->text->str, columns, error)
+                   ? ks_rows_new()
+                   : NULL;
     prepared_statement *statement = prepare(slot, sql->text, error);
     if (!statement)
         return NULL;
 
     g_autoptr(ks_rows) rows = ks_rows_new();
+    rows->signature = statement->signature;
     if (driver->execute(slot->connection, statement->handle, sql, rows, columns, error))
         return g_steal_pointer(&rows);
     /* The statement is prepared anew next time, in case a change of schema made it fail. */
@@ -160,14 +176,14 @@ static bool open_connection(ks_pool_slot *slot, int64_t deadline, GError **error
 }
 
 static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
-                          GArray *columns, GError **error)
+                          const ks_description *description, GError **error)
 {
     if (!slot->connection && !open_connection(slot, session->deadline, error))
         return NULL;
 
     g_autoptr(GError) failure = NULL;
     set_running(slot, session);
-    ks_rows *rows = execute(slot, sql, columns, &failure);
+    ks_rows *rows = execute(slot, sql, description, &failure);
     bool lost = failure && is_lost(slot, failure);
     bool interrupted = set_running(slot, NULL);
 
@@ -190,7 +206,7 @@ static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const k
  * standby.
  */
 ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
-                            GArray *columns, GError **error)
+                            const ks_description *description, GError **error)
 {
     int64_t began = g_get_monotonic_time();
     if (must_stop(session, began))
@@ -199,7 +215,7 @@ ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const
     for (unsigned new_connections = 0;;) {
         new_connections += !slot->connection && !slot->connecting;
         g_autoptr(GError) failure = NULL;
-        ks_rows *rows = try_query(slot, session, sql, columns, &failure);
+        ks_rows *rows = try_query(slot, session, sql, description, &failure);
         if (rows)
             return rows;
         int64_t now = g_get_monotonic_time();

@@ -15,6 +15,7 @@ struct ks_pool_slot {
     ks_connect_attempt *connecting; /* An attempt that no session has waited out yet. */
     GHashTable *statements;         /* The prepared statements, by their text. */
     GQueue recent;                  /* The same, with the most recently used first. */
+    unsigned statement_epoch;       /* The target's epoch in which they were prepared. */
 
     pthread_mutex_t lock;      /* Guards the fields below, which the watchdog reads. */
     const ks_session *session; /* The session whose statement is running, or NULL. */
@@ -24,9 +25,15 @@ struct ks_pool_slot {
 void ks_pool_slot_init(ks_pool_slot *slot, const ks_db_target *target);
 void ks_pool_slot_clear(ks_pool_slot *slot);
 
-/* Runs a statement. If `columns` is not NULL, a ks_column is appended for each result column. */
+/* Asks for a ks_column for each result column of a statement, or for each of its bound values. */
+typedef struct {
+    GArray *columns;
+    bool of_values;
+} ks_description;
+
+/* Runs a statement. `description` may be NULL. */
 ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
-                            GArray *columns, GError **error);
+                            const ks_description *description, GError **error);
 
 /* Interrupts the running statement if it is past its deadline or its request is cancelled. */
 void ks_pool_slot_watch(ks_pool_slot *slot, int64_t now);

@@ -80,6 +80,7 @@ ks_column ks_mysql_describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
         .name = g_strdup(field->name),
         .type = ks_mysql_type(field),
         .not_null = field->flags & NOT_NULL_FLAG,
+        .holds_integers = field->type == MYSQL_TYPE_TINY && field->length == 1,
         .is_set = field->flags & SET_FLAG,
         .scale = field->decimals,
         .max_length = field->length / (field->charsetnr == BINARY_CHARSET ? 1 : 4),

@@ -50,6 +50,8 @@ static ks_db_error classify(unsigned number)
     case ER_WRONG_VALUE:
     case ER_TRUNCATED_WRONG_VALUE:
     case ER_CANT_AGGREGATE_2COLLATIONS: /* The column's character set cannot hold the text. */
+    case ER_CANT_AGGREGATE_3COLLATIONS:
+    case ER_CANT_AGGREGATE_NCOLLATIONS:
         return KS_DB_ERROR_VALUE;
     case ER_SERVER_SHUTDOWN:
     case ER_QUERY_INTERRUPTED:
@@ -196,14 +198,24 @@ static bool read_cell(MYSQL_STMT *handle, const MYSQL_BIND *bind, unsigned colum
     return true;
 }
 
+/* The server describes a result's columns as they are now, even for a statement prepared earlier.
+ */
+static void sign_column(ks_rows *rows, const MYSQL_FIELD *field)
+{
+    uint32_t facts[] = {field->type << 8 | field->decimals, field->flags, field->length};
+    rows->signature = ks_signature_add(rows->signature, facts, sizeof facts);
+}
+
 static bool read_rows(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows, GError **error)
 {
     const MYSQL_FIELD *fields = mariadb_stmt_fetch_fields(handle);
     g_autofree MYSQL_BIND *binds = g_new(MYSQL_BIND, rows->width);
     g_byte_array_set_size(connection->buffers, rows->width * sizeof(cell_buffer));
     cell_buffer *buffers = (cell_buffer *)connection->buffers->data;
-    for (size_t i = 0; i < rows->width; i++)
+    for (size_t i = 0; i < rows->width; i++) {
         binds[i] = bind_buffer(&fields[i], &buffers[i]);
+        sign_column(rows, &fields[i]);
+    }
     if (mysql_stmt_bind_result(handle, binds))
         return fail(handle, error);
 

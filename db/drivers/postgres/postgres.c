@@ -139,5 +139,6 @@ const ks_driver ks_postgres_driver = {
     .prepare = postgres_prepare,
     .release = postgres_release,
     .execute = postgres_execute,
+    .describe_values = ks_postgres_describe_values,
     .interrupt = ks_postgres_interrupt,
 };
