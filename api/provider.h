@@ -20,6 +20,7 @@ typedef struct {
     const ks_config *config;
     const void *settings;        /* This is what the provider's own key was read into. */
     ks_permissions *permissions; /* This is NULL if the configuration has no `openfga`. */
+    bool is_for_check; /* refresh() leaves to check() the faults that check() can report. */
 } ks_provider_context;
 
 /* What `keysetd check` prints. It is an SQL script: findings are comments, and fixes are SQL. */

@@ -18,7 +18,12 @@ static bool finish_sort(ks_reader *reader, void *section, const char *location)
 
 static const ks_section sort_section = {
     .size = sizeof(ks_sort_config),
-    .settings = (const ks_setting[]){{KS_SETTING(ks_sort_config, terms, ks_read_texts)}, {0}},
+    .settings =
+        (const ks_setting[]){
+            {KS_SETTING(ks_sort_config, terms, ks_read_texts)},
+            {KS_SETTING(ks_sort_config, seeks, ks_read_flag), .fallback = "true"},
+            {0},
+        },
     .is_named = true,
     .shorthand = read_sort_terms,
     .finish = finish_sort,

@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     const char *location;
     ks_config_text **terms;
+    bool seeks; /* If this is false, `keysetd check` accepts the sort without an index. */
 } ks_sort_config;
 
 /* Exactly one of `where` and `contains` is set. */

@@ -107,12 +107,14 @@ static void inherit(const ks_open_provider *open, const ks_service *earlier)
             open->provider->inherit(open->state, earlier->providers[i].state);
 }
 
-static bool open_providers(ks_service *service, const ks_service *earlier, GError **error)
+static bool open_providers(ks_service *service, const ks_service *earlier, bool is_for_check,
+                           GError **error)
 {
     const ks_config *config = service->config;
     service->providers = g_new(ks_open_provider, ks_array_length(ks_providers));
     for (size_t i = 0; ks_providers[i]; i++) {
-        ks_provider_context context = {config, config->extension_settings[i], service->permissions};
+        ks_provider_context context = {config, config->extension_settings[i], service->permissions,
+                                       is_for_check};
         if (!context.settings)
             continue;
         ks_open_provider open = {ks_providers[i],
@@ -166,7 +168,8 @@ static bool open_permissions(ks_service *service, const ks_service *earlier, GEr
     return service->permissions != NULL;
 }
 
-ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, GError **error)
+static ks_service *open_service(const ks_config *config, const ks_service *earlier,
+                                bool is_for_check, GError **error)
 {
     g_autoptr(ks_service) service = g_new(ks_service, 1);
     *service = (ks_service){
@@ -177,7 +180,7 @@ ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, 
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     if (!open_database(service, earlier, error) || !open_permissions(service, earlier, error) ||
-        !open_providers(service, earlier, error))
+        !open_providers(service, earlier, is_for_check, error))
         return NULL;
 
     GError *failure = refresh_providers(service);
@@ -188,6 +191,16 @@ ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, 
     record_refresh(service, failure);
     service->refresher = ks_ticker_start(REFRESH_INTERVAL, refresh_on_tick, service);
     return g_steal_pointer(&service);
+}
+
+ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, GError **error)
+{
+    return open_service(config, earlier, false, error);
+}
+
+ks_service *ks_service_open_for_check(const ks_config *config, GError **error)
+{
+    return open_service(config, NULL, true, error);
 }
 
 void ks_service_close(ks_service *service)

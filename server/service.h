@@ -44,6 +44,8 @@ typedef struct {
  * share the pool, the tuple index and what the providers inherit. Either may be closed first.
  */
 ks_service *ks_service_open(const ks_config *config, const ks_service *earlier, GError **error);
+/* Also opens lists whose faults would stop `serve`, so that `keysetd check` can report them all. */
+ks_service *ks_service_open_for_check(const ks_config *config, GError **error);
 void ks_service_close(ks_service *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_service, ks_service_close)
 

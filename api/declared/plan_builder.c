@@ -1,6 +1,7 @@
 #include "api/declared/plan_builder.h"
 
 #include "api/declared/indexes/base_table.h"
+#include "api/declared/indexes/key.h"
 #include "api/declared/indexes/path_search.h"
 #include "api/declared/plan/conditions.h"
 #include "api/declared/plan/fields.h"
@@ -41,6 +42,7 @@ ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError *
         ks_planner_add_sorts,
         read_variant,
         ks_planner_add_base_tables,
+        ks_planner_prove_key,
         ks_planner_add_index_paths,
     };
     g_autoptr(ks_plan) plan = ks_plan_new_empty(config, ks_db_dialect(session->db));

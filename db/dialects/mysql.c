@@ -15,13 +15,20 @@ static const char names_query[] =
     " FROM information_schema.statistics"
     " WHERE table_schema = DATABASE() AND seq_in_index = 1 AND index_name" KS_LIKE_OUR_NAMES;
 
+/* A MERGE table's rows are in other tables, and its unique indexes do not hold across them. */
 static const char table_query[] =
-    "SELECT 1 FROM information_schema.tables WHERE table_type <> 'VIEW' AND " THE_TABLE;
+    "SELECT create_options LIKE '%partitioned%', UPPER(engine) = 'MRG_MYISAM'"
+    " FROM information_schema.tables WHERE table_type <> 'VIEW' AND " THE_TABLE;
 
 static const char index_parts_query[] =
     "SELECT index_name, non_unique = 0, index_name = 'PRIMARY', 0, column_name,"
-    " collation = 'D', 0, sub_part IS NOT NULL FROM information_schema.statistics"
+    " collation = 'D', 0, sub_part IS NOT NULL, 1 FROM information_schema.statistics"
     " WHERE index_type = 'BTREE' AND " THE_TABLE " ORDER BY 3 DESC, 1, seq_in_index";
+
+static const char special_columns_query[] =
+    "SELECT column_name, NULL, extra NOT LIKE '%auto_increment%', extra LIKE '%auto_increment%'"
+    " FROM information_schema.columns WHERE " THE_TABLE
+    " AND (data_type LIKE '%text' OR data_type LIKE '%blob' OR extra LIKE '%auto_increment%')";
 
 /* A view's SQL is empty for a user without the SHOW VIEW privilege. */
 static const char views_query[] = "SELECT table_name, view_definition FROM information_schema.views"
@@ -182,6 +189,7 @@ const ks_dialect ks_mysql_dialect = {
     .catalog = {.names = names_query,
                 .table = table_query,
                 .index_parts = index_parts_query,
+                .special_columns = special_columns_query,
                 .views = views_query,
                 .version = "SELECT VERSION()"},
     .explain = {.prefix = "EXPLAIN FORMAT=TRADITIONAL ", .read = read_explanation},

@@ -12,15 +12,35 @@ static const char names_query[] =
     " AND pg_table_is_visible(oid)";
 
 static const char table_query[] =
-    "SELECT 1 FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND oid = " THE_TABLE;
+    "SELECT relkind = 'p', relkind = 'r' AND oid IN (SELECT inhparent FROM pg_inherits)"
+    " FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND oid = " THE_TABLE;
 
 static const char index_parts_query[] =
     "SELECT relname, indisunique, indisprimary, indpred IS NOT NULL, attname,"
-    " indoption[n] & 1, indoption[n] IN (1, 2), 0"
+    " indoption[n] & 1, indoption[n] IN (1, 2), 0,"
+    " indimmediate AND indcollation[n] = attcollation AND indclass[n] = (SELECT o.oid"
+    "  FROM pg_opclass o WHERE opcdefault AND opcmethod = relam"
+    "  AND (opcintype = atttypid OR o.oid = indclass[n]) ORDER BY opcintype <> atttypid LIMIT 1)"
     " FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am am ON am.oid = relam"
     " CROSS JOIN generate_series(0, indnkeyatts - 1) n"
     " LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]"
     " WHERE indisvalid AND amname = 'btree' AND indrelid = " THE_TABLE " ORDER BY 3 DESC, 1, n";
+
+/* The row goes through JSON because servers before version 12 lack `attgenerated`. */
+static const char special_columns_query[] =
+    "SELECT attname, pg_get_expr(adbin, adrelid), 0, 0"
+    " FROM pg_attribute a JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum"
+    " WHERE to_json(a) ->> 'attgenerated' = 'v' AND attrelid = " THE_TABLE;
+
+static const char children_query[] =
+    "WITH RECURSIVE family(id) AS (SELECT inhrelid FROM pg_inherits WHERE inhparent = " THE_TABLE
+    " UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)"
+    " SELECT relnamespace::regnamespace::text, quote_ident(relname)"
+    " FROM family JOIN pg_class ON oid = id WHERE relkind = 'r' ORDER BY 1, 2";
+
+static const char index_name_query[] =
+    "SELECT 1 FROM pg_class WHERE relname = lower(:index)"
+    " AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = " THE_TABLE ")";
 
 /* The names go through pg_settings because older servers lack some of them. */
 static const char prefer_indexes[] =
@@ -35,7 +55,10 @@ static ks_explanation read_explanation(const ks_rows *output)
         const char *line = ks_rows_at(output, i)->text;
         explanation.is_ordered &= !g_str_has_suffix(line, " Sort");
         explanation.is_bounded |= strstr(line, "Index Cond:") != NULL;
+        explanation.is_empty |= g_str_has_suffix(line, "One-Time Filter: false");
     }
+    /* If the sample values fit no partition, the planner sorts an empty result. */
+    explanation.is_ordered |= explanation.is_empty;
     return explanation;
 }
 
@@ -76,10 +99,17 @@ const ks_dialect ks_postgres_dialect = {
 
     .indexes_place_nulls = true,
     .has_partial_indexes = true,
+    .has_only_keyword = true,
 
-    .catalog = {.names = names_query, .table = table_query, .index_parts = index_parts_query},
+    .catalog = {.names = names_query,
+                .table = table_query,
+                .index_parts = index_parts_query,
+                .special_columns = special_columns_query,
+                .children = children_query,
+                .index_name_is_taken = index_name_query},
     .explain = {.prefix = "EXPLAIN (COSTS OFF) ",
                 .prefer_indexes = prefer_indexes,
+                .find_contradictions = "SET LOCAL constraint_exclusion = on",
                 .read = read_explanation},
     .ddl = {.online_keyword = "CONCURRENTLY", .analyze = "ANALYZE (SKIP_LOCKED) "},
 };

@@ -6,17 +6,33 @@
 static const char names_query[] =
     "SELECT name, 1 FROM sqlite_master WHERE type <> 'index' OR name" KS_LIKE_OUR_NAMES;
 
-static const char table_query[] = "SELECT 1 " FROM_THE_TABLE;
+/* A virtual table has no page of its own, and cannot be given an index. */
+static const char table_query[] = "SELECT 0, 0 " FROM_THE_TABLE " AND rootpage <> 0";
+
+static const char index_name_query[] =
+    "SELECT 1 FROM sqlite_master WHERE name = :index COLLATE NOCASE";
+
+/*
+ * No pragma gives a column's collation. An index can be stricter than its column only if it names a
+ * collation, and the table's SQL names a looser one.
+ */
+#define MAY_BE_STRICTER                                                                            \
+    "EXISTS (SELECT 1 FROM sqlite_master t, sqlite_master x"                                       \
+    " WHERE t.name = :name COLLATE NOCASE AND x.name = i.name"                                     \
+    " AND COALESCE(x.sql, t.sql) LIKE '%COLLATE%' || coll || '%'"                                  \
+    " AND (t.sql LIKE '%NOCASE%' AND coll NOT LIKE 'NOCASE'"                                       \
+    " OR t.sql LIKE '%RTRIM%' AND coll NOT LIKE 'RTRIM'))"
 
 static const char index_parts_query[] =
-    "SELECT i.name, i.`unique`, origin = 'pk', partial, c.name, c.`desc`, 0, 0, seqno"
+    "SELECT i.name, i.`unique`, origin = 'pk', partial, c.name, c.`desc`, 0, 0,"
+    " NOT " MAY_BE_STRICTER ", seqno"
     " FROM pragma_index_list(:name) i, pragma_index_xinfo(i.name) c WHERE c.`key`"
     /* The row id counts as an index without a name. An INTEGER PRIMARY KEY is its column. */
     " UNION ALL SELECT '', 1, 1, 0, COALESCE((SELECT name FROM pragma_table_info(:name)"
     "  WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(:name) WHERE origin = 'pk')),"
-    " 'rowid'), 0, 0, 0, 0 " FROM_THE_TABLE
+    " 'rowid'), 0, 0, 0, 1, 0 " FROM_THE_TABLE
     " AND NOT EXISTS (SELECT 1 FROM pragma_index_info(:name))"
-    " ORDER BY 3 DESC, 1, 9";
+    " ORDER BY 3 DESC, 1, 10";
 
 static ks_explanation read_explanation(const ks_rows *output)
 {
@@ -70,7 +86,10 @@ const ks_dialect ks_sqlite_dialect = {
     .indexes_hold_primary_key = true,
     .has_partial_indexes = true,
 
-    .catalog = {.names = names_query, .table = table_query, .index_parts = index_parts_query},
+    .catalog = {.names = names_query,
+                .table = table_query,
+                .index_parts = index_parts_query,
+                .index_name_is_taken = index_name_query},
     .explain = {.prefix = "EXPLAIN QUERY PLAN ", .read = read_explanation},
     .ddl = {.creates_index_on_bare_table = true},
 };

@@ -33,14 +33,24 @@ typedef struct {
      * that matches KS_LIKE_OUR_NAMES.
      */
     const char *names;
-    /* Gives a row if :schema and :name are a table and not a view. NULL if it cannot be asked. */
+    /*
+     * Gives a row if :schema and :name are a table and not a view. It says whether the table is
+     * partitioned, and whether it has children. NULL if it cannot be asked.
+     */
     const char *table;
     /*
      * Gives a row for each part of each B-tree index of that table, in order and with the primary
      * key first. The columns are the index's name; whether it is unique, primary and partial; the
-     * part's column; and whether the part descends, moves NULLs and holds only a prefix.
+     * part's column; and whether the part descends, moves NULLs and holds only a prefix. The last
+     * says whether the part is checked at once, and compares values as its column does.
      */
     const char *index_parts;
+    /* Gives the fields of a ks_special_column for each such column of that table. */
+    const char *special_columns;
+    /* Gives the schema and the name of each descendant of that table that can have an index. */
+    const char *children;
+    /* Gives a row if :index is in use beside that table. NULL if each table has its own names. */
+    const char *index_name_is_taken;
     const char *views;   /* Gives each view's name and SQL. Needed with `has_hidden_digits`. */
     const char *version; /* Gives the server's version. Needed with `variants`. */
 } ks_catalog_queries;
@@ -51,12 +61,18 @@ typedef struct {
 typedef struct {
     bool is_ordered; /* An index gives the rows in order, so reading stops at the LIMIT. */
     bool is_bounded; /* A condition says where in the index to start. */
+    bool is_empty;   /* The planner sees that no row can match. For `find_contradictions`. */
 } ks_explanation;
 
 typedef struct {
     const char *prefix; /* NULL if the database cannot be asked. */
     /* Makes the planner take an index wherever it can, until the end of the transaction. */
     const char *prefer_indexes;
+    /*
+     * Makes the planner see that a condition contradicts itself, until the end of the transaction.
+     * It does so only for an expression that an index could hold.
+     */
+    const char *find_contradictions;
     /* Reads at least one row of EXPLAIN's output. */
     ks_explanation (*read)(const ks_rows *output);
 } ks_explainer;
@@ -181,6 +197,7 @@ typedef struct {
     bool indexes_hold_primary_key; /* Every index ends with the primary key's columns. */
     bool indexes_place_nulls;      /* A part of an index can be NULLS FIRST or NULLS LAST. */
     bool has_partial_indexes;
+    bool has_only_keyword; /* `FROM ONLY name` leaves out a table's children. */
     /*
      * An expression is indexed through a generated column. If the database can index it directly,
      * it does not look for the expression's NULLs there.

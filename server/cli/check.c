@@ -22,7 +22,7 @@ static int run_check(const ks_invocation *invocation, GError **error)
     g_autoptr(ks_config) config =
         ks_registry_load_config(invocation->config_path, KS_NEED_ALL, error);
     g_autoptr(ks_login) login = config ? ks_login_new(config->auth, NULL, error) : NULL;
-    g_autoptr(ks_service) service = login ? ks_service_open(config, NULL, error) : NULL;
+    g_autoptr(ks_service) service = login ? ks_service_open_for_check(config, error) : NULL;
     if (!service)
         return KS_EXIT_ERROR;
 

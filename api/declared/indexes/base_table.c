@@ -1,5 +1,7 @@
 #include "api/declared/indexes/base_table.h"
 
+#include <string.h>
+
 #include "api/declared/plan/syntax.h"
 
 #define JOIN_START "(?:,|(?:JOIN|INNER|LEFT|CROSS|NATURAL|STRAIGHT_JOIN)\\b)"
@@ -15,12 +17,17 @@ bool ks_index_part_holds(const ks_base_table *base, const ks_index_part *part, c
     g_auto(GStrv) groups = ks_match_groups("^\\(?(?:(?:" KS_NAME "\\.)?(" KS_NAME ")\\.)?(" KS_NAME
                                            ")(\\s+COLLATE\\s+\\S+)?\\)?$",
                                            sql, 3);
-    if (!groups || !part->column)
-        return !part->column && (!groups || groups[3][0]);
-    g_autofree char *qualifier = ks_unquote(groups[1]), *column = ks_unquote(groups[2]);
-    g_autofree char *alias = ks_unquote(base->alias);
-    return g_ascii_strcasecmp(column, part->column) == 0 &&
-           (!qualifier[0] || g_ascii_strcasecmp(qualifier, alias) == 0);
+    if (!groups)
+        return !part->column;
+    g_autofree char *qualifier = ks_unquote(groups[1]), *alias = ks_unquote(base->alias);
+    if (qualifier[0] && g_ascii_strcasecmp(qualifier, alias) != 0)
+        return false;
+    const ks_special_column *special = ks_table_special_column(base->table, groups[2]);
+    if (special && special->expression)
+        return !part->column ||
+               ks_table_names_column(base->table, special->expression, part->column);
+    return part->column ? ks_table_names_column(base->table, groups[2], part->column)
+                        : groups[3][0] != '\0';
 }
 
 ks_conditions ks_conditions_fixing(const ks_plan *plan, const ks_base_table *base,
@@ -64,7 +71,10 @@ static void find_indexable_conditions(const ks_plan *plan, ks_base_table *base)
 static bool read_base_table(ks_planner *planner, ks_source *source, ks_base_table *base)
 {
     const ks_plan *plan = planner->plan;
-    g_auto(GStrv) groups = ks_match_groups(FROM, source->from, JOINS);
+    g_auto(GStrv) only =
+        plan->dialect->has_only_keyword ? ks_match_groups("^ONLY\\s+", source->from, 0) : NULL;
+    const char *prefix = only ? only[0] : "";
+    g_auto(GStrv) groups = ks_match_groups(FROM, source->from + strlen(prefix), JOINS);
     /* A right or full join gives rows that the first table lacks, so it cannot be read first. */
     if (!groups || ks_matches("\\b(RIGHT|FULL)\\s+(OUTER\\s+)?JOIN\\b", groups[JOINS]))
         return true;
@@ -77,7 +87,8 @@ static bool read_base_table(ks_planner *planner, ks_source *source, ks_base_tabl
     base->bare_name = ks_planner_printf(planner, "%s", groups[TABLE]);
     base->alias =
         ks_planner_printf(planner, "%s", groups[ALIAS][0] ? groups[ALIAS] : groups[TABLE]);
-    source->from = ks_planner_printf(planner, "%s", groups[BEFORE_JOINS]);
+    base->has_child_rows = base->table->has_children && !only;
+    source->from = ks_planner_printf(planner, "%s%s", prefix, groups[BEFORE_JOINS]);
     source->joins = groups[JOINS][0] ? ks_planner_printf(planner, "%s\n", groups[JOINS]) : NULL;
 
     find_indexable_conditions(plan, base);
@@ -104,7 +115,8 @@ const ks_index *ks_base_table_unique_index(const ks_base_table *base, const char
         for (size_t at = 0; at < index->n_declared && n_matched == at; at++)
             for (const char *const *sql = columns; *sql && n_matched == at; sql++)
                 n_matched += ks_index_part_holds(base, ks_index_at(index, at), *sql);
-        if (index->is_unique && n_matched == index->n_declared && (!best || best->is_partial))
+        if (index->is_unique && n_matched == index->n_declared &&
+            (!best || best->is_partial || (index->rules_out_ties && !best->rules_out_ties)))
             best = index;
     }
     return best;

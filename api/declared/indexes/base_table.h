@@ -26,6 +26,6 @@ ks_conditions ks_conditions_bounding(const ks_plan *plan, const ks_base_table *b
 
 /*
  * Returns a unique index whose parts are all among `columns`, which end with NULL. It prefers one
- * that is not partial, and returns NULL if there is none.
+ * that rules out ties, and then one that is not partial. It returns NULL if there is none.
  */
 const ks_index *ks_base_table_unique_index(const ks_base_table *base, const char *const *columns);

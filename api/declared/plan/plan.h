@@ -64,6 +64,8 @@ typedef struct {
     const char *alias;        /* The name that qualifies its columns. */
     ks_conditions indexable;  /* Some index might serve these. */
     ks_conditions needs_join; /* These refer to a joined table. */
+    bool has_child_rows;      /* It also gives the rows of its children, which its indexes lack. */
+    bool key_is_unique;       /* See ks_plan. */
 } ks_base_table;
 
 typedef enum { KS_FORWARD = 1, KS_BACKWARD = 2, KS_BOTH_DIRECTIONS = 3 } ks_directions;
@@ -76,6 +78,7 @@ typedef struct {
     ks_conditions serves;     /* The index applies these: `needs`, and ranges on the next column. */
     ks_directions directions; /* The directions in which pages can be read. */
     bool nulls_indexed;       /* See ks_term. */
+    bool is_unforced; /* A subquery may be the better place to start, so the database decides. */
 } ks_index_path;
 
 typedef struct {
@@ -123,6 +126,8 @@ typedef struct {
     ks_base_table base_tables[KS_MAX_SOURCES];
     size_t n_sources;
     bool key_indexed; /* See ks_keyset. */
+    /* The catalog proves, for every source, that a request's keys are unique and never NULL. */
+    bool key_is_unique;
 
     GArray *inputs;            /* of ks_input */
     GArray *conditions;        /* of ks_condition */
