@@ -24,6 +24,9 @@ static const ks_problem api_problems[] = {
     [KS_API_NOT_FOUND] = {.status = 404, .code = "not_found"},
     [KS_API_BAD_METHOD] = {.status = 405, .code = "method_not_allowed"},
     [KS_API_UNAVAILABLE] = {.status = 503, .code = "unavailable"},
+    [KS_API_DUPLICATE_KEY] = {.status = 500, .code = "duplicate_key"},
+    [KS_API_NO_PROGRESS] = {.status = 500, .code = "cursor_not_advancing"},
+    [KS_API_TOO_MANY_DETAILS] = {.status = 500, .code = "too_many_details"},
 };
 
 static const ks_problem db_problems[KS_DB_ERROR_QUERY + 1] = {

@@ -15,6 +15,9 @@ typedef enum {
     KS_API_NOT_FOUND,
     KS_API_BAD_METHOD,
     KS_API_UNAVAILABLE,
+    KS_API_DUPLICATE_KEY,
+    KS_API_NO_PROGRESS,
+    KS_API_TOO_MANY_DETAILS,
 } ks_api_error;
 
 /* Sets a KS_API_ERROR, and returns false. */

@@ -2,6 +2,7 @@
 
 #include "api/scan/batch_size.h"
 #include "api/scan/candidates.h"
+#include "api/scan/guards.h"
 #include "api/scan/quota.h"
 
 enum {
@@ -33,6 +34,8 @@ typedef struct {
     const ks_digest *walk;
     ks_layout narrow;
     bool may_narrow;
+    bool must_narrow;    /* A batch of full rows has been too large. */
+    size_t max_batch;    /* This is lowered if a batch is too large and cannot be narrowed. */
     bool may_use_quotas; /* This is cleared once a quota has cut a batch short. */
     ks_batch_sizer sizer;
     GArray *matches;
@@ -74,6 +77,11 @@ static const ks_rows *fetch_by_key(ks_scan *scan, ks_query *query, const ks_layo
     ks_sql_init(&sql, dialect_of(query));
     ks_keyset_fetch(&sql, &query->keyset, layout, positions, count);
     return run_statement(scan, query, &sql, error);
+}
+
+static const ks_layout *layout_of(const page_scanner *scanner, bool is_narrow)
+{
+    return is_narrow ? &scanner->narrow : &scanner->scan->layout;
 }
 
 /* One row more than the page is needed, to learn whether there is a next page. */
@@ -195,7 +203,7 @@ static bool should_narrow(const page_scanner *scanner, size_t limit)
 {
     const ks_keyset *keyset = &scanner->query->keyset;
     bool is_union = keyset->n_sources > 1 || keyset->sources[0].by_key;
-    return scanner->may_narrow && (scanner->query->filter_is_selective ||
+    return scanner->may_narrow && (scanner->must_narrow || scanner->query->filter_is_selective ||
                                    (is_union && dialect_of(scanner->query)->unions_spill) ||
                                    limit > NARROW_READ_RATIO * (scanner->query->page_size + 1));
 }
@@ -250,6 +258,48 @@ static ks_rows *read_batch(page_scanner *scanner, const ks_layout *layout, size_
     return batch;
 }
 
+/*
+ * A batch holds more rows than the page, so it may be too large although the page is not. Returns
+ * whether there is a smaller batch to try.
+ */
+static bool shrink_batch(page_scanner *scanner, size_t limit, bool was_narrow)
+{
+    if (scanner->may_narrow && !was_narrow)
+        scanner->must_narrow = true;
+    else if (limit > 1)
+        scanner->max_batch = limit / 2;
+    else
+        return false;
+    return true;
+}
+
+/* Smaller batches would otherwise add up to a page of any size. */
+static bool check_page_size(const page_scanner *scanner, GError **error)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < MIN(scanner->matches->len, scanner->query->page_size); i++) {
+        const match *found = &g_array_index(scanner->matches, match, i);
+        for (size_t k = 0; k < layout_of(scanner, found->is_narrow)->width; k++)
+            bytes += found->row[k].length;
+    }
+    if (bytes > KS_MAX_RESULT_BYTES)
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE, "the page holds more than %d MiB",
+                    KS_MAX_RESULT_BYTES >> 20);
+    return bytes <= KS_MAX_RESULT_BYTES;
+}
+
+/* The next page starts after the last row of this one, so the row that follows must not tie. */
+static bool guard_page_end(const page_scanner *scanner, GError **error)
+{
+    ks_position ends[2];
+    for (size_t i = 0; i < 2; i++) {
+        const match *found = &g_array_index(scanner->matches, match, scanner->matches->len - 2 + i);
+        ks_position_at(&ends[i], &scanner->query->keyset, layout_of(scanner, found->is_narrow),
+                       found->row);
+    }
+    return ks_guard_no_tie(scanner->query, &ends[0], &ends[1], error);
+}
+
 static bool find_rows(page_scanner *scanner, const ks_position *from, GError **error)
 {
     ks_scan *scan = scanner->scan;
@@ -259,19 +309,34 @@ static bool find_rows(page_scanner *scanner, const ks_position *from, GError **e
         size_t limit, first_new_match = scanner->matches->len;
         if (!choose_limit(scanner, &limit, error))
             return false;
+        limit = MIN(limit, scanner->max_batch);
         bool is_narrow = should_narrow(scanner, limit);
-        const ks_layout *layout = is_narrow ? &scanner->narrow : &scan->layout;
+        const ks_layout *layout = layout_of(scanner, is_narrow);
         bool is_last;
-        ks_rows *batch = read_batch(scanner, layout, limit, &is_last, error);
-        if (!batch || !keep_visible(scanner, batch, is_narrow, error))
+        g_autoptr(GError) failure = NULL;
+        ks_rows *batch = read_batch(scanner, layout, limit, &is_last, &failure);
+        if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE) &&
+            shrink_batch(scanner, limit, is_narrow))
+            continue;
+        if (!batch) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+        if (!ks_guard_progress(&query->keyset, layout, &scan->end, batch, error) ||
+            !keep_visible(scanner, batch, is_narrow, error) ||
+            (scanner->max_batch < SIZE_MAX && !check_page_size(scanner, error)))
             return false;
         scan->rows_read += batch->count;
         scan->has_more = still_needed(scanner) == 0;
-        if (scan->has_more || is_last)
+        if (scan->has_more)
+            return guard_page_end(scanner, error);
+        if (is_last)
             return true;
 
         ks_position_at(&scan->end, &query->keyset, layout,
                        keep_only_matches(scanner, batch, first_new_match));
+        if (!ks_guard_no_tie(query, &scan->end, NULL, error))
+            return false;
         if (scan->rows_read >= query->scan_budget) {
             scan->has_more = scan->stopped_early = true;
             return true;
@@ -323,7 +388,10 @@ static bool fetch_full_rows(page_scanner *scanner, bool *is_complete, GError **e
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     for (size_t i = 0; i < full_rows->count; i++) {
         ks_row row = ks_rows_at(full_rows, i);
-        g_hash_table_insert(by_fingerprint, fingerprint(scanner, &scan->layout, row), (void *)row);
+        /* Rows that share a key cannot be told apart here, so they are read whole instead. */
+        if (!g_hash_table_insert(by_fingerprint, fingerprint(scanner, &scan->layout, row),
+                                 (void *)row))
+            *is_complete = scanner->may_narrow = false;
     }
     for (size_t i = 0; i < count && *is_complete; i++) {
         if (matches[i].is_narrow) {
@@ -347,6 +415,7 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
         .query = query,
         .walk = walk,
         .narrow = ks_keyset_layout(keyset, true),
+        .max_batch = SIZE_MAX,
         .may_use_quotas = query->is_filtered,
         .sizer = ks_batch_sizer_start(walk, KS_HINT_ROWS_PER_MATCH),
         .matches = matches,

@@ -84,20 +84,43 @@ static void add_value(const keyset_builder *builder, const ks_term *term, const 
     add(builder, term->after);
 }
 
-static void add_comparison(const keyset_builder *builder, const ks_seek_term *term,
-                           const char *comparison)
+static const char *operator_of(const ks_term *term, ks_comparison comparison)
 {
+    static const char *const usual[] = {" < ", " <= ", " = ", " >= ", " > "};
+    return (term->operators ? term->operators : usual)[comparison];
+}
+
+static void add_comparison(const keyset_builder *builder, const ks_seek_term *term,
+                           ks_comparison comparison)
+{
+    const char *nullable_equals = builder->sql->dialect->nullable_equals;
     add_term(builder, term->definition);
-    add(builder, comparison);
+    add(builder, comparison == KS_EQUAL && nullable_equals && term->definition->nullable
+                     ? nullable_equals
+                     : operator_of(term->definition, comparison));
     add_value(builder, term->definition, term->value);
 }
 
-static void add_column_name(const keyset_builder *builder, size_t column, bool aliased)
+static void add_null_test(const keyset_builder *builder, const ks_term *term)
 {
-    if (aliased) {
-        add(builder, " AS ");
-        add_alias(builder, column);
-    }
+    add_term(builder, term);
+    add(builder, term->null_test ? term->null_test : " IS NULL");
+}
+
+/* Writes that a term has a value, which may be NULL. */
+static void add_equality(const keyset_builder *builder, const ks_term *term, const ks_value *value)
+{
+    if (ks_value_is_null(value))
+        add_null_test(builder, term);
+    else
+        add_comparison(builder, &(ks_seek_term){.definition = term, .value = value}, KS_EQUAL);
+}
+
+/* ORDER BY prefers a result column to a table's column of the same name, so all are renamed. */
+static void add_column_name(const keyset_builder *builder, size_t column)
+{
+    add(builder, " AS ");
+    add_alias(builder, column);
     add(builder, column + 1 < builder->layout->width ? ", " : " FROM ");
 }
 
@@ -108,8 +131,7 @@ static bool fixes_join_order(const keyset_builder *builder, const ks_source *sou
 }
 
 /* Writes SELECT ... FROM ..., and forces `index` unless that is NULL. */
-static void add_select(const keyset_builder *builder, const ks_source *source, const char *index,
-                       bool aliased)
+static void add_select(const keyset_builder *builder, const ks_source *source, const char *index)
 {
     const ks_keyset *keyset = builder->keyset;
     add(builder, "SELECT ");
@@ -117,7 +139,7 @@ static void add_select(const keyset_builder *builder, const ks_source *source, c
         index && fixes_join_order(builder, source) ? builder->sql->dialect->join_order_hint : NULL);
     for (size_t i = 0; i < builder->layout->n_columns; i++) {
         expand(builder, columns_of(keyset, source)[i].sql);
-        add_column_name(builder, i, aliased);
+        add_column_name(builder, i);
     }
     for (size_t i = 0; i < keyset->n_terms; i++) {
         if (builder->layout->term_at[i] < builder->layout->n_columns)
@@ -126,7 +148,7 @@ static void add_select(const keyset_builder *builder, const ks_source *source, c
             expand(builder, keyset->terms[i].sql);
         else
             ks_sql_add_int(builder->sql, source->rank);
-        add_column_name(builder, builder->layout->term_at[i], aliased);
+        add_column_name(builder, builder->layout->term_at[i]);
     }
     expand(builder, source->from);
     if (index) {
@@ -161,8 +183,9 @@ static void add_later_labels(const keyset_builder *builder, const ks_seek_term *
 static void add_later_values(const keyset_builder *builder, const ks_seek_term *terms, size_t count,
                              bool inclusive)
 {
-    static const char *const comparisons[2][2] = {{" > ", " >= "}, {" < ", " <= "}};
-    const char *comparison = comparisons[terms->descending][inclusive];
+    static const ks_comparison comparisons[2][2] = {{KS_GREATER, KS_AT_LEAST},
+                                                    {KS_LESS, KS_AT_MOST}};
+    ks_comparison comparison = comparisons[terms->descending][inclusive];
     if (terms->definition->labels) {
         add_later_labels(builder, terms, inclusive);
     } else if (count == 1) {
@@ -173,7 +196,7 @@ static void add_later_values(const keyset_builder *builder, const ks_seek_term *
             add_term(builder, terms[i].definition);
         }
         add(builder, ")");
-        add(builder, comparison);
+        add(builder, operator_of(terms->definition, comparison));
         for (size_t i = 0; i < count; i++) {
             add(builder, i ? ", " : "(");
             add_value(builder, terms[i].definition, terms[i].value);
@@ -187,26 +210,24 @@ static void add_range(const keyset_builder *builder, const ks_seek_term *terms,
 {
     const ks_seek_term *tested = &terms[range->first];
     for (const ks_seek_term *term = terms; term < tested; term++) {
-        if (ks_value_is_null(term->value)) {
-            add_term(builder, term->definition);
-            add(builder, " IS NULL");
-        } else if (builder->sql->dialect->orders_fixed_terms && term + 1 == tested) {
+        if (builder->sql->dialect->orders_fixed_terms && term + 1 == tested &&
+            !ks_value_is_null(term->value)) {
             /* Given `=`, the planner might use an index on the later terms alone, and filter. */
-            add_comparison(builder, term, " >= ");
+            add_comparison(builder, term, KS_AT_LEAST);
             add(builder, " AND ");
-            add_comparison(builder, term, " <= ");
-        } else if (builder->sql->dialect->nullable_equals && term->definition->nullable) {
-            add_comparison(builder, term, builder->sql->dialect->nullable_equals);
+            add_comparison(builder, term, KS_AT_MOST);
         } else {
-            add_comparison(builder, term, " = ");
+            add_equality(builder, term->definition, term->value);
         }
         add(builder, " AND ");
     }
     if (range->test == KS_SEEK_AFTER || range->test == KS_SEEK_FROM) {
         add_later_values(builder, tested, range->count, range->test == KS_SEEK_FROM);
+    } else if (range->test == KS_SEEK_NULL) {
+        add_null_test(builder, tested->definition);
     } else {
         add_term(builder, tested->definition);
-        add(builder, range->test == KS_SEEK_NULL ? " IS NULL" : " IS NOT NULL");
+        add(builder, " IS NOT NULL");
     }
 }
 
@@ -312,12 +333,11 @@ static void add_limit(const keyset_builder *builder, size_t limit)
     ks_sql_add_int(builder->sql, (int64_t)limit);
 }
 
-static void add_branch(const keyset_builder *builder, const select_branch *branch, bool aliased,
-                       size_t limit)
+static void add_branch(const keyset_builder *builder, const select_branch *branch, size_t limit)
 {
     const ks_dialect *dialect = builder->sql->dialect;
     const ks_source *source = branch->source;
-    add_select(builder, source, ks_source_index(source, builder->backward), aliased);
+    add_select(builder, source, ks_source_index(source, builder->backward));
     add_where(builder, branch);
     if (branch->source->by_key) {
         /*
@@ -399,7 +419,7 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
         return;
     add(&builder, has_fixed_join_order ? sql->dialect->join_order_setup : NULL);
     if (n_branches == 1 && !branches->source->by_key) {
-        add_branch(&builder, branches, false, limit);
+        add_branch(&builder, branches, limit);
         return;
     }
 
@@ -417,7 +437,7 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
         size_t quota = branches[i].source->quota;
         add(&builder, i ? " UNION ALL " : NULL);
         add(&builder, is_bare ? NULL : is_derived ? "SELECT * FROM (" : "(");
-        add_branch(&builder, &branches[i], true, quota ? quota : limit);
+        add_branch(&builder, &branches[i], quota ? quota : limit);
         add(&builder, is_bare ? NULL : is_derived ? ") ks_branch" : ")");
     }
     if (needs_sort) {
@@ -435,7 +455,34 @@ static bool belongs_to(const ks_keyset *keyset, const ks_source *source, const k
     return true;
 }
 
-/* Writes `key IN (...)` for one key column, and `(a = ? AND b = ?) OR ...` for several. */
+void ks_keyset_rows_at(ks_sql *sql, const ks_keyset *keyset, const ks_position *position)
+{
+    ks_layout layout = {.n_columns = 0};
+    for (size_t i = 0; i < keyset->n_terms; i++)
+        layout.term_at[i] = layout.width++;
+    const keyset_builder builder = {sql, keyset, &layout, false};
+    const ks_source *source = keyset->sources;
+    while (!belongs_to(keyset, source, position))
+        source++;
+    g_assert(source < keyset->sources + keyset->n_sources);
+
+    add_select(&builder, source, ks_source_index(source, false));
+    const char *separator = " WHERE ";
+    for (size_t i = 0; i < keyset->n_terms; i++) {
+        if (keyset->terms[i].sql) {
+            add(&builder, separator);
+            add_equality(&builder, &keyset->terms[i], &position->values[i]);
+            separator = " AND ";
+        }
+    }
+    if (source->where) {
+        add(&builder, " AND ");
+        add_condition(&builder, source->where, false);
+    }
+    add_limit(&builder, 2);
+}
+
+/* Writes `key IN (...)` where that is enough, and otherwise `(a = ? AND b = ?) OR ...`. */
 static void add_keys(const keyset_builder *builder, const GPtrArray *rows)
 {
     const ks_keyset *keyset = builder->keyset;
@@ -445,7 +492,10 @@ static void add_keys(const keyset_builder *builder, const GPtrArray *rows)
             keys[n_keys++] = i;
 
     g_assert(n_keys > 0);
-    if (n_keys == 1) {
+    bool is_list = n_keys == 1 && !keyset->terms[keys[0]].operators;
+    for (guint i = 0; i < rows->len && is_list; i++)
+        is_list = !ks_value_is_null(&((const ks_position *)rows->pdata[i])->values[keys[0]]);
+    if (is_list) {
         g_autofree ks_value *values = g_new(ks_value, rows->len);
         for (guint i = 0; i < rows->len; i++)
             values[i] = ((const ks_position *)rows->pdata[i])->values[keys[0]];
@@ -459,10 +509,8 @@ static void add_keys(const keyset_builder *builder, const GPtrArray *rows)
         const ks_position *row = rows->pdata[MIN(i, rows->len - 1)];
         add(builder, i == 0 ? "((" : i % KEYS_PER_BRACKET ? " OR " : ") OR (");
         for (size_t k = 0; k < n_keys; k++) {
-            ks_seek_term term = {.definition = &keyset->terms[keys[k]],
-                                 .value = &row->values[keys[k]]};
             add(builder, k ? " AND " : NULL);
-            add_comparison(builder, &term, " = ");
+            add_equality(builder, &keyset->terms[keys[k]], &row->values[keys[k]]);
         }
     }
     add(builder, "))");
@@ -471,7 +519,7 @@ static void add_keys(const keyset_builder *builder, const GPtrArray *rows)
 void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                      const ks_position *positions, size_t count)
 {
-    g_assert(sql->text->len == 0);
+    size_t start = sql->text->len;
     const keyset_builder builder = {sql, keyset, layout, false};
     g_autoptr(GPtrArray) rows = g_ptr_array_sized_new(count);
     for (const ks_source *source = keyset->sources; source < keyset->sources + keyset->n_sources;
@@ -483,8 +531,8 @@ void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layo
         if (rows->len == 0)
             continue;
 
-        add(&builder, sql->text->len ? " UNION ALL " : NULL);
-        add_select(&builder, source, NULL, false);
+        add(&builder, sql->text->len > start ? " UNION ALL " : NULL);
+        add_select(&builder, source, NULL);
         add(&builder, " WHERE ");
         add_keys(&builder, rows);
         if (source->where) {

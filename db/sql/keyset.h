@@ -41,6 +41,12 @@ void ks_position_at(ks_position *position, const ks_keyset *keyset, const ks_lay
 void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                     const ks_position *from, size_t limit);
 
-/* Selects the rows that have the keys of `positions`, in any order. `sql` is as above. */
+/* Selects at most two of the rows that the database takes to be exactly at `position`. */
+void ks_keyset_rows_at(ks_sql *sql, const ks_keyset *keyset, const ks_position *position);
+
+/*
+ * Appends a SELECT of the rows that have the keys of `positions`, in any order, or nothing if no
+ * row can match. The columns are named ks_0, ks_1 and so on.
+ */
 void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                      const ks_position *positions, size_t count);

@@ -13,17 +13,32 @@ enum { KS_MAX_TERMS = 12, KS_MAX_SOURCES = 8 };
 
 typedef enum { KS_NULLS_DEFAULT, KS_NULLS_FIRST, KS_NULLS_LAST } ks_nulls;
 
+/* These are in the order of a B-tree's strategy numbers in Postgres. */
+typedef enum { KS_LESS, KS_AT_MOST, KS_EQUAL, KS_AT_LEAST, KS_GREATER } ks_comparison;
+
+/* How a term orders its values. A cursor records this, to notice a change of the term's type. */
+typedef struct {
+    uint32_t kind;     /* Types that sort alike have the same kind. It is 0 if it is unknown. */
+    uint8_t precision; /* A type holds all the values of one of its kind with a lower precision. */
+    ks_type type;      /* KS_NULL if the term may hold any type. */
+    const char *const *labels; /* An enum's labels in order, or NULL. */
+} ks_ordering;
+
 typedef struct {
     const char *sql; /* If this is NULL, the term's value is its source's `rank`. */
     bool descending;
     bool nullable;
     ks_nulls nulls;
     bool nulls_indexed; /* An index was declared with its NULLs where `nulls` wants them. */
-    bool is_key;        /* The key terms are never NULL, and together they are unique. */
+    bool is_key;        /* Together, the key terms identify a row. */
     /* If set, the term is compared and sorted between these two texts, as for a collation. */
     const char *before;
     const char *after;
     const char *const *labels; /* An enum's labels in order, if `>` does not follow that order. */
+    /* One for each ks_comparison, if `<` and the like are not the operators that ORDER BY uses. */
+    const char *const *operators;
+    const char *null_test; /* Replaces " IS NULL", if that would also match a value. */
+    ks_ordering ordering;
 } ks_term;
 
 /* A column of the result. The builder uses only its SQL; the rest is for the response. */
@@ -85,6 +100,7 @@ typedef struct {
     size_t n_narrow; /* A narrow read selects only this many of the first columns. */
     /* An index finds a row by its key, so a lookup hides `where` from the planner. */
     bool key_indexed;
+    bool key_may_repeat;   /* Nothing proves that the key is unique, so the scan must watch it. */
     bool sorts_short_text; /* The sorted texts are ids, which differ within 128 characters. */
     const ks_params *params;
 } ks_keyset;

@@ -46,7 +46,8 @@ static void add_everything(ks_seek_ranges *result)
 static bool extends_row_value(const ks_seek_term *term)
 {
     return !term->definition->nullable && term->descending == term[-1].descending &&
-           !ks_value_is_null(term[-1].value);
+           !ks_value_is_null(term->value) && !ks_value_is_null(term[-1].value) &&
+           !term->definition->operators && !term[-1].definition->operators;
 }
 
 /* Adds the ranges for the first `depth` terms. `inclusive` adds the rows that tie on them all. */

@@ -27,14 +27,16 @@ static void assert_seek(ks_term lead, ks_value value, const char *expected)
 static void test_no_row_values(void)
 {
     assert_seek((ks_term){.sql = "a", .descending = true}, (ks_value){"5", 1, KS_INT},
-                "SELECT a, id FROM \"user\" WHERE a <= ? AND (a = ? AND id < ? OR a < ?)"
+                "SELECT a AS ks_0, id AS ks_1 FROM \"user\""
+                " WHERE a <= ? AND (a = ? AND id < ? OR a < ?)"
                 " ORDER BY a DESC, id DESC LIMIT 21");
 }
 
 static void test_nulls_are_always_placed(void)
 {
     assert_seek((ks_term){.sql = "a", .descending = true, .nullable = true}, KS_NULL_VALUE,
-                "SELECT a, id FROM \"user\" WHERE (a IS NULL AND id < ? OR a IS NOT NULL)"
+                "SELECT a AS ks_0, id AS ks_1 FROM \"user\""
+                " WHERE (a IS NULL AND id < ? OR a IS NOT NULL)"
                 " ORDER BY a DESC NULLS FIRST, id DESC LIMIT 21");
 }
 
@@ -42,7 +44,8 @@ static void test_a_collation_wraps_both_sides(void)
 {
     assert_seek((ks_term){.sql = "a", .before = "NLSSORT(", .after = ")"},
                 (ks_value){"x", 1, KS_TEXT},
-                "SELECT a, id FROM \"user\" WHERE NLSSORT(a) >= NLSSORT(?)"
+                "SELECT a AS ks_0, id AS ks_1 FROM \"user\""
+                " WHERE NLSSORT(a) >= NLSSORT(?)"
                 " AND (NLSSORT(a) = NLSSORT(?) AND id > ? OR NLSSORT(a) > NLSSORT(?))"
                 " ORDER BY NLSSORT(a), id LIMIT 21");
 }
