@@ -25,6 +25,7 @@ const ks_dialect ks_dm8_dialect = {
 
     .like = "LIKE",
     .like_heeds_case = true,
+    .as_exact_text = " AS VARCHAR)",
 
     .null_order = KS_NULLS_LEAD,
     .has_nulls_keyword = true,

@@ -138,6 +138,22 @@ static char *byte_at(const char *bytes, const char *position_from_1)
     return g_strdup_printf("ASCII(SUBSTRING(CAST(%s AS BINARY), %s, 1))", bytes, position_from_1);
 }
 
+static char *charset_query(const char *expression, const char *from)
+{
+    return g_strdup_printf("SELECT CHARSET(MAX(%s)) FROM %s\n WHERE 1 = 0", expression, from);
+}
+
+/*
+ * Text that the set cannot hold fails the statement. Every set reads its unassigned codes as `?`,
+ * the Japanese sets have two codes for `\` or `~`, and these two sets differ from ASCII further.
+ */
+static bool finds_text(const char *charset, const char *text)
+{
+    return g_str_equal(charset, "utf8mb4") ||
+           (g_str_is_ascii(text) && !strpbrk(text, "?\\~") && !g_str_equal(charset, "swe7") &&
+            !g_str_equal(charset, "armscii8"));
+}
+
 const ks_dialect ks_mysql_dialect = {
     .id = KS_MYSQL,
     .name = "mysql",
@@ -155,6 +171,7 @@ const ks_dialect ks_mysql_dialect = {
 
     .like = "LIKE",
     .cast_to_bytes = "BINARY ",
+    .as_exact_text = " AS BINARY)",
     .position_in_list = "FIELD(",
     .crc32_of = crc32_of,
     .byte_at = byte_at,
@@ -162,6 +179,9 @@ const ks_dialect ks_mysql_dialect = {
     .has_unsigned_integers = true,
     .has_column_charsets = true,
     .describes_outer_joins = true,
+
+    .charset_query = charset_query,
+    .finds_text = finds_text,
 
     .json_order_is_unreliable = true,
     .compares_enums_as_text = true,

@@ -62,6 +62,17 @@ static ks_explanation read_explanation(const ks_rows *output)
     return explanation;
 }
 
+static char *charset_query(G_GNUC_UNUSED const char *expression, G_GNUC_UNUSED const char *from)
+{
+    return g_strdup("SELECT getdatabaseencoding()");
+}
+
+/* Text that the database's encoding cannot hold fails the statement. */
+static bool finds_text(const char *charset, const char *text)
+{
+    return g_str_equal(charset, "UTF8") || g_str_is_ascii(text);
+}
+
 const ks_dialect ks_postgres_dialect = {
     .id = KS_POSTGRES,
     .name = "postgres",
@@ -86,10 +97,14 @@ const ks_dialect ks_postgres_dialect = {
 
     .like = "ILIKE",
     .cast_to_text = "::text",
+    .as_exact_text = " AS text) COLLATE \"C\"",
     .array_to_json = "to_json",
 
     .rejects_float_overflow = true,
     .has_unordered_types = true,
+
+    .charset_query = charset_query,
+    .finds_text = finds_text,
 
     .null_order = KS_NULLS_HIGH,
     .has_nulls_keyword = true,

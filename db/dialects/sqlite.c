@@ -66,6 +66,7 @@ const ks_dialect ks_sqlite_dialect = {
     .empty_list = "",
 
     .like = "LIKE",
+    .as_exact_text = " AS BLOB)",
 
     .is_dynamically_typed = true,
     .primary_key_may_be_null = true,

@@ -149,6 +149,8 @@ typedef struct {
     const char *cast_to_text; /* Follows an operand, where LIKE takes nothing but text. */
     /* Precedes a text to compare its bytes, where `=` commonly ignores case. */
     const char *cast_to_bytes;
+    /* Follows `CAST(x`, to give a value that equals another only if their texts are the same. */
+    const char *as_exact_text;
     /* Opens a call that finds its first argument among the rest. For `compares_enums_as_text`. */
     const char *position_in_list;
     const char
@@ -166,6 +168,11 @@ typedef struct {
     bool describes_outer_joins;   /* A result column's NOT NULL flag allows for outer joins. */
     bool primary_key_may_be_null; /* PRIMARY KEY does not imply NOT NULL. */
     const char *row_id;           /* A hidden column that identifies each row of a table. */
+
+    /* Writes a query for the name of an expression's character set. Free the result. */
+    char *(*charset_query)(const char *expression, const char *from);
+    /* Whether `= ?` with `text` is sure to find each value in that set that is read as `text`. */
+    bool (*finds_text)(const char *charset, const char *text);
 
     /* Where ORDER BY and `>` would disagree, which would lose rows between pages. */
     bool json_order_is_unreliable;
