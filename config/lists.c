@@ -1,6 +1,8 @@
 /* Reads the settings of a declared list. Its SQL is checked later, by the database. */
 #include "config/lists.h"
 
+#include <string.h>
+
 #include "config/reader.h"
 #include "config/reserved.h"
 
@@ -40,7 +42,7 @@ static bool finish_filter(ks_reader *reader, void *section, const char *location
     if (g_strv_contains(ks_paging_parameters, filter->name) || g_str_equal(filter->name, "sub"))
         return ks_config_fail(reader->error, location, "the name %s is taken; rename the filter",
                               filter->name);
-    if (!g_regex_match_simple("^[A-Za-z_]\\w*$", filter->name, 0, 0))
+    if (!g_regex_match_simple("^(?![0-9])\\w+$", filter->name, 0, 0))
         return ks_config_fail(reader->error, location, "a filter's name is letters, digits and _");
     return !filter->where != !filter->contains ||
            ks_config_fail(reader->error, location, "the filter %s needs either where or contains",
@@ -99,6 +101,10 @@ static const ks_section entry_section = {
 static const char PERMISSION_FORMS[] =
     "write `permission: public`, or `permission: {type: TYPE, relation: RELATION}`";
 
+static const char CONTEXT_FORMS[] =
+    "quote a template, as in \"{now}\", and write a constant list or "
+    "mapping as JSON in quotes, as in '{\"a\": 1}'";
+
 static KS_READER(read_public)
 {
     const char *text = NULL;
@@ -125,18 +131,59 @@ static const ks_section permission_section = {
     .size = sizeof(ks_permission_config),
     .settings =
         (const ks_setting[]){
-            {KS_SETTING(ks_permission_config, type, ks_read_text)},
-            {KS_SETTING(ks_permission_config, object, ks_read_text)},
+            {KS_SETTING(ks_permission_config, type, ks_read_pairs)},
+            {KS_SETTING(ks_permission_config, object, ks_read_pairs)},
             {KS_SETTING(ks_permission_config, relation, ks_read_text)},
             {KS_SETTING(ks_permission_config, user, ks_read_text), .fallback = "user:{sub}"},
             {KS_SETTING(ks_permission_config, include, ks_read_texts)},
-            {KS_SETTING(ks_permission_config, context, ks_read_pairs)},
+            {KS_SETTING(ks_permission_config, context, ks_read_pairs), .advice = CONTEXT_FORMS},
             {KS_SETTING(ks_permission_config, entry, ks_read_section), .section = &entry_section},
             {0},
         },
     .shorthand = read_public,
     .finish = finish_permission,
 };
+
+/* A table is named as `from` writes it, with or without what follows its name. */
+static bool names_table(const char *name, const char *from)
+{
+    return name && g_str_has_prefix(from, name) && strchr(" \t\n,", from[strlen(name)]);
+}
+
+/* Puts the entries of a permission's `type` or `object` in the order of `from`. */
+static bool order_by_table(ks_reader *reader, const ks_list_config *list, const char *setting,
+                           ks_config_text **entries)
+{
+    size_t count = ks_array_length(entries), n_tables = ks_array_length(list->from);
+    if (count == 0 || (count == 1 && !entries[0]->name))
+        return true;
+    bool has_names = false;
+    for (size_t i = 0; i < count; i++)
+        has_names |= entries[i]->name != NULL;
+    for (size_t table = 0; has_names && table < n_tables; table++) {
+        size_t found = 0, n_found = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (names_table(entries[i]->name, list->from[table]->text)) {
+                found = i;
+                n_found++;
+            }
+        }
+        if (n_found != 1 || found < table)
+            return ks_config_fail(
+                reader->error, entries[0]->location,
+                "%s needs one entry for the table \"%s\"; name it as `from` does, "
+                "or write a list in the order of `from`",
+                setting, list->from[table]->text);
+        ks_config_text *displaced = entries[table];
+        entries[table] = entries[found];
+        entries[found] = displaced;
+    }
+    return count == n_tables ||
+           ks_config_fail(
+               reader->error, entries[0]->location,
+               "%s has %zu entries and from has %zu; give one for all tables, or one for each",
+               setting, count, n_tables);
+}
 
 static bool finish_list(ks_reader *reader, void *section, const char *location)
 {
@@ -153,7 +200,8 @@ static bool finish_list(ks_reader *reader, void *section, const char *location)
         return ks_config_fail(reader->error, location, "permission is required: %s",
                               PERMISSION_FORMS);
     list->page_size = MIN(list->page_size, list->max_page_size);
-    return true;
+    return order_by_table(reader, list, "type", list->permission->type) &&
+           order_by_table(reader, list, "object", list->permission->object);
 }
 
 #define PAGE_SIZE(member, default)                                                                 \

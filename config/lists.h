@@ -47,8 +47,9 @@ typedef struct {
 typedef struct {
     const char *location;
     bool is_public;
-    const char *type;
-    const char *object;
+    /* Each has one entry for all tables, or one for each table in the order of `from`. */
+    ks_config_text **type;
+    ks_config_text **object;
     const char *relation;
     const char *user;
     ks_config_text **include;

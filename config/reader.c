@@ -38,6 +38,10 @@ static const char *scalar_of(const yaml_node_t *node)
 /* Appends the value of `reference`, which is NAME or NAME:-default. */
 static bool add_variable(ks_reader *reader, yaml_node_t *node, char *reference, GString *out)
 {
+    if (g_str_equal(reference, "$")) {
+        g_string_append_c(out, '$');
+        return true;
+    }
     char *fallback = strstr(reference, ":-");
     if (fallback)
         *fallback = '\0';
@@ -90,8 +94,9 @@ static bool expand_variables(ks_reader *reader, yaml_node_t *node, const char **
 KS_READER(ks_read_text)
 {
     if (!scalar_of(node))
-        return FAIL(reader, node, "%s takes one piece of text; quote it if it starts with { or [",
-                    setting->name);
+        return FAIL(reader, node, "%s takes one piece of text, but YAML reads a %s here; %s",
+                    setting->name, node->type == YAML_MAPPING_NODE ? "mapping" : "list",
+                    setting->advice ? setting->advice : "quote it if it starts with { or [");
     return expand_variables(reader, node, field);
 }
 
@@ -203,7 +208,10 @@ static bool add_texts(ks_reader *reader, const ks_setting *setting, yaml_node_t 
         text->location = ks_reader_location(reader, item->value);
         if (item->key)
             text->name = ks_reader_keep(reader, g_strdup(scalar_of(item->key)));
-        if (!ks_read_text(reader, setting, item->value, &text->text))
+        g_autofree char *name = item->key ? g_strconcat(setting->name, ".", text->name, NULL)
+                                          : g_strconcat("an item of ", setting->name, NULL);
+        ks_setting part = {.name = name, .advice = setting->advice};
+        if (!ks_read_text(reader, &part, item->value, &text->text))
             return false;
         if (text->text)
             g_ptr_array_add(texts, text);

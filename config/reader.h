@@ -1,7 +1,7 @@
 /*
  * Reads YAML into structs, driven by tables of settings. In any scalar, ${NAME} is replaced by that
  * environment variable, or by the content of the file that NAME_FILE names. ${NAME:-text} gives a
- * default. A setting whose value is empty or null counts as absent.
+ * default, and ${$} a dollar sign. A setting whose value is empty or null counts as absent.
  *
  * A reader belongs to one thread, and all that it returns is owned by its `memory`.
  */
@@ -38,6 +38,8 @@ struct ks_setting {
     ks_read read;
     const char *fallback; /* This is the default, as it would be written in the file. */
     bool required;
+    const char
+        *advice; /* Optional. What to write if YAML has read a text as a list or a mapping. */
     int64_t min, max;
     const ks_section *section;
     /* If this is not 0, the setting is read only if `needs` has one of these bits. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/declared/collisions.h"
 #include "api/declared/indexes/advice.h"
 #include "api/declared/indexes/base_table.h"
 #include "api/declared/indexes/paths.h"
@@ -240,12 +241,27 @@ static void check_permission(const checker *check)
 {
     const ks_plan *plan = check->plan;
     const ks_permission_config *permission = plan->config->permission;
-    for (size_t i = 0; i < ks_array_length(permission->include); i++)
-        check_relation(check, plan->object.type, permission->include[i]->text);
-    if (permission->relation)
-        check_relation(check, plan->object.type, permission->relation);
+    size_t n_objects = ks_array_length(permission->type ? permission->type : permission->object);
+    for (const ks_id_template *object = plan->objects; object < plan->objects + n_objects;
+         object++) {
+        for (size_t i = 0; i < ks_array_length(permission->include); i++)
+            check_relation(check, object->type, permission->include[i]->text);
+        if (permission->relation)
+            check_relation(check, object->type, permission->relation);
+    }
     if (permission->entry)
         check_relation(check, plan->entry.type, permission->entry->relation);
+}
+
+static bool check_collisions(const checker *check)
+{
+    g_autofree char *finding = NULL;
+    bool is_fault;
+    if (!ks_collisions_find(check->plan, check->report->session, &finding, &is_fault, check->error))
+        return false;
+    if (finding)
+        add_finding(check, is_fault, "%s", finding);
+    return true;
 }
 
 bool ks_check_list(ks_check_report *report, const ks_plan *plan, GError **error)
@@ -262,5 +278,5 @@ bool ks_check_list(ks_check_report *report, const ks_plan *plan, GError **error)
                 return false;
     }
     check_permission(&check);
-    return true;
+    return check_collisions(&check);
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "api/declared/arguments.h"
+#include "api/declared/candidates.h"
 #include "api/declared/list_permission.h"
 #include "api/declared/plan_builder.h"
 #include "api/details.h"
@@ -83,12 +84,13 @@ static bool check_rows(ks_query *query, const ks_rows *batch, size_t first, size
     for (size_t i = 0; i < count; i++)
         rows[i] = ks_rows_at(batch, first + i);
     return ks_list_permission_check(permission, permission->plan->config->permission->relation,
-                                    rows, count, visible, error);
+                                    rows, batch->width, count, visible, error);
 }
 
 static bool use_candidates(ks_query *query, size_t cap, G_GNUC_UNUSED GError **error)
 {
-    ks_list_permission_use_candidates(&((query_state *)query->state)->permission, cap);
+    const ks_list_permission *permission = &((query_state *)query->state)->permission;
+    ks_declared_use_candidates(query, permission->plan, permission->session, cap);
     return true;
 }
 
@@ -109,7 +111,8 @@ static bool attach_details(ks_query *query, const ks_row *rows, size_t count, GE
     state->n_rows = count;
     state->included = ks_query_keep(query, g_new(bool, ks_array_length(include) * count));
     for (size_t i = 0; i < ks_array_length(include); i++)
-        if (!ks_list_permission_check(&state->permission, include[i]->text, rows, count,
+        if (!ks_list_permission_check(&state->permission, include[i]->text, rows,
+                                      ks_keyset_layout(&query->keyset, false).width, count,
                                       state->included + i * count, error))
             return false;
     return true;

@@ -5,16 +5,9 @@
 
 #include "api/declared/arguments.h"
 #include "api/permission/index/syntax.h"
-#include "api/scan/candidates.h"
 
 /* A BatchCheck item costs OpenFGA far more than a row costs the database, so scans end sooner. */
 enum { REMOTE_SCAN_BUDGET = 2000 };
-
-/*
- * An object that rows share, such as a folder, may have any number of them. Looking them all up is
- * worthwhile only in place of a long scan.
- */
-enum { MIN_CAP_FOR_SHARED_OBJECTS = 200 };
 
 static const char *input_text(const ks_list_permission *permission, const char *name)
 {
@@ -39,19 +32,57 @@ static void read_inputs(const ks_list_permission *permission, const ks_id_templa
                         : NULL;
 }
 
-/* Returns NULL if the request's values cannot make a valid id. */
-static const char *id_of(const ks_list_permission *permission, const ks_id_template *template)
+/* A claim has no text if it is an array or an object. */
+static const char *describe_claim(const ks_list_permission *permission, const char *name)
+{
+    return json_is_array(ks_declared_claim(permission->query->request, permission->auth, name))
+               ? "is an array, not one value"
+               : "is an object, not one value";
+}
+
+/* The message leaves the value out, because a claim may be private. */
+static bool fail_input(const ks_list_permission *permission, const char *setting, const char *name,
+                       const char *cause, GError **error)
+{
+    if (ks_plan_input(permission->plan, name)->origin == KS_FROM_PATH)
+        return ks_api_fail(error, KS_API_FORBIDDEN,
+                           "The path's %s %s, so it cannot be part of an OpenFGA id.", name, cause);
+    return ks_api_fail(error, KS_API_FORBIDDEN,
+                       "The login's %s %s, so the list's permission.%s cannot use it. Log in with "
+                       "another value, or make that setting use another claim.",
+                       name, cause, setting);
+}
+
+static bool check_inputs(const ks_list_permission *permission, const char *setting,
+                         const ks_id_template *template, const char **values, GError **error)
+{
+    read_inputs(permission, template, values);
+    for (size_t i = 0; i < template->id->n_names; i++) {
+        const char *name = ks_template_name(template->id, i);
+        const char *cause = template->columns[i] >= 0 ? NULL
+                            : values[i] ? ks_template_refusal(template->id, i, values[i])
+                                        : describe_claim(permission, name);
+        if (cause)
+            return fail_input(permission, setting, name, cause, error);
+    }
+    return true;
+}
+
+/* Returns TYPE:ID for a template that has no columns. */
+static const char *reference_of(const ks_list_permission *permission, const char *setting,
+                                const ks_id_template *template, GError **error)
 {
     const char *values[KS_MAX_TERMS];
-    read_inputs(permission, template, values);
-    g_autoptr(GString) id = g_string_new(NULL);
-    return ks_template_fill_id(template->id, values, id)
-               ? ks_query_keep(permission->query, g_strdup(id->str))
-               : NULL;
+    if (!check_inputs(permission, setting, template, values, error))
+        return NULL;
+    GString *text = g_string_append_c(g_string_new(template->type), ':');
+    ks_template_fill(template->id, values, text);
+    return ks_query_keep(permission->query, g_string_free(text, FALSE));
 }
 
 /* A template that is only one claim keeps its JSON type, and so does a constant. */
-static json_t *context_value(const ks_list_permission *permission, const ks_template *template)
+static json_t *context_value(const ks_list_permission *permission, const ks_template *template,
+                             GError **error)
 {
     if (template->n_names == 0) {
         json_t *constant = json_loads(template->parts[0], JSON_DECODE_ANY, NULL);
@@ -66,9 +97,13 @@ static json_t *context_value(const ks_list_permission *permission, const ks_temp
 
     const char *values[KS_MAX_TERMS];
     g_assert(template->n_names <= G_N_ELEMENTS(values));
-    for (size_t i = 0; i < template->n_names; i++)
-        if (!(values[i] = input_text(permission, ks_template_name(template, i))))
+    for (size_t i = 0; i < template->n_names; i++) {
+        const char *name = ks_template_name(template, i);
+        if (!(values[i] = input_text(permission, name))) {
+            fail_input(permission, "context", name, describe_claim(permission, name), error);
             return NULL;
+        }
+    }
     g_autoptr(GString) text = g_string_new(NULL);
     ks_template_fill(template, values, text);
     return json_string(text->str);
@@ -79,14 +114,32 @@ static void release_json(void *json)
     json_decref(json);
 }
 
-static json_t *context_of(const ks_list_permission *permission)
+static bool read_context(const ks_list_permission *permission, json_t **context, GError **error)
 {
     const GPtrArray *templates = permission->plan->context;
-    json_t *context = templates->len ? json_object() : NULL;
-    for (guint i = 0; i < templates->len; i++)
-        json_object_set_new(context, permission->plan->config->permission->context[i]->name,
-                            context_value(permission, templates->pdata[i]));
-    return ks_query_own(permission->query, context, release_json);
+    *context = ks_query_own(permission->query, templates->len ? json_object() : NULL, release_json);
+    for (guint i = 0; i < templates->len; i++) {
+        json_t *value = context_value(permission, templates->pdata[i], error);
+        if (!value)
+            return false;
+        json_object_set_new(*context, permission->plan->config->permission->context[i]->name,
+                            value);
+    }
+    return true;
+}
+
+static bool check_entry(const ks_list_permission *permission, GError **error)
+{
+    const ks_id_template *entry = &permission->plan->entry;
+    const char *relation = permission->plan->config->permission->entry->relation;
+    const char *object = reference_of(permission, "entry", entry, error);
+    if (!object)
+        return false;
+    const char *id = object + strlen(entry->type) + 1;
+    bool allowed = false;
+    return ks_permission_session_check(permission->session, entry->type, relation, &id, 1, &allowed,
+                                       error) &&
+           (allowed || ks_api_fail(error, KS_API_FORBIDDEN, "You may not list this."));
 }
 
 bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *permissions,
@@ -94,16 +147,26 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
 {
     ks_query *query = permission->query;
     const ks_plan *plan = permission->plan;
-    const char *id = id_of(permission, &plan->user);
-    const char *user = ks_query_keep(query, g_strconcat(plan->user.type, ":", id, NULL));
-    if (!id || !ks_parse_user(user, &(ks_reference){0}, NULL))
+    const char *user = reference_of(permission, "user", &plan->user, error);
+    if (!user)
+        return false;
+    if (!ks_parse_user(user, &(ks_reference){0}, NULL))
         return ks_api_fail(error, KS_API_FORBIDDEN,
-                           "The login does not name a user that OpenFGA can have.");
+                           "The list's permission.user gives this login a name that %s, which "
+                           "OpenFGA does not take. Make that setting use another claim.",
+                           g_utf8_strlen(user, -1) > KS_MAX_USER ? "is too long"
+                                                                 : "has a control character");
+    const char *values[KS_MAX_TERMS];
+    for (size_t i = 0; i < plan->n_sources && plan->objects[i].id; i++)
+        if (!check_inputs(permission, "object", &plan->objects[i], values, error))
+            return false;
+    json_t *context;
+    if (!read_context(permission, &context, error))
+        return false;
 
     ks_session_pause(&query->session);
-    permission->session =
-        ks_permission_session_new(permissions, user, context_of(permission),
-                                  query->request->arrived, query->request->deadline, error);
+    permission->session = ks_permission_session_new(
+        permissions, user, context, query->request->arrived, query->request->deadline, error);
     if (!ks_query_own(query, permission->session, (GDestroyNotify)ks_permission_session_free))
         return false;
 
@@ -112,14 +175,7 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
     query->check_is_costly = ks_permission_session_is_remote(permission->session);
     if (query->check_is_costly)
         query->scan_budget = MIN(query->scan_budget, REMOTE_SCAN_BUDGET);
-    if (!config->entry)
-        return true;
-
-    bool allowed = false;
-    const char *entry = id_of(permission, &plan->entry);
-    return ks_permission_session_check(permission->session, plan->entry.type,
-                                       config->entry->relation, &entry, 1, &allowed, error) &&
-           (allowed || ks_api_fail(error, KS_API_FORBIDDEN, "You may not list this."));
+    return !config->entry || check_entry(permission, error);
 }
 
 /* Bytes are written in hex. Text that holds a NUL gives NULL, because it would be cut short. */
@@ -132,10 +188,10 @@ static const char *column_text(const ks_value *value, GStringChunk *texts)
     return g_string_chunk_insert(texts, hex);
 }
 
-bool ks_list_permission_check(const ks_list_permission *permission, const char *relation,
-                              const ks_row *rows, size_t count, bool *allowed, GError **error)
+static bool check_objects(const ks_list_permission *permission, const ks_id_template *object,
+                          const char *relation, const ks_row *rows, size_t count, bool *allowed,
+                          GError **error)
 {
-    const ks_id_template *object = &permission->plan->object;
     const char *values[KS_MAX_TERMS];
     read_inputs(permission, object, values);
 
@@ -157,42 +213,36 @@ bool ks_list_permission_check(const ks_list_permission *permission, const char *
                                        allowed, error);
 }
 
-/*
- * Leaving out such a value could lose a row, and binding it could fail the statement. So candidates
- * that include one are not used at all.
- */
-static bool is_unsafe_to_bind(const ks_plan *plan, const char *value)
-{
-    if (plan->object.candidate_type == KS_INT)
-        return plan->dialect->has_unsigned_integers && value[0] != '-' &&
-               g_ascii_strtoull(value, NULL, 10) > INT64_MAX;
-    return plan->dialect->has_column_charsets && !g_str_is_ascii(value);
-}
-
-void ks_list_permission_use_candidates(const ks_list_permission *permission, size_t cap)
+bool ks_list_permission_check(const ks_list_permission *permission, const char *relation,
+                              const ks_row *rows, size_t width, size_t count, bool *allowed,
+                              GError **error)
 {
     const ks_plan *plan = permission->plan;
-    const ks_id_template *object = &plan->object;
-    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+    const ks_permission_config *config = plan->config->permission;
+    if (ks_array_length(config->type ? config->type : config->object) == 1)
+        return check_objects(permission, plan->objects, relation, rows, count, allowed, error);
 
-    if (object->candidate_name < 0 ||
-        (!object->candidate_is_key && cap < MIN_CAP_FOR_SHARED_OBJECTS) ||
-        !ks_permission_session_candidates(permission->session, object->type,
-                                          plan->config->permission->relation, cap, ids))
-        return;
-
-    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < ids->len; i++) {
-        char *value = ks_template_extract(object->id, ids->pdata[i], object->candidate_name);
-        if (value)
-            g_ptr_array_add(values, value);
-        if (value && is_unsafe_to_bind(plan, value))
-            return;
+    /* The last term of a union's sort is the number of the row's table. */
+    const ks_keyset *keyset = &permission->query->keyset;
+    g_assert(!keyset->terms[keyset->n_terms - 1].sql);
+    bool is_narrow = width != ks_keyset_layout(keyset, false).width;
+    size_t source_at = ks_keyset_layout(keyset, is_narrow).term_at[keyset->n_terms - 1];
+    g_autofree ks_row *own_rows = g_new(ks_row, count);
+    g_autofree size_t *places = g_new(size_t, count);
+    g_autofree bool *answers = g_new(bool, count);
+    for (size_t source = 0; source < plan->n_sources; source++) {
+        size_t n_own = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (ks_value_int(&rows[i][source_at]) == plan->sources[source].rank) {
+                places[n_own] = i;
+                own_rows[n_own++] = rows[i];
+            }
+        }
+        if (!check_objects(permission, &plan->objects[source], relation, own_rows, n_own, answers,
+                           error))
+            return false;
+        for (size_t i = 0; i < n_own; i++)
+            allowed[places[i]] = answers[i];
     }
-    const ks_field *column =
-        &g_array_index(plan->columns, ks_field, object->columns[object->candidate_name]);
-    ks_keyset *keyset = &permission->query->keyset;
-    ks_query_limit_to_ids(permission->query, column->sql, object->candidate_type, values);
-    for (size_t i = 0; i < keyset->n_sources; i++)
-        keyset->sources[i].by_key = object->candidate_is_key;
+    return true;
 }

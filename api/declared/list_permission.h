@@ -19,10 +19,10 @@ typedef struct {
 bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *permissions,
                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Sets allowed[i] to whether the caller has `relation` on the object of rows[i]. */
+/*
+ * Sets allowed[i] to whether the caller has `relation` on the object of rows[i]. The rows have
+ * `width` columns, which shows whether they come from a narrow read.
+ */
 bool ks_list_permission_check(const ks_list_permission *permission, const char *relation,
-                              const ks_row *rows, size_t count, bool *allowed,
+                              const ks_row *rows, size_t width, size_t count, bool *allowed,
                               GError **error) G_GNUC_WARN_UNUSED_RESULT;
-
-/* Limits the query to the caller's candidates, if there are at most `cap` and they can be bound. */
-void ks_list_permission_use_candidates(const ks_list_permission *permission, size_t cap);

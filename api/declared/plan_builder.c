@@ -1,5 +1,6 @@
 #include "api/declared/plan_builder.h"
 
+#include "api/declared/candidates.h"
 #include "api/declared/indexes/base_table.h"
 #include "api/declared/indexes/key.h"
 #include "api/declared/indexes/path_search.h"
@@ -44,6 +45,7 @@ ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError *
         ks_planner_add_base_tables,
         ks_planner_prove_key,
         ks_planner_add_index_paths,
+        ks_planner_add_candidates,
     };
     g_autoptr(ks_plan) plan = ks_plan_new_empty(config, ks_db_dialect(session->db));
     ks_planner planner = {.plan = plan, .config = config, .session = session, .error = error};

@@ -19,7 +19,8 @@ static void free_plan(ks_plan *plan)
     g_array_unref(plan->inputs);
     g_array_unref(plan->details);
     ks_template_free(plan->user.id);
-    ks_template_free(plan->object.id);
+    for (size_t i = 0; i < plan->n_sources; i++)
+        ks_template_free(plan->objects[i].id);
     ks_template_free(plan->entry.id);
     g_ptr_array_unref(plan->context);
     g_ptr_array_unref(plan->descriptions);

@@ -111,10 +111,16 @@ typedef struct {
     const char *type;
     ks_template *id;           /* NULL if the permission has no such user or object. */
     int columns[KS_MAX_TERMS]; /* The column for each name in `id`, or -1 for an input. */
-    int candidate_name;        /* The name whose candidate values can be bound in SQL, or -1. */
-    ks_type candidate_type;
-    bool candidate_is_key;
 } ks_id_template;
+
+/* The column of one source in which the ids of a caller's candidates are looked up. */
+typedef struct {
+    const char *sql;
+    size_t name;         /* Its place among the names of the source's object. */
+    unsigned types;      /* A bit for each ks_type that its values may have, or 0 for no column. */
+    const char *charset; /* NULL if any text can be looked up. */
+    bool is_key;
+} ks_candidate_column;
 
 typedef struct {
     atomic_uint references;
@@ -139,7 +145,9 @@ typedef struct {
     GArray *members; /* of ks_member */
     GArray *details; /* of ks_detail */
 
-    ks_id_template user, object, entry;
+    ks_id_template user, entry;
+    ks_id_template objects[KS_MAX_SOURCES];
+    ks_candidate_column candidates[KS_MAX_SOURCES];
     GPtrArray *context; /* of ks_template, one for each entry of the permission's `context` */
 
     /* These two own the texts and the ks_column arrays that the fields above point into. */

@@ -2,14 +2,30 @@
 
 #include <string.h>
 
+static ks_template *of_parts(const char **parts)
+{
+    ks_template *template = g_new(ks_template, 1);
+    template->parts = g_strdupv((GStrv)parts);
+    template->n_names = g_strv_length(template->parts) / 2;
+    return template;
+}
+
 ks_template *ks_template_new(const char *text)
 {
     if (!g_regex_match_simple("^[^{}]*(\\{[^{}]+\\}(?!\\{)[^{}]*)*$", text, 0, 0))
         return NULL;
-    ks_template *template = g_new(ks_template, 1);
-    template->parts = g_strsplit_set(text, "{}", -1);
-    template->n_names = g_strv_length(template->parts) / 2;
-    return template;
+    g_auto(GStrv) parts = g_strsplit_set(text, "{}", -1);
+    return of_parts((const char **)parts);
+}
+
+ks_template *ks_template_of_name(const char *name)
+{
+    return of_parts((const char *[]){"", name, "", NULL});
+}
+
+ks_template *ks_template_of_text(const char *text)
+{
+    return of_parts((const char *[]){text, NULL});
 }
 
 void ks_template_free(ks_template *template)
@@ -51,6 +67,26 @@ bool ks_template_fill_id(const ks_template *template, const char *const *values,
         at += strlen(values[i]);
     }
     return !g_str_equal(out->str + start, "*");
+}
+
+const char *ks_template_refusal(const ks_template *template, size_t index, const char *value)
+{
+    if (!value[0])
+        return "is empty";
+    const char *found = strpbrk(value, ":# \t\r\n");
+    if (found)
+        return *found == ':'   ? "contains a colon"
+               : *found == '#' ? "contains #"
+                               : "contains white space";
+    const char *after = template->parts[2 * index + 2];
+    if (template->n_names == 1 && !template->parts[0][0] && !after[0] && g_str_equal(value, "*"))
+        return "is *, which stands for everyone";
+    if (index + 1 == template->n_names)
+        return NULL;
+    g_autofree char *joined = g_strconcat(value, after, NULL);
+    return end_of_value(template, index, joined) == joined + strlen(value)
+               ? NULL
+               : "contains the text that separates the parts of the id";
 }
 
 char *ks_template_extract(const ks_template *template, const char *id, size_t index)

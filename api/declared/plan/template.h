@@ -14,6 +14,9 @@ typedef struct {
 
 /* Returns NULL if a brace is unmatched, or if two names have no text between them. */
 ks_template *ks_template_new(const char *text);
+/* These two take any text as it is, even if it has braces. */
+ks_template *ks_template_of_name(const char *name);
+ks_template *ks_template_of_text(const char *text);
 void ks_template_free(ks_template *template);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_template, ks_template_free)
 
@@ -31,6 +34,9 @@ void ks_template_fill(const ks_template *template, const char *const *values, GS
  * `/` would give the same id as other values do.
  */
 bool ks_template_fill_id(const ks_template *template, const char *const *values, GString *out);
+
+/* Returns why an id cannot have `value` for the name at `index`, such as "is empty", or NULL. */
+const char *ks_template_refusal(const ks_template *template, size_t index, const char *value);
 
 /*
  * Returns the value that the name at `index` had in `id`, which the caller frees. Returns NULL if

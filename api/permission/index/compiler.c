@@ -36,9 +36,27 @@ static ks_name name_of(compiler *c, const char *text)
     return ks_is_name(ks_span_of(text)) ? c->namer(c->data, ks_span_of(text)) : 0;
 }
 
-static bool find_sibling(compiler *c, const ks_relation *owner, const json_t *json, ks_rule *rule)
+/* Explains why name_of() has refused the name of a type or a relation. */
+static bool fail_name(compiler *c, const char *kind, const char *text)
+{
+    if (ks_is_name(ks_span_of(text)))
+        return INVALID(c, "the model has too many names of types and relations");
+    return INVALID(
+        c, "\"%s\" cannot name a %s: a name has 1 to 254 characters, and no colon, # or space",
+        text, kind);
+}
+
+static bool fail_missing_relation(compiler *c, const char *member)
+{
+    return INVALID(c, "its %s names no relation; write {\"relation\": \"NAME\"}", member);
+}
+
+static bool find_sibling(compiler *c, const ks_relation *owner, const char *member,
+                         const json_t *json, ks_rule *rule)
 {
     const char *name = string_at(json, "relation");
+    if (!*name)
+        return fail_missing_relation(c, member);
     rule->relation = ks_model_relation(c->model, owner->type, name_of(c, name));
     return rule->relation || INVALID(c, "its type has no relation \"%s\"", name);
 }
@@ -92,13 +110,15 @@ static bool compile_rule(compiler *c, const ks_relation *owner, const json_t *js
         rule->relation = owner;
         return owner->form_count || INVALID(c, "\"this\" needs directly_related_user_types");
     case KS_RULE_COMPUTED:
-        return find_sibling(c, owner, body, rule);
+        return find_sibling(c, owner, "computedUserset", body, rule);
     case KS_RULE_FROM: {
         const json_t *computed = object_at(body, "computedUserset", "computed_userset");
+        if (!*string_at(computed, "relation"))
+            return fail_missing_relation(c, "computedUserset");
         rule->inherited = name_of(c, string_at(computed, "relation"));
         if (!rule->inherited || rule->inherited >= c->model->name_count)
             return INVALID(c, "no type has the relation \"%s\"", string_at(computed, "relation"));
-        return find_sibling(c, owner, json_object_get(body, "tupleset"), rule);
+        return find_sibling(c, owner, "tupleset", json_object_get(body, "tupleset"), rule);
     }
     default:
         return compile_operator(c, owner, body, rule, nesting);
@@ -114,6 +134,11 @@ static bool compile_forms(compiler *c, ks_relation *relation, const json_t *list
         const char *type = string_at(json, "type"), *userset = string_at(json, "relation");
         ks_user_form form = {name_of(c, type), name_of(c, userset),
                              object_at(json, "wildcard", NULL) != NULL};
+        if (!*type)
+            return INVALID(c,
+                           "item %zu of directly_related_user_types names no type; write "
+                           "{\"type\": \"NAME\"}",
+                           i + 1);
         if (!ks_model_has_type(c->model, form.type))
             return INVALID(c, "there is no type \"%s\"", type);
         if (*userset && !ks_model_relation(c->model, form.type, form.relation))
@@ -148,7 +173,7 @@ static bool count_names(compiler *c, ks_name type, const json_t *definition)
     json_object_foreach(object_at(definition, "relations", NULL), key, rule) {
         ks_name name = name_of(c, key);
         if (!name)
-            return INVALID(c, "\"%s\" cannot name a relation, or there are too many", key);
+            return fail_name(c, "relation", key);
         c->model->name_count = MAX(c->model->name_count, name + 1u);
     }
     return true;
@@ -207,8 +232,11 @@ static bool run_pass(compiler *c, const json_t *definitions, pass visit)
         const json_t *definition = json_array_get(definitions, i);
         const char *text = string_at(definition, "type");
         ks_name type = name_of(c, text);
+        if (!*text)
+            return INVALID(
+                c, "item %zu of type_definitions has no name; give it \"type\": \"NAME\"", i + 1);
         if (!type)
-            return INVALID(c, "\"%s\" cannot name a type, or there are too many", text);
+            return fail_name(c, "type", text);
         if (!visit(c, type, definition)) {
             g_prefix_error(c->error, "type \"%s\": ", text);
             return false;

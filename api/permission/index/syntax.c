@@ -5,7 +5,7 @@
 #include "util/error.h"
 
 /* These are OpenFGA's limits, which count characters and not bytes. */
-enum { MAX_NAME = 254, MAX_OBJECT = 256, MAX_USER = 512 };
+enum { MAX_NAME = 254, MAX_OBJECT = 256 };
 
 KS_DEFINE_QUARK(ks_permission_error)
 
@@ -80,8 +80,8 @@ static bool report_bad_syntax(const char *text, const char *expected, GError **e
 
 bool ks_parse_user(const char *text, ks_reference *user, GError **error)
 {
-    if (split_reference(text, user) && is_word(user->id, MAX_USER) &&
-        g_utf8_strlen(text, -1) <= MAX_USER)
+    if (split_reference(text, user) && is_word(user->id, KS_MAX_USER) &&
+        g_utf8_strlen(text, -1) <= KS_MAX_USER)
         return true;
     report_bad_syntax(text, "a user: write type:id, type:id#relation or type:*, with no spaces",
                       error);

@@ -8,6 +8,9 @@
 
 #include "api/permission/index/types.h"
 
+/* OpenFGA takes a user of up to this many characters, with its type. */
+enum { KS_MAX_USER = 512 };
+
 /* Sets a KS_PERMISSION_ERROR and returns false. */
 bool ks_permission_fail(GError **error, ks_permission_error code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

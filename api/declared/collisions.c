@@ -1,0 +1,155 @@
+#include "api/declared/collisions.h"
+
+#include "api/declared/plan/parse.h"
+#include "api/declared/plan/syntax.h"
+
+/* Leaves out a column's table and quotes, since `key` and `object` may write it differently. */
+static char *bare_name(const char *sql)
+{
+    g_auto(GStrv) groups = ks_match_groups("^(?:" KS_NAME "\\.)*(" KS_NAME ")$", sql, 1);
+    return groups ? ks_unquote(groups[1]) : g_strdup(sql);
+}
+
+static bool has_column(const ks_id_template *object, const char *sql)
+{
+    g_autofree char *wanted = bare_name(sql);
+    for (size_t i = 0; object->id && i < object->id->n_names; i++) {
+        g_autofree char *name = bare_name(ks_template_name(object->id, i));
+        if (object->columns[i] >= 0 && g_ascii_strcasecmp(name, wanted) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* An object such as folder:{folder_id} lacks the key, so rows are meant to share it. */
+static bool has_whole_key(const ks_plan *plan, const ks_id_template *object)
+{
+    for (ks_config_text *const *key = plan->config->key; *key; key++)
+        if (!has_column(object, (*key)->text))
+            return false;
+    return true;
+}
+
+static bool is_same_object(const ks_id_template *a, const ks_id_template *b)
+{
+    return g_str_equal(a->type, b->type) &&
+           g_strv_equal((const char *const *)a->id->parts, (const char *const *)b->id->parts);
+}
+
+/*
+ * Returns the expressions that decide a row's id. An input in the id, such as the organisation,
+ * stands for the columns that `where` fixes with inputs.
+ */
+static GPtrArray *id_expressions(const ks_plan *plan, const ks_id_template *object)
+{
+    GPtrArray *expressions = g_ptr_array_new();
+    bool has_input = false;
+    for (size_t i = 0; i < object->id->n_names; i++) {
+        has_input |= object->columns[i] < 0;
+        if (object->columns[i] >= 0)
+            g_ptr_array_add(expressions,
+                            (void *)g_array_index(plan->columns, ks_field, object->columns[i]).sql);
+    }
+    ks_conditions fixing = ks_default_conditions(plan).active & plan->with_inputs;
+    for (guint i = 0; has_input && i < plan->conditions->len; i++)
+        if (fixing & KS_CONDITION(i) && ks_plan_condition(plan, i)->constraint == KS_EQUALS_VALUE)
+            g_ptr_array_add(expressions, (void *)ks_plan_condition(plan, i)->operand);
+    return expressions;
+}
+
+/* Ids are the same if their texts are, whatever the columns' types and collations. */
+static void add_select(GString *sql, const ks_plan *plan, size_t source,
+                       const GPtrArray *expressions)
+{
+    g_string_append_printf(sql, "SELECT %zu AS ks_source", source);
+    for (guint i = 0; i < expressions->len; i++)
+        g_string_append_printf(sql, ", CAST(%s%s AS ks_%u", (const char *)expressions->pdata[i],
+                               plan->dialect->as_exact_text, i);
+    g_autofree char *where =
+        ks_plan_where(plan, ks_default_conditions(plan).active & ~plan->with_inputs);
+    g_string_append_printf(sql, " FROM %s\n WHERE %s", plan->config->from[source]->text, where);
+    for (guint i = 0; i < expressions->len; i++)
+        g_string_append_printf(sql, " AND %s IS NOT NULL", (const char *)expressions->pdata[i]);
+}
+
+/* Gives the first and the last of the sources that hold one id, with two sources for preference. */
+static char *collision_query(const ks_plan *plan, size_t first, unsigned sources)
+{
+    g_autoptr(GPtrArray) expressions = id_expressions(plan, &plan->objects[first]);
+    GString *sql = g_string_new("SELECT MIN(ks_source), MAX(ks_source) FROM (");
+    for (size_t i = first; i < plan->n_sources; i++)
+        if (sources >> i & 1)
+            add_select(g_string_append(sql, i > first ? " UNION ALL " : ""), plan, i, expressions);
+    for (guint i = 0; i < expressions->len; i++)
+        g_string_append_printf(sql, "%sks_%u", i ? ", " : ") ks_ids GROUP BY ", i);
+    g_string_append(sql,
+                    " HAVING COUNT(*) > 1 ORDER BY MAX(ks_source) - MIN(ks_source) DESC LIMIT 1");
+    return g_string_free(sql, FALSE);
+}
+
+/* Whether a key that is unique within each request may still repeat in its table. */
+static bool may_repeat_key(const ks_plan *plan, size_t source)
+{
+    return !plan->key_indexed && !plan->sources[source].joins && plan->base_tables[source].table &&
+           plan->base_tables[source].table->is_known &&
+           ks_default_conditions(plan).active & plan->with_inputs;
+}
+
+static char *describe(const ks_plan *plan, size_t first, size_t last)
+{
+    const char *location = plan->config->permission->location, *type = plan->objects[first].type;
+    ks_config_text *const *from = plan->config->from;
+    if (first == last)
+        return g_strdup_printf("%s: rows of %s that different requests list have the same key, so "
+                               "one grant on a %s shows them all; unless that is meant, add the "
+                               "column that tells them apart to `object`",
+                               location, from[first]->text, type);
+    return g_strdup_printf("%s: keys collide under the type %s: %s and %s have rows with the same "
+                           "key, so one grant shows both; give each table its own type or object, "
+                           "as in `type: [%s, other_%s]`",
+                           location, type, from[first]->text, from[last]->text, type, type);
+}
+
+bool ks_collisions_find(const ks_plan *plan, ks_session *session, char **finding, bool *is_fault,
+                        GError **error)
+{
+    *finding = NULL;
+    *is_fault = false;
+    g_auto(ks_params) samples;
+    ks_plan_samples(plan, &samples);
+    unsigned searched = 0;
+    for (size_t first = 0; first < plan->n_sources && !*is_fault; first++) {
+        if (searched >> first & 1 || !has_whole_key(plan, &plan->objects[first]))
+            continue;
+        unsigned sources = 0;
+        for (size_t i = first; i < plan->n_sources; i++)
+            sources |= (unsigned)is_same_object(&plan->objects[first], &plan->objects[i]) << i;
+        searched |= sources;
+        if (sources == 1u << first && !may_repeat_key(plan, first))
+            continue;
+
+        g_autofree char *sql = collision_query(plan, first, sources);
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(ks_rows) rows = ks_session_select(session, sql, &samples, &failure);
+        if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT)) {
+            g_free(*finding);
+            *finding = g_strdup("the rows were not searched for colliding keys within `timeout`");
+            return true;
+        }
+        if (!rows) {
+            g_clear_pointer(finding, g_free);
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+        if (rows->count == 0)
+            continue;
+        size_t one = ks_value_int(&ks_rows_at(rows, 0)[0]);
+        size_t other = ks_value_int(&ks_rows_at(rows, 0)[1]);
+        *is_fault = one != other;
+        if (*is_fault || may_repeat_key(plan, one)) {
+            g_free(*finding);
+            *finding = describe(plan, one, other);
+        }
+    }
+    return true;
+}
