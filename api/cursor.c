@@ -13,10 +13,11 @@ enum {
     TAG_SIZE = crypto_aead_xchacha20poly1305_ietf_ABYTES,
     MAX_SEALED_SIZE = KS_MAX_CURSOR_LENGTH / 4 * 3,
     VALUE_HEAD_SIZE = 3,
+    STAMP_SIZE = 9,
     TEXT_SIZE = KS_MAX_CURSOR_LENGTH + 8,
 };
 
-enum { BACKWARD = 1, INCLUSIVE = 2, HIDDEN = 4, ABRIDGED = 8 };
+enum { BACKWARD = 1, INCLUSIVE = 2, HIDDEN = 4, ABRIDGED = 8, STAMPED = 16 };
 
 struct ks_keyring {
     size_t count;
@@ -116,6 +117,41 @@ static const char *take_text(byte_stream *stream, size_t length, GStringChunk *t
     return bytes ? g_string_chunk_insert_len(text, (const char *)bytes, (gssize)length) : "";
 }
 
+static void put_hash(byte_stream *stream, uint32_t hash)
+{
+    put_bytes(stream, &(uint32_t){GUINT32_TO_BE(hash)}, sizeof hash);
+}
+
+static uint32_t take_hash(byte_stream *stream)
+{
+    uint32_t hash = 0;
+    for (size_t i = 0; i < sizeof hash; i++)
+        hash = hash << 8 | take_byte(stream);
+    return hash;
+}
+
+static ks_order_stamp stamp_of(const ks_ordering *ordering, const ks_value *value)
+{
+    ks_order_stamp stamp = {ordering->kind, ordering->kind, ordering->precision};
+    uint32_t *side = &stamp.before;
+    for (const char *const *label = ordering->labels; label && *label && value->length; label++) {
+        if (g_str_equal(*label, value->text))
+            side = &stamp.after;
+        else
+            *side += g_str_hash(*label);
+    }
+    return stamp;
+}
+
+/* An abridged cursor holds NULL in place of each value that is not part of the key. */
+static const ks_value *stored_value(const ks_position *position, const ks_keyset *keyset, size_t i,
+                                    bool abridged)
+{
+    static const ks_value null = {"", 0, KS_NULL};
+    const ks_term *term = &keyset->terms[i];
+    return abridged && term->sql && !term->is_key ? &null : &position->values[i];
+}
+
 static void encode(byte_stream *stream, const ks_cursor *cursor, const ks_keyset *keyset)
 {
     const ks_position *position = &cursor->position;
@@ -123,27 +159,35 @@ static void encode(byte_stream *stream, const ks_cursor *cursor, const ks_keyset
     for (size_t i = 0; i < position->count; i++)
         size += VALUE_HEAD_SIZE + position->values[i].length;
     bool abridged = size > KS_CURSOR_VALUES_SIZE;
+    size_t n_stamps = keyset->terms[0].ordering.kind ? position->count : 0;
 
     put_byte(stream, VERSION);
     put_byte(stream, position->backward * BACKWARD | position->inclusive * INCLUSIVE |
-                         cursor->at_hidden_row * HIDDEN | abridged * ABRIDGED);
+                         cursor->at_hidden_row * HIDDEN | abridged * ABRIDGED |
+                         (n_stamps > 0) * STAMPED);
     size_t name_length = MIN(strlen(cursor->name), UINT8_MAX);
     put_byte(stream, name_length);
     put_bytes(stream, cursor->name, name_length);
     put_bytes(stream, cursor->context.bytes, KS_DIGEST_SIZE);
 
-    const uint8_t *padded_end = stream->at + KS_DIGEST_SIZE + 1 + KS_CURSOR_VALUES_SIZE;
+    const uint8_t *padded_end =
+        stream->at + KS_DIGEST_SIZE + 1 + KS_CURSOR_VALUES_SIZE + n_stamps * STAMP_SIZE;
     if (abridged)
         put_bytes(stream, ks_digest_of_position(position).bytes, KS_DIGEST_SIZE);
     put_byte(stream, position->count);
     for (size_t i = 0; i < position->count; i++) {
-        const ks_term *term = &keyset->terms[i];
-        ks_value value =
-            abridged && term->sql && !term->is_key ? KS_NULL_VALUE : position->values[i];
+        ks_value value = *stored_value(position, keyset, i, abridged);
         put_byte(stream, value.type);
         put_byte(stream, value.length >> 8);
         put_byte(stream, value.length);
         put_bytes(stream, value.text, value.length);
+    }
+    for (size_t i = 0; i < n_stamps; i++) {
+        ks_order_stamp stamp =
+            stamp_of(&keyset->terms[i].ordering, stored_value(position, keyset, i, abridged));
+        put_hash(stream, stamp.before);
+        put_hash(stream, stamp.after);
+        put_byte(stream, stamp.precision);
     }
     while (cursor->at_hidden_row && stream->at < padded_end && !stream->has_overrun)
         put_byte(stream, 0);
@@ -234,6 +278,7 @@ static bool decode(byte_stream *stream, ks_cursor *cursor)
     position->inclusive = flags & INCLUSIVE;
     cursor->at_hidden_row = flags & HIDDEN;
     cursor->is_abridged = flags & ABRIDGED;
+    cursor->has_stamps = flags & STAMPED;
 
     cursor->text = g_string_chunk_new(256);
     cursor->name = take_text(stream, take_byte(stream), cursor->text);
@@ -249,6 +294,11 @@ static bool decode(byte_stream *stream, ks_cursor *cursor)
         position->values[i] = (ks_value){take_text(stream, length, cursor->text), length, type};
         if (type >= KS_TYPE_COUNT)
             return false;
+    }
+    for (size_t i = 0; cursor->has_stamps && i < position->count; i++) {
+        cursor->stamps[i].before = take_hash(stream);
+        cursor->stamps[i].after = take_hash(stream);
+        cursor->stamps[i].precision = take_byte(stream);
     }
     return !stream->has_overrun;
 }
@@ -270,6 +320,47 @@ bool ks_cursor_open(ks_cursor *cursor, const char *token, const ks_keyring *keyr
                ks_api_fail(error, KS_API_BAD_CURSOR, "The cursor is from a later version.");
     }
     return ks_api_fail(error, KS_API_BAD_CURSOR, "The cursor was altered, or its key is retired.");
+}
+
+/* Without a stamp, the type in which the value was read is all that is known of the old order. */
+static bool suits_type(const ks_value *value, ks_type type)
+{
+    switch (value->type) {
+    case KS_INT:
+        return type == KS_INT || type == KS_DECIMAL || type == KS_BOOL;
+    case KS_DECIMAL:
+        return type == KS_DECIMAL || (type == KS_INT && !strchr(value->text, '.'));
+    case KS_DATE:
+        return type == KS_DATE || type == KS_TIMESTAMP;
+    case KS_TEXT:
+        return type == KS_TEXT || type == KS_UUID;
+    default:
+        return type == value->type || ks_value_is_null(value);
+    }
+}
+
+static bool keeps_order(const ks_cursor *cursor, const ks_ordering *ordering, size_t i)
+{
+    const ks_value *value = &cursor->position.values[i];
+    /* MySQL stores an invalid label as ''. */
+    if (ordering->labels && value->length && !g_strv_contains(ordering->labels, value->text))
+        return false;
+    if (!cursor->has_stamps)
+        return ordering->type == KS_NULL || suits_type(value, ordering->type);
+    /* If one side of the value has the same labels, no label has crossed to the other side. */
+    ks_order_stamp then = cursor->stamps[i], now = stamp_of(ordering, value);
+    return (now.before == then.before || now.after == then.after) &&
+           now.precision >= then.precision;
+}
+
+bool ks_cursor_check_types(const ks_cursor *cursor, const ks_keyset *keyset, GError **error)
+{
+    g_assert(cursor->position.count == keyset->n_terms);
+    for (size_t i = 0; i < keyset->n_terms; i++)
+        if (!keeps_order(cursor, &keyset->terms[i].ordering, i))
+            return ks_api_fail(error, KS_API_BAD_CURSOR,
+                               "A sorted column has changed its type since the cursor was made.");
+    return true;
 }
 
 void ks_cursor_show(const ks_cursor *cursor, GString *out)

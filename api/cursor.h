@@ -4,10 +4,12 @@
  *     base64url( 0x90 | nonce (24) | XChaCha20-Poly1305( content ) )
  *
  *     content: version (1) | flags (1) | name (1 + n) | context digest (16) | [row digest (16)]
- *              | count (1) | per value: type (1), length (2, big-endian), bytes | zeros
+ *              | count (1) | per value: type (1), length (2, big-endian), bytes
+ *              | [per value: before (4), after (4), precision (1)] | zeros
  *
  * The first byte makes every cursor start with "k", so a proxy can tell whose it is. Cursors that
- * users hold must stay readable: any change to this layout needs a new version beside it.
+ * users hold must stay readable. A part may be added before the zeros, with a flag, since a reader
+ * that does not know it ignores both. Any other change needs a new version beside this one.
  */
 #pragma once
 
@@ -35,6 +37,15 @@ ks_keyring *ks_keyring_new(ks_config_text *const *secrets);
 void ks_keyring_free(ks_keyring *keyring);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_keyring, ks_keyring_free)
 
+/*
+ * How a term was ordered when a cursor was made. For an enum, the two hashes cover the labels on
+ * either side of the cursor's value. For any other type, both are the ordering's kind.
+ */
+typedef struct {
+    uint32_t before, after;
+    uint8_t precision;
+} ks_order_stamp;
+
 typedef struct {
     const char *name; /* "list|sort" */
     /* This is the digest of everything else that must stay the same during a walk. */
@@ -42,8 +53,10 @@ typedef struct {
     ks_position position;
     /* The caller may not see this row, so the cursor is padded to hide the length of its values. */
     bool at_hidden_row;
-    bool is_abridged;   /* It holds only the key's values, and the others read as NULL. */
-    ks_digest row;      /* If it is abridged, this is the digest of all the values. */
+    bool is_abridged; /* It holds only the key's values, and the others read as NULL. */
+    ks_digest row;    /* If it is abridged, this is the digest of all the values. */
+    bool has_stamps;  /* Built-in lists and earlier releases write none. */
+    ks_order_stamp stamps[KS_MAX_TERMS];
     GStringChunk *text; /* This owns the text that an opened cursor points to. */
 } ks_cursor;
 
@@ -57,6 +70,13 @@ bool ks_cursor_seal(const ks_cursor *cursor, const ks_keyset *keyset, const ks_k
 /* `cursor` must start zeroed. Fails with KS_API_BAD_CURSOR. */
 bool ks_cursor_open(ks_cursor *cursor, const char *token, const ks_keyring *keyring,
                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * Fails with KS_API_BAD_CURSOR if a term has changed its type, so that the cursor's position no
+ * longer divides the rows as it did. The cursor must have a value for each term.
+ */
+bool ks_cursor_check_types(const ks_cursor *cursor, const ks_keyset *keyset,
+                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Appends the cursor as JSON, for an operator to read. */
 void ks_cursor_show(const ks_cursor *cursor, GString *out);

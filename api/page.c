@@ -40,7 +40,8 @@ static bool open_cursor(page_writer *page, GError **error)
         page->from.position.count != query->keyset.n_terms)
         return ks_api_fail(error, KS_API_BAD_CURSOR,
                            "The cursor belongs to another list, sort, filter or caller.");
-    return !page->from.is_abridged || ks_scan_restore(&page->scan, query, &page->from, error);
+    return ks_cursor_check_types(&page->from, &query->keyset, error) &&
+           (!page->from.is_abridged || ks_scan_restore(&page->scan, query, &page->from, error));
 }
 
 static ks_cursor cursor_at(const page_writer *page, size_t row)

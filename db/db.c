@@ -148,6 +148,8 @@ static void clear_column(void *column)
 {
     g_free(((ks_column *)column)->name);
     g_strfreev(((ks_column *)column)->labels);
+    g_free(((ks_column *)column)->own_order);
+    g_strfreev(((ks_column *)column)->operators);
 }
 
 static GArray *describe(ks_session *session, const ks_sql *sql, bool of_values, GError **error)

@@ -100,16 +100,21 @@ bool ks_session_execute(ks_session *session, const char *fragment,
 
 typedef struct ks_column {
     char *name;
-    ks_type type;       /* KS_NULL if the database does not know. */
-    bool not_null;      /* As the table declares it. An outer join may still give NULL. */
-    bool is_other_type; /* It is KS_TEXT for want of a better type, and may reject other text. */
+    ks_type type;          /* KS_NULL if the database does not know. */
+    bool not_null;         /* As the table enforces it. An outer join may still give NULL. */
+    bool assumes_not_null; /* The planner believes a NOT NULL that nothing enforces. */
+    bool is_other_type;    /* It is KS_TEXT for want of a better type, and may reject other text. */
     bool is_array;
     bool ignores_padding; /* `=` ignores trailing spaces, whatever the collation. */
     bool holds_integers;  /* It is KS_BOOL by custom only, and may hold any integer. */
     bool is_set;          /* A set, or an enum whose labels are unknown. It sorts by its number. */
     GStrv labels;         /* An enum's labels in their order, or NULL. */
     size_t max_length;    /* In characters or bytes, if the driver reports it. Otherwise 0. */
-    unsigned scale;       /* A decimal's digits after the point, if the driver reports them. */
+    unsigned
+        scale; /* A decimal's or a time's digits after the point, if the driver reports them. */
+    bool is_composite; /* It has fields, like a row. */
+    char *own_order;   /* The name of a type that is KS_TEXT but does not sort as text, or NULL. */
+    GStrv operators;   /* As in ks_term, or NULL. */
 } ks_column;
 
 /* Returns a ks_column for each result column. The statement is run, so it should match no row. */

@@ -31,6 +31,13 @@ typedef enum {
     KS_TYPE_COUNT,
 } ks_type;
 
+/* Whether equal values have the same text, unlike 'a' and 'A', 1.0 and 1.00, or 0 and -0. */
+static inline bool ks_type_has_one_spelling(ks_type type)
+{
+    return type == KS_INT || type == KS_BOOL || type == KS_BYTES || type == KS_UUID ||
+           type == KS_DATE || type == KS_TIMESTAMP || type == KS_TIMESTAMPTZ;
+}
+
 typedef struct {
     const char *text; /* This is never NULL, and always ends with a NUL. */
     uint32_t length;

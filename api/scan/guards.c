@@ -29,19 +29,12 @@ bool ks_guard_progress(const ks_keyset *keyset, const ks_layout *layout, const k
     return true;
 }
 
-/* Each value of these types has one spelling, unlike 'a' and 'A', 1.0 and 1.00, or 0 and -0. */
-static bool has_one_spelling(ks_type type)
-{
-    return type == KS_INT || type == KS_BOOL || type == KS_BYTES || type == KS_UUID ||
-           type == KS_DATE || type == KS_TIMESTAMP || type == KS_TIMESTAMPTZ;
-}
-
 static bool surely_differ(const ks_position *a, const ks_position *b)
 {
     for (size_t i = 0; i < a->count; i++) {
         const ks_value *left = &a->values[i], *right = &b->values[i];
         if (ks_value_is_null(left) != ks_value_is_null(right) ||
-            (left->type == right->type && has_one_spelling(left->type) &&
+            (left->type == right->type && ks_type_has_one_spelling(left->type) &&
              !ks_value_identical(left, right)))
             return true;
     }

@@ -27,6 +27,8 @@ const ks_dialect ks_dm8_dialect = {
     .like_heeds_case = true,
     .as_exact_text = " AS VARCHAR)",
 
+    .spelling_of = {"CAST(", " AS VARCHAR)"},
+
     .null_order = KS_NULLS_LEAD,
     .has_nulls_keyword = true,
     .needs_nulls_keyword = true,

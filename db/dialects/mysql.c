@@ -189,6 +189,10 @@ const ks_dialect ks_mysql_dialect = {
     /* This many characters must fit in the max_sort_length that the driver sets. */
     .max_sorted_characters = 4096,
 
+    .collation_query = {"SELECT COLLATION((", ")), 0"},
+    .spelling_of = {"CAST(", " AS BINARY)"},
+    .date_null_tests = {"", " <=> NULL", " IS NOT NULL"},
+
     .null_order = KS_NULLS_LOW,
 
     .joins_ranges_with_or = true,

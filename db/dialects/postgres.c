@@ -106,6 +106,11 @@ const ks_dialect ks_postgres_dialect = {
     .charset_query = charset_query,
     .finds_text = finds_text,
 
+    .collation_query = {"SELECT name, collisdeterministic FROM pg_collation_for((",
+                        ")::text) name LEFT JOIN pg_collation ON oid = to_regcollation(name)"},
+    .spelling_of = {"concat(", ") COLLATE `C`"},
+    .opaque_null_tests = {"(", " IS NULL) = (SELECT true)", " IS NULL) = (SELECT false)"},
+
     .null_order = KS_NULLS_HIGH,
     .has_nulls_keyword = true,
 

@@ -72,6 +72,12 @@ const ks_dialect ks_sqlite_dialect = {
     .primary_key_may_be_null = true,
     .row_id = "rowid",
 
+    /* No function names a collation, but a UNION removes duplicates by that of its first SELECT. */
+    .collation_query = {"SELECT CASE count(*) WHEN 5 THEN 'BINARY' WHEN 4 THEN 'NOCASE'"
+                        " ELSE 'RTRIM' END, count(*) = 5 FROM (",
+                        " UNION VALUES ('a'), ('A'), ('b'), ('b '), ('b  '))"},
+    .spelling_of = {"quote(", ")"},
+
     .null_order = KS_NULLS_LOW,
     .has_nulls_keyword = true,
 

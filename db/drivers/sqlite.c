@@ -179,20 +179,37 @@ static bool is_row_id(sqlite3 *database, const char *table, const char *column)
     return is_same_column;
 }
 
-/* A view hides its outer joins, so NOT NULL counts only for a table that the statement names. */
+/* Whether a statement has a subquery, or holds the name of a view. */
+static bool may_nest(sqlite3_stmt *handle)
+{
+    if (g_regex_match_simple(".\\bSELECT\\b", sqlite3_sql(handle),
+                             G_REGEX_CASELESS | G_REGEX_DOTALL, 0))
+        return true;
+    sqlite3_stmt *views;
+    bool found = sqlite3_prepare_v2(sqlite3_db_handle(handle),
+                                    "SELECT name FROM sqlite_master WHERE type = 'view'", -1,
+                                    &views, NULL) != SQLITE_OK;
+    while (!found && sqlite3_step(views) == SQLITE_ROW) {
+        g_autofree char *name =
+            g_regex_escape_string((const char *)sqlite3_column_text(views, 0), -1);
+        g_autofree char *pattern = g_strdup_printf("(?<!\\w)%s(?!\\w)", name);
+        found = g_regex_match_simple(pattern, sqlite3_sql(handle), G_REGEX_CASELESS, 0);
+    }
+    sqlite3_finalize(views);
+    return found;
+}
+
+/* SQLite traces a column through views and subqueries, even where they can make it NULL. */
 static bool is_not_null(sqlite3_stmt *handle, int column)
 {
     const char *table = sqlite3_column_table_name(handle, column);
     if (!table)
         return false;
-    g_autofree char *name = g_regex_escape_string(table, -1);
-    g_autofree char *pattern = g_strdup_printf("\\b(FROM|JOIN)\\s+\\W?%s\\b", name);
     sqlite3 *database = sqlite3_db_handle(handle);
     const char *origin = sqlite3_column_origin_name(handle, column);
     int not_null = false;
     sqlite3_table_column_metadata(database, NULL, table, origin, NULL, NULL, &not_null, NULL, NULL);
-    return (not_null || is_row_id(database, table, origin)) &&
-           g_regex_match_simple(pattern, sqlite3_sql(handle), G_REGEX_CASELESS, 0);
+    return (not_null || is_row_id(database, table, origin)) && !may_nest(handle);
 }
 
 static bool read_rows(sqlite3_stmt *handle, ks_rows *rows, GError **error)

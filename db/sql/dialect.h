@@ -26,6 +26,16 @@ typedef enum {
     KS_NULLS_LEAD, /* first, in either direction */
 } ks_null_order;
 
+/* SQL that goes around other SQL. */
+typedef struct {
+    const char *before, *after;
+} ks_wrapper;
+
+/* Other spellings of IS NULL and IS NOT NULL. The texts are NULL if none is needed. */
+typedef struct {
+    const char *before, *is_null, *is_not_null;
+} ks_null_tests;
+
 /* The queries behind db/catalog/. Each is a fragment, as db/sql/sql.h defines it. */
 typedef struct {
     /*
@@ -179,6 +189,18 @@ typedef struct {
     bool compares_enums_as_text;  /* An enum sorts by position, but `>` compares its label. */
     bool has_hidden_digits;       /* `>` sees more digits of a quotient than are sorted or sent. */
     size_t max_sorted_characters; /* ORDER BY sees only this much of a text. 0 means all. */
+
+    /* Equality. */
+    /*
+     * Goes around a SELECT of one column and no rows. It gives the column's collation, and whether
+     * that takes texts for equal only if they have the same bytes.
+     */
+    ks_wrapper collation_query;
+    ks_wrapper spelling_of; /* Gives a value that differs wherever the printed value does. */
+    /* For a date, where IS NULL also matches 0000-00-00 in a NOT NULL column. */
+    ks_null_tests date_null_tests;
+    /* For a column whose NOT NULL the planner believes, although nothing enforces it. */
+    ks_null_tests opaque_null_tests;
 
     /* NULLs in ORDER BY. */
     ks_null_order null_order;

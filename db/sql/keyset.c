@@ -101,17 +101,20 @@ static void add_comparison(const keyset_builder *builder, const ks_seek_term *te
     add_value(builder, term->definition, term->value);
 }
 
-static void add_null_test(const keyset_builder *builder, const ks_term *term)
+static void add_null_test(const keyset_builder *builder, const ks_term *term, bool is_null)
 {
+    static const ks_null_tests usual = {"", " IS NULL", " IS NOT NULL"};
+    const ks_null_tests *tests = term->null_tests ? term->null_tests : &usual;
+    add(builder, tests->before);
     add_term(builder, term);
-    add(builder, term->null_test ? term->null_test : " IS NULL");
+    add(builder, is_null ? tests->is_null : tests->is_not_null);
 }
 
 /* Writes that a term has a value, which may be NULL. */
 static void add_equality(const keyset_builder *builder, const ks_term *term, const ks_value *value)
 {
     if (ks_value_is_null(value))
-        add_null_test(builder, term);
+        add_null_test(builder, term, true);
     else
         add_comparison(builder, &(ks_seek_term){.definition = term, .value = value}, KS_EQUAL);
 }
@@ -223,11 +226,8 @@ static void add_range(const keyset_builder *builder, const ks_seek_term *terms,
     }
     if (range->test == KS_SEEK_AFTER || range->test == KS_SEEK_FROM) {
         add_later_values(builder, tested, range->count, range->test == KS_SEEK_FROM);
-    } else if (range->test == KS_SEEK_NULL) {
-        add_null_test(builder, tested->definition);
     } else {
-        add_term(builder, tested->definition);
-        add(builder, " IS NOT NULL");
+        add_null_test(builder, tested->definition, range->test == KS_SEEK_NULL);
     }
 }
 
@@ -317,14 +317,14 @@ static void add_order_term(const keyset_builder *builder, const ks_seek_term *te
         add(builder, term->nulls_first ? " NULLS FIRST" : " NULLS LAST");
 }
 
-/* Counts the leading terms that have one value throughout a branch. */
+/* Counts the leading terms that have one value throughout a branch, but leaves one to sort by. */
 static size_t count_fixed_terms(const select_branch *branch)
 {
     const ks_seek_range *outermost = &branch->ranges[branch->n_ranges - 1];
     bool only_nulls =
         outermost->test == KS_SEEK_NULL &&
         (branch->n_ranges == 1 || ks_value_is_null(branch->terms[outermost->first].value));
-    return outermost->first + only_nulls;
+    return MIN(outermost->first + only_nulls, branch->n_terms - 1);
 }
 
 static void add_limit(const keyset_builder *builder, size_t limit)

@@ -37,7 +37,7 @@ typedef struct {
     const char *const *labels; /* An enum's labels in order, if `>` does not follow that order. */
     /* One for each ks_comparison, if `<` and the like are not the operators that ORDER BY uses. */
     const char *const *operators;
-    const char *null_test; /* Replaces " IS NULL", if that would also match a value. */
+    const ks_null_tests *null_tests; /* NULL if the usual ones are right. */
     ks_ordering ordering;
 } ks_term;
 

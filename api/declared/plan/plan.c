@@ -134,6 +134,7 @@ void ks_plan_keyset(const ks_plan *plan, const ks_sort *sort, ks_keyset *keyset)
     ks_keyset_select(keyset, (const ks_field *)plan->columns->data, plan->columns->len,
                      plan->n_narrow);
     keyset->key_indexed = plan->key_indexed;
+    keyset->key_may_repeat = !plan->key_is_unique;
     keyset->n_terms = sort->n_terms;
     keyset->n_sources = plan->n_sources;
     memcpy(keyset->terms, sort->terms, sort->n_terms * sizeof *sort->terms);

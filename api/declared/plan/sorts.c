@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/declared/plan/ordering.h"
 #include "api/declared/plan/syntax.h"
 #include "db/catalog/catalog.h"
 #include "db/sql/seek_ranges.h"
@@ -36,32 +37,55 @@ static bool may_be_quotient(ks_planner *planner, const char *sql, bool *answer)
 }
 
 /* Where ORDER BY and `>` would disagree about a term, replaces it by one on which they agree. */
-static bool make_comparable(ks_planner *planner, ks_term *term, const ks_column **column,
+static bool make_comparable(ks_planner *planner, ks_term *term, ks_comparing *comparing,
                             const char *location)
 {
     const ks_dialect *dialect = planner->plan->dialect;
-    if (dialect->json_order_is_unreliable && (*column)->type == KS_JSON)
+    const ks_column *column = comparing->column;
+    if (dialect->json_order_is_unreliable && column->type == KS_JSON)
         return ks_config_fail(planner->error, location,
                               "%s is JSON, which cannot be sorted; extract a value", term->sql);
     if (dialect->compares_enums_as_text)
-        term->labels = (const char *const *)(*column)->labels;
+        term->labels = (const char *const *)column->labels;
 
     const char *original = term->sql;
     bool is_quotient = false;
-    if (dialect->has_hidden_digits && (*column)->type == KS_DECIMAL &&
+    if (dialect->has_hidden_digits && column->type == KS_DECIMAL &&
         !may_be_quotient(planner, original, &is_quotient))
         return false;
     size_t max_length = dialect->max_sorted_characters;
-    if ((*column)->is_set)
+    if (column->is_set)
         term->sql = ks_planner_printf(planner, "(%s + 0)", original);
     else if (is_quotient)
-        term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", original, (*column)->scale);
-    else if (max_length && (*column)->max_length > max_length && !term->is_key)
+        term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", original, column->scale);
+    else if (max_length && column->max_length > max_length && !term->is_key)
         term->sql = ks_planner_printf(planner, "(LEFT(%s, %zu))", original, max_length);
 
-    if (term->sql != original)
-        *column = ks_planner_describe(planner, term->sql, NULL, location);
-    return *column != NULL;
+    return term->sql == original ||
+           ks_planner_describe_comparing(planner, term->sql, NULL, location, comparing);
+}
+
+/* Describing a sort or a comparison fails if the type has no order. */
+static bool check_sortable(ks_planner *planner, const char *sql, const ks_comparing *comparing,
+                           const char *location)
+{
+    const ks_column *column = comparing->column;
+    if (column->is_composite)
+        return ks_config_fail(planner->error, location,
+                              "%s is a composite value, which cannot be a sort term or a key; "
+                              "list its fields, as in (%s).name",
+                              sql, sql);
+    if (!comparing->collation)
+        return ks_config_fail(planner->error, location,
+                              "%s mixes two collations; choose one with COLLATE", sql);
+    if (ks_matches("^[(\\s+]*\\d+[\\s)]*$", sql))
+        return ks_config_fail(planner->error, location,
+                              "a sort term cannot be a field's number; write its expression");
+    const char *trial =
+        ks_planner_printf(planner, "(SELECT %s%s%s ORDER BY %s)", sql,
+                          column->operators ? column->operators[KS_LESS] : " < ", sql, sql);
+    return !planner->plan->dialect->has_unordered_types ||
+           ks_planner_describe(planner, trial, NULL, location);
 }
 
 /* Replaces an expression by the generated column that index advice gives it, if that exists. */
@@ -84,13 +108,11 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
     if (ks_is_list(term.sql))
         return ks_config_fail(planner->error, location, "write %s as a list, in square brackets",
                               term.sql);
-    const ks_column *column = ks_planner_describe(planner, term.sql, NULL, location);
-    /* Describing a comparison fails if the type has no order. */
-    const char *comparison = ks_planner_printf(planner, "%s < %s", term.sql, term.sql);
-    if (!column ||
-        (dialect->has_unordered_types && !ks_planner_describe(planner, comparison, NULL, location)))
+    ks_comparing comparing;
+    if (!ks_planner_describe_comparing(planner, term.sql, NULL, location, &comparing) ||
+        !check_sortable(planner, term.sql, &comparing, location))
         return false;
-    term.nullable = !column->not_null && !term.is_key;
+    term.nullable = !comparing.column->not_null;
 
     /*
      * The NULLs of the first term can be read as a separate range, but those of a later term must
@@ -109,10 +131,17 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
     if (sort->n_terms == KS_MAX_TERMS - 1)
         return ks_config_fail(planner->error, location,
                               "a sort has at most %d terms, with the key's", KS_MAX_TERMS - 1);
-    if (!make_comparable(planner, &term, &column, location) ||
+    if (!make_comparable(planner, &term, &comparing, location) ||
         !use_generated_column(planner, &term))
         return false;
 
+    ks_type type = comparing.column->type;
+    if ((type == KS_DATE || type == KS_TIMESTAMP) && dialect->date_null_tests.is_null)
+        term.null_tests = &dialect->date_null_tests;
+    if (comparing.assumes_not_null)
+        term.null_tests = &dialect->opaque_null_tests;
+    term.operators = (const char *const *)comparing.column->operators;
+    term.ordering = ks_ordering_of(dialect, &comparing);
     sort->terms[sort->n_terms++] = term;
     return true;
 }

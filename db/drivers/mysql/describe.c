@@ -95,5 +95,11 @@ ks_column ks_mysql_describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
         column.type = KS_JSON;
     else if (has_attribute(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid"))
         column.type = KS_UUID;
+
+    MARIADB_CONST_STRING type_name;
+    if (column.type == KS_TEXT &&
+        mariadb_field_attr(&type_name, field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME) == 0 &&
+        type_name.length)
+        column.own_order = g_strndup(type_name.str, type_name.length);
     return column;
 }

@@ -1,6 +1,32 @@
 #include "db/drivers/postgres/describe.h"
 
-enum { BPCHAR = 1042 };
+enum { TEXT = 25, BPCHAR = 1042, VARCHAR = 1043 };
+
+/*
+ * A column's NOT NULL does not cover older rows while it is NOT VALID. It does not bind a foreign
+ * table, and an inheriting child may drop it. A partition cannot, unless it is foreign.
+ */
+#define NOT_NULL_STATE                                                                             \
+    "(WITH RECURSIVE family AS (SELECT %u::oid AS member"                                          \
+    "  UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member),"                 \
+    " members AS (SELECT * FROM family JOIN pg_class ON oid = member)"                             \
+    " SELECT CASE WHEN EXISTS (SELECT FROM members WHERE relkind = 'f') THEN 'assumed'"            \
+    "  WHEN NOT EXISTS (SELECT FROM members WHERE member <> attrelid AND NOT relispartition)"      \
+    "  AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = attrelid AND contype = 'n'"      \
+    "   AND NOT convalidated AND attnum = conkey[1]) THEN 'enforced' END"                          \
+    " FROM pg_attribute WHERE attrelid = %u AND attnum = %d AND attnotnull)"
+
+/*
+ * ORDER BY uses the type's default operator class, wherever that is. A bare `<` is looked up on the
+ * search path instead, and may find the operator of another type, such as text's for citext.
+ */
+static const char operators_query[] =
+    "SELECT format(' OPERATOR(%s.%s) ', oprnamespace::regnamespace, oprname),"
+    " pg_operator_is_visible(o.oid) AND oprname = ('{<,<=,=,>=,>}'::name[])[amopstrategy]"
+    " FROM pg_opclass JOIN pg_am am ON am.oid = opcmethod JOIN pg_amop ON amopfamily = opcfamily"
+    " AND amoplefttype = opcintype AND amoprighttype = opcintype"
+    " JOIN pg_operator o ON o.oid = amopopr"
+    " WHERE amname = 'btree' AND opcdefault AND opcintype = $1 ORDER BY amopstrategy";
 
 ks_type ks_postgres_type(Oid oid)
 {
@@ -44,16 +70,51 @@ typedef struct {
     Oid type;
     Oid table;
     int column_number;
+    int modifier; /* What stands in brackets after the type's name, or -1. */
 } column_origin;
+
+static unsigned scale_of(ks_type type, int modifier)
+{
+    enum { MAX_TIME_DIGITS = 6, MAX_DECIMAL_DIGITS = 16383, HEADER = 4, SCALE_BITS = 0x7ff };
+    if (type == KS_TIME || type == KS_TIMESTAMP || type == KS_TIMESTAMPTZ)
+        return modifier < 0 ? MAX_TIME_DIGITS : modifier;
+    if (type != KS_DECIMAL)
+        return 0;
+    /* The upper half of the scale's range stands for negative scales. */
+    unsigned scale = (modifier - HEADER) & SCALE_BITS;
+    return modifier < 0 ? MAX_DECIMAL_DIGITS : scale > SCALE_BITS / 2 ? 0 : scale;
+}
+
+static bool read_operators(ks_connection *connection, Oid type, ks_column *column, GError **error)
+{
+    enum { N_OPERATORS = 5 };
+    char number[KS_SCALAR_SIZE];
+    ks_format_uint(number, type);
+    g_autoptr(PGresult) answer =
+        ks_postgres_check(connection,
+                          PQexecParams(connection->conn, operators_query, 1, NULL,
+                                       (const char *[]){number}, NULL, NULL, 0),
+                          error);
+    if (!answer || PQntuples(answer) != N_OPERATORS)
+        return answer != NULL;
+
+    bool are_usual = true;
+    for (int i = 0; i < N_OPERATORS; i++)
+        are_usual &= PQgetvalue(answer, i, 1)[0] == 't';
+    column->operators = are_usual ? NULL : g_new0(char *, N_OPERATORS + 1);
+    for (int i = 0; !are_usual && i < N_OPERATORS; i++)
+        column->operators[i] = g_strdup(PQgetvalue(answer, i, 0));
+    return true;
+}
 
 static bool describe(ks_connection *connection, const column_origin *origin, GArray *columns,
                      GError **error)
 {
     g_autofree char *query = g_strdup_printf(
-        "SELECT (SELECT attnotnull FROM pg_attribute WHERE attrelid = %u AND attnum = %d),"
-        " typcategory, enumlabel FROM pg_type t LEFT JOIN pg_enum ON enumtypid = t.oid"
+        "SELECT " NOT_NULL_STATE ", typcategory, enumlabel, typname, typtype IN ('c', 'p')"
+        " FROM pg_type t LEFT JOIN pg_enum ON enumtypid = t.oid"
         " WHERE t.oid = %u ORDER BY enumsortorder",
-        origin->table, origin->column_number, origin->type);
+        origin->table, origin->table, origin->column_number, origin->type);
     g_autoptr(PGresult) answer =
         ks_postgres_check(connection, PQexec(connection->conn, query), error);
     if (!answer)
@@ -61,25 +122,31 @@ static bool describe(ks_connection *connection, const column_origin *origin, GAr
     ks_column column = {
         .name = g_strdup(origin->name),
         .type = ks_postgres_type(origin->type),
-        .not_null = PQgetvalue(answer, 0, 0)[0] == 't',
+        .not_null = g_str_equal(PQgetvalue(answer, 0, 0), "enforced"),
+        .assumes_not_null = g_str_equal(PQgetvalue(answer, 0, 0), "assumed"),
         .is_array = PQgetvalue(answer, 0, 1)[0] == 'A',
         .ignores_padding = origin->type == BPCHAR,
+        .is_composite = PQgetvalue(answer, 0, 4)[0] == 't',
     };
+    column.scale = scale_of(column.type, origin->modifier);
+    if (column.type == KS_TEXT && origin->type != TEXT && origin->type != VARCHAR)
+        column.own_order = g_strdup(PQgetvalue(answer, 0, 3));
     column.is_other_type = column.type == KS_TEXT && PQgetvalue(answer, 0, 1)[0] != 'S';
     if (!PQgetisnull(answer, 0, 2)) {
         column.labels = g_new0(char *, PQntuples(answer) + 1);
         for (int i = 0; i < PQntuples(answer); i++)
             column.labels[i] = g_strdup(PQgetvalue(answer, i, 2));
     }
+    bool done = !column.own_order || read_operators(connection, origin->type, &column, error);
     g_array_append_val(columns, column);
-    return true;
+    return done;
 }
 
 bool ks_postgres_describe_column(ks_connection *connection, const PGresult *result, int index,
                                  GArray *columns, GError **error)
 {
     column_origin origin = {PQfname(result, index), PQftype(result, index), PQftable(result, index),
-                            PQftablecol(result, index)};
+                            PQftablecol(result, index), PQfmod(result, index)};
     return describe(connection, &origin, columns, error);
 }
 

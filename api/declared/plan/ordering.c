@@ -1,0 +1,122 @@
+#include "api/declared/plan/ordering.h"
+
+static bool has_one_spelling(const ks_dialect *dialect, const ks_column *column)
+{
+    /* Where a column may hold any type, only an integer column converts 1.0 and '1' to 1. */
+    return dialect->is_dynamically_typed ? column->type == KS_INT
+                                         : ks_type_has_one_spelling(column->type);
+}
+
+static bool read_collation(ks_planner *planner, const char *expression, const char *from,
+                           const char *location, ks_comparing *comparing)
+{
+    const ks_dialect *dialect = planner->plan->dialect;
+    const ks_column *column = comparing->column;
+    comparing->collation = "";
+    comparing->equals_by_bytes = has_one_spelling(dialect, column);
+    if (!dialect->collation_query.before ||
+        (column->type != KS_TEXT && !dialect->is_dynamically_typed))
+        return true;
+
+    g_autofree char *query =
+        g_strdup_printf("%sSELECT %s\n FROM %s\n WHERE 1 = 0%s", dialect->collation_query.before,
+                        expression, from, dialect->collation_query.after);
+    g_auto(ks_params) nulls;
+    ks_plan_nulls(planner->plan, &nulls);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(ks_rows) rows = ks_session_select(planner->session, query, &nulls, &failure);
+    if (!rows)
+        return ks_planner_check_outage(planner, &failure) &&
+               ks_config_fail(planner->error, location, "in \"%s\": %s", expression,
+                              failure->message);
+    ks_row row = ks_rows_at(rows, 0);
+    comparing->collation =
+        ks_value_is_null(&row[0]) ? NULL : ks_planner_printf(planner, "%s", row[0].text);
+    comparing->equals_by_bytes |= column->type == KS_TEXT && !column->own_order;
+    comparing->equals_by_bytes &= ks_value_int(&row[1]) != 0;
+    return true;
+}
+
+static bool has_same_labels(const ks_column *a, const ks_column *b)
+{
+    return a->labels && b->labels
+               ? g_strv_equal((const char *const *)a->labels, (const char *const *)b->labels)
+               : a->labels == b->labels;
+}
+
+static bool is_number(ks_type type)
+{
+    return type == KS_INT || type == KS_DOUBLE;
+}
+
+/* Returns what makes the two compare differently, or NULL. */
+static const char *find_difference(const ks_comparing *first, const ks_comparing *second)
+{
+    const ks_column *a = first->column, *b = second->column;
+    if (!has_same_labels(a, b))
+        return "other labels";
+    /* A column that may hold any type still converts what it is compared with to its own. */
+    if (g_strcmp0(a->own_order, b->own_order) != 0 || (a->type == KS_TEXT && is_number(b->type)) ||
+        (b->type == KS_TEXT && is_number(a->type)))
+        return "another type";
+    return g_strcmp0(first->collation, second->collation) != 0 ? "another collation" : NULL;
+}
+
+bool ks_planner_describe_comparing(ks_planner *planner, const char *expression, const char *from,
+                                   const char *location, ks_comparing *comparing)
+{
+    comparing->column = ks_planner_describe(planner, expression, from, location);
+    ks_config_text *const *tables = planner->config->from;
+    if (!comparing->column ||
+        !read_collation(planner, expression, from ? from : tables[0]->text, location, comparing))
+        return false;
+    comparing->assumes_not_null = comparing->column->assumes_not_null;
+
+    for (size_t i = 1; !from && tables[i]; i++) {
+        ks_comparing other;
+        if (!ks_planner_describe_comparing(planner, expression, tables[i]->text, location, &other))
+            return false;
+        const char *difference = find_difference(comparing, &other);
+        if (difference)
+            return ks_config_fail(
+                planner->error, location,
+                "%s has %s in %s than in %s; make them alike with CAST or COLLATE", expression,
+                difference, tables[i]->text, tables[0]->text);
+        comparing->equals_by_bytes &= other.equals_by_bytes;
+        comparing->assumes_not_null |= other.assumes_not_null;
+    }
+    return true;
+}
+
+/* Cursors store the kind and the precision, so the way that they are computed must not change. */
+ks_ordering ks_ordering_of(const ks_dialect *dialect, const ks_comparing *comparing)
+{
+    const ks_column *column = comparing->column;
+    ks_type type = column->holds_integers ? KS_INT : column->type;
+    if (type == KS_DOUBLE && dialect->is_dynamically_typed)
+        type = KS_DECIMAL;
+
+    /* Each of these types holds all the values of those before it, in the same order. */
+    ks_type widest = type;
+    unsigned precision = 0;
+    if (type == KS_BOOL || type == KS_INT || type == KS_DECIMAL) {
+        widest = KS_DECIMAL;
+        precision = type == KS_DECIMAL ? 2 + column->scale : type == KS_INT;
+    } else if (type == KS_DATE) {
+        widest = KS_TIMESTAMP;
+    } else if (type == KS_TIMESTAMP || type == KS_TIMESTAMPTZ || type == KS_TIME) {
+        precision = 1 + column->scale;
+    }
+
+    g_autofree char *kind =
+        column->labels
+            ? g_strdup("enum")
+            : g_strdup_printf("%d %s %s", widest, column->own_order ? column->own_order : "",
+                              comparing->collation);
+    return (ks_ordering){
+        .kind = g_str_hash(kind) | 1U << 31,
+        .precision = MIN(precision, UINT8_MAX),
+        .type = dialect->is_dynamically_typed ? KS_NULL : type,
+        .labels = (const char *const *)column->labels,
+    };
+}
