@@ -82,8 +82,10 @@ static json_t *response(const char *description, const char *media_type, json_t 
 
 json_t *ks_openapi_name(json_t *document, const char *name, json_t *schema)
 {
-    json_object_set_new(component(document, "schemas"), name, schema);
-    return reference_to(name);
+    /* A list's name may have any letters, but a component's must be in ASCII. */
+    g_autofree char *ascii = g_strdelimit(g_uri_escape_string(name, NULL, FALSE), "%", '.');
+    json_object_set_new(component(document, "schemas"), ascii, schema);
+    return reference_to(ascii);
 }
 
 /* A larger page size is not an error, so the limit is not given as the schema's `maximum`. */

@@ -26,23 +26,30 @@ static int run_command(const ks_command *command, int argc, char **argv, GError 
         {"config", 'c', 0, G_OPTION_ARG_FILENAME, &config_path, "The configuration", "FILE"},
         {0},
     };
+    g_auto(GStrv) arguments = NULL;
+    const GOptionEntry arguments_option[] = {
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments, NULL, NULL},
+        {0},
+    };
     g_autofree char *program_name = g_strconcat("keysetd ", command->name, NULL);
     g_set_prgname(program_name);
     g_autoptr(GOptionContext) options = g_option_context_new(command->synopsis);
     g_option_context_set_summary(options, command->summary);
     if (command->takes_config)
         g_option_context_add_main_entries(options, config_option, NULL);
+    g_option_context_add_main_entries(options, arguments_option, NULL);
     if (command->options)
         g_option_context_add_main_entries(options, command->options, NULL);
     if (!g_option_context_parse(options, &argc, &argv, error))
         return KS_EXIT_ERROR;
 
-    if ((unsigned)argc - 1 != command->n_arguments || (command->takes_config && !config_path)) {
+    if (ks_array_length(arguments) != command->n_arguments ||
+        (command->takes_config && !config_path)) {
         ks_config_fail(error, "usage", "%s%s %s", program_name,
                        command->takes_config ? " --config FILE" : "", command->synopsis);
         return KS_EXIT_ERROR;
     }
-    return command->run(&(ks_invocation){config_path, argv + 1}, error);
+    return command->run(&(ks_invocation){config_path, arguments}, error);
 }
 
 int main(int argc, char **argv)

@@ -19,7 +19,8 @@ static bool is_row_id(const ks_plan *plan, size_t source, const char *sql)
 {
     const ks_index *index =
         ks_base_table_unique_index(&plan->base_tables[source], (const char *[]){sql, NULL});
-    return index && !index->name[0] && !plan->sources[source].joins;
+    return index && !index->name[0] && ks_index_at(index, 0)->column &&
+           !plan->sources[source].joins;
 }
 
 /* Returns the types that the column's values may have, or 0 if ids should not be bound to it. */

@@ -179,8 +179,14 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
 }
 
 /* Bytes are written in hex. Text that holds a NUL gives NULL, because it would be cut short. */
-static const char *column_text(const ks_value *value, GStringChunk *texts)
+static const char *column_text(const ks_value *value, bool is_padded, GStringChunk *texts)
 {
+    if (is_padded && strlen(value->text) == value->length) {
+        size_t length = value->length;
+        while (length > 0 && value->text[length - 1] == ' ')
+            length--;
+        return g_string_chunk_insert_len(texts, value->text, (gssize)length);
+    }
     if (value->type != KS_BYTES)
         return strlen(value->text) == value->length ? value->text : NULL;
     g_autofree char *hex = g_malloc(2 * value->length + 1);
@@ -201,7 +207,8 @@ static bool check_objects(const ks_list_permission *permission, const ks_id_temp
     for (size_t row = 0; row < count; row++) {
         for (size_t i = 0; i < object->id->n_names; i++)
             if (object->columns[i] >= 0)
-                values[i] = column_text(&rows[row][object->columns[i]], texts);
+                values[i] =
+                    column_text(&rows[row][object->columns[i]], object->is_padded[i], texts);
         g_string_truncate(id, 0);
         ids[row] = ks_template_fill_id(object->id, values, id)
                        ? g_string_chunk_insert_len(texts, id->str, (gssize)id->len)

@@ -8,8 +8,8 @@
 #include "config/reserved.h"
 #include "db/catalog/table.h"
 #include "db/sql/keyset.h"
-#include "util/json.h"
 
+#define TABLE_PART "([^.`\"]+|(?:\"[^\"]*\")+|(?:`[^`]*`)+)"
 #define SECRET "passw(or)?d|secret|(^|_)(token|salt|pwd|api_?key|private_?key)(_|$)"
 
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
     const char *from;
     GArray *columns; /* of ks_column */
     ks_table *table;
+    const ks_index *key; /* NULL if the key is one column that has no index. */
     GString *out;
 } scaffolder;
 
@@ -46,80 +47,140 @@ static const char *G_GNUC_PRINTF(2, 3) format_text(scaffolder *scaffold, const c
 static const char *quote_if_needed(scaffolder *scaffold, const char *name)
 {
     g_autoptr(GError) failure = NULL;
-    bool is_bare = ks_matches(ks_db_dialect(scaffold->session->db)->bare_name_pattern, name) &&
+    bool is_bare = !ks_matches("[^!-~]", name) &&
+                   ks_matches(ks_db_dialect(scaffold->session->db)->bare_name_pattern, name) &&
                    !ks_session_execute(scaffold->session,
                                        format_text(scaffold, "SELECT %s + 1", name), &failure) &&
                    failure->code == KS_DB_ERROR_SCHEMA;
-    return format_text(scaffold, is_bare ? "%s" : "`%s`", name);
+    g_autofree char *quoted = ks_quote(name);
+    return format_text(scaffold, "%s", is_bare ? name : quoted);
 }
 
 static const char *yaml_scalar(scaffolder *scaffold, const char *text)
 {
-    if (ks_matches("^(?!null$)[a-z_][\\w. ]*(?<! )$", text))
+    if (ks_matches("^(?!(null|true|false|yes|no|on|off)\\z)[\\pL_][\\w. ]*(?<! )\\z", text))
         return text;
     g_autoptr(GString) quoted = g_string_new(NULL);
-    ks_json_string(quoted, text);
-    return format_text(scaffold, "%s", quoted->str);
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (c == '$' && at[1] == '{') /* This would be read as an environment variable. */
+            g_string_append(quoted, "${$}");
+        else if (c != ' ' && (!g_unichar_isprint(c) || g_unichar_isspace(c)))
+            g_string_append_printf(quoted, c > 0xffff ? "\\U%08x" : "\\u%04x", c);
+        else
+            g_string_append_unichar(g_string_append(quoted, c == '"' || c == '\\' ? "\\" : ""), c);
+    }
+    return format_text(scaffold, "\"%s\"", quoted->str);
 }
 
-/* Makes a valid name for a list, a sort or a filter, which is not a reserved one. */
+/*
+ * Makes a valid name for a list, a sort or a filter, which is not a reserved one. A name that has
+ * no spelling in ASCII, such as a Chinese one, keeps its letters.
+ */
 static const char *identifier(scaffolder *scaffold, const char *name)
 {
     g_autofree char *ascii = g_str_to_ascii(name, "C");
-    g_strcanon(ascii, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
-    g_autofree char *lower = g_ascii_strdown(ascii, -1);
-    /* A name cannot start with a digit, and YAML would read `null` as no name at all. */
-    bool is_taken =
-        ks_is_reserved_name(lower) || g_ascii_isdigit(lower[0]) || g_str_equal(lower, "null");
-    return format_text(scaffold, "%s%.60s", is_taken ? "by_" : "", ascii);
+    g_autoptr(GRegex) others = g_regex_new("[^\\w]", 0, 0, NULL);
+    g_autofree char *word =
+        g_regex_replace_literal(others, strchr(ascii, '?') ? name : ascii, -1, 0, "_", 0, NULL);
+    *g_utf8_offset_to_pointer(word, MIN(g_utf8_strlen(word, -1), 60)) = '\0';
+    g_autofree char *lower = g_ascii_strdown(word, -1);
+    /* A name cannot start with a digit, and keysetd's own names in SQL start with ks_. */
+    bool is_taken = ks_is_reserved_name(lower) || ks_matches("^(\\d|ks_|null$|$)", lower);
+    return format_text(scaffold, "%s%s", is_taken ? "by_" : "", word);
 }
 
+/* Numbers the name if it is among `used`, and adds it to them. */
+static const char *unused_name(scaffolder *scaffold, GHashTable *used, const char *name)
+{
+    const char *unused = name;
+    for (int number = 2; !g_hash_table_add(used, (void *)unused); number++)
+        unused = format_text(scaffold, "%s_%d", name, number);
+    return unused;
+}
+
+/* Two columns may differ only in case, so the exact name is preferred. */
 static const ks_column *find_column(const scaffolder *scaffold, const char *name)
 {
-    for (guint i = 0; name && i < scaffold->columns->len; i++)
-        if (g_ascii_strcasecmp(g_array_index(scaffold->columns, ks_column, i).name, name) == 0)
-            return &g_array_index(scaffold->columns, ks_column, i);
-    return NULL;
-}
-
-/* The limit on parts leaves room in a sort for the key, which may be just as long. */
-static bool is_on_plain_columns(const scaffolder *scaffold, const ks_index *index)
-{
-    for (size_t at = 0; at < index->n_declared; at++) {
-        const ks_index_part *part = ks_index_at(index, at);
-        if (!find_column(scaffold, part->column) || part->is_prefix ||
-            ks_matches(SECRET, part->column))
-            return false;
+    const ks_column *found = NULL;
+    for (guint i = 0; name && i < scaffold->columns->len; i++) {
+        const ks_column *column = &g_array_index(scaffold->columns, ks_column, i);
+        if (g_str_equal(column->name, name) ||
+            (!found && g_ascii_strcasecmp(column->name, name) == 0))
+            found = column;
     }
-    return !index->is_partial && index->n_declared <= KS_MAX_TERMS / 2 - 1;
+    return found;
 }
 
-/* SQLite lets a primary key hold NULLs unless it is declared NOT NULL, so its rows are searched. */
-static bool is_never_null(scaffolder *scaffold, const ks_index *index, const char *column)
+static bool has_part(const ks_index *index, const char *column)
 {
-    bool is_declared = find_column(scaffold, column)->not_null;
-    if (is_declared || !index->is_primary)
-        return is_declared;
-    const char *sql = format_text(scaffold, "SELECT 1 FROM %s WHERE `%s` IS NULL LIMIT 1",
-                                  scaffold->from, column);
+    for (size_t at = 0; at < index->n_declared; at++)
+        if (g_strcmp0(ks_index_at(index, at)->column, column) == 0)
+            return true;
+    return false;
+}
+
+static bool is_listable(const scaffolder *scaffold, const ks_index_part *part)
+{
+    return find_column(scaffold, part->column) && !ks_matches(SECRET, part->column);
+}
+
+/* A sort has the index's columns and then the rest of the key's, and its terms are limited. */
+static bool can_be_sort(const scaffolder *scaffold, const ks_index *index)
+{
+    size_t n_terms = index->n_declared + !scaffold->key;
+    for (size_t at = 0; scaffold->key && at < scaffold->key->n_declared; at++)
+        n_terms += !has_part(index, ks_index_at(scaffold->key, at)->column);
+    for (size_t at = 0; at < index->n_declared; at++)
+        if (!is_listable(scaffold, ks_index_at(index, at)) || ks_index_at(index, at)->is_prefix)
+            return false;
+    return !index->is_partial && n_terms < KS_MAX_TERMS;
+}
+
+static bool has_no_nulls(scaffolder *scaffold, const char *column)
+{
+    g_autofree char *quoted = ks_quote(column);
+    const char *sql =
+        format_text(scaffold, "SELECT 1 FROM %s WHERE %s IS NULL LIMIT 1", scaffold->from, quoted);
     g_autoptr(ks_rows) nulls = ks_session_select(scaffold->session, sql, NULL, NULL);
     return nulls && nulls->count == 0;
 }
 
-static bool can_be_key(scaffolder *scaffold, const ks_index *index)
+/*
+ * A materialized view cannot declare NOT NULL, and SQLite lets a primary key hold NULLs. For those
+ * the rows are searched instead.
+ */
+static bool can_be_key(scaffolder *scaffold, const ks_index *index, bool trusts_rows)
 {
-    bool is_suitable = index->is_unique && is_on_plain_columns(scaffold, index);
-    for (size_t at = 0; is_suitable && at < index->n_declared; at++)
-        is_suitable = is_never_null(scaffold, index, ks_index_at(index, at)->column);
+    bool is_suitable = index->is_unique && !index->is_partial && index->n_declared < KS_MAX_TERMS;
+    for (size_t at = 0; is_suitable && at < index->n_declared; at++) {
+        const ks_column *column = find_column(scaffold, ks_index_at(index, at)->column);
+        is_suitable = column && (column->not_null || ((trusts_rows || index->is_primary) &&
+                                                      has_no_nulls(scaffold, column->name)));
+    }
     return is_suitable;
 }
 
-static void write_parts(scaffolder *scaffold, const ks_index *index, bool as_sort)
+static const ks_index *find_key(scaffolder *scaffold, bool trusts_rows)
+{
+    for (guint i = 0; i < scaffold->table->indexes->len; i++)
+        if (can_be_key(scaffold, ks_table_index(scaffold->table, i), trusts_rows))
+            return ks_table_index(scaffold->table, i);
+    return NULL;
+}
+
+static bool is_time(const ks_column *column)
+{
+    return column->type == KS_DATE || column->type == KS_TIMESTAMP ||
+           column->type == KS_TIMESTAMPTZ;
+}
+
+static const char *list_parts(scaffolder *scaffold, const ks_index *index, bool as_sort)
 {
     /* People want the latest time first, and an index can be read backward just as fast. */
-    ks_type type = find_column(scaffold, ks_index_at(index, 0)->column)->type;
-    bool reversed = (type == KS_DATE || type == KS_TIMESTAMP || type == KS_TIMESTAMPTZ) &&
+    bool reversed = is_time(find_column(scaffold, ks_index_at(index, 0)->column)) &&
                     !ks_index_at(index, 0)->descending;
+    g_autoptr(GString) terms = g_string_new(NULL);
     for (size_t at = 0; at < index->n_declared; at++) {
         const ks_index_part *part = ks_index_at(index, at);
         bool descending = as_sort && part->descending != reversed;
@@ -128,87 +189,105 @@ static void write_parts(scaffolder *scaffold, const ks_index *index, bool as_sor
                                                            : " nulls first";
         const char *term = format_text(scaffold, "%s%s%s", quote_if_needed(scaffold, part->column),
                                        descending ? " desc" : "", nulls);
-        g_string_append_printf(scaffold->out, "%s%s", at ? ", " : "[", yaml_scalar(scaffold, term));
+        g_string_append_printf(terms, "%s%s", at ? ", " : "", yaml_scalar(scaffold, term));
     }
-    g_string_append(scaffold->out, "]\n");
+    return format_text(scaffold, "[%s]", terms->str);
 }
 
-static bool write_key(scaffolder *scaffold, GError **error)
+static const char *exclude_nulls(scaffolder *scaffold, const ks_index *index)
 {
-    g_string_append(scaffold->out, "    key: ");
-    for (guint i = 0; i < scaffold->table->indexes->len; i++) {
-        if (can_be_key(scaffold, ks_table_index(scaffold->table, i))) {
-            write_parts(scaffold, ks_table_index(scaffold->table, i), false);
-            return true;
-        }
-    }
+    g_autoptr(GString) where = g_string_new(NULL);
+    for (size_t at = 0; at < index->n_declared; at++)
+        g_string_append_printf(where, "%s%s IS NOT NULL", at ? " AND " : "",
+                               quote_if_needed(scaffold, ks_index_at(index, at)->column));
+    return yaml_scalar(scaffold, format_text(scaffold, "%s", where->str));
+}
+
+/* Returns the text that follows `key:`, or NULL if there is no key. */
+static const char *choose_key(scaffolder *scaffold)
+{
+    if ((scaffold->key = find_key(scaffold, false)))
+        return list_parts(scaffold, scaffold->key, false);
+    const ks_index *row_id = ks_table_find_index(scaffold->table, "");
+    if (row_id && ks_index_at(row_id, 0)->column)
+        return ks_index_at(row_id, 0)->column;
+    if ((scaffold->key = find_key(scaffold, true)))
+        return format_text(scaffold, "%s\n    where: %s  # a row needs a key",
+                           list_parts(scaffold, scaffold->key, false),
+                           exclude_nulls(scaffold, scaffold->key));
     const ks_column *id = find_column(scaffold, "id");
-    const char *row_id = ks_db_dialect(scaffold->session->db)->row_id;
-    if (scaffold->table->is_known && row_id)
-        g_string_append_printf(scaffold->out, "%s\n", row_id);
-    else if (id)
-        g_string_append_printf(scaffold->out, "%s  # a guess: it must be unique, and never NULL\n",
-                               yaml_scalar(scaffold, quote_if_needed(scaffold, id->name)));
-    else
-        return ks_config_fail(error, scaffold->from,
-                              "a list needs a key, and here is no primary key, no unique index "
-                              "on NOT NULL columns and no column named id");
-    return true;
+    return id ? format_text(scaffold, "%s  # a guess: it must be unique, and never NULL",
+                            yaml_scalar(scaffold, quote_if_needed(scaffold, id->name)))
+              : NULL;
 }
 
 static void write_fields(scaffolder *scaffold)
 {
     g_string_append(scaffold->out, "    fields:\n");
+    bool has_field = false;
     for (guint i = 0; i < scaffold->columns->len; i++) {
         const char *name = g_array_index(scaffold->columns, ks_column, i).name;
+        has_field |= !ks_matches(SECRET, name);
         g_string_append_printf(scaffold->out,
                                ks_matches(SECRET, name) ? "      # - %s  (it looks secret)\n"
                                                         : "      - %s\n",
                                yaml_scalar(scaffold, quote_if_needed(scaffold, name)));
     }
+    if (!has_field)
+        g_string_append(scaffold->out, "      - present: 1  # a list needs some field\n");
 }
 
-static void write_sort(scaffolder *scaffold, const ks_index *index, const char *name)
+static void write_entry(scaffolder *scaffold, const char *section, GHashTable *names,
+                        const char *name, const char *value)
 {
-    g_string_append_printf(scaffold->out, "      %s: ", name);
-    write_parts(scaffold, index, true);
+    if (g_hash_table_size(names) == 1)
+        g_string_append_printf(scaffold->out, "    %s:\n", section);
+    g_string_append_printf(scaffold->out, "      %s: %s\n", yaml_scalar(scaffold, name), value);
 }
 
-static void write_filter(scaffolder *scaffold, const ks_index *index, const char *name)
-{
-    const ks_column *column = find_column(scaffold, ks_index_at(index, 0)->column);
-    const char *sql = quote_if_needed(scaffold, column->name);
-    if (column->type == KS_DATE || column->type == KS_TIMESTAMP || column->type == KS_TIMESTAMPTZ)
-        g_string_append_printf(
-            scaffold->out, "      %s_from: %s\n      %s_before: %s\n", name,
-            yaml_scalar(scaffold, format_text(scaffold, "%s >= :%s_from", sql, name)), name,
-            yaml_scalar(scaffold, format_text(scaffold, "%s < :%s_before", sql, name)));
-    else
-        g_string_append_printf(
-            scaffold->out, "      %s: %s\n", name,
-            yaml_scalar(scaffold, format_text(scaffold, "%s IN (:%s)", sql, name)));
-}
-
-/*
- * Writes an entry for each index, named after its first `depth` columns, unless that name is used.
- */
-static void write_section(scaffolder *scaffold, const char *title, size_t depth,
-                          void (*write)(scaffolder *scaffold, const ks_index *index,
-                                        const char *name))
+static void write_sorts(scaffolder *scaffold)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < scaffold->table->indexes->len; i++) {
         const ks_index *index = ks_table_index(scaffold->table, i);
-        if (!is_on_plain_columns(scaffold, index))
+        const char *terms = can_be_sort(scaffold, index) ? list_parts(scaffold, index, true) : NULL;
+        if (!terms || !g_hash_table_add(written, (void *)terms))
             continue;
         const char *name = ks_index_at(index, 0)->column;
-        for (size_t at = 1; at < MIN(depth, index->n_declared); at++)
+        for (size_t at = 1; at < index->n_declared; at++)
             name = format_text(scaffold, "%s_%s", name, ks_index_at(index, at)->column);
-        name = identifier(scaffold, name);
-        if (g_hash_table_size(names) == 0)
-            g_string_append_printf(scaffold->out, "    %s:\n", title);
-        if (g_hash_table_add(names, (void *)name))
-            write(scaffold, index, name);
+        name = unused_name(scaffold, names, identifier(scaffold, name));
+        write_entry(scaffold, "sorts", names, name, terms);
+    }
+}
+
+static void write_filter(scaffolder *scaffold, GHashTable *names, const ks_column *column,
+                         const char *suffix, const char *before, const char *after)
+{
+    const char *name = format_text(scaffold, "%s%s", identifier(scaffold, column->name), suffix);
+    name = unused_name(scaffold, names, name);
+    const char *sql = format_text(scaffold, "%s %s:%s%s", quote_if_needed(scaffold, column->name),
+                                  before, name, after);
+    write_entry(scaffold, "filters", names, name, yaml_scalar(scaffold, sql));
+}
+
+static void write_filters(scaffolder *scaffold)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < scaffold->table->indexes->len; i++) {
+        const ks_index *index = ks_table_index(scaffold->table, i);
+        const ks_column *column = find_column(scaffold, ks_index_at(index, 0)->column);
+        if (index->is_partial || !is_listable(scaffold, ks_index_at(index, 0)) ||
+            !g_hash_table_add(written, (void *)column))
+            continue;
+        if (is_time(column)) {
+            write_filter(scaffold, names, column, "_from", ">= ", "");
+            write_filter(scaffold, names, column, "_before", "< ", "");
+        } else {
+            write_filter(scaffold, names, column, "", "IN (", ")");
+        }
     }
 }
 
@@ -221,24 +300,62 @@ static GArray *describe_all(scaffolder *scaffold, GError **error)
     return ks_session_describe(scaffold->session, &sql, error);
 }
 
-/* The name is tried in its exact case first, and then unquoted, so that the database folds it. */
-static bool read_table(scaffolder *scaffold, const char *schema, const char *name, GError **error)
+/* Returns whether the search has ended, because the table is found or the database is down. */
+static bool try_table(scaffolder *scaffold, const char *schema, const char *name,
+                      GError **first_failure)
 {
     g_autoptr(GError) failure = NULL;
-    for (int folded = 0; folded < 2; folded++) {
-        const char *written = folded ? name : quote_if_needed(scaffold, name);
-        const char *prefix = schema && !folded ? quote_if_needed(scaffold, schema) : schema;
-        scaffold->from = prefix ? format_text(scaffold, "%s.%s", prefix, written) : written;
-        scaffold->columns = describe_all(scaffold, folded ? NULL : &failure);
-        if (scaffold->columns)
-            return (scaffold->table = ks_table_read(scaffold->session, prefix, written, error)) !=
-                   NULL;
-        if (failure->code != KS_DB_ERROR_SCHEMA || !ks_is_column(name) ||
-            (schema && !ks_is_column(schema)))
-            break;
+    scaffold->from = format_text(scaffold, "%s%s%s", schema ? schema : "", schema ? "." : "", name);
+    scaffold->columns = describe_all(scaffold, &failure);
+    if (scaffold->columns)
+        scaffold->table = ks_table_read(scaffold->session, schema, name, &failure);
+    bool is_final = scaffold->columns || ks_db_is_unavailable(failure);
+    if (is_final || !*first_failure) {
+        g_clear_error(first_failure);
+        *first_failure = g_steal_pointer(&failure);
     }
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return false;
+    return is_final;
+}
+
+static const char *requote(scaffolder *scaffold, const char *written)
+{
+    g_autofree char *name = ks_unquote(written);
+    return quote_if_needed(scaffold, name);
+}
+
+/*
+ * The name is tried in its exact case, then unquoted so that the database folds it, and last as one
+ * name that has its dots and quotes in it. Returns the table's own name.
+ */
+static const char *find_table(scaffolder *scaffold, const char *table, GError **error)
+{
+    enum { SCHEMA = 1, NAME };
+    g_auto(GStrv) parts = ks_match_groups("^(?:" TABLE_PART "\\.)?" TABLE_PART "\\z", table, NAME);
+    const char *schema = parts && parts[SCHEMA][0] ? parts[SCHEMA] : NULL;
+    g_autoptr(GError) failure = NULL;
+    if (!parts)
+        ks_config_fail(&failure, table, "no table has this name; write NAME or SCHEMA.NAME");
+    bool is_split =
+        parts && (try_table(scaffold, schema ? requote(scaffold, schema) : NULL,
+                            requote(scaffold, parts[NAME]), &failure) ||
+                  (ks_is_column(table) && try_table(scaffold, schema, parts[NAME], &failure)));
+    if (!is_split)
+        try_table(scaffold, NULL, quote_if_needed(scaffold, table), &failure);
+    if (failure) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    g_autofree char *name = is_split ? ks_unquote(parts[NAME]) : g_strdup(table);
+    return format_text(scaffold, "%s", name);
+}
+
+/* SQLite takes any bytes as a name, while YAML and JSON take only Unicode. */
+static bool check_encoding(const char *name, GError **error)
+{
+    g_autofree char *shown = g_utf8_make_valid(name, -1);
+    return g_str_equal(shown, name) ||
+           ks_config_fail(error, shown,
+                          "this name is not UTF-8; rename it, or list a view that does");
 }
 
 char *ks_scaffold(ks_session *session, const char *database, const char *table, GError **error)
@@ -246,16 +363,22 @@ char *ks_scaffold(ks_session *session, const char *database, const char *table, 
     g_autoptr(GString) out = g_string_new(NULL);
     g_auto(scaffolder) scaffold = {
         .session = session, .text = g_string_chunk_new(1024), .out = out};
-    g_auto(GStrv) written = g_strsplit(table, ".", 2);
-    if (!ks_matches("^([^.`\"]+|\"[^.`\"]+\"|`[^.`\"]+`)(\\.(?1))?$", table)) {
-        ks_config_fail(error, table, "write the table as NAME or SCHEMA.NAME");
+    if (!check_encoding(table, error) || (database && !check_encoding(database, error)) ||
+        !ks_session_execute(session, "SELECT 1", error))
+        return NULL;
+    const char *name = find_table(&scaffold, table, error);
+    if (!name)
+        return NULL;
+    for (guint i = 0; i < scaffold.columns->len; i++)
+        if (!check_encoding(g_array_index(scaffold.columns, ks_column, i).name, error))
+            return NULL;
+    const char *list_key = choose_key(&scaffold);
+    if (!list_key) {
+        ks_config_fail(error, scaffold.from,
+                       "a list needs a key, and here is no primary key, no unique index on columns "
+                       "without NULLs and no column named id");
         return NULL;
     }
-    g_autofree char *schema = written[1] ? ks_unquote(written[0]) : NULL;
-    g_autofree char *name = ks_unquote(written[written[1] != NULL]);
-    if (!ks_session_execute(session, "SELECT 1", error) ||
-        !read_table(&scaffold, schema, name, error))
-        return NULL;
 
     uint8_t key[32];
     char hex[2 * sizeof key + 1];
@@ -268,15 +391,15 @@ char *ks_scaffold(ks_session *session, const char *database, const char *table, 
                     "lists:\n"
                     "  - name: %s\n"
                     "    path: /%s\n"
-                    "    from: %s\n",
-                    yaml_scalar(&scaffold, database),
-                    sodium_bin2hex(hex, sizeof hex, key, sizeof key), identifier(&scaffold, name),
-                    identifier(&scaffold, name), yaml_scalar(&scaffold, scaffold.from));
-    if (!write_key(&scaffold, error))
-        return NULL;
+                    "    from: %s\n"
+                    "    key: %s\n",
+                    database ? yaml_scalar(&scaffold, database) : "\"${DATABASE_URL}\"",
+                    sodium_bin2hex(hex, sizeof hex, key, sizeof key),
+                    yaml_scalar(&scaffold, identifier(&scaffold, name)),
+                    identifier(&scaffold, name), yaml_scalar(&scaffold, scaffold.from), list_key);
     write_fields(&scaffold);
-    write_section(&scaffold, "sorts", KS_MAX_TERMS, write_sort);
-    write_section(&scaffold, "filters", 1, write_filter);
+    write_sorts(&scaffold);
+    write_filters(&scaffold);
     g_string_append_printf(
         out, "    permission: public  # or, with openfga, {type: %s, relation: viewer}\n",
         identifier(&scaffold, name));

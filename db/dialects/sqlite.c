@@ -30,8 +30,10 @@ static const char index_parts_query[] =
     /* The row id counts as an index without a name. An INTEGER PRIMARY KEY is its column. */
     " UNION ALL SELECT '', 1, 1, 0, COALESCE((SELECT name FROM pragma_table_info(:name)"
     "  WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(:name) WHERE origin = 'pk')),"
-    " 'rowid'), 0, 0, 0, 1, 0 " FROM_THE_TABLE
-    " AND NOT EXISTS (SELECT 1 FROM pragma_index_info(:name))"
+    /* Otherwise it goes by the first of its three names that no column has taken. */
+    " (SELECT column1 FROM (VALUES ('rowid'), ('_rowid_'), ('oid'))"
+    "  WHERE column1 NOT IN (SELECT lower(name) FROM pragma_table_xinfo(:name)))),"
+    " 0, 0, 0, 1, 0 " FROM_THE_TABLE " AND NOT EXISTS (SELECT 1 FROM pragma_index_info(:name))"
     " ORDER BY 3 DESC, 1, 10";
 
 static ks_explanation read_explanation(const ks_rows *output)
@@ -70,7 +72,6 @@ const ks_dialect ks_sqlite_dialect = {
 
     .is_dynamically_typed = true,
     .primary_key_may_be_null = true,
-    .row_id = "rowid",
 
     /* No function names a collation, but a UNION removes duplicates by that of its first SELECT. */
     .collation_query = {"SELECT CASE count(*) WHEN 5 THEN 'BINARY' WHEN 4 THEN 'NOCASE'"

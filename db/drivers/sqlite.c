@@ -208,8 +208,11 @@ static bool is_not_null(sqlite3_stmt *handle, int column)
     sqlite3 *database = sqlite3_db_handle(handle);
     const char *origin = sqlite3_column_origin_name(handle, column);
     int not_null = false;
-    sqlite3_table_column_metadata(database, NULL, table, origin, NULL, NULL, &not_null, NULL, NULL);
-    return (not_null || is_row_id(database, table, origin)) && !may_nest(handle);
+    int is_primary = false;
+    sqlite3_table_column_metadata(database, NULL, table, origin, NULL, NULL, &not_null, &is_primary,
+                                  NULL);
+    /* An ordinary column may be named rowid too. */
+    return (not_null || (is_primary && is_row_id(database, table, origin))) && !may_nest(handle);
 }
 
 static bool read_rows(sqlite3_stmt *handle, ks_rows *rows, GError **error)

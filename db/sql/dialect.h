@@ -177,7 +177,6 @@ typedef struct {
     bool has_unordered_types;     /* Some types have no `<`, which only a trial reveals. */
     bool describes_outer_joins;   /* A result column's NOT NULL flag allows for outer joins. */
     bool primary_key_may_be_null; /* PRIMARY KEY does not imply NOT NULL. */
-    const char *row_id;           /* A hidden column that identifies each row of a table. */
 
     /* Writes a query for the name of an expression's character set. Free the result. */
     char *(*charset_query)(const char *expression, const char *from);

@@ -7,7 +7,7 @@
 
 enum { INIT_TIMEOUT = 120 * G_USEC_PER_SEC };
 
-/* A URL that may hold a password is replaced by a variable, to keep it out of the file. */
+/* Returns NULL for a URL that may hold a password, to keep it out of the file. */
 static char *database_setting(const char *text)
 {
     g_auto(ks_url) url = {0};
@@ -17,7 +17,7 @@ static char *database_setting(const char *text)
         g_autofree char *path = g_canonicalize_filename(url.location, NULL);
         return g_strconcat(url.dialect->schemes[0], ":", path, NULL);
     }
-    return g_strdup(url.password || strchr(text, '?') ? "${DATABASE_URL}" : text);
+    return g_strdup(url.password || strchr(text, '?') ? NULL : text);
 }
 
 static int run_init(const ks_invocation *invocation, GError **error)
@@ -31,7 +31,7 @@ static int run_init(const ks_invocation *invocation, GError **error)
     g_autofree char *yaml = ks_scaffold(&session, database, invocation->arguments[1], error);
     if (yaml)
         g_print("%s", yaml);
-    if (yaml && database[0] == '$')
+    if (yaml && !database)
         g_printerr("keysetd: set DATABASE_URL to this URL when you run check or serve\n");
     return yaml ? KS_EXIT_OK : KS_EXIT_ERROR;
 }

@@ -125,10 +125,10 @@ static bool add_sort_paths(ks_planner *planner, ks_sort *sort)
         const ks_table *table = plan->base_tables[source].table;
         for (guint i = 0; table && i < table->indexes->len; i++) {
             const ks_index *index = ks_table_index(table, i);
-            bool can_name = index->name[0] && !strchr(index->name, '`');
-            ks_index_path path = {
-                .source = source,
-                .index = can_name ? ks_planner_printf(planner, "`%s`", index->name) : NULL};
+            g_autofree char *quoted = ks_quote(index->name);
+            ks_index_path path = {.source = source,
+                                  .index = index->name[0] ? ks_planner_printf(planner, "%s", quoted)
+                                                          : NULL};
             if (!add_paths(planner, sort, index, 0, path))
                 return false;
         }

@@ -39,8 +39,18 @@ static bool tie_names(ks_planner *planner, const char *location, name_kinds allo
                                   "{%s} is not sub, claims.NAME or a path parameter", name);
 
         const char *sql = ks_planner_enclose(planner, name);
-        if (!ks_planner_describe(planner, sql, NULL, location))
+        const ks_column *column = ks_planner_describe(planner, sql, NULL, location);
+        if (!column)
             return false;
+        template->is_padded[i] = column->ignores_padding;
+        for (size_t other = 1; template->is_padded[i] && other < planner->plan->n_sources;
+             other++) {
+            column =
+                ks_planner_describe(planner, sql, planner->config->from[other]->text, location);
+            if (!column)
+                return false;
+            template->is_padded[i] = column->ignores_padding;
+        }
         template->columns[i] = (int)ks_planner_column(planner, sql);
     }
     return true;

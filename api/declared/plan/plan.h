@@ -109,8 +109,9 @@ typedef struct {
 /* Makes an OpenFGA user or object out of a row and a request. */
 typedef struct {
     const char *type;
-    ks_template *id;           /* NULL if the permission has no such user or object. */
-    int columns[KS_MAX_TERMS]; /* The column for each name in `id`, or -1 for an input. */
+    ks_template *id;              /* NULL if the permission has no such user or object. */
+    int columns[KS_MAX_TERMS];    /* The column for each name in `id`, or -1 for an input. */
+    bool is_padded[KS_MAX_TERMS]; /* The database pads its values with spaces. */
 } ks_id_template;
 
 /* The column of one source in which the ids of a caller's candidates are looked up. */
