@@ -29,8 +29,10 @@ ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
 {
     g_assert(options->pool_size > 0);
     ks_url parsed;
-    if (!ks_url_parse(&parsed, url, error))
+    if (!ks_url_parse(&parsed, url, error)) {
+        ks_url_clear(&parsed);
         return NULL;
+    }
 
     ks_db *db = g_new0(ks_db, 1);
     db->target =

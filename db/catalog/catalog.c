@@ -2,13 +2,19 @@
 
 #include <string.h>
 
-GHashTable *ks_catalog_read(ks_session *session, GError **error)
+/* The text is sent as it stands, because expanding it would drop executable comments. */
+static ks_rows *query_verbatim(ks_session *session, const char *text, GError **error)
 {
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, ks_db_dialect(session->db));
-    /* The text is added as it stands, because expanding it would drop executable comments. */
-    ks_sql_add(&sql, sql.dialect->catalog.names);
-    g_autoptr(ks_rows) rows = ks_session_query(session, &sql, error);
+    ks_sql_add(&sql, text);
+    return ks_session_query(session, &sql, error);
+}
+
+GHashTable *ks_catalog_read(ks_session *session, GError **error)
+{
+    g_autoptr(ks_rows) rows =
+        query_verbatim(session, ks_db_dialect(session->db)->catalog.names, error);
     if (!rows)
         return NULL;
 
@@ -40,7 +46,7 @@ const ks_server_variant *ks_catalog_read_variant(ks_session *session, GError **e
     if (!dialect->variants)
         return &only_variant;
 
-    g_autoptr(ks_rows) rows = ks_session_select(session, dialect->catalog.version, NULL, error);
+    g_autoptr(ks_rows) rows = query_verbatim(session, dialect->catalog.version, error);
     if (!rows)
         return NULL;
     const char *version = ks_rows_at(rows, 0)->text;

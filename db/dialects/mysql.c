@@ -30,6 +30,9 @@ static const char special_columns_query[] =
     " FROM information_schema.columns WHERE " THE_TABLE
     " AND (data_type LIKE '%text' OR data_type LIKE '%blob' OR extra LIKE '%auto_increment%')";
 
+/* MariaDB can be told to announce MySQL's version, but only MariaDB runs this comment. */
+static const char version_query[] = "SELECT CONCAT(VERSION() /*M! , '-MariaDB' */)";
+
 /* A view's SQL is empty for a user without the SHOW VIEW privilege. */
 static const char views_query[] = "SELECT table_name, view_definition FROM information_schema.views"
                                   " WHERE table_schema NOT IN ('sys', 'mysql')";
@@ -158,7 +161,7 @@ const ks_dialect ks_mysql_dialect = {
     .id = KS_MYSQL,
     .name = "mysql",
     .title = "MySQL",
-    .schemes = {"mysql", "mariadb"},
+    .schemes = {"mysql", "mariadb", "mysql2", "trilogy", "mysqlgis", "mysql-connector"},
     .driver = &ks_mysql_driver,
     .variants = variants,
 
@@ -215,7 +218,7 @@ const ks_dialect ks_mysql_dialect = {
                 .index_parts = index_parts_query,
                 .special_columns = special_columns_query,
                 .views = views_query,
-                .version = "SELECT VERSION()"},
+                .version = version_query},
     .explain = {.prefix = "EXPLAIN FORMAT=TRADITIONAL ", .read = read_explanation},
     .ddl = {.drops_index_by_alter_table = true,
             .online_suffix = {[KS_DDL_CREATE_INDEX] = " ALGORITHM = INPLACE LOCK = NONE",

@@ -77,7 +77,7 @@ const ks_dialect ks_postgres_dialect = {
     .id = KS_POSTGRES,
     .name = "postgres",
     .title = "Postgres",
-    .schemes = {"postgres", "postgresql"},
+    .schemes = {"postgres", "postgresql", "postgis", "pgsql", "psql", "pgx5"},
     .driver = &ks_postgres_driver,
 
     .quote = '"',

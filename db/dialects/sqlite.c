@@ -56,7 +56,7 @@ const ks_dialect ks_sqlite_dialect = {
     .id = KS_SQLITE,
     .name = "sqlite",
     .title = "SQLite",
-    .schemes = {"sqlite"},
+    .schemes = {"sqlite", "sqlite3", "file"},
     .is_file = true,
     .driver = &ks_sqlite_driver,
 

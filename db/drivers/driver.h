@@ -14,6 +14,9 @@ typedef struct ks_connection ks_connection;
 typedef struct ks_statement ks_statement;
 
 typedef struct ks_driver {
+    /* Gives effect to each of the URL's options, or refuses it. It contacts no server. */
+    bool (*read_url)(ks_url *url, GError **error);
+
     ks_connection *(*connect)(const ks_url *url, const ks_db_options *options, GError **error);
     void (*disconnect)(ks_connection *connection);
 

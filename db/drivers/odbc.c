@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DM8_PORT = 5236 };
+#include "db/url_options.h"
+#include "db/url_tls.h"
+
+#define DM8_PORT "5236"
 
 struct ks_connection {
     SQLHENV environment;
@@ -63,31 +66,42 @@ static void add_attribute(GString *text, const char *name, const char *value)
     g_string_append_printf(text, needs_braces ? "%s={%s};" : "%s=%s;", name, escaped->str);
 }
 
-char *ks_odbc_connection_string(const ks_url *url, GError **error)
+/* An ODBC driver ignores an attribute that it does not know, so TLS cannot be left to it. */
+static bool odbc_read_url(ks_url *url, GError **error)
 {
-    g_autoptr(GHashTable) options = NULL;
-    g_autoptr(GUri) address = ks_url_address(url, &options, error);
-    if (!address)
-        return NULL;
+    if (!ks_url_take_tls(url, NULL, false, error))
+        return false;
+    if (ks_url_tls_mode(url) >= KS_TLS_REQUIRE || ks_url_get(url, "sslkey"))
+        return ks_url_fail(url, error,
+                           "the ODBC driver would ignore the URL's sslmode or other TLS options; "
+                           "use the driver's own attributes");
+    if (strchr(url->hosts, ','))
+        return ks_url_fail(url, error, "the URL can name only one host");
 
-    const char *driver = g_hash_table_lookup(options, "driver"), *path = g_uri_get_path(address);
-    char port[KS_SCALAR_SIZE];
-    ks_format_int(port, g_uri_get_port(address) > 0 ? g_uri_get_port(address) : DM8_PORT);
+    const char *schema = ks_url_take(url, "schema currentschema");
+    if (schema && url->location[0] && !g_str_equal(schema, url->location))
+        return ks_url_fail(url, error, "the URL's schema differs from its path; remove one");
+    ks_url_set(url, "schema", schema ? schema : url->location);
+    ks_url_set(url, "driver", "DM8 ODBC DRIVER");
+    ks_url_take_setting(url, "driver", "driver");
+    return true;
+}
 
+char *ks_odbc_connection_string(const ks_url *url)
+{
     GString *text = g_string_new(NULL);
-    add_attribute(text, "DRIVER", driver ? driver : "DM8 ODBC DRIVER");
-    add_attribute(text, "SERVER", g_uri_get_host(address));
-    add_attribute(text, "TCP_PORT", port);
+    add_attribute(text, "DRIVER", ks_url_get(url, "driver"));
+    add_attribute(text, "SERVER", url->hosts);
+    add_attribute(text, "TCP_PORT", url->ports[0] ? url->ports : DM8_PORT);
     add_attribute(text, "UID", url->user);
     add_attribute(text, "PWD", url->password);
-    add_attribute(text, "SCHEMA", path[0] ? path + 1 : NULL);
+    add_attribute(text, "SCHEMA", ks_url_get(url, "schema"));
     add_attribute(text, "CHARACTER_CODE", "PG_UTF8"); /* The default would be GB18030. */
-
-    g_hash_table_remove(options, "driver");
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, options);
-    for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);)
-        add_attribute(text, name, value);
+    for (size_t i = 0; i < url->options->len; i++) {
+        const ks_url_option *option = ks_url_option_at(url, i);
+        if (!option->is_taken)
+            add_attribute(text, option->name, option->value);
+    }
     return g_string_free(text, FALSE);
 }
 
@@ -108,10 +122,7 @@ static void odbc_disconnect(ks_connection *connection)
 
 static ks_connection *odbc_connect(const ks_url *url, const ks_db_options *options, GError **error)
 {
-    g_autofree char *text = ks_odbc_connection_string(url, error);
-    if (!text)
-        return NULL;
-
+    g_autofree char *text = ks_odbc_connection_string(url);
     ks_connection *connection = g_new0(ks_connection, 1);
     connection->timeout_seconds = (options->timeout + G_USEC_PER_SEC - 1) / G_USEC_PER_SEC;
     pthread_mutex_init(&connection->lock, NULL);
@@ -315,6 +326,7 @@ static void odbc_interrupt(ks_connection *connection, unsigned attempt)
 }
 
 const ks_driver ks_odbc_driver = {
+    .read_url = odbc_read_url,
     .connect = odbc_connect,
     .disconnect = odbc_disconnect,
     .prepare = odbc_prepare,

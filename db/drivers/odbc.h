@@ -12,4 +12,4 @@ extern const ks_driver ks_odbc_driver;
  * Returns DM8's connection string, which the caller frees. The URL's option `driver` names another
  * ODBC driver, and its other options are appended.
  */
-char *ks_odbc_connection_string(const ks_url *url, GError **error);
+char *ks_odbc_connection_string(const ks_url *url);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/drivers/sqlite_url.h"
+
 struct ks_statement {
     sqlite3_stmt *handle;
     uint64_t compilation; /* Each compilation of any statement has its own number. */
@@ -262,6 +264,7 @@ static void sqlite_interrupt(ks_connection *connection, G_GNUC_UNUSED unsigned a
 }
 
 const ks_driver ks_sqlite_driver = {
+    .read_url = ks_sqlite_read_url,
     .connect = sqlite_connect,
     .disconnect = sqlite_disconnect,
     .prepare = sqlite_prepare,

@@ -131,7 +131,7 @@ typedef struct {
     ks_dialect_id id;       /* Only for indexing a list provider's own tables of SQL. */
     const char *name;       /* "postgres" */
     const char *title;      /* "Postgres", for messages */
-    const char *schemes[2]; /* The URL schemes, with the usual one first. */
+    const char *schemes[6]; /* The URL schemes, with the usual one first. */
     bool is_file;           /* The URL holds the path of a file, which is opened in process. */
     const struct ks_driver *driver;
     const ks_server_variant *variants; /* NULL if all servers are alike. */

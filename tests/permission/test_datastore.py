@@ -218,7 +218,7 @@ def test_the_database_of_another_openfga_is_named_as_the_cause(driver, stored, o
     wait_for(lambda: "is it the database of the OpenFGA" in driver.problem(), "the refusal")
 
 
-@pytest.mark.parametrize("url", ["sqlite:openfga.db", "root:secret@tcp(127.0.0.1:3306)/openfga"])
+@pytest.mark.parametrize("url", ["sqlite:openfga.db", "root:secret@127.0.0.1/openfga"])
 def test_a_url_of_another_form_is_refused(driver, openfga, url):
     with pytest.raises(Failure, match="invalid: openfga.datastore must look like") as refusal:
         driver.do("open", **openfga.store(DOCUMENTS).settings, datastore=url)

@@ -54,7 +54,7 @@ static void test_connection_string(void)
 {
     g_auto(ks_url) url;
     g_assert_true(ks_url_parse(&url, "dm+dmPython://SYSDBA:p@ss;}@db/SHOP", NULL));
-    g_autofree char *text = ks_odbc_connection_string(&url, NULL);
+    g_autofree char *text = ks_odbc_connection_string(&url);
     g_assert_cmpstr(text, ==,
                     "DRIVER={DM8 ODBC DRIVER};SERVER=db;TCP_PORT=5236;UID=SYSDBA;PWD={p@ss;}}};"
                     "SCHEMA=SHOP;CHARACTER_CODE=PG_UTF8;");

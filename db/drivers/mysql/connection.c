@@ -1,8 +1,12 @@
 #include "db/drivers/mysql/connection.h"
 
+#include <mysqld_error.h>
 #include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "db/drivers/mysql/url.h"
+#include "db/url_options.h"
 
 void ks_mysql_disconnect(ks_connection *connection)
 {
@@ -14,90 +18,86 @@ void ks_mysql_disconnect(ks_connection *connection)
     g_free(connection);
 }
 
-/* The modes are libpq's, so that one page of the manual serves both. */
-static bool configure_tls(MYSQL *mysql, const char *host, GHashTable *options, GError **error)
+/*
+ * Each of these changes a value on its way to or from a table, or reads keysetd's SQL differently.
+ * The other modes stay, because a list's SQL is written for its server.
+ */
+#define UNWANTED_MODES                                                                             \
+    "NO_BACKSLASH_ESCAPES PAD_CHAR_TO_FULL_LENGTH EMPTY_STRING_IS_NULL NO_ZERO_DATE "              \
+    "NO_ZERO_IN_DATE TRADITIONAL HIGH_NOT_PRECEDENCE ORACLE MAXDB"
+
+/*
+ * The zone is UTC because no hour happens twice there. max_sort_length is raised because a sort
+ * compares only that many bytes while `>` compares all, which would lose rows between pages. A date
+ * such as February 30 is allowed because a table may hold one, and so may a cursor.
+ */
+static bool make_exact(MYSQL *mysql, const ks_url *url)
 {
-    const char *ca_file = g_hash_table_lookup(options, "sslrootcert");
-    const char *mode = g_hash_table_lookup(options, "sslmode");
-    if (!mode)
-        mode = ca_file ? "verify-full" : ks_host_is_loopback(host) ? "disable" : "prefer";
-    if (!g_strv_contains((const char *[]){"disable", "prefer", "verify-full", NULL}, mode)) {
-        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_URL,
-                    "mysql: sslmode must be disable, prefer or verify-full");
+    /* The server's init_connect may have changed the character set since the login. */
+    g_autofree char *found = ks_mysql_query_value(
+        mysql, "SELECT CAST(CONCAT(@@collation_connection, ',', @@sql_mode) AS BINARY) LIMIT 1");
+    g_auto(GStrv) words = g_strsplit(found ? found : "", ",", -1);
+    if (!words[0])
         return false;
-    }
-    my_bool encrypt = !g_str_equal(mode, "disable"), verify = g_str_equal(mode, "verify-full");
-    mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &encrypt);
-    mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
-    if (ca_file && encrypt)
-        mysql_options(mysql, MYSQL_OPT_SSL_CA, ca_file);
-    return true;
+    const char *collation = ks_url_get(url, "collation");
+    if (!collation)
+        collation = g_str_has_prefix(words[0], "utf8mb4_") ? words[0] : "utf8mb4_general_ci";
+
+    g_autoptr(GString) modes = g_string_new("ALLOW_INVALID_DATES");
+    for (char **mode = words + 1; *mode; mode++)
+        if (**mode && !ks_url_is_among(*mode, UNWANTED_MODES))
+            g_string_append_printf(modes, ",%s", *mode);
+
+    g_autofree char *names = g_strconcat("SET NAMES utf8mb4 COLLATE ", collation, NULL);
+    g_autofree char *settings =
+        g_strdup_printf("SET sql_mode = '%s', time_zone = '+00:00', max_sort_length = 32768,"
+                        " sql_select_limit = 18446744073709551615, sql_auto_is_null = 0",
+                        modes->str);
+    return mysql_query(mysql, names) == 0 && mysql_query(mysql, settings) == 0 &&
+           mysql_autocommit(mysql, true) == 0;
 }
 
-/* Unknown options are refused, so that a misspelt sslmode cannot silently turn verification off. */
-static bool check_options(GHashTable *options, GError **error)
+/* A server may announce another's version, so both names of the setting are tried. */
+static void limit_statement_time(MYSQL *mysql, int64_t timeout)
 {
-    static const char *const known[] = {"charset", "socket", "sslmode", "sslrootcert", NULL};
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, options);
-    for (void *name; g_hash_table_iter_next(&iter, &name, NULL);) {
-        if (!g_strv_contains(known, name)) {
-            g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_URL,
-                        "mysql: the URL takes socket, sslmode and sslrootcert, not %s",
-                        (const char *)name);
-            return false;
-        }
-    }
-    return true;
+    g_autofree char *mariadb = g_strdup_printf("SET max_statement_time = %.3f", timeout / 1e6);
+    g_autofree char *other = g_strdup_printf("SET max_execution_time = %.0f", timeout / 1e3);
+    bool says_mariadb = mariadb_connection(mysql);
+    if (mysql_query(mysql, says_mariadb ? mariadb : other) != 0)
+        mysql_query(mysql, says_mariadb ? other : mariadb);
 }
 
-static bool configure_session(MYSQL *mysql, const ks_db_options *options)
+/*
+ * No answer depends on these, and some servers that speak MySQL's protocol refuse them. Index dives
+ * are limited because estimating each value of a list is slower than reading it.
+ */
+static void add_optional_settings(MYSQL *mysql, const ks_db_options *options)
 {
-    /*
-     * The zone is UTC because no hour happens twice there. max_sort_length is raised because a sort
-     * compares only that many bytes while `>` compares all, which would lose rows between pages.
-     * Index dives are limited because estimating each value of a list is slower than reading it.
-     */
-    g_autoptr(GString) settings = g_string_new(
-        "SET time_zone = '+00:00', max_sort_length = 32768, eq_range_index_dive_limit = 10, " KS_MYSQL_SORT_BUFFER);
-    if (mariadb_connection(mysql))
-        g_string_append_printf(settings, ", max_statement_time = %.3f", options->timeout / 1e6);
-    else
-        g_string_append_printf(settings, ", max_execution_time = %.0f", options->timeout / 1e3);
-    if (options->writable)
-        g_string_append_printf(settings, ", lock_wait_timeout = %d", KS_LOCK_WAIT_SECONDS);
+    mysql_query(mysql,
+                "SET eq_range_index_dive_limit = 10, sql_big_selects = 1, " KS_MYSQL_SORT_BUFFER);
+    limit_statement_time(mysql, options->timeout);
+    if (!options->writable)
+        mysql_query(mysql, "SET SESSION TRANSACTION READ ONLY");
+}
 
-    return mysql_query(mysql, settings->str) == 0 &&
-           (options->writable || mysql_query(mysql, "SET SESSION TRANSACTION READ ONLY") == 0);
+static bool configure_session(MYSQL *mysql, const ks_url *url, const ks_db_options *options,
+                              GError **error)
+{
+    g_autofree char *lock_wait =
+        g_strdup_printf("SET lock_wait_timeout = %d", KS_LOCK_WAIT_SECONDS);
+    if (make_exact(mysql, url) && (!options->writable || mysql_query(mysql, lock_wait) == 0)) {
+        add_optional_settings(mysql, options);
+        return true;
+    }
+    g_set_error(error, KS_DB_ERROR,
+                mysql_errno(mysql) == ER_UNKNOWN_COLLATION ? KS_DB_ERROR_URL : KS_DB_ERROR_DOWN,
+                "mysql: %s", mysql_error(mysql));
+    return false;
 }
 
 static void start_library(void)
 {
     mysql_library_init(0, NULL, NULL);
-}
-
-static bool log_in(MYSQL *mysql, const ks_url *url, const ks_db_options *settings, GError **error)
-{
-    g_autoptr(GHashTable) options = NULL;
-    g_autoptr(GUri) address = ks_url_address(url, &options, error);
-    if (!address || !check_options(options, error) ||
-        !configure_tls(mysql, g_uri_get_host(address), options, error))
-        return false;
-
-    const char *socket = g_hash_table_lookup(options, "socket"), *path = g_uri_get_path(address);
-    unsigned protocol = socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
-    unsigned seconds = KS_CONNECT_SECONDS, disabled = 0;
-    mysql_options(mysql, MYSQL_OPT_PROTOCOL, &protocol);
-    mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &seconds);
-    mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &disabled);
-    mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
-    if (mysql_real_connect(mysql, socket ? "localhost" : g_uri_get_host(address), url->user,
-                           url->password, path[0] ? path + 1 : NULL,
-                           MAX(g_uri_get_port(address), 0), socket, 0) &&
-        mysql_autocommit(mysql, true) == 0 && configure_session(mysql, settings))
-        return true;
-    g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_DOWN, "mysql: %s", mysql_error(mysql));
-    return false;
 }
 
 char *ks_mysql_query_value(MYSQL *mysql, const char *query)
@@ -116,7 +116,8 @@ ks_connection *ks_mysql_connect(const ks_url *url, const ks_db_options *options,
 
     ks_connection *connection = g_new(ks_connection, 1);
     *connection = (ks_connection){mysql_init(NULL), -1, g_byte_array_new(), NULL};
-    if (!log_in(connection->mysql, url, options, error)) {
+    if (!ks_mysql_open_url(connection->mysql, url, error) ||
+        !configure_session(connection->mysql, url, options, error)) {
         ks_mysql_disconnect(connection);
         return NULL;
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "db/drivers/mysql/describe.h"
+#include "db/drivers/mysql/url.h"
 
 enum {
     NO_SUCH_INDEX = 1176,       /* Its name differs between versions of the headers. */
@@ -279,6 +280,7 @@ static bool mysql_execute(ks_connection *connection, ks_statement *statement, co
 }
 
 const ks_driver ks_mysql_driver = {
+    .read_url = ks_mysql_read_url,
     .connect = ks_mysql_connect,
     .disconnect = ks_mysql_disconnect,
     .prepare = mysql_prepare,

@@ -7,6 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "db/drivers/postgres/url.h"
+#include "db/url_options.h"
+
 /* A server that has ignored a cancel request for this many interrupts is hung. */
 enum { CANCEL_ATTEMPTS = 5 };
 
@@ -50,6 +53,7 @@ void ks_postgres_disconnect(ks_connection *connection)
     PQfinish(connection->conn);
     if (connection->socket >= 0)
         close(connection->socket);
+    g_free(connection->settings);
     g_free(connection);
 }
 
@@ -57,12 +61,78 @@ static void ignore_notice(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *me
 {
 }
 
-static bool configure_session(ks_connection *connection, const ks_db_options *options,
-                              GError **error)
+/* Under any other values, a cursor could lose digits or a condition could match other rows. */
+static const char *const exact_settings[][2] = {
+    {"TimeZone", "UTC"},
+    {"DateStyle", "ISO"},
+    {"IntervalStyle", "postgres"},
+    {"extra_float_digits", "1"},
+    {"bytea_output", "hex"},
+    {"standard_conforming_strings", "on"},
+    {"array_nulls", "on"},
+    {"transform_null_equals", "off"},
+    {"quote_all_identifiers", "off"},
+    {"gin_fuzzy_search_limit", "0"},
+};
+
+/* A `value` of NULL stands for the default. Behind a pooler, it lasts for one transaction. */
+static void add_setting(const ks_connection *connection, GString *query, const char *name,
+                        const char *value)
 {
-    /* PgBouncer carries these two settings from one server connection to the next. */
-    PQsendQuery(connection->conn,
-                "SET TimeZone = UTC; SET DateStyle = ISO; SELECT pg_backend_pid()");
+    char *literal = value ? PQescapeLiteral(connection->conn, value, strlen(value)) : NULL;
+    g_string_append_printf(query, "%s set_config('%s', %s, %s)", query->len ? "," : "SELECT", name,
+                           value ? literal : "NULL", connection->is_pooled ? "true" : "false");
+    PQfreemem(literal);
+}
+
+/*
+ * One plan serves all of a prepared statement's values. If random pages cost more, the planner
+ * prefers an index that follows the table's own order, and reads all of it for a rare value.
+ */
+static void add_direct_settings(const ks_connection *connection, GString *query,
+                                const ks_db_options *options)
+{
+    char number[KS_SCALAR_SIZE];
+    add_setting(connection, query, "random_page_cost", "1");
+    add_setting(connection, query, "seq_page_cost", "1");
+    add_setting(connection, query, "default_transaction_read_only",
+                options->writable ? "off" : "on");
+    ks_format_int(number, options->writable ? KS_LOCK_WAIT_SECONDS * 1000 : 0);
+    add_setting(connection, query, "lock_timeout", number);
+    if (options->only_seeks) {
+        add_setting(connection, query, "plan_cache_mode", "force_generic_plan");
+        add_setting(connection, query, "enable_sort", "off");
+        add_setting(connection, query, "enable_seqscan", "off");
+    }
+}
+
+static char *write_settings(const ks_connection *connection, const ks_url *url,
+                            const ks_db_options *options)
+{
+    GString *query = g_string_new(NULL);
+    /* Another client of the pooler may have left its own path, which could lead to other tables. */
+    if (connection->is_pooled)
+        add_setting(connection, query, "search_path", NULL);
+    for (guint i = 0; i < url->session_settings->len; i += 2)
+        add_setting(connection, query, url->session_settings->pdata[i],
+                    url->session_settings->pdata[i + 1]);
+    for (size_t i = 0; i < G_N_ELEMENTS(exact_settings); i++)
+        add_setting(connection, query, exact_settings[i][0], exact_settings[i][1]);
+
+    char milliseconds[KS_SCALAR_SIZE];
+    ks_format_int(milliseconds, options->timeout / 1000);
+    add_setting(connection, query, "statement_timeout", milliseconds);
+    add_setting(connection, query, "jit", "off");
+    if (connection->is_pooled)
+        add_setting(connection, query, "transaction_read_only", "on");
+    else
+        add_direct_settings(connection, query, options);
+    return g_string_free(query, FALSE);
+}
+
+static PGresult *query_in_time(ks_connection *connection, const char *query, GError **error)
+{
+    PQsendQuery(connection->conn, query);
     /* A paused pooler lets a client in, and then keeps it waiting. */
     struct pollfd answer = {.fd = PQsocket(connection->conn), .events = POLLIN};
     if (poll(&answer, 1, KS_CONNECT_SECONDS * 1000) == 0)
@@ -70,60 +140,44 @@ static bool configure_session(ks_connection *connection, const ks_db_options *op
     PGresult *last = NULL;
     for (PGresult *next; (next = PQgetResult(connection->conn)); last = next)
         PQclear(last);
-    g_autoptr(PGresult) backend = ks_postgres_check(connection, last, error);
+    return ks_postgres_check(connection, last, error);
+}
+
+static bool configure_session(ks_connection *connection, const ks_url *url,
+                              const ks_db_options *options, GError **error)
+{
+    g_autoptr(PGresult) backend = query_in_time(connection, "SELECT pg_backend_pid()", error);
     if (!backend)
         return false;
-    /*
-     * A pooler announces a false process id. Behind one, any other SET would affect other clients.
-     */
+    /* A pooler announces a false process id. */
     connection->is_pooled =
         strtol(PQgetvalue(backend, 0, 0), NULL, 10) != PQbackendPID(connection->conn);
     if (connection->is_pooled && options->writable)
-        g_set_error(
-            error, KS_DB_ERROR, KS_DB_ERROR_URL,
-            "postgres: a pooler keeps no limit on lock waits, so connect to the database directly");
-    if (connection->is_pooled)
-        return !options->writable;
+        return ks_url_fail(
+            url, error,
+            "a pooler keeps no limit on lock waits, so connect to the database directly");
 
-    static const char seek_settings[] =
-        "SET plan_cache_mode = force_generic_plan; SET enable_sort = off; SET enable_seqscan = off";
-    /*
-     * One plan serves all of a prepared statement's values. If random pages cost more, the planner
-     * prefers an index that follows the table's own order, and reads all of it for a rare value.
-     */
-    g_autofree char *settings =
-        g_strdup_printf("SET random_page_cost = 1; SET seq_page_cost = 1; SET jit = off;"
-                        "SET extra_float_digits = 1; SET default_transaction_read_only = %s;"
-                        "SET statement_timeout = %" G_GINT64_FORMAT "; SET lock_timeout = %d;%s",
-                        options->writable ? "off" : "on", options->timeout / 1000,
-                        options->writable ? KS_LOCK_WAIT_SECONDS * 1000 : 0,
-                        options->only_seeks ? seek_settings : "");
-    g_autoptr(PGresult) done =
-        ks_postgres_check(connection, PQexec(connection->conn, settings), error);
-    return done != NULL;
+    connection->settings = write_settings(connection, url, options);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(PGresult) done = query_in_time(connection, connection->settings, &failure);
+    if (done)
+        return true;
+    if (url->session_settings->len && !ks_db_is_unavailable(failure))
+        return ks_url_fail(url, error, "the server refuses a setting in the URL (%s)",
+                           failure->message);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
 }
 
 ks_connection *ks_postgres_connect(const ks_url *url, const ks_db_options *options, GError **error)
 {
-    g_autofree char *location = g_strconcat("postgres://", url->location, NULL);
-    char seconds[KS_SCALAR_SIZE];
-    ks_format_int(seconds, KS_CONNECT_SECONDS);
-    /* libpq's own default would go on without TLS if the certificate were wrong. */
-    const char *tls = strstr(url->location, "sslrootcert=") ? "verify-full" : NULL;
-    /* `dbname` holds the URL, whose options override the settings that come before it. */
-    const char *names[] = {"connect_timeout", "tcp_user_timeout", "application_name",
-                           "sslmode",         "dbname",           "user",
-                           "password",        "client_encoding",  NULL};
-    const char *values[] = {seconds,  "10000",   "keysetd",     tls,
-                            location, url->user, url->password, "UTF8"};
-
     ks_connection *connection = g_new0(ks_connection, 1);
     connection->socket = -1;
-    connection->conn = PQconnectdbParams(names, values, true);
+    connection->conn = ks_postgres_open_url(url);
     PQsetNoticeProcessor(connection->conn, ignore_notice, NULL);
     if (PQstatus(connection->conn) != CONNECTION_OK) {
         ks_postgres_check(connection, NULL, error);
-    } else if (configure_session(connection, options, error)) {
+    } else if (configure_session(connection, url, options, error)) {
         /* interrupt() needs its own descriptor, since libpq closes one when the server hangs up. */
         connection->socket = dup(PQsocket(connection->conn));
         connection->cancel = PQgetCancel(connection->conn);

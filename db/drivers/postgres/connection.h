@@ -10,6 +10,7 @@ struct ks_connection {
     int socket;
     PGcancel *cancel;
     bool is_pooled; /* It goes through a pooler, where no state outlives a statement. */
+    char *settings; /* The statement that makes keysetd's settings. */
     uint64_t prepared_count;
 };
 

@@ -1,5 +1,7 @@
 #include "db/drivers/postgres/describe.h"
 
+#include "db/drivers/postgres/commands.h"
+
 enum { TEXT = 25, BPCHAR = 1042, VARCHAR = 1043 };
 
 /*
@@ -90,11 +92,10 @@ static bool read_operators(ks_connection *connection, Oid type, ks_column *colum
     enum { N_OPERATORS = 5 };
     char number[KS_SCALAR_SIZE];
     ks_format_uint(number, type);
-    g_autoptr(PGresult) answer =
-        ks_postgres_check(connection,
-                          PQexecParams(connection->conn, operators_query, 1, NULL,
-                                       (const char *[]){number}, NULL, NULL, 0),
-                          error);
+    ks_postgres_start(connection, operators_query, false);
+    PQsendQueryParams(connection->conn, operators_query, 1, NULL, (const char *[]){number}, NULL,
+                      NULL, 0);
+    g_autoptr(PGresult) answer = ks_postgres_finish(connection, NULL, error);
     if (!answer || PQntuples(answer) != N_OPERATORS)
         return answer != NULL;
 
@@ -150,31 +151,17 @@ bool ks_postgres_describe_column(ks_connection *connection, const PGresult *resu
     return describe(connection, &origin, columns, error);
 }
 
-/* Returns the result of a pipeline's next command, and skips the NULL that follows it. */
-static PGresult *next_result(PGconn *conn)
-{
-    PGresult *result = PQgetResult(conn);
-    PQclear(PQgetResult(conn));
-    return result;
-}
-
 bool ks_postgres_describe_values(ks_connection *connection, const char *text, GArray *columns,
                                  GError **error)
 {
     /* In one pipeline, both commands reach the same server connection even through a pooler. */
-    PGconn *conn = connection->conn;
-    PQenterPipelineMode(conn);
-    PQsendPrepare(conn, "", text, 0, NULL);
-    PQsendDescribePrepared(conn, "");
-    PQpipelineSync(conn);
-    g_autoptr(PGresult) prepared = ks_postgres_check(connection, next_result(conn), error);
-    g_autoptr(PGresult) result =
-        ks_postgres_check(connection, next_result(conn), prepared ? error : NULL);
-    PQclear(PQgetResult(conn));
-    PQexitPipelineMode(conn);
+    ks_postgres_start(connection, text, true);
+    PQsendPrepare(connection->conn, "", text, 0, NULL);
+    PQsendDescribePrepared(connection->conn, "");
+    g_autoptr(PGresult) result = ks_postgres_finish(connection, NULL, error);
 
     for (int i = 0; result && i < PQnparams(result); i++)
         if (!describe(connection, &(column_origin){.type = PQparamtype(result, i)}, columns, error))
             return false;
-    return prepared && result;
+    return result != NULL;
 }

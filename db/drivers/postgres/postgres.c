@@ -1,14 +1,8 @@
 #include "db/drivers/postgres/postgres.h"
 
-#include <linux/tcp.h>
-#include <netinet/in.h>
-#include <poll.h>
-#include <sys/socket.h>
-
+#include "db/drivers/postgres/commands.h"
 #include "db/drivers/postgres/describe.h"
-
-/* A result's size is measured only after a few reads, so that a small one costs no system call. */
-enum { UNMEASURED_READS = 3, POLL_MILLISECONDS = 20 };
+#include "db/drivers/postgres/url.h"
 
 struct ks_statement {
     char name[KS_SCALAR_SIZE]; /* Empty behind a pooler. */
@@ -57,40 +51,6 @@ static void read_cell(const PGresult *result, int row, int column, ks_rows *rows
     }
 }
 
-static uint64_t bytes_received(const ks_connection *connection)
-{
-    struct tcp_info info = {0};
-    getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    return info.tcpi_bytes_received;
-}
-
-/* libpq would keep a result of any size, so one that takes many reads is measured as it comes. */
-static bool await_result(ks_connection *connection, const ks_rows *rows, GError **error)
-{
-    uint64_t start = 0;
-    for (unsigned reads = 0; PQisBusy(connection->conn); reads++) {
-        if (reads == UNMEASURED_READS)
-            start = bytes_received(connection);
-        if (start && !ks_rows_have_room(rows, bytes_received(connection) - start, error)) {
-            shutdown(connection->socket, SHUT_RDWR);
-            return false;
-        }
-        /* The wait is short, because poll() cannot see data that TLS has already buffered. */
-        poll(&(struct pollfd){.fd = connection->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
-        if (!PQconsumeInput(connection->conn))
-            break;
-    }
-    return true;
-}
-
-static PGresult *take_result(ks_connection *connection, GError **error)
-{
-    PGresult *result = PQgetResult(connection->conn);
-    for (PGresult *rest; (rest = PQgetResult(connection->conn));)
-        PQclear(rest);
-    return ks_postgres_check(connection, result, error);
-}
-
 static void send_statement(ks_connection *connection, const ks_statement *statement,
                            const ks_sql *sql)
 {
@@ -104,6 +64,7 @@ static void send_statement(ks_connection *connection, const ks_statement *statem
         lengths[i] = (int)value->length;
         is_binary[i] = value->type == KS_BYTES;
     }
+    ks_postgres_start(connection, sql->text->str, false);
     if (connection->is_pooled)
         PQsendQueryParams(connection->conn, sql->text->str, count, NULL, texts, lengths, is_binary,
                           0);
@@ -115,8 +76,7 @@ static bool postgres_execute(ks_connection *connection, ks_statement *statement,
                              ks_rows *rows, GArray *columns, GError **error)
 {
     send_statement(connection, statement, sql);
-    g_autoptr(PGresult) result =
-        await_result(connection, rows, error) ? take_result(connection, error) : NULL;
+    g_autoptr(PGresult) result = ks_postgres_finish(connection, rows, error);
     if (!result || !ks_rows_have_room(rows, PQresultMemorySize(result), error))
         return false;
 
@@ -134,6 +94,7 @@ static bool postgres_execute(ks_connection *connection, ks_statement *statement,
 }
 
 const ks_driver ks_postgres_driver = {
+    .read_url = ks_postgres_read_url,
     .connect = ks_postgres_connect,
     .disconnect = ks_postgres_disconnect,
     .prepare = postgres_prepare,

@@ -47,7 +47,8 @@ ks_datastore *ks_datastore_open(ks_openfga_server *server, bool is_snapshot, GEr
     }
     ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
                        "openfga.datastore must look like postgres://USER:PASSWORD@HOST:PORT/NAME "
-                       "or mysql://USER:PASSWORD@HOST:PORT/NAME");
+                       "or mysql://USER:PASSWORD@HOST:PORT/NAME%s%s",
+                       failure ? "; " : "", failure ? failure->message : "");
     return NULL;
 }
 

@@ -1,0 +1,74 @@
+#include "db/drivers/postgres/commands.h"
+
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+/* A result's size is measured only after a few reads, so that a small one costs no system call. */
+enum { UNMEASURED_READS = 3, POLL_MILLISECONDS = 20 };
+
+void ks_postgres_start(ks_connection *connection, const char *text, bool is_pipeline)
+{
+    /* No query may precede the choice of an isolation level, or the end of a failed transaction. */
+    bool needs_settings = connection->is_pooled && !g_str_has_prefix(text, "BEGIN") &&
+                          PQtransactionStatus(connection->conn) != PQTRANS_INERROR;
+    if (needs_settings || is_pipeline)
+        PQenterPipelineMode(connection->conn);
+    if (needs_settings)
+        PQsendQueryParams(connection->conn, connection->settings, 0, NULL, NULL, NULL, NULL, 0);
+}
+
+static uint64_t bytes_received(const ks_connection *connection)
+{
+    struct tcp_info info = {0};
+    getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_bytes_received;
+}
+
+/* libpq would keep a result of any size, so one that takes many reads is measured as it comes. */
+static bool await_result(ks_connection *connection, const ks_rows *rows, GError **error)
+{
+    uint64_t start = 0;
+    for (unsigned reads = 0; PQisBusy(connection->conn); reads++) {
+        if (reads == UNMEASURED_READS)
+            start = bytes_received(connection);
+        if (start && !ks_rows_have_room(rows, bytes_received(connection) - start, error)) {
+            shutdown(connection->socket, SHUT_RDWR);
+            return false;
+        }
+        /* The wait is short, because poll() cannot see data that TLS has already buffered. */
+        poll(&(struct pollfd){.fd = connection->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
+        if (!PQconsumeInput(connection->conn))
+            break;
+    }
+    return true;
+}
+
+PGresult *ks_postgres_finish(ks_connection *connection, const ks_rows *rows, GError **error)
+{
+    PGconn *conn = connection->conn;
+    bool is_pipeline = PQpipelineStatus(conn) != PQ_PIPELINE_OFF, fits = true;
+    if (is_pipeline)
+        PQpipelineSync(conn);
+
+    g_autoptr(PGresult) kept = NULL;
+    /* A NULL ends each command's results. A pipeline that has lost its server gives only NULLs. */
+    for (int nulls = 0; nulls < (is_pipeline ? 2 : 1);) {
+        fits = fits && (!rows || await_result(connection, rows, error));
+        g_autoptr(PGresult) next = PQgetResult(conn);
+        nulls = next ? 0 : nulls + 1;
+        if (PQresultStatus(next) == PGRES_PIPELINE_SYNC)
+            break;
+        if (next && (!kept || PQresultStatus(kept) != PGRES_FATAL_ERROR)) {
+            PQclear(kept);
+            kept = g_steal_pointer(&next);
+        }
+    }
+    /* In a pipeline that was cut short, the last result may be that of the settings. */
+    bool is_complete =
+        !is_pipeline || (PQstatus(conn) == CONNECTION_OK && PQexitPipelineMode(conn));
+    if (!is_complete && PQresultStatus(kept) != PGRES_FATAL_ERROR)
+        g_clear_pointer(&kept, PQclear);
+    return fits ? ks_postgres_check(connection, g_steal_pointer(&kept), error) : NULL;
+}

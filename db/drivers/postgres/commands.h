@@ -1,0 +1,14 @@
+/*
+ * Sends commands so that they run under keysetd's settings, and receives their result. A pooler may
+ * give each transaction another server connection, so there the settings precede every command, in
+ * the same transaction and the same round trip.
+ */
+#pragma once
+
+#include "db/drivers/postgres/connection.h"
+
+/* Precedes the PQsend calls for the statement `text`. More than one call needs `is_pipeline`. */
+void ks_postgres_start(ks_connection *connection, const char *text, bool is_pipeline);
+
+/* Returns the last command's result, or NULL if any fails. It must fit in `rows`, if given. */
+PGresult *ks_postgres_finish(ks_connection *connection, const ks_rows *rows, GError **error);
