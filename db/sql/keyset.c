@@ -21,7 +21,27 @@ typedef struct {
     const ks_keyset *keyset;
     const ks_layout *layout;
     bool backward;
+    size_t alias_padding; /* An alias has this many more underscores than `ks_0`. */
 } keyset_builder;
+
+static size_t padding_to_avoid(const char *sql, size_t padding)
+{
+    for (const char *at = sql; at && (at = strcasestr(at, "ks_")); at += 3)
+        padding = MAX(padding, strspn(at + 2, "_"));
+    return padding;
+}
+
+/* ORDER BY would read an alias in place of a sorted column that has the same name. */
+static keyset_builder start_builder(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
+                                    bool backward)
+{
+    size_t padding = 0;
+    for (size_t i = 0; i < keyset->n_terms; i++)
+        padding = padding_to_avoid(keyset->terms[i].sql, padding);
+    for (size_t i = 0; i < keyset->n_sources; i++)
+        padding = padding_to_avoid(keyset->sources[i].null_column, padding);
+    return (keyset_builder){sql, keyset, layout, backward, padding};
+}
 
 static const ks_field *columns_of(const ks_keyset *keyset, const ks_source *source)
 {
@@ -67,6 +87,8 @@ static void expand(const keyset_builder *builder, const char *fragment)
 static void add_alias(const keyset_builder *builder, size_t column)
 {
     add(builder, "ks_");
+    for (size_t i = 0; i < builder->alias_padding; i++)
+        add(builder, "_");
     ks_sql_add_int(builder->sql, (int64_t)column);
 }
 
@@ -404,7 +426,7 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
                     const ks_position *from, size_t limit)
 {
     g_assert(sql->text->len == 0 && keyset->n_sources <= KS_MAX_SOURCES);
-    const keyset_builder builder = {sql, keyset, layout, from->backward};
+    const keyset_builder builder = start_builder(sql, keyset, layout, from->backward);
     ks_seek_ranges by_source[KS_MAX_SOURCES];
     select_branch branches[KS_MAX_SOURCES * G_N_ELEMENTS(by_source->ranges)];
     size_t n_branches = 0;
@@ -460,7 +482,7 @@ void ks_keyset_rows_at(ks_sql *sql, const ks_keyset *keyset, const ks_position *
     ks_layout layout = {.n_columns = 0};
     for (size_t i = 0; i < keyset->n_terms; i++)
         layout.term_at[i] = layout.width++;
-    const keyset_builder builder = {sql, keyset, &layout, false};
+    const keyset_builder builder = start_builder(sql, keyset, &layout, false);
     const ks_source *source = keyset->sources;
     while (!belongs_to(keyset, source, position))
         source++;
@@ -520,7 +542,7 @@ void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layo
                      const ks_position *positions, size_t count)
 {
     size_t start = sql->text->len;
-    const keyset_builder builder = {sql, keyset, layout, false};
+    const keyset_builder builder = start_builder(sql, keyset, layout, false);
     g_autoptr(GPtrArray) rows = g_ptr_array_sized_new(count);
     for (const ks_source *source = keyset->sources; source < keyset->sources + keyset->n_sources;
          source++) {

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 import yaml
 
-from declared.setting import ids
+from declared.setting import configuration, ids
 from support.databases import only_on
 from support.keysetd import run
 from support.servers import PASSWORD
@@ -187,3 +187,11 @@ def test_any_legal_name_is_served(database, serve):
         found = [server.walk(path, **{name: range(0, 50, 2)}) for name in own["filters"]]
         even = [[row for row in orders[0] if row[name] % 2 == 0] for name in names]
         assert sorted(map(repr, found)) == sorted(map(repr, even)), own
+
+
+def test_a_column_may_be_named_like_an_alias_of_keysetd_s(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, ks_0 INT NOT NULL, ks__0 INT NOT NULL)")
+    database.execute("INSERT INTO t VALUES (1, 3, 2), (2, 2, 3), (3, 1, 1)")
+    server = serve(configuration(database, {"t": {"sorts": {"a": ["ks_0"], "b": ["ks__0"]}}}))
+    assert ids(server.walk("/t", sort="a", page_size=1)) == [3, 2, 1]
+    assert ids(server.walk("/t", sort="b", page_size=1)) == [3, 1, 2]
