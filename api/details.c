@@ -18,6 +18,11 @@ static gboolean same_value(gconstpointer a, gconstpointer b)
     return ks_value_identical(a, b);
 }
 
+static gboolean same_type_and_value(gconstpointer a, gconstpointer b)
+{
+    return ((const ks_value *)a)->type == ((const ks_value *)b)->type && ks_value_identical(a, b);
+}
+
 void ks_details_name_owners(ks_query *query, const ks_row *rows, size_t count, size_t column,
                             bool as_text)
 {
@@ -39,15 +44,12 @@ static void free_details(void *data)
     g_free(details);
 }
 
-ks_details *ks_details_read(ks_query *query, const char *fragment, GError **error)
+ks_details *ks_details_new(ks_query *query, ks_rows *rows, bool by_type)
 {
-    ks_rows *rows = ks_query_select(query, fragment, error);
-    if (!rows)
-        return NULL;
-
     ks_details *details = g_new(ks_details, 1);
     *details =
-        (ks_details){rows, g_hash_table_new(hash_value, same_value), g_new(ks_row, rows->count)};
+        (ks_details){rows, g_hash_table_new(hash_value, by_type ? same_type_and_value : same_value),
+                     g_new(ks_row, rows->count)};
     /*
      * A row starts with its owner's value, so it serves as its own key. Going backward leaves each
      * owner's rows in order.
@@ -58,6 +60,12 @@ ks_details *ks_details_read(ks_query *query, const char *fragment, GError **erro
         g_hash_table_add(details->first, (void *)row);
     }
     return ks_query_own(query, details, free_details);
+}
+
+ks_details *ks_details_read(ks_query *query, const char *fragment, GError **error)
+{
+    ks_rows *rows = ks_query_select(query, fragment, error);
+    return rows ? ks_details_new(query, rows, false) : NULL;
 }
 
 ks_row ks_details_first(const ks_details *details, const ks_value *owner)

@@ -12,6 +12,12 @@ typedef struct ks_details ks_details;
 void ks_details_name_owners(ks_query *query, const ks_row *rows, size_t count, size_t column,
                             bool as_text);
 
+/*
+ * Takes over rows whose first column names each row's owner. With `by_type`, owners that have the
+ * same text and different types are different owners.
+ */
+ks_details *ks_details_new(ks_query *query, ks_rows *rows, bool by_type);
+
 /* Runs a fragment whose first column names each row's owner. */
 ks_details *ks_details_read(ks_query *query, const char *fragment, GError **error);
 

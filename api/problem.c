@@ -16,6 +16,14 @@ bool ks_api_fail(GError **error, ks_api_error code, const char *format, ...)
     return false;
 }
 
+bool ks_page_has_room(size_t bytes, GError **error)
+{
+    if (bytes > KS_MAX_RESULT_BYTES)
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE, "the page holds more than %d MiB",
+                    KS_MAX_RESULT_BYTES >> 20);
+    return bytes <= KS_MAX_RESULT_BYTES;
+}
+
 static const ks_problem api_problems[] = {
     [KS_API_BAD_PARAMETER] = {.status = 400, .code = "invalid_parameter"},
     [KS_API_BAD_CURSOR] = {.status = 400, .code = "invalid_cursor"},

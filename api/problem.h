@@ -23,6 +23,9 @@ typedef enum {
 /* Sets a KS_API_ERROR, and returns false. */
 bool ks_api_fail(GError **error, ks_api_error code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* Fails as a statement does that gives this many bytes, for a page that is gathered in parts. */
+bool ks_page_has_room(size_t bytes, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 typedef struct {
     unsigned status;
     const char *code;

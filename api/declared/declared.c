@@ -4,9 +4,9 @@
 
 #include "api/declared/arguments.h"
 #include "api/declared/candidates.h"
+#include "api/declared/detail_rows.h"
 #include "api/declared/list_permission.h"
 #include "api/declared/plan_builder.h"
-#include "api/details.h"
 #include "api/row_json.h"
 
 /* A list is planned again to notice a new index, or a column that has become nullable. */
@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     ks_list_permission permission;
-    ks_details **details;
+    const ks_details ***details; /* For each detail, this says where each row's entries are. */
     bool *included; /* For each relation in `include`, this holds one answer for each row. */
     size_t n_rows, n_written;
 } query_state;
@@ -98,11 +98,10 @@ static bool attach_details(ks_query *query, const ks_row *rows, size_t count, GE
 {
     query_state *state = query->state;
     const ks_plan *plan = state->permission.plan;
-    state->details = ks_query_keep(query, g_new(ks_details *, plan->details->len));
+    state->details = ks_query_keep(query, g_new(const ks_details **, plan->details->len));
     for (guint i = 0; i < plan->details->len; i++) {
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
-        ks_details_name_owners(query, rows, count, detail->parent, false);
-        state->details[i] = ks_details_read(query, detail->sql, error);
+        state->details[i] = ks_detail_rows_read(query, detail, rows, count, error);
         if (!state->details[i])
             return false;
     }
@@ -118,23 +117,6 @@ static bool attach_details(ks_query *query, const ks_row *rows, size_t count, GE
     return true;
 }
 
-static void write_detail(const ks_detail *detail, const ks_details *rows, const ks_value *owner,
-                         GString *out)
-{
-    const ks_field *fields = (const ks_field *)detail->fields->data;
-    ks_json_key(out, detail->name);
-    if (!detail->is_plain) {
-        ks_details_write(rows, owner, fields, detail->fields->len, NULL, out);
-        return;
-    }
-    ks_json_raw(out, "[");
-    for (ks_row row = ks_details_first(rows, owner); row; row = ks_details_next(rows, row)) {
-        ks_json_next(out);
-        ks_json_value(out, &row[1], fields[1].type);
-    }
-    ks_json_raw(out, "]");
-}
-
 static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED GError **error)
 {
     query_state *state = query->state;
@@ -147,7 +129,7 @@ static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED G
     }
     for (guint i = 0; i < plan->details->len; i++) {
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
-        write_detail(detail, state->details[i], &row[detail->parent], out);
+        ks_detail_rows_write(detail, state->details[i][state->n_written], row, out);
     }
     ks_config_text *const *include = plan->config->permission->include;
     for (size_t i = 0; include && include[i]; i++) {

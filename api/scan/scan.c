@@ -282,10 +282,7 @@ static bool check_page_size(const page_scanner *scanner, GError **error)
         for (size_t k = 0; k < layout_of(scanner, found->is_narrow)->width; k++)
             bytes += found->row[k].length;
     }
-    if (bytes > KS_MAX_RESULT_BYTES)
-        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE, "the page holds more than %d MiB",
-                    KS_MAX_RESULT_BYTES >> 20);
-    return bytes <= KS_MAX_RESULT_BYTES;
+    return ks_page_has_room(bytes, error);
 }
 
 /* The next page starts after the last row of this one, so the row that follows must not tie. */

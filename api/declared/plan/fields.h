@@ -7,3 +7,7 @@
 #include "api/declared/plan/planner.h"
 
 bool ks_planner_add_fields(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Reads one entry of `fields`. `from` is as for ks_planner_describe(). */
+const ks_column *ks_planner_read_field(ks_planner *planner, const ks_config_text *entry,
+                                       const char *from, ks_field *field);

@@ -13,6 +13,7 @@ static bool read_collation(ks_planner *planner, const char *expression, const ch
     const ks_dialect *dialect = planner->plan->dialect;
     const ks_column *column = comparing->column;
     comparing->collation = "";
+    comparing->collates_by_bytes = true;
     comparing->equals_by_bytes = has_one_spelling(dialect, column);
     if (!dialect->collation_query.before ||
         (column->type != KS_TEXT && !dialect->is_dynamically_typed))
@@ -33,7 +34,8 @@ static bool read_collation(ks_planner *planner, const char *expression, const ch
     comparing->collation =
         ks_value_is_null(&row[0]) ? NULL : ks_planner_printf(planner, "%s", row[0].text);
     comparing->equals_by_bytes |= column->type == KS_TEXT && !column->own_order;
-    comparing->equals_by_bytes &= ks_value_int(&row[1]) != 0;
+    comparing->collates_by_bytes = ks_value_int(&row[1]) != 0;
+    comparing->equals_by_bytes &= comparing->collates_by_bytes;
     return true;
 }
 

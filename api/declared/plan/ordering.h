@@ -9,9 +9,10 @@
 typedef struct {
     const ks_column *column;
     const char
-        *collation;       /* Empty if there is none, or it cannot be asked. NULL if two conflict. */
-    bool equals_by_bytes; /* Two values are equal only if they are printed alike. */
-    bool assumes_not_null; /* See ks_column. */
+        *collation; /* Empty if there is none, or it cannot be asked. NULL if two conflict. */
+    bool collates_by_bytes; /* The collation takes no two different texts for equal. */
+    bool equals_by_bytes;   /* Two values are equal only if they are printed alike. */
+    bool assumes_not_null;  /* See ks_column. */
 } ks_comparing;
 
 /*

@@ -97,13 +97,21 @@ typedef struct {
     bool nullable;
 } ks_member;
 
+/* The most entries that one detail may have, over all the rows of a page. */
+enum { KS_MAX_DETAILS = 500000 };
+
 /* An array in each row, which a second query reads for the whole page. */
 typedef struct {
     const char *name;
     const char *sql; /* Selects the owner and then the fields, for the owners in :owners. */
-    size_t parent;   /* The list's column that the owner refers to. */
-    GArray *fields;  /* of ks_field, with the owner first */
-    bool is_plain;   /* The array holds the values of one field, rather than objects. */
+    /*
+     * This is set where equal values may have different bytes. The statement is then `sql`, a
+     * SELECT of the page's parents as ks_0, and this.
+     */
+    const char *after_parents;
+    size_t parent;  /* The list's column that the owner refers to. */
+    GArray *fields; /* of ks_field, with the owner first */
+    bool is_plain;  /* The array holds the values of one field, rather than objects. */
 } ks_detail;
 
 /* Makes an OpenFGA user or object out of a row and a request. */

@@ -1,0 +1,107 @@
+#include "api/declared/detail_rows.h"
+
+#include "api/row_json.h"
+
+static void select_parents(ks_sql *sql, const ks_keyset *keyset, size_t column, const ks_row *rows,
+                           size_t count)
+{
+    ks_layout layout = ks_keyset_layout(keyset, false);
+    g_autofree ks_position *positions = g_new(ks_position, count);
+    for (size_t i = 0; i < count; i++)
+        ks_position_at(&positions[i], keyset, &layout, rows[i]);
+
+    ks_keyset parents = *keyset;
+    ks_keyset_select(&parents, &keyset->columns[column], 1, 1);
+    /* If the key is enough, a row that has just stopped matching a filter keeps its details. */
+    for (size_t i = 0; keyset->key_indexed && i < keyset->n_sources; i++)
+        parents.sources[i].where = NULL;
+    ks_keyset_fetch(sql, &parents, &(ks_layout){.n_columns = 1, .width = 1}, positions, count);
+}
+
+static ks_rows *select_details(ks_query *query, const ks_detail *detail, const ks_row *rows,
+                               size_t count, GError **error)
+{
+    if (!detail->after_parents) {
+        ks_details_name_owners(query, rows, count, detail->parent, false);
+        return ks_query_select(query, detail->sql, error);
+    }
+    g_auto(ks_sql) sql;
+    ks_sql_init(&sql, ks_db_dialect(query->session.db));
+    ks_sql_expand(&sql, detail->sql, &query->params);
+    select_parents(&sql, &query->keyset, detail->parent, rows, count);
+    ks_sql_expand(&sql, detail->after_parents, &query->params);
+    return ks_session_query(&query->session, &sql, error);
+}
+
+/* Half of a statement's values are left to the list's own SQL, and lists of keys are padded. */
+static size_t rows_per_statement(const ks_query *query, const ks_detail *detail)
+{
+    size_t n_keys = 0;
+    for (size_t i = 0; i < query->keyset.n_terms; i++)
+        n_keys += query->keyset.terms[i].is_key;
+    return detail->after_parents ? ks_db_dialect(query->session.db)->max_values / 3 / MAX(n_keys, 1)
+                                 : SIZE_MAX;
+}
+
+static bool fail_too_many(const ks_detail *detail, GError **error)
+{
+    return ks_api_fail(error, KS_API_TOO_MANY_DETAILS, "The page has more than %d entries in %s.",
+                       KS_MAX_DETAILS, detail->name);
+}
+
+typedef struct {
+    size_t entries, bytes;
+} page_total;
+
+/* Rows may share a parent, so a page can hold far more details than were read. */
+static bool add_to_total(page_total *total, const ks_detail *detail, const ks_details *found,
+                         ks_row owner, GError **error)
+{
+    for (ks_row row = ks_details_first(found, &owner[detail->parent]); row;
+         row = ks_details_next(found, row)) {
+        total->entries++;
+        for (guint i = 1; i < detail->fields->len; i++)
+            total->bytes += row[i].length;
+    }
+    return total->entries <= KS_MAX_DETAILS ? ks_page_has_room(total->bytes, error)
+                                            : fail_too_many(detail, error);
+}
+
+const ks_details **ks_detail_rows_read(ks_query *query, const ks_detail *detail, const ks_row *rows,
+                                       size_t count, GError **error)
+{
+    const ks_details **found = ks_query_keep(query, g_new(const ks_details *, count));
+    bool types_differ = ks_db_dialect(query->session.db)->is_dynamically_typed;
+    page_total total = {0};
+    for (size_t first = 0, length; first < count; first += length) {
+        length = MIN(count - first, rows_per_statement(query, detail));
+        g_autoptr(ks_rows) result = select_details(query, detail, rows + first, length, error);
+        if (!result || (result->count > KS_MAX_DETAILS && !fail_too_many(detail, error)))
+            return NULL;
+        const ks_details *details = ks_details_new(query, g_steal_pointer(&result), types_differ);
+        for (size_t i = first; i < first + length; i++) {
+            found[i] = details;
+            if (!add_to_total(&total, detail, details, rows[i], error))
+                return NULL;
+        }
+    }
+    return found;
+}
+
+void ks_detail_rows_write(const ks_detail *detail, const ks_details *found, ks_row row,
+                          GString *out)
+{
+    const ks_field *fields = (const ks_field *)detail->fields->data;
+    const ks_value *owner = &row[detail->parent];
+    ks_json_key(out, detail->name);
+    if (!detail->is_plain) {
+        ks_details_write(found, owner, fields, detail->fields->len, NULL, out);
+        return;
+    }
+    ks_json_raw(out, "[");
+    for (ks_row at = ks_details_first(found, owner); at; at = ks_details_next(found, at)) {
+        ks_json_next(out);
+        ks_json_value(out, &at[1], fields[1].type);
+    }
+    ks_json_raw(out, "]");
+}
