@@ -173,7 +173,6 @@ const ks_dialect ks_mysql_dialect = {
     .empty_list = "SELECT NULL FROM DUAL WHERE 1 = 0",
 
     .like = "LIKE",
-    .cast_to_bytes = "BINARY ",
     .as_exact_text = " AS BINARY)",
     .position_in_list = "FIELD(",
     .crc32_of = crc32_of,

@@ -78,6 +78,8 @@ const ks_dialect ks_sqlite_dialect = {
                         " ELSE 'RTRIM' END, count(*) = 5 FROM (",
                         " UNION VALUES ('a'), ('A'), ('b'), ('b '), ('b  '))"},
     .spelling_of = {"quote(", ")"},
+    /* In SQLite 3.40, the Bloom filter of a join drops texts that differ in length. */
+    .misjoined_collation = "RTRIM",
 
     .null_order = KS_NULLS_LOW,
     .has_nulls_keyword = true,

@@ -157,8 +157,6 @@ typedef struct {
     const char *like;         /* The LIKE operator that ignores case, if one does. */
     bool like_heeds_case;     /* None does, so both sides need LOWER(). */
     const char *cast_to_text; /* Follows an operand, where LIKE takes nothing but text. */
-    /* Precedes a text to compare its bytes, where `=` commonly ignores case. */
-    const char *cast_to_bytes;
     /* Follows `CAST(x`, to give a value that equals another only if their texts are the same. */
     const char *as_exact_text;
     /* Opens a call that finds its first argument among the rest. For `compares_enums_as_text`. */
@@ -196,6 +194,8 @@ typedef struct {
      */
     ks_wrapper collation_query;
     ks_wrapper spelling_of; /* Gives a value that differs wherever the printed value does. */
+    /* A join with `=` can miss texts that this collation takes for equal. */
+    const char *misjoined_collation;
     /* For a date, where IS NULL also matches 0000-00-00 in a NOT NULL column. */
     ks_null_tests date_null_tests;
     /* For a column whose NOT NULL the planner believes, although nothing enforces it. */

@@ -38,6 +38,8 @@ def type_pairs(database) -> list[tuple[str, str, tuple]]:
 
 def test_details_are_those_of_the_join(database, serve):
     lists, expected = {}, {}
+    if database.kind == "sqlite":
+        database.execute("PRAGMA automatic_index = OFF")  # Such an index is wrong about RTRIM.
     for n, (parent_type, child_type, (parents, children)) in enumerate(type_pairs(database)):
         database.execute(f"CREATE TABLE p{n} (shelf INT, id INT, v {parent_type})")
         database.execute(f"CREATE TABLE c{n} (n INT, v {child_type})")

@@ -51,9 +51,13 @@ static const char *equality(ks_planner *planner, const operand *parent, const op
         g_strcmp0(parent_column->own_order, match->comparing.column->own_order) == 0;
     const char *equals = has_own_operator ? parent_column->operators[KS_EQUAL] : " = ";
     /* SQLite takes the collation of the left side, where others take the one that was chosen. */
-    return match->comparing.collates_by_bytes
-               ? ks_planner_printf(planner, "ks_parent%s%s", equals, match->sql)
-               : ks_planner_printf(planner, "%s%sks_parent", match->sql, equals);
+    const operand *decider = match->comparing.collates_by_bytes ? parent : match;
+    const char *left = decider == parent ? "ks_parent" : match->sql;
+    const char *right = decider == parent ? match->sql : "ks_parent";
+    const char *misjoined = planner->plan->dialect->misjoined_collation;
+    return misjoined && g_strcmp0(decider->comparing.collation, misjoined) == 0
+               ? ks_planner_printf(planner, "%s BETWEEN %s AND %s", left, right, right)
+               : ks_planner_printf(planner, "%s%s%s", left, equals, right);
 }
 
 /*
@@ -92,7 +96,8 @@ static bool try_join(ks_planner *planner, const ks_detail_config *config, const 
     g_autofree char *sql = g_strconcat(detail->sql, no_parents, detail->after_parents, NULL);
     if (!try_statement(planner, config, sql))
         return false;
-    if (parent->comparing.column->type != KS_TEXT || match->comparing.column->type != KS_TEXT)
+    if (parent->comparing.column->type != KS_TEXT || match->comparing.column->type != KS_TEXT ||
+        g_strcmp0(parent->comparing.collation, match->comparing.collation) == 0)
         return true;
 
     /* Postgres notices that two collations conflict only when it compares two values. */
