@@ -115,6 +115,7 @@ typedef struct ks_column {
     bool is_composite; /* It has fields, like a row. */
     char *own_order;   /* The name of a type that is KS_TEXT but does not sort as text, or NULL. */
     GStrv operators;   /* As in ks_term, or NULL. */
+    const char *unreadable_remedy; /* What to do if the driver cannot read its type, or NULL. */
 } ks_column;
 
 /* Returns a ks_column for each result column. The statement is run, so it should match no row. */

@@ -1,5 +1,6 @@
 #include "db/drivers/mysql/connection.h"
 
+#include <errmsg.h>
 #include <mysqld_error.h>
 #include <pthread.h>
 #include <sys/socket.h>
@@ -7,6 +8,59 @@
 
 #include "db/drivers/mysql/url.h"
 #include "db/url_options.h"
+
+enum {
+    NO_SUCH_INDEX = 1176,       /* Its name differs between versions of the headers. */
+    MYSQL_QUERY_TIMEOUT = 3024, /* MariaDB's headers lack this number of MySQL's. */
+};
+
+static ks_db_error classify(unsigned number)
+{
+    switch (number) {
+    case NO_SUCH_INDEX:
+    case ER_BAD_FIELD_ERROR:
+    case ER_NO_SUCH_TABLE:
+    case ER_NEED_REPREPARE:
+    case ER_TABLE_DEF_CHANGED:
+    case CR_NEW_STMT_METADATA:
+        return KS_DB_ERROR_SCHEMA;
+    case ER_LOCK_WAIT_TIMEOUT:
+    case ER_LOCK_DEADLOCK:
+        return KS_DB_ERROR_LOCKED;
+    case ER_STATEMENT_TIMEOUT:
+    case MYSQL_QUERY_TIMEOUT:
+        return KS_DB_ERROR_TIMEOUT;
+    case ER_WRONG_VALUE:
+    case ER_TRUNCATED_WRONG_VALUE:
+    case ER_CANT_AGGREGATE_2COLLATIONS: /* The column's character set cannot hold the text. */
+    case ER_CANT_AGGREGATE_3COLLATIONS:
+    case ER_CANT_AGGREGATE_NCOLLATIONS:
+        return KS_DB_ERROR_VALUE;
+    case ER_SERVER_SHUTDOWN:
+    case ER_QUERY_INTERRUPTED:
+    case ER_CONNECTION_KILLED:
+        return KS_DB_ERROR_DOWN;
+    default:
+        return number >= CR_MIN_ERROR && number <= CR_MAX_ERROR ? KS_DB_ERROR_DOWN
+                                                                : KS_DB_ERROR_QUERY;
+    }
+}
+
+bool ks_mysql_fail_with(unsigned number, const char *message, GError **error)
+{
+    g_set_error(error, KS_DB_ERROR, classify(number), "mysql: %s", message);
+    return false;
+}
+
+bool ks_mysql_fail(MYSQL *mysql, GError **error)
+{
+    return ks_mysql_fail_with(mysql_errno(mysql), mysql_error(mysql), error);
+}
+
+bool ks_mysql_fail_placeholders(GError **error)
+{
+    return ks_mysql_fail_with(ER_PARSE_ERROR, "write :name in place of ?", error);
+}
 
 void ks_mysql_disconnect(ks_connection *connection)
 {
@@ -109,13 +163,23 @@ char *ks_mysql_query_value(MYSQL *mysql, const char *query)
     return value;
 }
 
+/* All of the server's clients share one limit, so the pool leaves half of it to the others. */
+static uint64_t read_statement_quota(MYSQL *mysql, const ks_db_options *options)
+{
+    g_autofree char *text = ks_mysql_query_value(mysql, "SELECT @@max_prepared_stmt_count");
+    guint64 limit;
+    bool has_limit = text && g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, &limit, NULL);
+    return has_limit ? limit / 2 / options->pool_size : UINT64_MAX;
+}
+
 ks_connection *ks_mysql_connect(const ks_url *url, const ks_db_options *options, GError **error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
 
     ks_connection *connection = g_new(ks_connection, 1);
-    *connection = (ks_connection){mysql_init(NULL), -1, g_byte_array_new(), NULL};
+    *connection =
+        (ks_connection){.mysql = mysql_init(NULL), .socket = -1, .buffers = g_byte_array_new()};
     if (!ks_mysql_open_url(connection->mysql, url, error) ||
         !configure_session(connection->mysql, url, options, error)) {
         ks_mysql_disconnect(connection);
@@ -132,6 +196,7 @@ ks_connection *ks_mysql_connect(const ks_url *url, const ks_db_options *options,
         connection->mysql,
         "SELECT CONCAT('id = ', id, ' AND user = ', QUOTE(user), ' AND host = ', QUOTE(host))"
         " FROM information_schema.processlist WHERE id = CONNECTION_ID()");
+    connection->statement_quota = read_statement_quota(connection->mysql, options);
     return connection;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { BINARY_CHARSET = 63 };
+enum { BINARY_CHARSET = 63, VECTOR = 242 };
 
 ks_type ks_mysql_type(const MYSQL_FIELD *field)
 {
@@ -74,7 +74,28 @@ static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
     return type ? g_strv_builder_end(labels) : NULL;
 }
 
-ks_column ks_mysql_describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
+/* The client library crashes on a value of a type that is newer than those it knows. */
+static const char *unreadable_remedy(const MYSQL_FIELD *field)
+{
+    if (field->type <= MYSQL_TYPE_BIT || field->type >= MYSQL_TYPE_JSON)
+        return NULL;
+    return (int)field->type == VECTOR ? "convert it with VECTOR_TO_STRING()" : "CAST it AS CHAR";
+}
+
+bool ks_mysql_can_read(const MYSQL_FIELD *fields, size_t count, GError **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (unreadable_remedy(&fields[i])) {
+            g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA,
+                        "mysql: the type of %s cannot be read; %s", fields[i].name,
+                        unreadable_remedy(&fields[i]));
+            return false;
+        }
+    }
+    return true;
+}
+
+static ks_column describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
 {
     ks_column column = {
         .name = g_strdup(field->name),
@@ -82,6 +103,7 @@ ks_column ks_mysql_describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
         .not_null = field->flags & NOT_NULL_FLAG,
         .holds_integers = field->type == MYSQL_TYPE_TINY && field->length == 1,
         .is_set = field->flags & SET_FLAG,
+        .unreadable_remedy = unreadable_remedy(field),
         .scale = field->decimals,
         .max_length = field->length / (field->charsetnr == BINARY_CHARSET ? 1 : 4),
     };
@@ -102,4 +124,31 @@ ks_column ks_mysql_describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
         type_name.length)
         column.own_order = g_strndup(type_name.str, type_name.length);
     return column;
+}
+
+void ks_mysql_describe_columns(MYSQL *mysql, const MYSQL_FIELD *fields, size_t count,
+                               GArray *columns)
+{
+    for (size_t i = 0; columns && i < count; i++) {
+        ks_column column = describe_column(mysql, &fields[i]);
+        g_array_append_val(columns, column);
+    }
+}
+
+/* The server describes the columns as they are now, even for a statement prepared earlier. */
+void ks_mysql_sign_columns(const MYSQL_FIELD *fields, ks_rows *rows)
+{
+    for (size_t i = 0; i < rows->width; i++) {
+        const MYSQL_FIELD *field = &fields[i];
+        uint32_t facts[] = {field->type << 8 | field->decimals, field->flags, field->length};
+        rows->signature = ks_signature_add(rows->signature, facts, sizeof facts);
+    }
+}
+
+size_t ks_mysql_format_bits(char out[KS_SCALAR_SIZE], const char *bytes, size_t length)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < length; i++)
+        bits = bits << 8 | (guchar)bytes[i];
+    return ks_format_uint(out, bits);
 }

@@ -1,16 +1,19 @@
 #include "db/drivers/mysql/mysql.h"
 
-#include <errmsg.h>
 #include <mysqld_error.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "db/drivers/mysql/describe.h"
+#include "db/drivers/mysql/unprepared.h"
 #include "db/drivers/mysql/url.h"
 
-enum {
-    NO_SUCH_INDEX = 1176,       /* Its name differs between versions of the headers. */
-    MYSQL_QUERY_TIMEOUT = 3024, /* MariaDB's headers lack this number of MySQL's. */
+/* A statement that the server had no room to prepare is tried again after this long. */
+enum { PREPARE_INTERVAL = 10 * G_USEC_PER_SEC };
+
+struct ks_statement {
+    MYSQL_STMT *handle; /* NULL while it runs unprepared. */
+    int64_t next_attempt;
 };
 
 /* Receives one column of the current row. Longer text is fetched separately. */
@@ -27,68 +30,49 @@ typedef struct {
     ks_type type;
 } cell_buffer;
 
-static MYSQL_STMT *handle_of(ks_statement *statement)
-{
-    return (MYSQL_STMT *)statement;
-}
-
-static ks_db_error classify(unsigned number)
-{
-    switch (number) {
-    case NO_SUCH_INDEX:
-    case ER_BAD_FIELD_ERROR:
-    case ER_NO_SUCH_TABLE:
-    case ER_NEED_REPREPARE:
-    case ER_TABLE_DEF_CHANGED:
-    case CR_NEW_STMT_METADATA:
-        return KS_DB_ERROR_SCHEMA;
-    case ER_LOCK_WAIT_TIMEOUT:
-    case ER_LOCK_DEADLOCK:
-        return KS_DB_ERROR_LOCKED;
-    case ER_STATEMENT_TIMEOUT:
-    case MYSQL_QUERY_TIMEOUT:
-        return KS_DB_ERROR_TIMEOUT;
-    case ER_WRONG_VALUE:
-    case ER_TRUNCATED_WRONG_VALUE:
-    case ER_CANT_AGGREGATE_2COLLATIONS: /* The column's character set cannot hold the text. */
-    case ER_CANT_AGGREGATE_3COLLATIONS:
-    case ER_CANT_AGGREGATE_NCOLLATIONS:
-        return KS_DB_ERROR_VALUE;
-    case ER_SERVER_SHUTDOWN:
-    case ER_QUERY_INTERRUPTED:
-    case ER_CONNECTION_KILLED:
-        return KS_DB_ERROR_DOWN;
-    default:
-        return number >= CR_MIN_ERROR && number <= CR_MAX_ERROR ? KS_DB_ERROR_DOWN
-                                                                : KS_DB_ERROR_QUERY;
-    }
-}
-
 static bool fail(MYSQL_STMT *handle, GError **error)
 {
     /* An error that arrives in place of a row is noted only on the connection. */
-    unsigned statement_errno = mysql_stmt_errno(handle);
-    g_set_error(error, KS_DB_ERROR,
-                classify(statement_errno ? statement_errno : mysql_errno(handle->mysql)),
-                "mysql: %s",
-                statement_errno ? mysql_stmt_error(handle) : mysql_error(handle->mysql));
-    return false;
+    return mysql_stmt_errno(handle)
+               ? ks_mysql_fail_with(mysql_stmt_errno(handle), mysql_stmt_error(handle), error)
+               : ks_mysql_fail(handle->mysql, error);
 }
 
-static ks_statement *mysql_prepare(ks_connection *connection, const char *text, GError **error)
+/* It is no failure if the statement stays unprepared for lack of room. */
+static bool try_to_prepare(ks_connection *connection, ks_statement *statement, const char *text,
+                           GError **error)
 {
+    if (statement->handle || connection->statement_quota == 0 ||
+        g_get_monotonic_time() < statement->next_attempt)
+        return true;
     MYSQL_STMT *handle = mysql_stmt_init(connection->mysql);
-    if (mysql_stmt_prepare(handle, text, strlen(text)) == 0)
-        return (ks_statement *)handle;
-    fail(handle, error);
+    if (mysql_stmt_prepare(handle, text, strlen(text)) == 0) {
+        statement->handle = handle;
+        connection->statement_quota--;
+        return true;
+    }
+    statement->next_attempt = g_get_monotonic_time() + PREPARE_INTERVAL;
+    bool can_run =
+        mysql_stmt_errno(handle) == ER_MAX_PREPARED_STMT_COUNT_REACHED || fail(handle, error);
     mysql_stmt_close(handle);
-    return NULL;
+    return can_run;
 }
 
-static void mysql_release(G_GNUC_UNUSED ks_connection *connection, ks_statement *statement,
+/* The server's room for statements comes and goes, so each execution decides whether to prepare. */
+static ks_statement *mysql_prepare(G_GNUC_UNUSED ks_connection *connection,
+                                   G_GNUC_UNUSED const char *text, G_GNUC_UNUSED GError **error)
+{
+    return g_new0(ks_statement, 1);
+}
+
+static void mysql_release(ks_connection *connection, ks_statement *statement,
                           G_GNUC_UNUSED bool is_last)
 {
-    mysql_stmt_close(handle_of(statement));
+    if (statement->handle) {
+        mysql_stmt_close(statement->handle);
+        connection->statement_quota++;
+    }
+    g_free(statement);
 }
 
 typedef union {
@@ -154,12 +138,8 @@ static size_t format_scalar(char text[KS_SCALAR_SIZE], const MYSQL_BIND *bind,
     if (buffer->type == KS_FLOAT || buffer->type == KS_DOUBLE)
         return ks_format_real(text, buffer->type == KS_FLOAT ? buffer->single : buffer->real,
                               buffer->type);
-    if (buffer->type == KS_INT && bind->buffer_type == MYSQL_TYPE_BLOB) {
-        uint64_t bits = 0;
-        for (size_t i = 0; i < buffer->length; i++)
-            bits = bits << 8 | (guchar)buffer->text[i];
-        return ks_format_uint(text, bits);
-    }
+    if (buffer->type == KS_INT && bind->buffer_type == MYSQL_TYPE_BLOB)
+        return ks_mysql_format_bits(text, buffer->text, buffer->length);
     if (buffer->type == KS_INT)
         return bind->is_unsigned ? ks_format_uint(text, buffer->integer)
                                  : ks_format_int(text, buffer->integer);
@@ -199,24 +179,14 @@ static bool read_cell(MYSQL_STMT *handle, const MYSQL_BIND *bind, unsigned colum
     return true;
 }
 
-/* The server describes a result's columns as they are now, even for a statement prepared earlier.
- */
-static void sign_column(ks_rows *rows, const MYSQL_FIELD *field)
-{
-    uint32_t facts[] = {field->type << 8 | field->decimals, field->flags, field->length};
-    rows->signature = ks_signature_add(rows->signature, facts, sizeof facts);
-}
-
 static bool read_rows(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows, GError **error)
 {
     const MYSQL_FIELD *fields = mariadb_stmt_fetch_fields(handle);
     g_autofree MYSQL_BIND *binds = g_new(MYSQL_BIND, rows->width);
     g_byte_array_set_size(connection->buffers, rows->width * sizeof(cell_buffer));
     cell_buffer *buffers = (cell_buffer *)connection->buffers->data;
-    for (size_t i = 0; i < rows->width; i++) {
+    for (size_t i = 0; i < rows->width; i++)
         binds[i] = bind_buffer(&fields[i], &buffers[i]);
-        sign_column(rows, &fields[i]);
-    }
     if (mysql_stmt_bind_result(handle, binds))
         return fail(handle, error);
 
@@ -231,52 +201,59 @@ static bool read_rows(ks_connection *connection, MYSQL_STMT *handle, ks_rows *ro
     return true;
 }
 
-static bool execute_and_read(ks_connection *connection, MYSQL_STMT *handle, ks_rows *rows,
-                             GError **error)
+static bool run_prepared(ks_connection *connection, MYSQL_STMT *handle, const ks_sql *sql,
+                         ks_rows *rows, GArray *columns, GError **error)
 {
-    if (mysql_stmt_execute(handle) != 0)
+    size_t count = sql->values->len;
+    if (mysql_stmt_param_count(handle) != count)
+        return ks_mysql_fail_placeholders(error);
+    g_autofree MYSQL_BIND *binds = g_new(MYSQL_BIND, count);
+    g_autofree bound_number *numbers = g_new(bound_number, count);
+    for (size_t i = 0; i < count; i++)
+        binds[i] = bind_value(&g_array_index(sql->values, ks_value, i), &numbers[i]);
+    if ((count && mysql_stmt_bind_param(handle, binds)) || mysql_stmt_execute(handle) != 0)
         return fail(handle, error);
+
+    const MYSQL_FIELD *fields = mariadb_stmt_fetch_fields(handle);
     rows->width = mysql_stmt_field_count(handle);
-    return !rows->width || read_rows(connection, handle, rows, error);
+    ks_mysql_sign_columns(fields, rows);
+    if (!ks_mysql_can_read(fields, rows->width, columns ? NULL : error)) {
+        mysql_stmt_free_result(handle);
+        if (!columns)
+            return false;
+    } else if (rows->width && !read_rows(connection, handle, rows, error)) {
+        return false;
+    }
+    ks_mysql_describe_columns(connection->mysql, fields, rows->width, columns);
+    return true;
 }
 
-/* MySQL keeps JSON values in its sort buffer, and fails if one is too large for it. */
-static bool rerun_with_larger_sort_buffer(ks_connection *connection, MYSQL_STMT *handle,
-                                          ks_rows *rows, GError **error)
+static bool run(ks_connection *connection, const ks_statement *statement, const ks_sql *sql,
+                ks_rows *rows, GArray *columns, GError **error)
 {
-    if (mysql_errno(connection->mysql) != ER_OUT_OF_SORTMEMORY || rows->count ||
-        mysql_query(connection->mysql, "SET sort_buffer_size = 268435456") != 0)
-        return false;
-    g_clear_error(error);
-    bool done = execute_and_read(connection, handle, rows, error);
-    mysql_query(connection->mysql, "SET " KS_MYSQL_SORT_BUFFER);
-    return done;
+    return statement->handle
+               ? run_prepared(connection, statement->handle, sql, rows, columns, error)
+               : ks_mysql_run_unprepared(connection->mysql, sql, rows, columns, error);
 }
 
 static bool mysql_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                           ks_rows *rows, GArray *columns, GError **error)
 {
-    MYSQL_STMT *handle = handle_of(statement);
-    size_t count = sql->values->len;
-    if (mysql_stmt_param_count(handle) != count) {
-        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_QUERY, "mysql: write :name in place of ?");
+    if (!try_to_prepare(connection, statement, sql->text->str, error))
         return false;
-    }
-    g_autofree MYSQL_BIND *binds = g_new(MYSQL_BIND, count);
-    g_autofree bound_number *numbers = g_new(bound_number, count);
-    for (size_t i = 0; i < count; i++)
-        binds[i] = bind_value(&g_array_index(sql->values, ks_value, i), &numbers[i]);
-    if (count && mysql_stmt_bind_param(handle, binds))
-        return fail(handle, error);
-    if (!execute_and_read(connection, handle, rows, error) &&
-        !rerun_with_larger_sort_buffer(connection, handle, rows, error))
+    uint64_t signature = rows->signature;
+    if (run(connection, statement, sql, rows, columns, error))
+        return true;
+
+    /* MySQL keeps JSON values in its sort buffer, and fails if one is too large for it. */
+    if (mysql_errno(connection->mysql) != ER_OUT_OF_SORTMEMORY || rows->count ||
+        mysql_query(connection->mysql, "SET sort_buffer_size = 268435456") != 0)
         return false;
-    for (size_t i = 0; columns && i < rows->width; i++) {
-        ks_column column =
-            ks_mysql_describe_column(connection->mysql, &mariadb_stmt_fetch_fields(handle)[i]);
-        g_array_append_val(columns, column);
-    }
-    return true;
+    g_clear_error(error);
+    rows->signature = signature;
+    bool done = run(connection, statement, sql, rows, columns, error);
+    mysql_query(connection->mysql, "SET " KS_MYSQL_SORT_BUFFER);
+    return done;
 }
 
 const ks_driver ks_mysql_driver = {
