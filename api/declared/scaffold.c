@@ -226,12 +226,15 @@ static void write_fields(scaffolder *scaffold)
     g_string_append(scaffold->out, "    fields:\n");
     bool has_field = false;
     for (guint i = 0; i < scaffold->columns->len; i++) {
-        const char *name = g_array_index(scaffold->columns, ks_column, i).name;
-        has_field |= !ks_matches(SECRET, name);
-        g_string_append_printf(scaffold->out,
-                               ks_matches(SECRET, name) ? "      # - %s  (it looks secret)\n"
-                                                        : "      - %s\n",
-                               yaml_scalar(scaffold, quote_if_needed(scaffold, name)));
+        const ks_column *column = &g_array_index(scaffold->columns, ks_column, i);
+        const char *name = yaml_scalar(scaffold, quote_if_needed(scaffold, column->name));
+        const char *omission =
+            ks_matches(SECRET, column->name) ? "it looks secret" : column->unreadable_remedy;
+        has_field |= !omission;
+        if (omission)
+            g_string_append_printf(scaffold->out, "      # - %s  (%s)\n", name, omission);
+        else
+            g_string_append_printf(scaffold->out, "      - %s\n", name);
     }
     if (!has_field)
         g_string_append(scaffold->out, "      - present: 1  # a list needs some field\n");

@@ -49,6 +49,12 @@ static ks_column *describe_in(ks_planner *planner, const char *expression, const
     }
 
     ks_column *column = &g_array_index(columns, ks_column, 0);
+    if (column->unreadable_remedy) {
+        ks_config_fail(planner->error, location,
+                       "the type of %s cannot be read; %s, or leave it out", expression,
+                       column->unreadable_remedy);
+        return NULL;
+    }
     /* An outer join, a union or a subquery can give NULL for a column that is declared NOT NULL. */
     if (!planner->plan->dialect->describes_outer_joins &&
         g_regex_match_simple("\\b(LEFT|RIGHT|FULL|UNION|ROLLUP|CUBE|SETS)\\b", from,
