@@ -50,7 +50,7 @@ static const char *quote_if_needed(scaffolder *scaffold, const char *name)
     bool is_bare = !ks_matches("[^!-~]", name) &&
                    ks_matches(ks_db_dialect(scaffold->session->db)->bare_name_pattern, name) &&
                    !ks_session_execute(scaffold->session,
-                                       format_text(scaffold, "SELECT %s + 1", name), &failure) &&
+                                       format_text(scaffold, "SELECT (%s + 1)", name), &failure) &&
                    failure->code == KS_DB_ERROR_SCHEMA;
     g_autofree char *quoted = ks_quote(name);
     return format_text(scaffold, "%s", is_bare ? name : quoted);

@@ -113,7 +113,7 @@ def test_a_column_with_a_special_name_loses_no_rows(database, serve, columns):
     assert len(serve(initialise(database, "t")).walk("/t", page_size=1)) == 4
 
 
-WORDS = "yes no on null true ~ 123 1e3 select order end desc user sort cursor sub now claims"
+WORDS = "yes no on null true ~ 123 1e3 select with order end desc user sort cursor sub now claims"
 WORDS += " metrics ks_0 rowid made made_from 订单 客户 Größe имя नाम"
 MARKS = [
     *"'\"`.:,;#%&*?!@|/\\-=<>()[]{}$ \t\n\x7f\x85\u00a0\u2028\ufeff",

@@ -15,6 +15,7 @@ PERMISSIONS = {
     "by_org": {"object": "document:{claims.org}/{id}", "relation": "viewer"},
     "paired": {"object": "document:{folder}/{name}", "relation": "viewer"},
     "by_mail": VIEWER | {"user": "user:{claims.profile.email}"},
+    "in_context": VIEWER | {"context": {"org": "org-{claims.org}"}},
 }
 LISTS = {name: {"from": "document", "permission": p} for name, p in PERMISSIONS.items()} | {
     "entered": {
@@ -110,6 +111,40 @@ def test_a_subject_is_only_ever_one_user(server):
     assert server.get("/plain").status == 401
 
 
+@pytest.mark.parametrize(
+    ("path", "subject", "claims", "cause"),
+    [
+        (
+            "/plain",
+            "system:serviceaccount:a:b",
+            {},
+            "sub contains a colon, so the list's permission.user",
+        ),
+        ("/plain", "red#viewer", {}, "sub contains #"),
+        ("/plain", "Ann Lee", {}, "sub contains white space"),
+        ("/plain", "*", {}, "sub is *"),
+        ("/plain", "ann\x01", {}, "a control character"),
+        ("/plain", "a" * 600, {}, "too long"),
+        ("/by_mail", "x", {"profile": {"email": ["ann"]}}, "claims.profile.email is an array"),
+        ("/by_mail", "x", {"profile": {"email": {}}}, "claims.profile.email is an object"),
+        ("/by_org", "x", {"org": ""}, "claims.org is empty, so the list's permission.object"),
+        ("/by_org", "x", {"org": ["acme"]}, "claims.org is an array"),
+        ("/by_org", "x", {"org": "a/b"}, "claims.org contains the text that separates"),
+        ("/projects/a:b/documents", "ann", {}, "The path's project contains a colon"),
+        (
+            "/in_context",
+            "x",
+            {"org": ["acme"]},
+            "an array, not one value, so the list's permission.context",
+        ),
+    ],
+)
+def test_a_value_that_openfga_cannot_take_is_explained(server, path, subject, claims, cause):
+    answer = server.get(path, login(subject, **claims))
+    assert answer.status == 403 and cause in answer.json["detail"]
+    assert "serviceaccount" not in answer.json["detail"] and "acme" not in answer.json["detail"]
+
+
 def test_the_entry_check(server):
     assert ids(server.walk("/projects/7/documents", login("ann"))) == [1, 2, 3, 4, 5, 6]
     for user, project in [("bob", "7"), ("ann", "8"), ("ann", "*"), ("ann", "7%23viewer")]:
@@ -121,11 +156,13 @@ def test_conditions_see_claims_and_the_time(database, openfga, serve):
     forms = conditional["type_definitions"][-1]["metadata"]["relations"]["viewer"]
     forms["directly_related_user_types"].append({"type": "user", "condition": "cleared"})
     types = {"now": "TIMESTAMP", "until": "TIMESTAMP", "level": "INT", "least": "INT"}
+    parameters = {name: {"type_name": f"TYPE_NAME_{t}"} for name, t in types.items()}
+    parameters["site"] = {"type_name": "TYPE_NAME_MAP", "generic_types": [parameters["level"]]}
     conditional["conditions"] = {
         "cleared": {
             "name": "cleared",
-            "expression": "now < until && level >= least",
-            "parameters": {name: {"type_name": f"TYPE_NAME_{t}"} for name, t in types.items()},
+            "expression": "now < until && level >= least && site['floor'] == 2",
+            "parameters": parameters,
         }
     }
     grants = [
@@ -140,7 +177,8 @@ def test_conditions_see_claims_and_the_time(database, openfga, serve):
         }
         for n, year, least in [(1, 2999, 1), (2, 2001, 1), (3, 2999, 5)]
     ]
-    permission = VIEWER | {"context": {"now": "{now}", "level": "{claims.level}"}}
+    context = {"now": "{now}", "level": "{claims.level}", "site": '{"floor": 2}'}
+    permission = VIEWER | {"context": context}
     lists = {
         "document": {"permission": permission},
         "blind": {"from": "document", "permission": VIEWER},
