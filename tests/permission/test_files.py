@@ -47,6 +47,16 @@ def test_a_bad_tuple_is_located(driver, line, cause):
         (model(doc={"viewer": (THIS, "team")}), 'no type "team"'),
         (model(doc={"viewer": (THIS, "")}), "directly_related_user_types"),
         (model(doc={"viewer": ({"onion": {}}, "")}), "expected this"),
+        (model(doc={"viewer": (computed(""), "")}), "computedUserset names no relation"),
+        (
+            model(doc={"viewer": (THIS, "#member")}),
+            "item 1 of directly_related_user_types names no",
+        ),
+        (
+            DOCUMENTS | {"type_definitions": [{"name": "a"}]},
+            "item 1 of type_definitions has no name",
+        ),
+        (DOCUMENTS | {"type_definitions": [{"type": "a b"}]}, '"a b" cannot name a type: .* space'),
         (CONDITIONAL, "conditions needs an OpenFGA server"),
     ],
 )
