@@ -167,6 +167,7 @@ void ks_url_clear(ks_url *url)
     g_clear_pointer(&url->hosts, g_free);
     g_clear_pointer(&url->ports, g_free);
     g_clear_pointer(&url->location, g_free);
+    g_clear_pointer(&url->schema_statement, g_free);
     g_clear_pointer(&url->options, g_array_unref);
     g_clear_pointer(&url->client_settings, g_hash_table_unref);
     g_clear_pointer(&url->session_settings, g_ptr_array_unref);

@@ -27,9 +27,10 @@ typedef struct {
     char *location;  /* The database's name, which may be empty, or the path of its file. */
     GArray *options; /* of ks_url_option, in the URL's order */
 
-    /* The driver makes these two from the options. */
+    /* The driver makes these from the options. */
     GHashTable *client_settings; /* Texts for its client library, by name. */
     GPtrArray *session_settings; /* Names and values by turns, for the server. */
+    char *schema_statement;      /* NULL, or SQL that gives another client the URL's schema. */
 } ks_url;
 
 /*

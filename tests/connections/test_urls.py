@@ -124,6 +124,15 @@ def test_a_schema_chooses_the_table(database, serve):
     assert "serch_path" in keysetd.run("serve", config=config, status=2).stderr
 
 
+@only_on("postgres")
+def test_the_script_of_check_runs_in_the_schema_of_the_url(database):
+    database.execute("CREATE SCHEMA shop CREATE TABLE items (id INTEGER PRIMARY KEY, n INTEGER)")
+    config = configuration(database, {"items": {"sorts": {"n": ["n"]}}})
+    config["database"] += "?schema=shop"
+    database.execute(keysetd.run("check", config=config, status=1).stdout)
+    keysetd.run("check", config=config)
+
+
 POSTGRES, MYSQL = (f"{scheme}://ann:hunter2@127.0.0.1:1/db" for scheme in ("postgres", "mysql"))
 
 

@@ -95,6 +95,7 @@ static void read_cell(const MYSQL_FIELD *field, const char *text, size_t length,
 {
     ks_type type = ks_mysql_type(field);
     char number[KS_SCALAR_SIZE];
+    g_autofree char *padded = NULL;
     if (field->type == MYSQL_TYPE_BIT) {
         length = ks_mysql_format_bits(number, text, length);
         text = number;
@@ -105,6 +106,10 @@ static void read_cell(const MYSQL_FIELD *field, const char *text, size_t length,
     } else if (type == KS_INT) {
         for (; length > 1 && text[0] == '0'; length--) /* ZEROFILL pads a number. */
             text++;
+    } else if (type == KS_DECIMAL && field->flags & ZEROFILL_FLAG && length < field->length) {
+        /* The union that widens floats drops the padding that a prepared statement keeps. */
+        text = padded = g_strdup_printf("%0*d%s", (int)(field->length - length), 0, text);
+        length = field->length;
     } else if ((type == KS_TIME || type == KS_TIMESTAMP || type == KS_TIMESTAMPTZ) &&
                strchr(text, '.')) {
         while (text[length - 1] == '0')

@@ -108,7 +108,8 @@ static void configure_tls(MYSQL *mysql, const ks_url *url)
     ks_tls_mode mode = ks_url_tls_mode(url);
     bool has_ca = ks_url_get(url, "sslrootcert") || ks_url_get(url, "sslcapath");
     /* Version 3.3 checks any CA that it is given. From 3.4, it checks the host too, or nothing. */
-    bool checks_ca_alone = has_ca && mysql_get_client_version() < 30400;
+    bool is_before_3_4 = mysql_get_client_version() < 30400;
+    bool checks_ca_alone = has_ca && is_before_3_4;
     bool wants_ca = mode == KS_TLS_VERIFY_CA || (mode == KS_TLS_REQUIRE && has_ca);
     my_bool encrypt = mode != KS_TLS_DISABLE;
     my_bool verify = mode == KS_TLS_VERIFY_FULL || (wants_ca && !checks_ca_alone);
@@ -116,9 +117,10 @@ static void configure_tls(MYSQL *mysql, const ks_url *url)
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
     /*
      * Unless it verifies, the library logs in to a server that has no TLS. A fingerprint makes it
-     * refuse such a server first, and an empty one is not compared.
+     * refuse such a server first, and version 3.3 does not compare an empty one. Later versions
+     * rely on the check that follows the login.
      */
-    if (mode >= KS_TLS_REQUIRE && !verify)
+    if (mode >= KS_TLS_REQUIRE && !verify && is_before_3_4)
         mysql_options(mysql, MARIADB_OPT_TLS_PEER_FP, "");
     for (size_t i = 0; encrypt && i < G_N_ELEMENTS(tls_settings); i++)
         if (ks_url_get(url, tls_settings[i].name))
@@ -162,7 +164,7 @@ bool ks_mysql_open_url(MYSQL *mysql, const ks_url *url, GError **error)
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_DOWN, "mysql: %s", mysql_error(mysql));
     else if (ks_url_tls_mode(url) >= KS_TLS_REQUIRE && !socket && !mysql_get_ssl_cipher(mysql))
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_DOWN,
-                    "mysql: the URL requires TLS, and the server does not offer it");
+                    "mysql: the URL requires TLS, and the server does not support it");
     else
         return true;
     return false;

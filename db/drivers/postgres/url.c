@@ -56,9 +56,16 @@ static bool take_tls(ks_url *url, GError **error)
 
 static void add_session_setting(ks_url *url, const char *name, const char *value)
 {
-    if (value) {
-        g_ptr_array_add(url->session_settings, g_strdup(name));
-        g_ptr_array_add(url->session_settings, g_utf8_make_valid(value, -1));
+    if (!value)
+        return;
+    g_ptr_array_add(url->session_settings, g_strdup(name));
+    g_ptr_array_add(url->session_settings, g_utf8_make_valid(value, -1));
+    if (g_ascii_strcasecmp(name, "search_path") == 0) {
+        g_autoptr(GString) path = g_string_new(value);
+        g_string_replace(path, "'", "''", 0);
+        g_free(url->schema_statement);
+        url->schema_statement =
+            g_strdup_printf("SELECT set_config('search_path', '%s', false);", path->str);
     }
 }
 
