@@ -79,8 +79,7 @@ void ks_query_require_keys(ks_query *query, ks_source *source, const char *condi
     ks_source_read_by_key(source);
 }
 
-const char *ks_query_contains(ks_query *query, const char *const *columns, const char *parameter,
-                              const char *text)
+void ks_query_search_for(ks_query *query, const char *parameter, const char *text)
 {
     g_autoptr(GString) pattern = g_string_new(text);
     g_string_replace(pattern, "!", "!!", 0);
@@ -90,14 +89,25 @@ const char *ks_query_contains(ks_query *query, const char *const *columns, const
     g_string_append_c(pattern, '%');
     ks_params_set_text(&query->params, parameter, pattern->str);
     query->is_search = true;
+}
 
-    const ks_dialect *dialect = ks_db_dialect(query->session.db);
+char *ks_contains_condition(const ks_dialect *dialect, const char *const *columns,
+                            const char *parameter)
+{
     const char *fold = dialect->like_heeds_case ? "LOWER" : "";
     GString *condition = g_string_new(NULL);
     for (size_t i = 0; columns[i]; i++)
         g_string_append_printf(condition, "%s%s(%s) %s %s(:%s) ESCAPE '!'", i ? " OR " : "", fold,
                                columns[i], dialect->like, fold, parameter);
-    return ks_query_keep(query, g_string_free(condition, FALSE));
+    return g_string_free(condition, FALSE);
+}
+
+const char *ks_query_contains(ks_query *query, const char *const *columns, const char *parameter,
+                              const char *text)
+{
+    ks_query_search_for(query, parameter, text);
+    return ks_query_keep(
+        query, ks_contains_condition(ks_db_dialect(query->session.db), columns, parameter));
 }
 
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error)

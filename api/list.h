@@ -33,6 +33,12 @@ typedef struct {
      */
     bool (*use_candidates)(ks_query *query, size_t cap, GError **error);
 
+    /*
+     * Optional. Fails with KS_DB_ERROR_SCHEMA if prepare() went by a schema that had changed before
+     * the request arrived. It is given each batch's signature (see scan/signature.h).
+     */
+    bool (*confirm_schema)(ks_query *query, uint64_t signature, GError **error);
+
     /* Optional. Reads the details of the page's rows, of which there is at least one. */
     bool (*attach)(ks_query *query, const ks_row *rows, size_t count, GError **error);
 
@@ -83,6 +89,9 @@ struct ks_query {
     size_t scan_budget; /* This starts as the configured budget. */
     void *state;        /* This is the list's own data for the query. */
 
+    /* A value was refused for its type, which may be out of date. */
+    bool was_refused_by_type;
+
     /* The functions below and those in scan/ maintain the rest. */
     GString *cursor_binding;
     GArray *owned;
@@ -114,7 +123,12 @@ const char *ks_query_and(ks_query *query, const char *where, const char *conditi
 /* Limits a source to the few rows that `condition`, a list of keys from the request, finds. */
 void ks_query_require_keys(ks_query *query, ks_source *source, const char *condition);
 
-/* Returns a condition that any of `columns` contains `text`, and sets `parameter` for it. */
+/* Returns a condition that any of `columns` contains the text of `parameter`. Free the result. */
+char *ks_contains_condition(const ks_dialect *dialect, const char *const *columns,
+                            const char *parameter);
+/* Sets that parameter, so that every character of `text` stands for itself. */
+void ks_query_search_for(ks_query *query, const char *parameter, const char *text);
+/* Does both of the above. The result lasts as long as the query. */
 const char *ks_query_contains(ks_query *query, const char *const *columns, const char *parameter,
                               const char *text);
 

@@ -4,6 +4,9 @@
 #include "config/reserved.h"
 #include "util/json.h"
 
+/* A migration makes several changes in a row, so one retry may not be enough. */
+enum { MAX_ATTEMPTS = 6 };
+
 typedef struct {
     const ks_pager *pager;
     ks_query *query;
@@ -40,7 +43,8 @@ static bool open_cursor(page_writer *page, GError **error)
         page->from.position.count != query->keyset.n_terms)
         return ks_api_fail(error, KS_API_BAD_CURSOR,
                            "The cursor belongs to another list, sort, filter or caller.");
-    return ks_cursor_check_types(&page->from, &query->keyset, error) &&
+    query->was_refused_by_type = !ks_cursor_check_types(&page->from, &query->keyset, error);
+    return !query->was_refused_by_type &&
            (!page->from.is_abridged || ks_scan_restore(&page->scan, query, &page->from, error));
 }
 
@@ -234,18 +238,33 @@ static void write_error(const ks_query *query, const GError *error, ks_response 
         response->fault = g_strdup(error->message);
 }
 
+/* A change of schema can show as almost any error, so the list is asked whether there was one. */
+static bool is_due_to_schema(ks_query *query, const GError *error)
+{
+    if (g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA))
+        return true;
+    bool may_be = query->was_refused_by_type ||
+                  (error->domain == KS_DB_ERROR && !ks_db_is_unavailable(error));
+    g_autoptr(GError) change = NULL;
+    if (may_be && query->list->hooks->confirm_schema)
+        query->list->hooks->confirm_schema(query, 0, &change);
+    return g_error_matches(change, KS_DB_ERROR, KS_DB_ERROR_SCHEMA);
+}
+
 void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request *request,
                     ks_response *response)
 {
     for (unsigned attempts = 1;; attempts++) {
         g_auto(ks_query) query;
         g_autoptr(GError) error = NULL;
+        int64_t began = g_get_monotonic_time();
         ks_query_init(&query, list, request, pager->db);
         bool succeeded = write_answer(pager, &query, response, &error);
         response->statements += query.session.statements;
         if (succeeded)
             return;
-        if (!ks_schema_watch_recover(list->schema_watch, &query.session, error, attempts)) {
+        if (attempts == MAX_ATTEMPTS || !is_due_to_schema(&query, error) ||
+            !ks_schema_watch_read_since(list->schema_watch, &query.session, began, &error)) {
             write_error(&query, error, response);
             return;
         }

@@ -35,7 +35,10 @@ static bool is_json(const ks_value *value)
 
 static void add_text(GString *out, const ks_value *value, ks_type declared)
 {
-    if (declared == KS_TIMESTAMP)
+    bool truth;
+    if (declared == KS_BOOL && ks_stored_boolean_parse(value->text, &truth))
+        ks_json_bool(out, truth);
+    else if (declared == KS_TIMESTAMP)
         add_timestamp(out, value, false);
     else if (declared == KS_JSON && is_json(value))
         ks_json_raw_len(out, value->text, value->length);

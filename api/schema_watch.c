@@ -1,13 +1,11 @@
 #include "api/schema_watch.h"
 
-/* A migration drops several indexes in a row, so one retry may not be enough. */
-enum { MAX_ATTEMPTS = 4 };
-
 bool ks_schema_watch_read(ks_schema_watch *watch, ks_session *session, GError **error)
 {
+    int64_t began = g_get_monotonic_time();
     if (!watch->read(watch->data, session, error))
         return false;
-    watch->read_at = g_get_monotonic_time();
+    watch->read_at = began;
     return true;
 }
 
@@ -18,9 +16,18 @@ bool ks_schema_watch_refresh(ks_schema_watch *watch, ks_session *session, GError
     return is_fresh || ks_schema_watch_read(watch, session, error);
 }
 
-bool ks_schema_watch_recover(ks_schema_watch *watch, ks_session *session, const GError *failure,
-                             unsigned attempts)
+bool ks_schema_watch_read_since(ks_schema_watch *watch, ks_session *session, int64_t since,
+                                GError **error)
 {
-    return g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) && attempts < MAX_ATTEMPTS &&
-           ks_schema_watch_read(watch, session, NULL);
+    /* A request that waits here must not hold the connection that the reading one needs. */
+    ks_session_pause(session);
+    pthread_mutex_lock(&watch->reading);
+    g_autoptr(GError) failure = NULL;
+    bool is_read = watch->read_at > since || ks_schema_watch_read(watch, session, &failure);
+    pthread_mutex_unlock(&watch->reading);
+    if (failure) {
+        g_clear_error(error);
+        g_propagate_error(error, g_steal_pointer(&failure));
+    }
+    return is_read;
 }

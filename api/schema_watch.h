@@ -1,10 +1,11 @@
 /*
  * Decides when a list reads the database's schema again. An index or a column can be added or
- * dropped at any time, so the schema is read at intervals, and at once when a statement fails on
- * it. The list keeps what it has read. Thread-safe, provided that `read` is.
+ * dropped at any time, so the schema is read at intervals, and at once when a request finds
+ * it changed. The list keeps what it has read. Thread-safe, provided that `read` is.
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "db/db.h"
@@ -13,7 +14,8 @@ typedef struct {
     bool (*read)(void *data, ks_session *session, GError **error);
     void *data;
     int64_t interval;        /* in microseconds */
-    _Atomic int64_t read_at; /* This is 0 until a read has succeeded. */
+    _Atomic int64_t read_at; /* This is when the last successful read began, or 0. */
+    pthread_mutex_t reading;
 } ks_schema_watch;
 
 /* Reads the schema now. */
@@ -25,8 +27,8 @@ bool ks_schema_watch_refresh(ks_schema_watch *watch, ks_session *session,
                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
- * Returns whether to repeat a request that has failed `attempts` times, most recently with
- * `failure`. That is worthwhile only if the schema was the cause, and has now been read again.
+ * Reads the schema unless a read has begun after `since`, so that all the requests which find the
+ * same change share one read. A failure replaces any error that `error` holds.
  */
-bool ks_schema_watch_recover(ks_schema_watch *watch, ks_session *session, const GError *failure,
-                             unsigned attempts);
+bool ks_schema_watch_read_since(ks_schema_watch *watch, ks_session *session, int64_t since,
+                                GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -106,7 +106,6 @@ typedef struct ks_column {
     bool is_other_type;    /* It is KS_TEXT for want of a better type, and may reject other text. */
     bool is_array;
     bool ignores_padding; /* `=` ignores trailing spaces, whatever the collation. */
-    bool holds_integers;  /* It is KS_BOOL by custom only, and may hold any integer. */
     bool is_set;          /* A set, or an enum whose labels are unknown. It sorts by its number. */
     GStrv labels;         /* An enum's labels in their order, or NULL. */
     size_t max_length;    /* In characters or bytes, if the driver reports it. Otherwise 0. */

@@ -5,6 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+const ks_boolean_spelling ks_stored_booleans[] = {
+    {"1", "0"},        {"t", "f"}, {"true", "false"}, {"T", "F"}, {"True", "False"},
+    {"TRUE", "FALSE"}, {0},
+};
+
+bool ks_stored_boolean_parse(const char *text, bool *truth)
+{
+    for (const ks_boolean_spelling *each = ks_stored_booleans; each->yes; each++) {
+        *truth = g_str_equal(text, each->yes);
+        if (*truth || g_str_equal(text, each->no))
+            return true;
+    }
+    return false;
+}
+
 int64_t ks_value_int(const ks_value *value)
 {
     return strtoll(value->text, NULL, 10);
@@ -76,5 +91,12 @@ uint64_t ks_signature_add(uint64_t signature, const void *bytes, size_t length)
     signature ^= UINT64_C(0xcbf29ce484222325);
     for (size_t i = 0; i < length; i++)
         signature = (signature ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return signature;
+}
+
+uint64_t ks_signature_add_values(uint64_t signature, const ks_value *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        signature = ks_signature_add(signature, values[i].text, values[i].length + 1);
     return signature;
 }

@@ -51,6 +51,24 @@ static inline bool ks_value_is_null(const ks_value *value)
     return value->type == KS_NULL;
 }
 
+static inline bool ks_is_number(ks_type type)
+{
+    return type >= KS_INT && type <= KS_DOUBLE;
+}
+
+static inline bool ks_is_time(ks_type type)
+{
+    return type >= KS_DATE && type <= KS_TIMESTAMPTZ;
+}
+
+/* How applications store a boolean as text, where the database has no such type. */
+typedef struct {
+    const char *yes, *no;
+} ks_boolean_spelling;
+
+extern const ks_boolean_spelling ks_stored_booleans[]; /* It ends with NULLs. */
+bool ks_stored_boolean_parse(const char *text, bool *truth);
+
 /* An SQL NULL gives 0. */
 int64_t ks_value_int(const ks_value *value);
 /* Compares the bytes, which is stricter than the database's `=`. */
@@ -88,6 +106,7 @@ static inline ks_row ks_rows_at(const ks_rows *rows, size_t index)
 
 /* Mixes bytes into a signature. */
 uint64_t ks_signature_add(uint64_t signature, const void *bytes, size_t length);
+uint64_t ks_signature_add_values(uint64_t signature, const ks_value *values, size_t count);
 
 /* For drivers: add a row, then set each of its cells to a copy of the text. */
 ks_value *ks_rows_add(ks_rows *rows);

@@ -58,6 +58,8 @@ static bool read_catalog(void *data, ks_session *session, GError **error)
 
 void ks_schema_init(ks_schema *schema)
 {
-    *schema =
-        (ks_schema){.watch = {.read = read_catalog, .data = schema, .interval = REFRESH_INTERVAL}};
+    *schema = (ks_schema){.watch = {.read = read_catalog,
+                                    .data = schema,
+                                    .reading = PTHREAD_MUTEX_INITIALIZER,
+                                    .interval = REFRESH_INTERVAL}};
 }

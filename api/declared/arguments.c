@@ -40,8 +40,34 @@ const char *ks_declared_claim_text(ks_query *query, const json_t *claim)
 static bool add_value(ks_query *query, const ks_plan *plan, const ks_input *input, const char *text)
 {
     ks_query_bind(query, input->name, text);
-    return text && (!input->labels || g_strv_contains(input->labels, text)) &&
-           ks_parse_value(&query->params, plan->dialect, input, text);
+    /* Outside strict mode, MySQL stores an invalid label as ''. */
+    bool is_valid = text &&
+                    (!input->labels || g_strv_contains(input->labels, text) ||
+                     (!text[0] && plan->dialect->compares_enums_as_text)) &&
+                    ks_parse_value(&query->params, plan->dialect, input, text);
+    query->was_refused_by_type |= !is_valid;
+    return is_valid;
+}
+
+static ks_type json_type_of(const json_t *claim)
+{
+    return json_is_integer(claim)   ? KS_INT
+           : json_is_real(claim)    ? KS_DOUBLE
+           : json_is_boolean(claim) ? KS_BOOL
+                                    : KS_TEXT;
+}
+
+static bool add_claim(ks_query *query, const ks_plan *plan, const ks_input *input,
+                      const json_t *claim)
+{
+    const char *text = ks_declared_claim_text(query, claim);
+    if (!text && (input->is_array || input->type == KS_JSON))
+        text = ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY | JSON_SORT_KEYS));
+    /* As a text, 10 would be less than 2. */
+    bool is_number_as_text = input->type == KS_TEXT && input->is_ordered && json_is_number(claim);
+    ks_input typed = *input;
+    typed.type = input->type ? input->type : json_type_of(claim);
+    return add_value(query, plan, &typed, is_number_as_text ? NULL : text);
 }
 
 static bool fail_value(const ks_input *input, GError **error)
@@ -69,8 +95,7 @@ static bool read_claim(ks_query *query, const ks_plan *plan, const ks_auth_confi
 
     bool is_array = input->is_list && json_is_array(claim);
     for (size_t i = 0; i < (is_array ? json_array_size(claim) : 1); i++)
-        if (!add_value(query, plan, input,
-                       ks_declared_claim_text(query, is_array ? json_array_get(claim, i) : claim)))
+        if (!add_claim(query, plan, input, is_array ? json_array_get(claim, i) : claim))
             return ks_api_fail(error, KS_API_FORBIDDEN, "The login's %s must be %s.", input->name,
                                ks_type_phrase(input->type));
     return true;
@@ -78,8 +103,24 @@ static bool read_claim(ks_query *query, const ks_plan *plan, const ks_auth_confi
 
 static bool is_true(const char *text)
 {
+    g_autofree char *word = g_strstrip(g_strdup(text));
     bool value;
-    return ks_parse_boolean(text, &value) && value;
+    return ks_parse_boolean(word, &value) && value;
+}
+
+/* Adds the probes of `filter`. If that is NULL, it adds those that every request has. */
+static void add_probes(ks_query *query, const ks_plan *plan, const ks_filter_config *filter)
+{
+    ks_keyset *keyset = &query->keyset;
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const ks_probe *probe = &g_array_index(plan->probes, ks_probe, i);
+        if (probe->filter != filter)
+            continue;
+        if (!keyset->probes)
+            keyset->probes = ks_query_keep(query, g_new(const char *, plan->probes->len));
+        keyset->probes[keyset->n_probes++] = probe->sql;
+        keyset->probes_need_row |= probe->needs_row;
+    }
 }
 
 /*
@@ -94,7 +135,7 @@ static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *in
     const char *text = NULL, *value;
     for (guint at = 0; (value = ks_argument_next(arguments, input->name, &at));) {
         /* An empty search box means that the caller is not searching. */
-        if (input->searched && !value[0])
+        if (input->filter->contains && !value[0])
             continue;
         text = value;
         if (++count > KS_MAX_PARAMETER_VALUES)
@@ -107,10 +148,10 @@ static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *in
         return !input->filter->required ||
                ks_api_fail(error, KS_API_BAD_PARAMETER, "%s is required.", input->name);
 
-    if (input->searched)
-        *condition = ks_query_contains(query, input->searched, input->name, text);
-    else if (input->appears_in_sql || is_true(text))
-        *condition = input->filter->where;
+    if (input->filter->contains)
+        ks_query_search_for(query, input->name, text);
+    if (input->appears_in_sql || is_true(text))
+        *condition = input->condition;
     return true;
 }
 
@@ -128,10 +169,12 @@ static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_confi
     const char *condition = NULL;
     if (!read_filter(query, plan, input, &condition, error))
         return false;
-    if (condition)
-        ks_active_conditions_add(active_set, plan, input->filter);
+    if (!condition)
+        return true;
+    ks_active_conditions_add(active_set, plan, input->filter);
+    add_probes(query, plan, input->filter);
     ks_keyset *keyset = &query->keyset;
-    for (size_t i = 0; condition && i < keyset->n_sources; i++)
+    for (size_t i = 0; i < keyset->n_sources; i++)
         keyset->sources[i].where = ks_query_and(query, keyset->sources[i].where, condition);
     return true;
 }
@@ -219,6 +262,7 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
 
     ks_active_conditions active_set = {0};
     ks_active_conditions_add(&active_set, plan, NULL);
+    add_probes(query, plan, NULL);
     for (guint i = 0; i < plan->inputs->len; i++) {
         const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
         guint n_values = query->params.values->len;

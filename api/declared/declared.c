@@ -9,7 +9,8 @@
 #include "api/declared/plan_builder.h"
 #include "api/row_json.h"
 
-/* A list is planned again to notice a new index, or a column that has become nullable. */
+/* A list is planned again to notice a new index. Changes that could alter an answer show at once.
+ */
 enum { REPLAN_INTERVAL = 30 * G_USEC_PER_SEC };
 
 typedef struct {
@@ -43,6 +44,8 @@ static bool replan(void *data, ks_session *session, GError **error)
                                   g_array_index(plan->inputs, ks_input, i).name);
     pthread_mutex_lock(&self->lock);
     ks_plan *old_plan = self->plan;
+    if (!old_plan || !ks_schema_guards_agree(old_plan->schema_guard, plan->schema_guard))
+        ks_db_forget_statements(session->db);
     self->plan = g_steal_pointer(&plan);
     pthread_mutex_unlock(&self->lock);
     g_clear_pointer(&old_plan, ks_plan_unref);
@@ -74,6 +77,13 @@ static bool prepare(ks_query *query, GError **error)
     return ks_declared_read_request(query, plan, self->auth, error) &&
            (self->config->permission->is_public ||
             ks_list_permission_open(&state->permission, self->permissions, error));
+}
+
+static bool confirm_schema(ks_query *query, uint64_t signature, GError **error)
+{
+    const query_state *state = query->state;
+    return !state || ks_schema_guard_confirm(state->permission.plan->schema_guard, &query->session,
+                                             signature, query->request->arrived, error);
 }
 
 static bool check_rows(ks_query *query, const ks_rows *batch, size_t first, size_t count,
@@ -178,6 +188,7 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
     static const ks_hooks hooks = {.prepare = prepare,
                                    .check = check_rows,
                                    .use_candidates = use_candidates,
+                                   .confirm_schema = confirm_schema,
                                    .attach = attach_details,
                                    .write = write_row};
     declared_list *self = g_new(declared_list, 1);
@@ -195,7 +206,10 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
         .config = config,
         .auth = auth,
         .permissions = permissions,
-        .schema_watch = {.read = replan, .data = self, .interval = REPLAN_INTERVAL},
+        .schema_watch = {.read = replan,
+                         .data = self,
+                         .interval = REPLAN_INTERVAL,
+                         .reading = PTHREAD_MUTEX_INITIALIZER},
     };
     pthread_mutex_init(&self->lock, NULL);
     return &self->list;

@@ -1,5 +1,7 @@
 #include "api/declared/describe.h"
 
+#include "api/declared/plan/parse.h"
+
 #define TEXT(more) "{\"type\":\"string\"," more "}"
 #define PATTERN(regex) "\"pattern\":\"^" regex "$\""
 #define FORMAT(name) "\"format\":\"" name "\""
@@ -22,7 +24,7 @@ static const struct {
 } schemas[KS_TYPE_COUNT] = {
     [KS_NULL] = {ANY_TEXT, "{}"},
     [KS_INT] = {"{\"type\":\"integer\"," FORMAT("int64") "}", "{\"type\":\"integer\"}"},
-    [KS_DECIMAL] = {TEXT(PATTERN("-?[0-9]{1,65}(\\\\.[0-9]{1,65})?")), TEXT(EXAMPLE("12.50"))},
+    [KS_DECIMAL] = {TEXT(PATTERN(KS_NUMBER_PATTERN)), TEXT(EXAMPLE("12.50"))},
     [KS_FLOAT] = {NUMBER, REAL},
     [KS_DOUBLE] = {NUMBER, REAL},
     [KS_BOOL] = {BOOLEAN, BOOLEAN},
@@ -60,6 +62,8 @@ static json_t *output_schema(const ks_plan *plan, ks_type type, bool nullable)
     if (plan->dialect->is_dynamically_typed &&
         (type == KS_DECIMAL || (type >= KS_DATE && type <= KS_TIMESTAMPTZ)))
         allow_type(schema, "number");
+    if (type == KS_BOOL && plan->dialect->booleans_are_integers)
+        allow_type(schema, "integer");
     if (nullable)
         allow_type(schema, "null");
     return schema;
@@ -108,9 +112,11 @@ static json_t *value_schema(const ks_plan *plan, const ks_input *input)
     if (input->type == KS_FLOAT && plan->dialect->rejects_float_overflow)
         return json_loads(SINGLE_PRECISION, 0, NULL);
     json_t *schema = json_loads(schemas[input->type].input, 0, NULL);
+    if (input->type == KS_BOOL && plan->dialect->booleans_are_integers && input->appears_in_sql)
+        allow_type(schema, "integer");
     /* An empty path segment does not match the path, and an empty search counts as absent. */
     if ((input->type == KS_TEXT || input->type == KS_NULL) &&
-        (!input->filter || (input->searched && input->filter->required)))
+        (!input->filter || (input->filter->contains && input->filter->required)))
         json_object_set_new(schema, "minLength", json_integer(1));
     return schema;
 }
@@ -121,10 +127,11 @@ static json_t *input_parameter(const ks_plan *plan, const ks_input *input)
     if (input->filter && input->is_list)
         schema = json_pack("{ss so si si}", "type", "array", "items", schema, "minItems", 1,
                            "maxItems", KS_MAX_PARAMETER_VALUES);
-    return json_pack("{ss ss sb ss* so}", "name", input->name, "in",
-                     input->filter ? "query" : "path", "required",
-                     !input->filter || input->filter->required, "description",
-                     input->searched ? "Text that a row must contain." : NULL, "schema", schema);
+    return json_pack(
+        "{ss ss sb ss* so}", "name", input->name, "in", input->filter ? "query" : "path",
+        "required", !input->filter || input->filter->required, "description",
+        input->filter && input->filter->contains ? "Text that a row must contain." : NULL, "schema",
+        schema);
 }
 
 static json_t *sort_parameter(const ks_plan *plan)

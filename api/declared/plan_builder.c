@@ -21,7 +21,7 @@ static bool add_sources(ks_planner *planner)
     plan->n_sources = ks_array_length(config->from);
     for (size_t i = 0; i < plan->n_sources; i++)
         plan->sources[i] =
-            (ks_source){.from = config->from[i]->text, .where = config->where, .rank = (int)i};
+            (ks_source){.from = config->from[i]->text, .where = plan->where, .rank = (int)i};
     return true;
 }
 
@@ -35,8 +35,8 @@ ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError *
 {
     /* Each stage's header says which earlier stages it needs. */
     static bool (*const stages[])(ks_planner *) = {
-        add_sources,
         ks_planner_add_inputs,
+        add_sources,
         ks_planner_add_conditions,
         ks_planner_add_permission,
         ks_planner_add_fields,

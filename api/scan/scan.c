@@ -4,6 +4,7 @@
 #include "api/scan/candidates.h"
 #include "api/scan/guards.h"
 #include "api/scan/quota.h"
+#include "api/scan/signature.h"
 
 enum {
     MAX_BATCH = 16384,
@@ -235,6 +236,18 @@ static ks_row keep_only_matches(page_scanner *scanner, ks_rows *batch, size_t fi
     return ks_rows_at(kept, count);
 }
 
+static bool confirm_schema(const page_scanner *scanner, const ks_layout *layout,
+                           const ks_rows *batch, bool is_full, GError **error)
+{
+    ks_query *query = scanner->query;
+    const ks_hooks *hooks = query->list->hooks;
+    return !hooks->confirm_schema ||
+           hooks->confirm_schema(
+               query,
+               ks_batch_signature(&query->keyset, layout, &scanner->scan->end, batch, is_full),
+               error);
+}
+
 /* Reads up to `limit` rows after the scan's current end. */
 static ks_rows *read_batch(page_scanner *scanner, const ks_layout *layout, size_t limit,
                            bool *is_last, GError **error)
@@ -249,7 +262,7 @@ static ks_rows *read_batch(page_scanner *scanner, const ks_layout *layout, size_
     ks_sql_init(&sql, dialect_of(query));
     ks_keyset_seek(&sql, &query->keyset, layout, &scanner->scan->end, limit + extra);
     ks_rows *batch = run_statement(scanner->scan, query, &sql, error);
-    if (!batch)
+    if (!batch || !confirm_schema(scanner, layout, batch, batch->count == limit + extra, error))
         return NULL;
     size_t n_without_gaps = ks_quotas_finish(&query->keyset, scanner->walk, layout, batch);
     scanner->may_use_quotas &= n_without_gaps == SIZE_MAX;

@@ -23,6 +23,8 @@ const ks_dialect ks_dm8_dialect = {
     .after_integer = " AS BIGINT)",
     .empty_list = "SELECT NULL FROM DUAL WHERE 1 = 0",
 
+    .describes_each_result = true,
+
     .like = "LIKE",
     .like_heeds_case = true,
     .as_exact_text = " AS VARCHAR)",

@@ -1,6 +1,7 @@
 /* The dialect of MySQL and MariaDB. db/sql/dialect.h explains each field. */
 #include <string.h>
 
+#include "db/dialects/predicates/predicates.h"
 #include "db/drivers/mysql/mysql.h"
 
 #define THE_TABLE "table_schema = COALESCE(:schema, DATABASE()) AND table_name = :name"
@@ -32,6 +33,18 @@ static const char special_columns_query[] =
 
 /* MariaDB can be told to announce MySQL's version, but only MariaDB runs this comment. */
 static const char version_query[] = "SELECT CONCAT(VERSION() /*M! , '-MariaDB' */)";
+
+static const char fingerprint_query[] =
+    "SELECT table_schema, table_name, column_name, column_type, is_nullable, collation_name,"
+    " column_key FROM information_schema.columns"
+    " WHERE table_schema IN (DATABASE(), :keysetd_names) AND table_name IN (:keysetd_names)";
+
+static const char narrow_charset_query[] =
+    "SELECT CHARSET(?), COLLATION(?) FROM DUAL WHERE CHARSET(?) NOT IN ('utf8mb4', 'binary')";
+
+/* The month or the day may be zero. */
+#define UNUSUAL_DATE "\\d{4}-(00-[0-3]\\d|[01]\\d-00)|0000-[01]\\d-[0-3]\\d"
+#define UNUSUAL_TIMESTAMP "(" UNUSUAL_DATE ")([T ][0-2]\\d:[0-5]\\d:[0-5]\\d(\\.\\d{1,6})?Z?)?"
 
 /* A view's SQL is empty for a user without the SHOW VIEW privilege. */
 static const char views_query[] = "SELECT table_name, view_definition FROM information_schema.views"
@@ -172,12 +185,28 @@ const ks_dialect ks_mysql_dialect = {
     .max_values = 32000,
     .empty_list = "SELECT NULL FROM DUAL WHERE 1 = 0",
 
+    /* MariaDB has no such cast, and needs none because its JSON is text. */
+    .casts = {[KS_JSON] = {"CAST(? AS JSON)"}},
+    /* The first is MySQL's and the second MariaDB's. Older servers can only compare bytes. */
+    .exact_text = {"(CONVERT(? USING utf8mb4) COLLATE utf8mb4_0900_bin)",
+                   "(CONVERT(? USING utf8mb4) COLLATE utf8mb4_nopad_bin)", "CAST(? AS BINARY)"},
+    .unusual_values = {[KS_DATE] = UNUSUAL_DATE,
+                       [KS_TIME] =
+                           "-?([0-7]?\\d?\\d|8[0-2]\\d|83[0-8]):[0-5]\\d(:[0-5]\\d(\\.\\d{1,6})?)?",
+                       [KS_TIMESTAMP] = UNUSUAL_TIMESTAMP,
+                       [KS_TIMESTAMPTZ] = UNUSUAL_TIMESTAMP},
+    .write_predicate = ks_mysql_write_predicate,
+
+    .describes_each_result = true,
+
+    .pipes_mean_or = true,
     .like = "LIKE",
     .as_exact_text = " AS BINARY)",
     .position_in_list = "FIELD(",
     .crc32_of = crc32_of,
     .byte_at = byte_at,
 
+    .booleans_are_integers = true,
     .has_unsigned_integers = true,
     .has_column_charsets = true,
     .describes_outer_joins = true,
@@ -213,6 +242,8 @@ const ks_dialect ks_mysql_dialect = {
     .max_index_bytes = 3072, /* This is InnoDB's limit. */
 
     .catalog = {.names = names_query,
+                .fingerprint = fingerprint_query,
+                .narrow_charset = narrow_charset_query,
                 .table = table_query,
                 .index_parts = index_parts_query,
                 .special_columns = special_columns_query,

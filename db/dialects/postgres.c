@@ -1,6 +1,7 @@
 /* The dialect of Postgres. db/sql/dialect.h explains each field. */
 #include <string.h>
 
+#include "db/dialects/predicates/predicates.h"
 #include "db/drivers/postgres/postgres.h"
 
 #define THE_TABLE "to_regclass(concat_ws('.', quote_ident(:schema), quote_ident(:name)))"
@@ -41,6 +42,23 @@ static const char children_query[] =
 static const char index_name_query[] =
     "SELECT 1 FROM pg_class WHERE relname = lower(:index)"
     " AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = " THE_TABLE ")";
+
+static const char fingerprint_query[] =
+    "SELECT relname, relkind,"
+    " ARRAY(SELECT (attname, atttypid, atttypmod, attnotnull, attcollation, ARRAY("
+    "  SELECT enumlabel FROM pg_enum WHERE enumtypid = atttypid ORDER BY enumsortorder))"
+    "  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum),"
+    " ARRAY(SELECT (indkey, indisvalid) FROM pg_index WHERE indrelid = c.oid AND indisunique"
+    "  ORDER BY indexrelid),"
+    " (SELECT count(*) FROM pg_inherits WHERE inhparent = c.oid),"
+    " (SELECT count(*) FROM pg_constraint WHERE conrelid = c.oid AND NOT convalidated)"
+    " FROM pg_class c WHERE relname IN (:keysetd_names) AND (pg_table_is_visible(c.oid)"
+    "  OR (SELECT nspname FROM pg_namespace WHERE oid = relnamespace) IN (:keysetd_names))";
+
+#define UNUSUAL_NUMBER "NaN|-?Infinity"
+#define UNUSUAL_DATE(time)                                                                         \
+    "-?infinity|\\d{4,7}-\\d\\d-\\d\\d" time " BC|\\d{5,7}-\\d\\d-\\d\\d" time
+#define ANY_TIME " [\\d:.]+(\\+00)?"
 
 /* The names go through pg_settings because older servers lack some of them. */
 static const char prefer_indexes[] =
@@ -95,7 +113,34 @@ const ks_dialect ks_postgres_dialect = {
     .after_integer_array = "::int8[]",
     .empty_list = "'{}'",
 
+    .describes_values = true,
+    .casts = {[KS_INT] = {"CAST(? AS int4)", "CAST(? AS int2)"},
+              [KS_DECIMAL] = {"CAST(? AS numeric)"},
+              [KS_FLOAT] = {"CAST(? AS float4)"},
+              [KS_DOUBLE] = {"CAST(? AS float8)"},
+              [KS_BOOL] = {"CAST(? AS boolean)"},
+              [KS_TEXT] = {"CAST(? AS text)"},
+              [KS_BYTES] = {"CAST(? AS bytea)"},
+              [KS_JSON] = {"CAST(? AS jsonb)", "CAST(? AS json)"},
+              [KS_DATE] = {"CAST(? AS date)"},
+              [KS_TIME] = {"CAST(? AS time)"},
+              [KS_TIMESTAMP] = {"CAST(? AS timestamptz)", "CAST(? AS timestamp)"},
+              [KS_TIMESTAMPTZ] = {"CAST(? AS timestamptz)", "CAST(? AS timestamp)"},
+              [KS_UUID] = {"CAST(? AS uuid)"}},
+    .unusual_values = {[KS_DECIMAL] = UNUSUAL_NUMBER "|-?\\d+(\\.\\d+)?",
+                       [KS_FLOAT] = UNUSUAL_NUMBER,
+                       [KS_DOUBLE] = UNUSUAL_NUMBER,
+                       [KS_DATE] = UNUSUAL_DATE(""),
+                       [KS_TIME] = "24:00(:00)?",
+                       [KS_TIMESTAMP] = UNUSUAL_DATE(ANY_TIME),
+                       [KS_TIMESTAMPTZ] = UNUSUAL_DATE(ANY_TIME)},
+    .write_predicate = ks_postgres_write_predicate,
+
+    /* The literal is read when the statement is parsed, and the rest is folded into a constant. */
+    .time_of_parsing = "(date_part('epoch', 'now'::timestamp) * 1000000)::int8",
+
     .like = "ILIKE",
+    .like_collation = " COLLATE \"und-x-icu\"",
     .cast_to_text = "::text",
     .as_exact_text = " AS text) COLLATE \"C\"",
     .array_to_json = "to_json",
@@ -122,6 +167,7 @@ const ks_dialect ks_postgres_dialect = {
     .has_only_keyword = true,
 
     .catalog = {.names = names_query,
+                .fingerprint = fingerprint_query,
                 .table = table_query,
                 .index_parts = index_parts_query,
                 .special_columns = special_columns_query,

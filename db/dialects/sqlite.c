@@ -1,7 +1,10 @@
 /* The dialect of SQLite. db/sql/dialect.h explains each field. */
 #include "db/drivers/sqlite.h"
+#include "db/dialects/predicates/predicates.h"
 
 #define FROM_THE_TABLE "FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
+
+#define EPOCH_NUMBER "0|-?\\d{5,19}(\\.\\d+)?"
 
 static const char names_query[] =
     "SELECT name, 1 FROM sqlite_master WHERE type <> 'index' OR name" KS_LIKE_OUR_NAMES;
@@ -67,10 +70,18 @@ const ks_dialect ks_sqlite_dialect = {
     .max_values = 32000,
     .empty_list = "",
 
+    /* A time may be stored as a number. */
+    .unusual_values = {[KS_DOUBLE] = "-?Infinity",
+                       [KS_DATE] = EPOCH_NUMBER,
+                       [KS_TIME] = EPOCH_NUMBER,
+                       [KS_TIMESTAMP] = EPOCH_NUMBER},
+    .write_predicate = ks_sqlite_write_predicate,
+
     .like = "LIKE",
     .as_exact_text = " AS BLOB)",
 
     .is_dynamically_typed = true,
+    .booleans_are_integers = true,
     .primary_key_may_be_null = true,
 
     /* No function names a collation, but a UNION removes duplicates by that of its first SELECT. */
@@ -97,6 +108,7 @@ const ks_dialect ks_sqlite_dialect = {
     .has_partial_indexes = true,
 
     .catalog = {.names = names_query,
+                .fingerprint = "PRAGMA schema_version",
                 .table = table_query,
                 .index_parts = index_parts_query,
                 .index_name_is_taken = index_name_query},

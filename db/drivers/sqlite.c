@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/drivers/sqlite_functions.h"
+
 #include "db/drivers/sqlite_url.h"
 
 struct ks_statement {
@@ -56,6 +58,7 @@ static void start_library(void)
 {
     /* Counting allocations takes a lock that all threads share. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false);
+    ks_sqlite_add_comparison_functions();
 }
 
 static ks_connection *sqlite_connect(const ks_url *url, const ks_db_options *options,
@@ -252,7 +255,6 @@ static bool sqlite_execute(ks_connection *connection, ks_statement *statement, c
         ks_column column = {.name = g_strdup(sqlite3_column_name(handle, i)),
                             .type = declared_type(sqlite3_column_decltype(handle, i)),
                             .not_null = is_not_null(handle, i)};
-        column.holds_integers = column.type == KS_BOOL;
         g_array_append_val(columns, column);
     }
     return done;

@@ -13,6 +13,7 @@
 
 struct ks_column;
 struct ks_driver;
+struct ks_predicate;
 struct ks_session;
 
 #define KS_DIALECT_ID(id, dialect) id,
@@ -63,6 +64,13 @@ typedef struct {
     const char *index_name_is_taken;
     const char *views;   /* Gives each view's name and SQL. Needed with `has_hidden_digits`. */
     const char *version; /* Gives the server's version. Needed with `variants`. */
+    /*
+     * Gives rows that change with whatever a plan takes from the tables in :keysetd_names: types,
+     * labels, collations, NOT NULL and unique keys. NULL if it cannot be asked.
+     */
+    const char *fingerprint;
+    /* Gives the character set and collation of each ?, unless that can hold every text. */
+    const char *narrow_charset;
 } ks_catalog_queries;
 
 #define KS_LIKE_OUR_NAMES " LIKE 'keysetd!_%' ESCAPE '!'"
@@ -153,10 +161,26 @@ typedef struct {
     const char *after_integer_array; /* Casts such an array of integers. */
     const char *empty_list;          /* Stands in the brackets of a NOT IN that has no values. */
 
+    /* Values from a request. db/sql/predicate.h explains wrappers. */
+    bool describes_values; /* The server says which type each placeholder has. */
+    const char
+        *casts[KS_TYPE_COUNT][3]; /* Wrappers that give a value its type, in the order to try. */
+    const char *exact_text[4]; /* Wrappers that make a text equal only itself, where `=` is lax. */
+    /* Matches what the database prints for a type beyond its ordinary values, such as NaN. */
+    const char *unusual_values[KS_TYPE_COUNT];
+    /* Appends the SQL for a comparison that would be wrong as it stands, or else returns false. */
+    bool (*write_predicate)(const struct ks_predicate *predicate, GString *out);
+
+    /* How a result shows a change of schema. api/scan/signature.h explains these. */
+    const char *time_of_parsing;
+    bool describes_each_result;
+
     /* Operators and functions. */
-    const char *like;         /* The LIKE operator that ignores case, if one does. */
-    bool like_heeds_case;     /* None does, so both sides need LOWER(). */
-    const char *cast_to_text; /* Follows an operand, where LIKE takes nothing but text. */
+    bool pipes_mean_or;
+    const char *like_collation; /* Follows a text whose own collation LIKE refuses. */
+    const char *like;           /* The LIKE operator that ignores case, if one does. */
+    bool like_heeds_case;       /* None does, so both sides need LOWER(). */
+    const char *cast_to_text;   /* Follows an operand, where LIKE takes nothing but text. */
     /* Follows `CAST(x`, to give a value that equals another only if their texts are the same. */
     const char *as_exact_text;
     /* Opens a call that finds its first argument among the rest. For `compares_enums_as_text`. */
@@ -169,6 +193,7 @@ typedef struct {
 
     /* Types. */
     bool is_dynamically_typed;    /* A column may hold any type, and times are text or numbers. */
+    bool booleans_are_integers;   /* A boolean column may hold any integer. */
     bool has_unsigned_integers;   /* An integer may be as large as 2^64 - 1. */
     bool rejects_float_overflow;  /* A value beyond a single-precision column's range fails. */
     bool has_column_charsets;     /* Text that a column cannot hold fails a comparison with it. */

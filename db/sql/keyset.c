@@ -60,6 +60,8 @@ ks_layout ks_keyset_layout(const ks_keyset *keyset, bool narrow)
             at++;
         layout.term_at[i] = at < layout.n_columns ? at : layout.width++;
     }
+    layout.first_probe = layout.width;
+    layout.width += keyset->n_probes;
     return layout;
 }
 
@@ -174,6 +176,10 @@ static void add_select(const keyset_builder *builder, const ks_source *source, c
         else
             ks_sql_add_int(builder->sql, source->rank);
         add_column_name(builder, builder->layout->term_at[i]);
+    }
+    for (size_t i = 0; i < keyset->n_probes; i++) {
+        expand(builder, keyset->probes[i]);
+        add_column_name(builder, builder->layout->first_probe + i);
     }
     expand(builder, source->from);
     if (index) {

@@ -21,9 +21,11 @@
 
 #include "db/sql/keyset_types.h"
 
-/* A result holds the keyset's columns, and then the terms that are not among them. */
+/* A result holds the keyset's columns, then the terms that are not among them, and then its probes.
+ */
 typedef struct {
     size_t n_columns;
+    size_t first_probe;
     size_t width;
     size_t term_at[KS_MAX_TERMS]; /* The result column that holds each term. */
 } ks_layout;

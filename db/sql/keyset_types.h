@@ -102,6 +102,10 @@ typedef struct {
     bool key_indexed;
     bool key_may_repeat;   /* Nothing proves that the key is unique, so the scan must watch it. */
     bool sorts_short_text; /* The sorted texts are ids, which differ within 128 characters. */
+    /* These expressions end every result, to show a change of schema by their types. */
+    const char **probes;
+    size_t n_probes;
+    bool probes_need_row; /* Some show it by their values, so an empty result shows nothing. */
     const ks_params *params;
 } ks_keyset;
 

@@ -157,19 +157,27 @@ static bool convert_in_to_any(GString *text)
     return in > 0;
 }
 
+void ks_sql_append_array_item(GString *array, const char *text)
+{
+    g_string_append_c(array, '"');
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            g_string_append_c(array, '\\');
+        g_string_append_c(array, *text);
+    }
+    g_string_append_c(array, '"');
+}
+
 static void add_array_element(GString *array, const ks_value *value)
 {
-    g_string_append(array, array->len ? ",\"" : "{\"");
-    g_string_append(array, value->type == KS_BYTES ? "\\\\x" : "");
-    for (const char *at = value->text; at < value->text + value->length; at++) {
-        if (value->type == KS_BYTES) {
-            g_string_append_printf(array, "%02x", (guchar)*at);
-            continue;
-        }
-        if (*at == '"' || *at == '\\')
-            g_string_append_c(array, '\\');
-        g_string_append_c(array, *at);
+    g_string_append_c(array, array->len ? ',' : '{');
+    if (value->type != KS_BYTES) {
+        ks_sql_append_array_item(array, value->text);
+        return;
     }
+    g_string_append(array, "\"\\\\x");
+    for (size_t i = 0; i < value->length; i++)
+        g_string_append_printf(array, "%02x", (guchar)value->text[i]);
     g_string_append_c(array, '"');
 }
 
@@ -206,16 +214,39 @@ void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
     }
 }
 
-static void bind_entry(ks_sql *sql, const ks_params *params, const entry *param, const char *after)
+/* `wrapper` ends at a closing brace. NULL is written in place of a value that is NULL. */
+static void bind_wrapped(ks_sql *sql, const ks_value *value, const char *wrapper)
 {
-    /* An empty parameter is an empty list only before a closing bracket. Elsewhere it is NULL. */
-    if (param->count == 0 && after[strspn(after, " \t\r\n")] != ')') {
-        ks_sql_add(sql, "NULL");
-        return;
+    for (; *wrapper != '}'; wrapper++) {
+        if (*wrapper != '?')
+            g_string_append_c(sql->text, *wrapper);
+        else if (value)
+            ks_sql_bind(sql, value);
+        else
+            ks_sql_add(sql, "NULL");
     }
-    ks_sql_bind_list(sql,
-                     param->count ? &g_array_index(params->values, ks_value, param->first) : NULL,
-                     param->count);
+}
+
+static void bind_placeholder(ks_sql *sql, const ks_params *params, const char *at, size_t length)
+{
+    const char *brace = at[length - 1] == '}' ? memchr(at, '{', length) : NULL,
+               *after = at + length;
+    const entry *param = find_entry(params, at + 1, (brace ? brace : after) - at - 1);
+    const ks_value *values =
+        param->count ? &g_array_index(params->values, ks_value, param->first) : NULL;
+    /* An empty parameter is an empty list only in the brackets of an IN. Elsewhere it is NULL. */
+    bool is_empty_list =
+        !values && after[strspn(after, " \t\r\n")] == ')' && find_trailing_in(sql->text);
+    if (is_empty_list || (values && !brace)) {
+        ks_sql_bind_list(sql, values, param->count);
+    } else if (!values) {
+        bind_wrapped(sql, NULL, brace ? brace + 1 : "?}");
+    } else {
+        for (size_t i = 0, count = ks_sql_list_length(param->count); i < count; i++) {
+            ks_sql_add(sql, i ? "," : "");
+            bind_wrapped(sql, &values[MIN(i, param->count - 1)], brace + 1);
+        }
+    }
 }
 
 static size_t name_length(const char *at)
@@ -276,6 +307,8 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
         do
             *length += 1 + name_length(at + *length + 1);
         while (at[*length] == '.' && is_name_char(at[*length + 1]));
+        if (at[*length] == '{' && strchr(at, '}'))
+            *length = length_through(at, *length, "}", 1);
         return KS_TOKEN_PLACEHOLDER;
     }
     *length = 1 + strcspn(at + 1, "'\"`$-/:");
@@ -328,7 +361,7 @@ void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params)
             g_string_append_c(sql->text, ' ');
             break;
         case KS_TOKEN_PLACEHOLDER:
-            bind_entry(sql, params, find_entry(params, at + 1, length - 1), at + length);
+            bind_placeholder(sql, params, at, length);
             break;
         }
     }

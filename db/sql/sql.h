@@ -4,7 +4,8 @@
  *
  * Lists are written as *fragments*. A fragment is SQL in which :name (or :name.part) stands for a
  * parameter, and a `name` in backticks is quoted as the dialect wants. In `IN (:name)`, a parameter
- * may have any number of values.
+ * may have any number of values. The planner also writes :name{lower(?)}, which puts each value in
+ * place of every ? between the braces.
  */
 #pragma once
 
@@ -58,6 +59,9 @@ void ks_sql_bind(ks_sql *sql, const ks_value *value);
 /* Writes all that stands between the brackets of an IN. None of the values may be NULL. */
 void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count);
 
+/* Appends one item of a bound array's text, in quotes. */
+void ks_sql_append_array_item(GString *array, const char *text);
+
 /* `params` must hold every name in the fragment, and outlive the statement. */
 void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params);
 
@@ -77,7 +81,7 @@ typedef enum {
     KS_TOKEN_STRING, /* A name in double quotes counts as one too. */
     KS_TOKEN_NAME,   /* A name in backticks. */
     KS_TOKEN_COMMENT,
-    KS_TOKEN_PLACEHOLDER, /* It includes the colon. */
+    KS_TOKEN_PLACEHOLDER, /* It includes the colon, and any braces. */
 } ks_token;
 
 /* Returns the kind and the length of the token at `at`, which is before the end of `fragment`. */

@@ -160,7 +160,7 @@ def test_what_would_fail_only_in_a_request_is_refused_at_the_start(database):
     database.execute("CREATE TABLE a (id INT PRIMARY KEY, j JSON); CREATE TABLE b (id UUID)")
     for settings, words in [
         ({"sorts": {"j": ["j"]}}, "json < json"),
-        ({"filters": {"x": ":x IS NULL"}}, "could not determine data type"),
+        ({"filters": {"x": "j = :x"}}, "operator does not exist"),
         ({"from": ["a", "b"]}, "id has another type in b than in a"),
     ]:
         config = configuration(database, {"a": settings})

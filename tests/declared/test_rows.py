@@ -125,8 +125,11 @@ def test_joins_computed_fields_and_details(database, serve):
     }
     assert (rows[1]["words"], rows[1]["tags"], rows[2]["others"]) == (["m"], [], [])
     assert server.walk("/book") == rows
-    wait_for(lambda: sum("statements" in line for line in server.log) == 5, "the log")
-    assert {line["statements"] for line in server.log if "statements" in line} == {4}
+    assert server.walk("/book", page_size=1) == rows
+    wait_for(lambda: sum("statements" in line for line in server.log) == 9, "the log")
+    # Only a statement's first run is followed by one that confirms the schema.
+    counts = [line["statements"] for line in server.log if "statements" in line]
+    assert set(counts[:5]) <= {4, 5} and counts[5:] == [4] * 4
 
 
 @only_on("mariadb", "mysql")

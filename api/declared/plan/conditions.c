@@ -5,7 +5,8 @@
 #include "api/declared/plan/parse.h"
 #include "api/declared/plan/syntax.h"
 
-#define PLACEHOLDER ":[\\w.]+"
+#define WRAPPER "(?:\\{[^}]*\\})?"
+#define PLACEHOLDER ":[\\w.]+" WRAPPER
 #define VALUE                                                                                      \
     "(?:" PLACEHOLDER "|\\w+\\(\\s*" PLACEHOLDER "(?:\\s+AS\\s+\\w+)?\\s*\\)"                      \
     "|-?[\\d.]+|'(?:[^']|'')*'|TRUE|FALSE)(?:::\\w+)?"
@@ -18,7 +19,7 @@ static void add_condition(ks_planner *planner, const char *sql, const ks_filter_
     } shapes[] = {
         {"^" KS_OPERAND "\\s*=\\s*" VALUE "$", KS_EQUALS_VALUE},
         {"^" VALUE "\\s*=\\s*" KS_OPERAND "$", KS_EQUALS_VALUE},
-        {"^" KS_OPERAND "\\s+IN\\s*\\(\\s*:([\\w.]+)\\s*\\)$", KS_EQUALS_VALUE},
+        {"^" KS_OPERAND "\\s+IN\\s*\\(\\s*:([\\w.]+)" WRAPPER "\\s*\\)$", KS_EQUALS_VALUE},
         {"^" KS_OPERAND "\\s+IS\\s+NULL$", KS_IS_NULL},
     };
     ks_plan *plan = planner->plan;

@@ -94,7 +94,8 @@ bool ks_planner_describe_comparing(ks_planner *planner, const char *expression, 
 ks_ordering ks_ordering_of(const ks_dialect *dialect, const ks_comparing *comparing)
 {
     const ks_column *column = comparing->column;
-    ks_type type = column->holds_integers ? KS_INT : column->type;
+    ks_type type =
+        column->type == KS_BOOL && dialect->booleans_are_integers ? KS_INT : column->type;
     if (type == KS_DOUBLE && dialect->is_dynamically_typed)
         type = KS_DECIMAL;
 

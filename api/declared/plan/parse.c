@@ -4,31 +4,116 @@
 #include <math.h>
 #include <string.h>
 
-#define TIMESTAMP_PHRASE "a date or a time such as 2025-01-02T03:04:05Z (in a URL, + is %2B)"
+#include "api/arguments.h"
+#include "db/instant.h"
 
-enum { DATE_LENGTH = sizeof "2025-01-02" - 1, SECONDS_LENGTH = sizeof "2025-01-02 03:04:05" - 1 };
+#define TIMESTAMP_PHRASE "a date or a time such as 2025-01-02T03:04:05Z"
+
+/* A reader puts the value's text for the database in `out`, which holds the caller's at first. */
+typedef struct {
+    const ks_dialect *dialect;
+    const ks_input *input;
+    ks_type type;
+    GString *out;
+} reading;
+
+static bool matches_number(const char *text)
+{
+    static GRegex *number;
+    if (g_once_init_enter(&number))
+        g_once_init_leave(&number, g_regex_new("\\A" KS_NUMBER_PATTERN "\\z", 0, 0, NULL));
+    return g_regex_match(number, text, 0, NULL);
+}
+
+static bool read_integer(reading *r)
+{
+    r->type = KS_INT;
+    return g_ascii_string_to_signed(r->out->str, 10, INT64_MIN, INT64_MAX, NULL, NULL) ||
+           (r->dialect->has_unsigned_integers &&
+            g_ascii_string_to_unsigned(r->out->str, 10, 0, UINT64_MAX, NULL, NULL));
+}
+
+static bool read_number(reading *r)
+{
+    double number = g_ascii_strtod(r->out->str, NULL);
+    /* Such a database binds other numbers as doubles, which cannot hold every large integer. */
+    if (r->dialect->is_dynamically_typed && fabs(number) >= 0x1p53 &&
+        g_ascii_string_to_signed(r->out->str, 10, INT64_MIN, INT64_MAX, NULL, NULL))
+        r->type = KS_INT;
+    return matches_number(r->out->str) && isfinite(number);
+}
+
+static bool read_boolean(reading *r)
+{
+    bool truth;
+    if (!ks_parse_boolean(r->out->str, &truth))
+        return r->dialect->booleans_are_integers && r->input->appears_in_sql && read_integer(r);
+    g_string_assign(r->out, truth ? "1" : "0");
+    return true;
+}
+
+/* This takes the alphabet for URLs too, and a space for a + that was not escaped. */
+static bool read_bytes(reading *r)
+{
+    g_strdelimit(g_strdelimit(r->out->str, " -", '+'), "_", '/');
+    size_t digits = strspn(r->out->str, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/");
+    size_t padding = strspn(r->out->str + digits, "=");
+    if (digits + padding != r->out->len || padding > 2 || r->out->len % 4)
+        return false;
+    gsize length = 0;
+    if (r->out->len)
+        g_base64_decode_inplace(r->out->str, &length);
+    g_string_truncate(r->out, length);
+    return true;
+}
+
+static bool read_json(reading *r)
+{
+    json_auto_t *parsed =
+        json_loads(r->out->str, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+    return parsed != NULL;
+}
+
+static bool read_uuid(reading *r)
+{
+    g_string_ascii_down(r->out);
+    return g_uuid_string_is_valid(r->out->str);
+}
+
+/* A time with a zone is converted to UTC. A time without one is taken as it stands. */
+static bool read_time(reading *r)
+{
+    int64_t instant;
+    if (!(r->type == KS_TIME ? ks_time_of_day_parse : ks_instant_parse)(r->out->str, &instant))
+        return false;
+    /* A date would lose the time of day, unless the database compares both as instants. */
+    bool has_time = r->type == KS_DATE && instant % KS_MICROSECONDS_PER_DAY;
+    char text[KS_SCALAR_SIZE];
+    ks_instant_format(text, instant, has_time ? KS_TIMESTAMP : r->type);
+    g_string_assign(r->out, text);
+    return !has_time || r->dialect->is_dynamically_typed;
+}
 
 static const struct {
     const char *name;
     const char *phrase;
-    const char *pattern;
+    const char *sample;
+    bool (*read)(reading *r); /* NULL takes any text. */
 } types[KS_TYPE_COUNT] = {
-    [KS_NULL] = {NULL, "text", NULL},
-    [KS_INT] = {"integer", "an integer", NULL},
-    [KS_DECIMAL] = {"decimal", "a decimal number", "-?[0-9]{1,65}(\\.[0-9]{1,65})?"},
-    [KS_FLOAT] = {NULL, "a number", "-?[0-9]+(\\.[0-9]+)?([eE][-+]?[0-9]+)?"},
-    [KS_DOUBLE] = {"float", "a number", "-?[0-9]+(\\.[0-9]+)?([eE][-+]?[0-9]+)?"},
-    [KS_BOOL] = {"boolean", "true or false", "(?i)true|false|1|0"},
-    [KS_TEXT] = {"text", "text", NULL},
-    [KS_BYTES] = {"bytes", "base64 (in a URL, + is %2B)",
-                  "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"},
-    [KS_JSON] = {"json", "JSON", NULL},
-    [KS_DATE] = {"date", "a date such as 2025-01-02", "[0-9]{4}-[0-9]{2}-[0-9]{2}"},
-    [KS_TIME] = {"time", "a time such as 03:04:05",
-                 "([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\\.[0-9]{1,6})?"},
-    [KS_TIMESTAMP] = {"timestamp", TIMESTAMP_PHRASE, NULL},
-    [KS_TIMESTAMPTZ] = {NULL, TIMESTAMP_PHRASE, NULL},
-    [KS_UUID] = {"uuid", "a UUID", NULL},
+    [KS_NULL] = {"text", "text", "1", NULL},
+    [KS_INT] = {"integer", "an integer", "1", read_integer},
+    [KS_DECIMAL] = {"decimal", "a decimal number", "1", read_number},
+    [KS_FLOAT] = {"float", "a number", "1", read_number},
+    [KS_DOUBLE] = {"float", "a number", "1", read_number},
+    [KS_BOOL] = {"boolean", "true or false", "1", read_boolean},
+    [KS_TEXT] = {"text", "text", "1", NULL},
+    [KS_BYTES] = {"bytes", "base64", "AA==", read_bytes},
+    [KS_JSON] = {"json", "JSON", "1", read_json},
+    [KS_DATE] = {"date", "a date such as 2025-01-02", "2025-01-02", read_time},
+    [KS_TIME] = {"time", "a time such as 03:04:05", "03:04:05", read_time},
+    [KS_TIMESTAMP] = {"timestamp", TIMESTAMP_PHRASE, "2025-01-02", read_time},
+    [KS_TIMESTAMPTZ] = {"timestamp", TIMESTAMP_PHRASE, "2025-01-02", read_time},
+    [KS_UUID] = {"uuid", "a UUID", "00000000-0000-4000-8000-000000000000", read_uuid},
 };
 
 const char *ks_type_phrase(ks_type type)
@@ -36,153 +121,89 @@ const char *ks_type_phrase(ks_type type)
     return types[type].phrase;
 }
 
-static const char *sample_text(ks_type type)
+const char *ks_type_name(ks_type type)
 {
-    static const char *const samples[KS_TYPE_COUNT] = {
-        [KS_BYTES] = "AA==",
-        [KS_DATE] = "2025-01-02",
-        [KS_TIME] = "03:04:05",
-        [KS_TIMESTAMP] = "2025-01-02",
-        [KS_TIMESTAMPTZ] = "2025-01-02",
-        [KS_UUID] = "00000000-0000-4000-8000-000000000000",
-    };
-    return samples[type] ? samples[type] : "1";
+    return types[type].name;
 }
 
+/* Where two types share a name, the later one is meant. */
 ks_type ks_type_named(const char *name)
 {
     ks_type type = KS_TYPE_COUNT - 1;
-    while (type > KS_NULL && (!types[type].name || g_ascii_strcasecmp(name, types[type].name) != 0))
+    while (type > KS_NULL && g_ascii_strcasecmp(name, types[type].name) != 0)
         type--;
-    return type;
+    return type == KS_TIMESTAMPTZ ? KS_TIMESTAMP : type;
 }
 
-static bool matches_pattern(ks_type type, const char *text)
+/* Takes a value that only this database has, such as 0000-00-00, as api/row_json.c printed it. */
+static bool read_unusual(reading *r, const char *text)
 {
-    static GRegex *compiled[KS_TYPE_COUNT];
-    if (!types[type].pattern)
-        return true;
-    if (g_once_init_enter(&compiled[type])) {
-        g_autofree char *whole = g_strconcat("\\A(?:", types[type].pattern, ")\\z", NULL);
-        g_once_init_leave(&compiled[type], g_regex_new(whole, 0, 0, NULL));
+    const char *pattern = r->dialect->unusual_values[r->input->type];
+    g_autofree char *whole = pattern ? g_strconcat("\\A(?:", pattern, ")\\z", NULL) : NULL;
+    if (!whole || !g_regex_match_simple(whole, text, 0, 0))
+        return false;
+    r->type = r->input->type;
+    g_string_assign(r->out, text);
+    if (r->type == KS_TIMESTAMP || r->type == KS_TIMESTAMPTZ) {
+        g_string_replace(r->out, "T", " ", 1);
+        g_string_replace(r->out, "Z", "", 1);
     }
-    return g_regex_match(compiled[type], text, 0, NULL);
+    return true;
 }
 
-/* The year is written separately, because GLib does not pad it to four digits. */
-static char *format_time(GDateTime *time, const char *after_year)
+static void append_array(const json_t *array, GString *out)
 {
-    g_autofree char *rest = g_date_time_format(time, after_year);
-    return g_strdup_printf("%04d-%s", g_date_time_get_year(time), rest);
+    g_string_append_c(out, '{');
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *item = json_array_get(array, i);
+        g_string_append(out, i ? "," : "");
+        g_autofree char *json = json_dumps(item, JSON_ENCODE_ANY);
+        if (json_is_array(item))
+            append_array(item, out);
+        else if (json_is_null(item))
+            g_string_append(out, "NULL");
+        else
+            ks_sql_append_array_item(out, json_is_string(item) ? json_string_value(item) : json);
+    }
+    g_string_append_c(out, '}');
 }
 
-/*
- * Writes a time with the separator, digits and zone of `stored`, so that the two compare as text.
- */
-static char *format_like(GDateTime *time, const char *stored, GTimeZone *zone)
+/* An array is printed as JSON. Any other text is left for the database to read. */
+static void read_array(reading *r)
 {
-    g_autoptr(GDateTime) local = g_date_time_to_timezone(time, zone);
-    g_autofree char *full = local ? format_time(local, "%m-%d %T.%f000") : NULL;
-    if (!full)
-        return NULL;
-    full[DATE_LENGTH] = stored[DATE_LENGTH];
-    size_t kept = SECONDS_LENGTH + strspn(stored + SECONDS_LENGTH, ".0123456789");
-    const char *suffix = stored + kept;
-    kept = MIN(kept, strlen(full));
-    /* Any finer digits follow the zone, so the text sorts just after the time that lacks them. */
-    bool is_finer = strpbrk(full + kept, "123456789") != NULL;
-    return g_strdup_printf("%.*s%s%s", (int)kept, full, suffix, is_finer ? full + kept : "");
+    json_auto_t *array = json_loads(r->out->str, 0, NULL);
+    if (json_is_array(array))
+        append_array(array, g_string_truncate(r->out, 0));
 }
 
-/* A time with a zone is converted to UTC. A time without one is taken as it stands. */
-static char *parse_timestamp(const char *text, const ks_input *input)
+/* The callers "007" and "7" are different people, so only one spelling may stand for a number. */
+static bool is_exact_claim(const reading *r, const char *text)
 {
-    g_autofree char *full =
-        g_strconcat(text, matches_pattern(KS_DATE, text) ? "T00:00:00" : "", NULL);
-    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    g_autoptr(GDateTime) given = g_date_time_new_from_iso8601(full, utc);
-    g_autoptr(GDateTime) time = given ? g_date_time_to_utc(given) : NULL;
-    if (!time)
-        return NULL;
-    if (input->type == KS_DATE)
-        return g_strdup(text);
-    g_autoptr(GDateTime) stored_time =
-        input->stored_like ? g_date_time_new_from_iso8601(input->stored_like, utc) : NULL;
-    if (stored_time && strlen(input->stored_like) >= SECONDS_LENGTH)
-        return format_like(time, input->stored_like, g_date_time_get_timezone(stored_time));
-    char *formatted =
-        format_time(time, g_date_time_get_microsecond(time) ? "%m-%d %T.%f" : "%m-%d %T");
-
-    /*
-     * Stored times may stop at the day or the minute. As text, `2025-01-02` is less than
-     * `2025-01-02 00:00:00`, so the zeros that the stored times lack are dropped.
-     */
-    size_t kept = input->stored_like ? strlen(input->stored_like) : 0;
-    if (kept >= DATE_LENGTH && kept < SECONDS_LENGTH) {
-        formatted[DATE_LENGTH] = kept > DATE_LENGTH ? input->stored_like[DATE_LENGTH] : ' ';
-        if (!formatted[kept + strspn(formatted + kept, " :0")])
-            formatted[kept] = '\0';
-    }
-    return formatted;
-}
-
-/* Returns the text to bind, or NULL to bind the caller's own. It may also clear `is_valid`. */
-static char *normalise(const ks_dialect *dialect, const ks_input *input, ks_value *value,
-                       bool *is_valid)
-{
-    const char *text = value->text;
-    switch (value->type) {
-    case KS_INT:
-        *is_valid = ks_value_is_well_formed(value) ||
-                    (dialect->has_unsigned_integers &&
-                     g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, NULL, NULL));
-        return NULL;
-    case KS_FLOAT:
-    case KS_DOUBLE:
-        *is_valid = isfinite(g_ascii_strtod(text, NULL));
-        return NULL;
-    case KS_BOOL:
-        return g_strdup(strchr("1tT", text[0]) ? "1" : "0");
-    case KS_UUID:
-        *is_valid = ks_value_is_well_formed(value);
-        return g_ascii_strdown(text, -1);
-    case KS_JSON: {
-        json_auto_t *parsed = json_loads(text, JSON_DECODE_ANY, NULL);
-        *is_valid = parsed != NULL;
-        return NULL;
-    }
-    case KS_DATE:
-    case KS_TIMESTAMP:
-    case KS_TIMESTAMPTZ: {
-        char *time = parse_timestamp(text, input);
-        *is_valid = time != NULL;
-        return time;
-    }
-    default:
-        return NULL;
-    }
+    const char *digits = text + (text[0] == '-');
+    return !ks_is_number(r->type) ||
+           (g_ascii_isdigit(digits[0]) && !(digits[0] == '0' && g_ascii_isdigit(digits[1])) &&
+            !g_ascii_isspace(text[strlen(text) - 1]));
 }
 
 bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input *input,
                     const char *text)
 {
-    ks_type type = input->type;
-    ks_value value = {text, strlen(text), type};
-    /* An SQLite expression has no type and does not equal both 5 and '5', so the text decides. */
-    if (type == KS_NULL)
-        value.type = ks_value_is_well_formed(&(ks_value){text, 0, KS_INT}) ? KS_INT
-                     : matches_pattern(KS_DOUBLE, text)                    ? KS_DOUBLE
-                                                                           : KS_TEXT;
-    bool is_valid = matches_pattern(value.type, text);
-    g_autofree char *normal = is_valid ? normalise(dialect, input, &value, &is_valid) : NULL;
-    if (!is_valid)
+    g_autoptr(GString) out = g_string_new(text);
+    reading r = {dialect, input, input->type ? input->type : KS_TEXT, out};
+    if (types[r.type].read && r.type != KS_BYTES)
+        g_string_truncate(out, strlen(g_strstrip(out->str)));
+    if (input->is_array)
+        read_array(&r);
+    if ((types[r.type].read && !types[r.type].read(&r) && !read_unusual(&r, text)) ||
+        (input->origin == KS_FROM_CLAIM && !is_exact_claim(&r, text)))
         return false;
-
-    gsize length = normal ? strlen(normal) : value.length;
-    if (type == KS_BYTES)
-        normal = (char *)g_base64_decode(text, &length);
-    ks_params_add(params, &(ks_value){normal ? normal : text, length, value.type});
+    ks_params_add(params, &(ks_value){out->str, out->len, r.type});
     return true;
+}
+
+const char *ks_sample_text(const ks_input *input)
+{
+    return input->labels ? input->labels[0] : input->is_array ? "[]" : types[input->type].sample;
 }
 
 void ks_plan_samples(const ks_plan *plan, ks_params *params)
@@ -191,7 +212,6 @@ void ks_plan_samples(const ks_plan *plan, ks_params *params)
     for (guint i = 0; i < plan->inputs->len; i++) {
         const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
         ks_params_begin(params, input->name);
-        ks_parse_value(params, plan->dialect, input,
-                       input->labels ? input->labels[0] : sample_text(input->type));
+        ks_parse_value(params, plan->dialect, input, ks_sample_text(input));
     }
 }

@@ -13,11 +13,18 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input
 /* Initialises `params` with a valid value for each input, so that the list's SQL can be tried. */
 void ks_plan_samples(const ks_plan *plan, ks_params *params);
 
+/* Returns a text that the input takes. */
+const char *ks_sample_text(const ks_input *input);
+
 /* Describes a type for an error message, as in "an integer". */
 const char *ks_type_phrase(ks_type type);
 
 /* Returns the type that the setting `types` calls `name`, or KS_NULL if there is none. */
 ks_type ks_type_named(const char *name);
+
+const char *ks_type_name(ks_type type);
+
+#define KS_NUMBER_PATTERN "[-+]?([0-9]{1,65}([.][0-9]{0,65})?|[.][0-9]{1,65})([eE][-+]?[0-9]{1,3})?"
 
 #define KS_TYPE_NAMES                                                                              \
     "integer, decimal, float, boolean, text, bytes, json, date, time, timestamp, uuid"

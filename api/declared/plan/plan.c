@@ -6,8 +6,6 @@ static void free_plan(ks_plan *plan)
 {
     for (guint i = 0; i < plan->details->len; i++)
         g_array_unref(g_array_index(plan->details, ks_detail, i).fields);
-    for (guint i = 0; i < plan->inputs->len; i++)
-        g_free(g_array_index(plan->inputs, ks_input, i).searched);
     for (guint i = 0; i < plan->sorts->len; i++)
         g_array_unref(g_array_index(plan->sorts, ks_sort, i).paths);
     for (size_t i = 0; i < plan->n_sources; i++)
@@ -23,7 +21,10 @@ static void free_plan(ks_plan *plan)
         ks_template_free(plan->objects[i].id);
     ks_template_free(plan->entry.id);
     g_ptr_array_unref(plan->context);
+    g_clear_pointer(&plan->schema_guard, ks_schema_guard_free);
+    g_array_unref(plan->probes);
     g_ptr_array_unref(plan->descriptions);
+    g_ptr_array_unref(plan->blocks);
     g_string_chunk_free(plan->text);
     g_free(plan);
 }
@@ -33,7 +34,10 @@ ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *diale
     ks_plan *plan = g_new(ks_plan, 1);
     *plan = (ks_plan){
         .references = 1,
+        .written = config,
         .config = config,
+        .probes = g_array_new(FALSE, FALSE, sizeof(ks_probe)),
+        .blocks = g_ptr_array_new_with_free_func(g_free),
         .dialect = dialect,
         .columns = g_array_new(FALSE, FALSE, sizeof(ks_field)),
         .conditions = g_array_new(FALSE, FALSE, sizeof(ks_condition)),
@@ -66,6 +70,16 @@ ks_input *ks_plan_input(const ks_plan *plan, const char *name)
         if (g_str_equal(g_array_index(plan->inputs, ks_input, i).name, name))
             return &g_array_index(plan->inputs, ks_input, i);
     return NULL;
+}
+
+void ks_plan_add_probe(ks_plan *plan, ks_probe probe)
+{
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const ks_probe *other = &g_array_index(plan->probes, ks_probe, i);
+        if ((!other->filter || other->filter == probe.filter) && g_str_equal(other->sql, probe.sql))
+            return;
+    }
+    g_array_append_val(plan->probes, probe);
 }
 
 void ks_active_conditions_add(ks_active_conditions *conditions, const ks_plan *plan,

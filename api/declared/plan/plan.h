@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "api/declared/plan/template.h"
+#include "api/declared/schema_guard.h"
 #include "config/config.h"
 #include "db/catalog/table.h"
 #include "db/db.h"
@@ -23,13 +24,22 @@ typedef struct {
     const char *name;
     ks_origin origin;
     const ks_filter_config *filter; /* NULL unless the origin is a filter. */
-    const char **searched;          /* The expressions that a `contains` filter searches. */
-    ks_type type;
-    const char *const *labels; /* The values of an enum, or NULL. */
-    const char *stored_like;   /* A stored time whose format the value must copy, or NULL. */
-    bool appears_in_sql;       /* A filter whose value does not appear is an on/off switch. */
-    bool is_list;              /* It appears only in IN (...), so it may have several values. */
+    const char *condition;          /* The SQL that a request with this filter runs. */
+    ks_type type;                   /* KS_NULL if it depends on the row, or on the claim. */
+    const char *const *labels;      /* The values of an enum, or NULL. */
+    bool has_given_type;            /* The setting `types` names it. */
+    bool is_array;
+    bool is_ordered;     /* It is compared by `<` or the like. */
+    bool appears_in_sql; /* A filter whose value does not appear is an on/off switch. */
+    bool is_list;        /* It appears only in IN (...), so it may have several values. */
 } ks_input;
+
+/* A column that shows a change of schema. api/scan/signature.h explains how. */
+typedef struct {
+    const char *sql;
+    const ks_filter_config *filter; /* Only requests with this filter need it, unless it is NULL. */
+    bool needs_row;
+} ks_probe;
 
 typedef enum { KS_UNCONSTRAINED, KS_EQUALS_VALUE, KS_IS_NULL } ks_constraint;
 
@@ -133,7 +143,11 @@ typedef struct {
 
 typedef struct {
     atomic_uint references;
-    const ks_list_config *config;
+    const ks_list_config *written; /* The settings as the user wrote them. */
+    const ks_list_config *config;  /* The same, with their SQL rewritten by inputs/rewrite.h. */
+    const char *where;             /* The list's `where`, as requests run it. */
+    ks_schema_guard *schema_guard;
+    GArray *probes; /* of ks_probe */
     const ks_dialect *dialect;
     const ks_server_variant *variant;
 
@@ -159,9 +173,11 @@ typedef struct {
     ks_candidate_column candidates[KS_MAX_SOURCES];
     GPtrArray *context; /* of ks_template, one for each entry of the permission's `context` */
 
-    /* These two own the texts and the ks_column arrays that the fields above point into. */
+    /* These three own the texts, the ks_column arrays and the settings that the fields above point
+     * into. */
     GStringChunk *text;
     GPtrArray *descriptions;
+    GPtrArray *blocks;
 } ks_plan;
 
 /* Returns a plan with one reference, for the planning stages to fill in. */
@@ -172,6 +188,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_plan, ks_plan_unref)
 
 /* Returns NULL if there is no input of that name. */
 ks_input *ks_plan_input(const ks_plan *plan, const char *name);
+
+/* Adds a probe, unless the same requests have it already. */
+void ks_plan_add_probe(ks_plan *plan, ks_probe probe);
 
 static inline const ks_condition *ks_plan_condition(const ks_plan *plan, size_t i)
 {

@@ -160,13 +160,27 @@ static ks_term parse_term(ks_planner *planner, const char *text)
     };
 }
 
+/* This goes by what the user wrote, so that cursors do not depend on how the SQL is rewritten. */
+static const char *definition_of(ks_planner *planner, size_t position)
+{
+    const ks_list_config *written = planner->plan->written;
+    ks_config_text *const *terms = written->sorts ? written->sorts[position]->terms : NULL;
+    g_autoptr(GString) definition = g_string_new(NULL);
+    for (size_t i = 0; i < ks_array_length(terms); i++)
+        g_string_append_printf(definition, "%s,", terms[i]->text);
+    for (ks_config_text *const *key = written->key; *key; key++)
+        g_string_append_printf(definition, ";%s", (*key)->text);
+    return ks_planner_printf(planner, "%s", definition->str);
+}
+
 static bool add_sort(ks_planner *planner, const ks_sort_config *config)
 {
     g_autoptr(GPtrArray) unused_keys = g_ptr_array_new();
     for (ks_config_text *const *key = planner->config->key; *key; key++)
         g_ptr_array_add(unused_keys, (void *)ks_planner_enclose(planner, (*key)->text));
 
-    ks_sort sort = {.name = config->name};
+    ks_sort sort = {.name = config->name,
+                    .definition = definition_of(planner, planner->plan->sorts->len)};
     bool descending = false;
     /* Once the terms include the whole key, no later term can change the order. */
     for (size_t i = 0; config->terms && config->terms[i] && unused_keys->len; i++) {
@@ -189,12 +203,6 @@ static bool add_sort(ks_planner *planner, const ks_sort_config *config)
     if (planner->plan->n_sources > 1)
         sort.terms[sort.n_terms++] = (ks_term){.sql = NULL, .is_key = true};
 
-    g_autoptr(GString) definition = g_string_new(NULL);
-    for (size_t i = 0; config->terms && config->terms[i]; i++)
-        g_string_append_printf(definition, "%s,", config->terms[i]->text);
-    for (ks_config_text *const *key = planner->config->key; *key; key++)
-        g_string_append_printf(definition, ";%s", (*key)->text);
-    sort.definition = ks_planner_printf(planner, "%s", definition->str);
     sort.paths = g_array_new(FALSE, FALSE, sizeof(ks_index_path));
     g_array_append_val(planner->plan->sorts, sort);
     return true;

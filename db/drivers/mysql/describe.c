@@ -101,7 +101,6 @@ static ks_column describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
         .name = g_strdup(field->name),
         .type = ks_mysql_type(field),
         .not_null = field->flags & NOT_NULL_FLAG,
-        .holds_integers = field->type == MYSQL_TYPE_TINY && field->length == 1,
         .is_set = field->flags & SET_FLAG,
         .unreadable_remedy = unreadable_remedy(field),
         .scale = field->decimals,

@@ -1,0 +1,83 @@
+#include "api/declared/inputs/describe.h"
+
+static const char *select_from(ks_planner *planner, const char *with, const char *expression,
+                               const char *from)
+{
+    return ks_planner_printf(planner, "(%s SELECT %s FROM %s\n WHERE 1 = 0)", with, expression,
+                             from);
+}
+
+bool ks_describe_operand(ks_planner *planner, const ks_fragment *fragment, ks_span operand,
+                         const ks_column **column, const char **selectable)
+{
+    *column = NULL;
+    const char *bare = ks_planner_enclose(planner, ks_fragment_text(planner, fragment, operand));
+    const char *nested = bare;
+    ks_span tables, with;
+    for (int at = operand.first;
+         (tables = ks_enclosing_tables(fragment->tokens, &at, &with)).first;) {
+        const char *from = ks_fragment_text(planner, fragment, tables);
+        /* A subquery hides some facts, such as an enum's labels, so its tables are tried alone. */
+        if (nested == bare && !with.first && !ks_planner_probe(planner, bare, from, column))
+            return false;
+        nested = select_from(planner, with.first ? ks_fragment_text(planner, fragment, with) : "",
+                             nested, from);
+    }
+    const char *from = fragment->clause == KS_AS_TABLES ? *fragment->setting : fragment->from;
+    *selectable = fragment->from || (from && planner->config->from[1])
+                      ? select_from(planner, "", nested, from)
+                      : nested;
+    return *column || ks_planner_probe(planner, nested, from, column);
+}
+
+bool ks_describe_placeholder(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
+                             ks_type type, const char *wrapper, const ks_column **column)
+{
+    /* Every other placeholder is NULL, so this one is the statement's only value. */
+    g_auto(ks_params) params;
+    ks_plan_nulls(planner->plan, &params);
+    ks_params_begin(&params, "keysetd_described");
+    ks_params_add(&params, &(ks_value){"", 0, type});
+
+    const ks_sql_word *word = ks_token_at(fragment->tokens, use->usage.placeholder);
+    g_autoptr(GString) text =
+        g_string_new_len(*fragment->setting, word->start - *fragment->setting);
+    ks_placeholder_write(":keysetd_described", wrapper, text);
+    g_string_append(text, word->end);
+    g_auto(ks_sql) sql;
+    ks_sql_init(&sql, planner->plan->dialect);
+    ks_sql_expand(&sql, ks_fragment_statement(planner, fragment, text->str), &params);
+
+    g_autoptr(GError) failure = NULL;
+    GArray *columns = ks_session_describe_values(planner->session, &sql, &failure);
+    if (columns)
+        g_ptr_array_add(planner->plan->descriptions, columns);
+    *column = columns && columns->len == 1 ? &g_array_index(columns, ks_column, 0) : NULL;
+    return ks_planner_check_outage(planner, &failure);
+}
+
+bool ks_find_accepted_wrapper(ks_planner *planner, const char *const *wrappers, const char **found)
+{
+    for (*found = NULL; *wrappers && !*found; wrappers++) {
+        g_autoptr(GString) sql = g_string_new(*wrappers);
+        g_string_replace(sql, "?", "'1'", 0);
+        g_autoptr(GError) failure = NULL;
+        if (ks_session_execute(planner->session, g_string_prepend(sql, "SELECT ")->str, &failure))
+            *found = *wrappers;
+        if (!ks_planner_check_outage(planner, &failure))
+            return false;
+    }
+    return true;
+}
+
+bool ks_try_fragment(ks_planner *planner, const ks_fragment *fragment)
+{
+    g_auto(ks_params) nulls;
+    ks_plan_nulls(planner->plan, &nulls);
+    const char *sql = ks_fragment_statement(planner, fragment, *fragment->setting);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(ks_rows) no_rows = ks_session_select(planner->session, sql, &nulls, &failure);
+    return no_rows || (ks_planner_check_outage(planner, &failure) &&
+                       ks_config_fail(planner->error, fragment->location, "in \"%s\": %s",
+                                      *fragment->setting, failure->message));
+}

@@ -1,0 +1,145 @@
+#include "api/declared/inputs/predicates.h"
+
+#include "api/declared/plan/syntax.h"
+#include "db/catalog/explain.h"
+
+static ks_type compared_type(const ks_fragment *fragment, const ks_use *use, const ks_input *input)
+{
+    if (input->has_given_type && !use->usage.wanted)
+        return input->type;
+    ks_type type = use->compared ? use->compared->type : KS_NULL;
+    type = type ? type : ks_evident_type(fragment->tokens, use->usage.other_side);
+    type = type ? type : use->usage.wanted;
+    /* A value that is text only because a function elsewhere takes it still depends on the row. */
+    return type || (use->compared && input->type == KS_TEXT) ? type : input->type;
+}
+
+/* Sets the charset only if all the list's tables agree, because they share the rewritten SQL. */
+static bool read_charset(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
+                         ks_predicate *predicate)
+{
+    for (ks_config_text *const *table = planner->config->from; *table; table++) {
+        g_autoptr(GString) sql = g_string_new(planner->plan->dialect->catalog.narrow_charset);
+        g_string_replace(sql, "?",
+                         ks_planner_printf(planner, "(SELECT %s FROM %s\n WHERE 1 = 0)",
+                                           use->selectable, (*table)->text),
+                         0);
+        g_auto(ks_params) nulls;
+        ks_plan_nulls(planner->plan, &nulls);
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(ks_rows) rows = ks_session_select(planner->session, sql->str, &nulls, &failure);
+        ks_row found = rows && rows->count ? ks_rows_at(rows, 0) : NULL;
+        if (!found || (predicate->charset && !g_str_equal(predicate->collation, found[1].text))) {
+            predicate->charset = predicate->collation = NULL;
+            return ks_planner_check_outage(planner, &failure);
+        }
+        predicate->charset = ks_planner_printf(planner, "%s", found[0].text);
+        predicate->collation = ks_planner_printf(planner, "%s", found[1].text);
+    }
+    /* The rewritten SQL names the collation, and no result's description shows a change to it. */
+    ks_plan_add_probe(planner->plan,
+                      (ks_probe){ks_planner_printf(planner, "COLLATION(%s)", use->selectable),
+                                 fragment->filter, true});
+    return true;
+}
+
+/* Returns the placeholder that a side consists of, or NULL. */
+static const char *value_at(ks_planner *planner, const ks_fragment *fragment, const GArray *sides,
+                            guint index)
+{
+    ks_span side = index < sides->len ? g_array_index(sides, ks_span, index) : (ks_span){0};
+    return side.first == side.last &&
+                   ks_token_at(fragment->tokens, side.first)->shape == KS_PLACEHOLDER
+               ? ks_fragment_text(planner, fragment, side)
+               : NULL;
+}
+
+static void read_values(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
+                        ks_predicate *predicate)
+{
+    const ks_tokens *tokens = fragment->tokens;
+    int at = use->usage.comparison;
+    g_autoptr(GArray) sides = ks_comparison_sides(tokens, at);
+    bool is_left = use->usage.placeholder < at;
+    const char *value = value_at(planner, fragment, sides, is_left ? 0 : 1);
+    if (sides->len == 2 && ks_token_is(tokens, at, "|=|==|<>|!=|IN|NOT IN|"))
+        predicate->only_value = value;
+
+    if (ks_token_is(tokens, at, is_left ? "|=|==|<|<=|" : "|=|==|>|>=|BETWEEN|"))
+        predicate->lowest = value;
+    if (ks_token_is(tokens, at, is_left ? "|=|==|>|>=|" : "|=|==|<|<=|"))
+        predicate->highest = value;
+    if (!is_left && ks_token_is(tokens, at, "|BETWEEN|"))
+        predicate->highest = value_at(planner, fragment, sides, 2);
+}
+
+/* Whether a row of the list is dropped just the same if the comparison is false or NULL. */
+static bool filters_list_directly(const ks_planner *planner, const ks_fragment *fragment,
+                                  const ks_use *use)
+{
+    const ks_tokens *tokens = fragment->tokens;
+    ks_span span = ks_comparison_span(tokens, use->usage.comparison);
+    return fragment->clause == KS_AS_CONDITION && !fragment->from && !planner->config->from[1] &&
+           ks_token_at(tokens, span.first)->parent == 0 &&
+           !ks_token_is(tokens, span.first - 1, "|NOT|") &&
+           ks_token_at(tokens, span.last + 1)->role <= KS_LOGICAL;
+}
+
+/* Without an index these subqueries would read every row, so they are then left out. */
+static bool find_stored_ends(ks_planner *planner, const ks_fragment *fragment,
+                             ks_predicate *predicate)
+{
+    const char *operand = ks_planner_enclose(planner, predicate->operand);
+    const char *from = planner->config->from[0]->text;
+    bool has_where = fragment->filter && planner->config->where;
+    g_auto(ks_params) nulls;
+    ks_plan_nulls(planner->plan, &nulls);
+    ks_keyset keyset = {
+        .terms = {{.sql = operand}},
+        .n_terms = 1,
+        .sources = {{.from = from, .where = has_where ? planner->config->where : NULL}},
+        .n_sources = 1,
+        .params = &nulls,
+    };
+    ks_explanation explanation = {0};
+    g_autoptr(GError) failure = NULL;
+    if (!ks_explain(planner->session, &keyset, &explanation, &failure) || !explanation.is_ordered)
+        return ks_planner_check_outage(planner, &failure);
+
+    const char *select = ks_planner_printf(
+        planner, "(SELECT %s FROM %s\n WHERE (%s\n) AND %s IS NOT NULL ORDER BY 1", operand, from,
+        has_where ? planner->plan->where : "1 = 1", operand);
+    predicate->least_stored = ks_planner_printf(planner, "%s LIMIT 1)", select);
+    predicate->greatest_stored = ks_planner_printf(planner, "%s DESC LIMIT 1)", select);
+    return true;
+}
+
+bool ks_predicate_examine(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
+                          ks_predicate *predicate)
+{
+    const ks_dialect *dialect = planner->plan->dialect;
+    const ks_input *input = ks_plan_input(planner->plan, use->name);
+    int at = use->usage.comparison;
+    predicate->relation = ks_token_at(fragment->tokens, at)->relation;
+    predicate->type = compared_type(fragment, use, input);
+    predicate->value_type = input->type;
+    predicate->described = use->compared;
+    read_values(planner, fragment, use, predicate);
+
+    /* SQL that names a collation has chosen for itself how texts compare. */
+    ks_span whole = ks_comparison_span(fragment->tokens, at);
+    if (ks_mentions(ks_fragment_text(planner, fragment, whole), "COLLATE"))
+        return true;
+    for (guint i = 0; i < fragment->uses->len; i++) {
+        const ks_use *other = ks_fragment_use(fragment, i);
+        predicate->is_identity |=
+            other->usage.comparison == at &&
+            ks_plan_input(planner->plan, other->name)->origin == KS_FROM_CLAIM;
+    }
+    bool is_free_text = use->compared && use->compared->type == KS_TEXT && !use->compared->labels;
+    if (dialect->catalog.narrow_charset && is_free_text && predicate->relation != KS_ORDERED)
+        return read_charset(planner, fragment, use, predicate);
+    bool has_bounds = dialect->is_dynamically_typed && ks_is_time(predicate->type) &&
+                      predicate->type != KS_TIME && filters_list_directly(planner, fragment, use);
+    return !has_bounds || find_stored_ends(planner, fragment, predicate);
+}

@@ -1,0 +1,192 @@
+#include "api/declared/inputs/rewrite.h"
+
+#include "api/declared/inputs/describe.h"
+#include "api/declared/inputs/predicates.h"
+
+typedef struct {
+    ks_planner *planner;
+    const ks_fragment *fragment;
+    bool keeps_comparisons; /* Only the casts are added. */
+    const char *exact_text;
+} rewriter;
+
+static void add_piece(GArray *pieces, ks_piece_kind kind, const char *text)
+{
+    g_array_append_vals(pieces, &(ks_piece){kind, text}, 1);
+}
+
+static const char *text_between(const rewriter *r, const char *start, const char *end)
+{
+    return ks_planner_printf(r->planner, "%.*s", (int)(end - start), start);
+}
+
+/* White space is kept as it is, since two tokens may together be one of the database's operators.
+ */
+static void add_gap_after(const rewriter *r, int index, GArray *pieces)
+{
+    const ks_sql_word *word = ks_token_at(r->fragment->tokens, index);
+    add_piece(pieces, KS_PIECE_SQL, text_between(r, word->end, word[1].start));
+}
+
+static ks_span span_of(const rewriter *r, const ks_use *use)
+{
+    return ks_comparison_span(r->fragment->tokens, use->usage.comparison);
+}
+
+/* Returns a use of the widest comparison that lies `within` and starts at its start, or NULL. */
+static const ks_use *comparison_in(const rewriter *r, ks_span within, int other_than)
+{
+    const ks_use *widest = NULL;
+    for (guint i = 0; !r->keeps_comparisons && i < r->fragment->uses->len; i++) {
+        const ks_use *use = ks_fragment_use(r->fragment, i);
+        if (!use->usage.comparison || use->usage.comparison == other_than)
+            continue;
+        ks_span span = span_of(r, use);
+        if (span.first == within.first && span.last <= within.last &&
+            (!widest || span.last > span_of(r, widest).last))
+            widest = use;
+    }
+    return widest;
+}
+
+static const ks_use *use_at(const rewriter *r, int index)
+{
+    for (guint i = 0; i < r->fragment->uses->len; i++)
+        if (ks_fragment_use(r->fragment, i)->usage.placeholder == index)
+            return ks_fragment_use(r->fragment, i);
+    return NULL;
+}
+
+/* A claim is also made exact where a function takes it, as FIND_IN_SET does. */
+static const char *placeholder_of(const rewriter *r, const ks_use *use)
+{
+    const ks_input *input = ks_plan_input(r->planner->plan, use->name);
+    bool needs_exactness = !r->keeps_comparisons && r->exact_text && !use->usage.comparison &&
+                           input->origin == KS_FROM_CLAIM && input->type == KS_TEXT;
+    g_autoptr(GString) text = g_string_new(":");
+    ks_placeholder_write(use->name,
+                         use->wrapper      ? use->wrapper
+                         : needs_exactness ? r->exact_text
+                                           : "?",
+                         text);
+    return ks_planner_printf(r->planner, "%s", text->str);
+}
+
+static const char *rewrite_predicate(const rewriter *r, const ks_use *use);
+
+/* Adds the pieces of a span. Only the values of `comparison` are left for the dialect to wrap. */
+static bool add_pieces(const rewriter *r, ks_span span, int comparison, GArray *pieces)
+{
+    const ks_tokens *tokens = r->fragment->tokens;
+    for (int i = span.first; i <= span.last; i++) {
+        const ks_sql_word *word = ks_token_at(tokens, i);
+        const ks_use *inner = comparison_in(r, (ks_span){i, span.last}, comparison);
+        const ks_use *use = use_at(r, i);
+        const char *text = inner ? rewrite_predicate(r, inner)
+                           : use ? placeholder_of(r, use)
+                                 : text_between(r, word->start, word->end);
+        if (!text)
+            return false;
+        bool is_value =
+            !inner && use && comparison && use->usage.comparison == comparison && !use->wrapper;
+        add_piece(pieces, is_value ? KS_PIECE_VALUE : KS_PIECE_SQL, text);
+        i = inner ? span_of(r, inner).last : i;
+        if (i < span.last)
+            add_gap_after(r, i, pieces);
+    }
+    return true;
+}
+
+static const char *rewrite_span(const rewriter *r, ks_span span)
+{
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(ks_piece));
+    if (!add_pieces(r, span, 0, pieces))
+        return NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    ks_predicate_write(&(ks_predicate){.pieces = pieces}, "?", "?", text);
+    return ks_planner_printf(r->planner, "%s", text->str);
+}
+
+static bool add_side(const rewriter *r, ks_span side, int comparison, GArray *pieces)
+{
+    guint start = pieces->len;
+    add_piece(pieces, KS_PIECE_SIDE_START, NULL);
+    if (!add_pieces(r, side, comparison, pieces))
+        return false;
+    ks_piece *last = &g_array_index(pieces, ks_piece, pieces->len - 1);
+    if (pieces->len == start + 2 && last->kind == KS_PIECE_VALUE) {
+        last->kind = KS_PIECE_VALUE_SIDE;
+        g_array_remove_index(pieces, start);
+    } else {
+        add_piece(pieces, KS_PIECE_SIDE_END, NULL);
+    }
+    return true;
+}
+
+static bool add_comparison(const rewriter *r, const ks_use *use, GArray *pieces)
+{
+    int comparison = use->usage.comparison;
+    g_autoptr(GArray) sides = ks_comparison_sides(r->fragment->tokens, comparison);
+    ks_span rest = span_of(r, use);
+    for (guint i = 0; i < sides->len; i++) {
+        ks_span side = g_array_index(sides, ks_span, i);
+        if (!side.first)
+            continue;
+        if (!add_pieces(r, (ks_span){rest.first, side.first - 1}, comparison, pieces))
+            return false;
+        if (i > 0)
+            add_gap_after(r, side.first - 1, pieces);
+        if (!add_side(r, side, comparison, pieces))
+            return false;
+        rest.first = side.last + 1;
+        if (rest.first <= rest.last)
+            add_gap_after(r, side.last, pieces);
+    }
+    return add_pieces(r, rest, comparison, pieces);
+}
+
+static const char *rewrite_predicate(const rewriter *r, const ks_use *use)
+{
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(ks_piece));
+    ks_predicate predicate = {.pieces = pieces,
+                              .operand = rewrite_span(r, use->usage.other_side),
+                              .exact_text = r->exact_text};
+    if (!predicate.operand || !add_comparison(r, use, pieces) ||
+        !ks_predicate_examine(r->planner, r->fragment, use, &predicate))
+        return NULL;
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (r->planner->plan->dialect->write_predicate(&predicate, text))
+        return ks_planner_printf(r->planner, "(%s)", text->str);
+    ks_predicate_write(&predicate, "?", "?", text);
+    return ks_planner_printf(r->planner, "%s", text->str);
+}
+
+static bool rewrite(rewriter r)
+{
+    const ks_fragment *fragment = r.fragment;
+    if (fragment->uses->len == 0) {
+        *fragment->rewritten = *fragment->setting;
+        return true;
+    }
+    ks_span all = {1, (int)fragment->tokens->len - 2};
+    const char *for_requests = rewrite_span(&r, all);
+    r.keeps_comparisons = true;
+    *fragment->setting = rewrite_span(&r, all);
+    *fragment->rewritten = for_requests;
+    return for_requests != NULL;
+}
+
+bool ks_planner_rewrite(ks_planner *planner, GArray *fragments)
+{
+    const ks_plan *plan = planner->plan;
+    rewriter r = {.planner = planner, .keeps_comparisons = !plan->dialect->write_predicate};
+    if (!ks_find_accepted_wrapper(planner, plan->dialect->exact_text, &r.exact_text))
+        return false;
+    for (guint i = 0; i < fragments->len; i++) {
+        r.fragment = &g_array_index(fragments, ks_fragment, i);
+        if (!rewrite(r))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,78 @@
+#include "api/declared/inputs/schema.h"
+
+static bool is_in_subquery(const ks_tokens *tokens, int index)
+{
+    while ((index = ks_token_at(tokens, index)->parent))
+        if (ks_is_subquery(tokens, index))
+            return true;
+    return false;
+}
+
+/* This adds every name that stands where tables can. A name that is no table's does no harm. */
+static void add_names(const ks_dialect *dialect, const ks_fragment *fragment, GHashTable *names)
+{
+    for (int i = 0; i < (int)fragment->tokens->len; i++) {
+        const ks_sql_word *word = ks_token_at(fragment->tokens, i);
+        bool is_quoted = word->shape == KS_QUOTED_NAME &&
+                         (*word->start == '`' || *word->start == dialect->quote);
+        if ((word->shape != KS_WORD && !is_quoted) ||
+            (fragment->clause != KS_AS_TABLES && !is_in_subquery(fragment->tokens, i)))
+            continue;
+        g_autofree char *written = ks_span_text(fragment->tokens, (ks_span){i, i});
+        g_hash_table_add(names, !is_quoted && dialect->folds_names_to_lower
+                                    ? g_ascii_strdown(written, -1)
+                                    : ks_unquote(written));
+    }
+}
+
+bool ks_planner_guard_schema(ks_planner *planner, const GArray *fragments)
+{
+    ks_plan *plan = planner->plan;
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < fragments->len; i++)
+        add_names(plan->dialect, &g_array_index(fragments, ks_fragment, i), names);
+
+    ks_params params;
+    ks_plan_nulls(plan, &params);
+    ks_params_begin(&params, "keysetd_names");
+    g_autofree const char **each = (const char **)g_hash_table_get_keys_as_array(names, NULL);
+    for (size_t i = 0; each[i]; i++)
+        ks_params_add_text(&params, each[i]);
+
+    const char *query = plan->dialect->catalog.fingerprint;
+    if (!query)
+        query = ks_planner_printf(planner, "SELECT * FROM %s\n WHERE 1 = 0",
+                                  planner->config->from[0]->text);
+    plan->schema_guard = ks_schema_guard_new(query, &params, planner->session, planner->error);
+    return plan->schema_guard != NULL;
+}
+
+/* The probe is always NULL, but its column has the expression's type. */
+static void probe_type(ks_planner *planner, const ks_filter_config *filter, const char *sql)
+{
+    ks_plan_add_probe(planner->plan, (ks_probe){.sql = ks_planner_printf(
+                                                    planner, "CASE WHEN 1 = 0 THEN %s END", sql),
+                                                .filter = filter});
+}
+
+void ks_planner_add_probes(ks_planner *planner, const GArray *fragments)
+{
+    const ks_dialect *dialect = planner->plan->dialect;
+    if (dialect->time_of_parsing)
+        ks_plan_add_probe(planner->plan,
+                          (ks_probe){.sql = dialect->time_of_parsing, .needs_row = true});
+
+    for (guint i = 0; i < fragments->len; i++) {
+        const ks_fragment *fragment = &g_array_index(fragments, ks_fragment, i);
+        /* Naming a detail's tables makes the database parse the page's statement when they change.
+         */
+        if (dialect->time_of_parsing && fragment->from && fragment->uses->len)
+            probe_type(planner, NULL,
+                       ks_planner_printf(planner, "(SELECT 1 FROM %s\n LIMIT 1)", fragment->from));
+        for (guint k = 0; dialect->describes_each_result && k < fragment->uses->len; k++) {
+            const ks_use *use = ks_fragment_use(fragment, k);
+            if (use->selectable && use->usage.operand.first)
+                probe_type(planner, fragment->filter, use->selectable);
+        }
+    }
+}

@@ -1,0 +1,275 @@
+#include "api/declared/inputs/types.h"
+
+#include "api/declared/inputs/describe.h"
+#include "api/declared/plan/parse.h"
+#include "api/declared/plan/syntax.h"
+
+/* The later a finding stands here, the more it counts. */
+typedef enum {
+    ANY_TYPE,          /* Every type would give the right answer. */
+    CONVERTED_TO_TEXT, /* The database converts whatever it gets. */
+    UNKNOWN,           /* The type matters, and nothing here shows it. */
+    CONVERTED,
+    COMPARED, /* The type must be that of the operand. */
+} certainty;
+
+typedef struct {
+    certainty certainty;
+    ks_type type;
+    const ks_column *column; /* This may be NULL. */
+    const ks_fragment *fragment;
+} finding;
+
+static finding converted_to(ks_type type)
+{
+    return (finding){.certainty = type == KS_TEXT ? CONVERTED_TO_TEXT : CONVERTED, .type = type};
+}
+
+static ks_relation relation_of(const ks_fragment *fragment, const ks_use *use)
+{
+    return ks_token_at(fragment->tokens, use->usage.comparison)->relation;
+}
+
+/* Returns the input that a span consists of, or NULL. */
+static ks_input *input_at(ks_planner *planner, const ks_fragment *fragment, ks_span span)
+{
+    bool is_placeholder = span.first == span.last &&
+                          ks_token_at(fragment->tokens, span.first)->shape == KS_PLACEHOLDER;
+    return is_placeholder
+               ? ks_plan_input(planner->plan, ks_fragment_text(planner, fragment, span) + 1)
+               : NULL;
+}
+
+/* A part of a JSON document may be a number, even where the database describes it as text. */
+static bool is_open_json(const ks_fragment *fragment, const ks_use *use, const char *sql,
+                         ks_type type)
+{
+    bool is_ordered = relation_of(fragment, use) == KS_ORDERED;
+    if (type == KS_JSON)
+        return is_ordered || !ks_is_column(sql);
+    return type == KS_TEXT && is_ordered && ks_matches("^\\W*(JSON_\\w+\\s*\\(|.*->)", sql) &&
+           !ks_matches("^CAST\\b", sql);
+}
+
+/* Where each row has its own type, only a comparison that can be rewritten gives the right rows. */
+static bool can_compare_by_row(const ks_fragment *fragment, const ks_use *use, ks_type type)
+{
+    if (type != KS_NULL && type != KS_BOOL && !ks_is_time(type))
+        return true;
+    g_autoptr(GArray) sides =
+        use->usage.comparison ? ks_comparison_sides(fragment->tokens, use->usage.comparison) : NULL;
+    return sides && (type == KS_NULL || sides->len > 1);
+}
+
+static finding judge_operand(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
+                             const ks_column *column)
+{
+    ks_span operand = use->usage.operand;
+    const char *sql = ks_fragment_text(planner, fragment, operand);
+    ks_type evident = ks_evident_type(fragment->tokens, operand);
+    if (evident && (operand.first == operand.last || (column && !column->type)))
+        return converted_to(evident);
+    if (!column)
+        return (finding){.certainty = UNKNOWN};
+
+    /* A cast to BINARY is how people make a comparison of texts heed case. */
+    ks_type type = column->type == KS_BYTES && ks_mentions(sql, "BINARY") ? KS_TEXT : column->type;
+    /* MySQL describes the result of a comparison as an integer of one digit. */
+    if (type == KS_INT && column->max_length == 1 && !ks_is_column(sql))
+        type = KS_BOOL;
+    bool is_own_cast =
+        operand.first < use->usage.placeholder && use->usage.placeholder < operand.last;
+    if (is_own_cast)
+        return converted_to(type ? type : KS_TEXT);
+    if (planner->plan->dialect->is_dynamically_typed ? !can_compare_by_row(fragment, use, type)
+                                                     : is_open_json(fragment, use, sql, type))
+        return (finding){.certainty = UNKNOWN};
+    return (finding){.certainty = type ? COMPARED : ANY_TYPE, .type = type, .column = column};
+}
+
+static bool find_by_operand(ks_planner *planner, const ks_fragment *fragment, ks_use *use,
+                            finding *found)
+{
+    const ks_usage *usage = &use->usage;
+    if (usage->comparison && !input_at(planner, fragment, usage->other_side) &&
+        !ks_describe_operand(planner, fragment, usage->other_side, &use->compared,
+                             &use->selectable))
+        return false;
+    if (!usage->operand.first || input_at(planner, fragment, usage->operand)) {
+        *found = usage->wanted ? converted_to(usage->wanted)
+                               : (finding){.certainty = usage->takes_any_type ? ANY_TYPE : UNKNOWN};
+        /* Two texts are equal if they are the same number, so equality needs no other type. */
+        if (usage->operand.first && ks_is_equality(relation_of(fragment, use)))
+            *found = converted_to(KS_TEXT);
+        return true;
+    }
+    const ks_column *column = use->compared;
+    if (usage->operand.first != usage->other_side.first &&
+        !ks_describe_operand(planner, fragment, usage->operand, &column, &use->selectable))
+        return false;
+    *found = judge_operand(planner, fragment, use, column);
+    return true;
+}
+
+static bool find_type(ks_planner *planner, const ks_fragment *fragment, ks_use *use, finding *found)
+{
+    if (!planner->plan->dialect->describes_values)
+        return find_by_operand(planner, fragment, use, found);
+    if (!ks_describe_placeholder(planner, fragment, use, KS_TEXT, "?", &use->compared))
+        return false;
+    const ks_usage *usage = &use->usage;
+    if (!use->compared)
+        *found = usage->wanted ? converted_to(usage->wanted)
+                               : (finding){.certainty = usage->takes_any_type ? ANY_TYPE : UNKNOWN};
+    else if (input_at(planner, fragment, usage->operand))
+        /* The database calls two values of no type texts, which is right only for equality. */
+        *found = ks_is_equality(relation_of(fragment, use)) ? converted_to(KS_TEXT)
+                                                            : (finding){.certainty = UNKNOWN};
+    else
+        *found = (finding){COMPARED, use->compared->type, use->compared, NULL};
+    return true;
+}
+
+/* Returns a type that serves for both, or KS_NULL. */
+static ks_type common_type(ks_type one, ks_type other)
+{
+    bool are_dates = ks_is_time(one) && ks_is_time(other) && one != KS_TIME && other != KS_TIME;
+    /* Among numbers and among dates, the later type in ks_type holds more. */
+    return one == other || are_dates || (ks_is_number(one) && ks_is_number(other)) ? MAX(one, other)
+                                                                                   : KS_NULL;
+}
+
+static bool merge(ks_planner *planner, const ks_input *input, finding *best, finding found)
+{
+    if (found.certainty > best->certainty)
+        *best = found;
+    if (found.certainty < COMPARED || input->has_given_type)
+        return true;
+    ks_type common = common_type(best->type, found.type);
+    if (!common)
+        return ks_config_fail(planner->error, found.fragment->location,
+                              ":%s is compared with both %s and %s; say which it is, as in "
+                              "`types: {%s: text}`",
+                              input->name, ks_type_name(best->type), ks_type_name(found.type),
+                              input->name);
+    /* If only one of two operands is an enum, other texts must be allowed too. */
+    if (common != best->type || (found.column && !found.column->labels))
+        best->column = found.column;
+    best->type = common;
+    return true;
+}
+
+static bool give_type(ks_planner *planner, ks_input *input, const finding *found)
+{
+    if (input->has_given_type || !input->appears_in_sql)
+        return true;
+    if (found->certainty == UNKNOWN && input->origin != KS_FROM_CLAIM)
+        return ks_try_fragment(planner, found->fragment) &&
+               ks_config_fail(planner->error, found->fragment->location,
+                              "the SQL does not show which type :%s has; say so, as in "
+                              "`types: {%s: integer}`. The types are " KS_TYPE_NAMES,
+                              input->name, input->name);
+    input->type = found->type;
+    if (found->column) {
+        input->labels = (const char *const *)found->column->labels;
+        input->is_array = found->column->is_array;
+    }
+    return true;
+}
+
+/* A value that is compared with another value has that one's type, unless it has its own. */
+static void share_types(ks_planner *planner, const ks_fragment *fragment, finding *findings)
+{
+    const ks_input *first = (const ks_input *)planner->plan->inputs->data;
+    for (guint i = 0; i < fragment->uses->len; i++) {
+        const ks_use *use = ks_fragment_use(fragment, i);
+        const ks_input *other = input_at(planner, fragment, use->usage.operand);
+        finding *own = &findings[ks_plan_input(planner->plan, use->name) - first];
+        if (other && own->certainty < CONVERTED && findings[other - first].certainty >= CONVERTED)
+            *own = (finding){CONVERTED, findings[other - first].type, NULL, fragment};
+    }
+}
+
+/* Whether the database reads the input's text as the described type without loss. */
+static bool needs_no_cast(ks_type described, ks_type type)
+{
+    bool would_narrow = described != type && (described == KS_INT || described == KS_DATE);
+    return type == KS_TEXT || (common_type(described, type) && !would_narrow);
+}
+
+/* Tries the value as it is and in each of the dialect's casts, and keeps the first that fits. */
+static bool choose_cast(ks_planner *planner, const ks_fragment *fragment, ks_use *use)
+{
+    const ks_dialect *dialect = planner->plan->dialect;
+    ks_input *input = ks_plan_input(planner->plan, use->name);
+    if (!dialect->describes_values)
+        return input->type != KS_JSON || !use->compared || use->compared->type != KS_JSON ||
+               ks_find_accepted_wrapper(planner, dialect->casts[KS_JSON], &use->wrapper);
+
+    input->type = input->type ? input->type : KS_TEXT;
+    const ks_column *accepted = NULL;
+    if (use->compared && needs_no_cast(use->compared->type, input->type) &&
+        !ks_describe_placeholder(planner, fragment, use, input->type, "?", &accepted))
+        return false;
+    for (const char *const *cast = dialect->casts[input->type]; *cast && !accepted; cast++) {
+        if (!ks_describe_placeholder(planner, fragment, use, input->type, *cast, &accepted))
+            return false;
+        use->wrapper = accepted ? *cast : NULL;
+    }
+    return true;
+}
+
+static bool read_given_type(ks_planner *planner, const ks_config_text *entry)
+{
+    ks_input *input = entry->name ? ks_plan_input(planner->plan, entry->name) : NULL;
+    if (!input || !ks_type_named(entry->text))
+        return ks_config_fail(planner->error, entry->location,
+                              "types maps the name of a :placeholder to one of " KS_TYPE_NAMES);
+    input->type = ks_type_named(entry->text);
+    input->has_given_type = true;
+    return true;
+}
+
+static bool find_types(ks_planner *planner, const ks_fragment *fragment, finding *findings)
+{
+    for (guint i = 0; i < fragment->uses->len; i++) {
+        ks_use *use = ks_fragment_use(fragment, i);
+        ks_input *input = ks_plan_input(planner->plan, use->name);
+        input->is_ordered |= relation_of(fragment, use) == KS_ORDERED;
+        finding found;
+        if (!find_type(planner, fragment, use, &found))
+            return false;
+        if (input->has_given_type)
+            found = (finding){.certainty = COMPARED, .type = input->type};
+        found.fragment = fragment;
+        if (!merge(planner, input, &findings[input - (ks_input *)planner->plan->inputs->data],
+                   found))
+            return false;
+    }
+    return true;
+}
+
+bool ks_planner_type_inputs(ks_planner *planner, GArray *fragments)
+{
+    for (size_t i = 0; i < ks_array_length(planner->config->types); i++)
+        if (!read_given_type(planner, planner->config->types[i]))
+            return false;
+
+    GArray *inputs = planner->plan->inputs;
+    const ks_fragment *all = (const ks_fragment *)fragments->data;
+    g_autofree finding *findings = g_new0(finding, inputs->len);
+    for (guint i = 0; i < fragments->len; i++)
+        if (!find_types(planner, &all[i], findings))
+            return false;
+    for (guint i = 0; i < fragments->len; i++)
+        share_types(planner, &all[i], findings);
+    for (guint i = 0; i < inputs->len; i++)
+        if (!give_type(planner, &g_array_index(inputs, ks_input, i), &findings[i]))
+            return false;
+
+    for (guint i = 0; i < fragments->len; i++)
+        for (guint k = 0; k < all[i].uses->len; k++)
+            if (!choose_cast(planner, &all[i], ks_fragment_use(&all[i], k)))
+                return false;
+    return true;
+}

@@ -1,0 +1,306 @@
+#include "api/declared/inputs/usage.h"
+
+/* These functions return one of their arguments, so those have the type of the call. */
+static const char CHOOSING[] = "|COALESCE|IFNULL|NVL|NVL2|NULLIF|IF|IIF|GREATEST|LEAST|MIN|MAX|"
+                               "ANY_VALUE|LIKELY|UNLIKELY|";
+/* These return their text in another form, which is then still worth comparing with care. */
+static const char RESHAPING[] = "|CONCAT|CONCAT_WS|LOWER|UPPER|LCASE|UCASE|TRIM|LTRIM|RTRIM|"
+                                "REPLACE|DATE|DATETIME|";
+/* These treat 5 and '5' differently. Every other function converts an argument as it needs. */
+static const char SENSITIVE[] = "|JSON_ARRAY|JSON_OBJECT|JSON_SET|JSON_INSERT|JSON_REPLACE|"
+                                "JSON_ARRAY_APPEND|JSON_ARRAY_INSERT|FIELD|DECODE|TYPEOF|QUOTE|";
+
+#define IN_OPERATORS "|IN|NOT IN|"
+#define QUANTIFIERS "|ANY|SOME|ALL|"
+
+typedef struct {
+    const ks_tokens *tokens;
+    bool is_condition;
+    ks_usage usage;
+    bool is_changed; /* The span that is being followed is more than the value itself. */
+    int row_item;    /* Its position in a row value, as in (a, b) > (:a, :b), or -1. */
+} reader;
+
+static const ks_sql_word *word_at(const reader *r, int index)
+{
+    return ks_token_at(r->tokens, index);
+}
+
+static bool is(const reader *r, int index, const char *choices)
+{
+    return ks_token_is(r->tokens, index, choices);
+}
+
+static bool is_settled(const reader *r)
+{
+    return r->usage.operand.first || r->usage.wanted || r->usage.takes_any_type;
+}
+
+/* Whatever is nearest to the placeholder decides, so later findings are ignored. */
+static void want(reader *r, ks_type type)
+{
+    if (!is_settled(r))
+        r->usage.wanted = type;
+}
+
+static void take_type_of(reader *r, ks_span operand)
+{
+    if (!is_settled(r))
+        r->usage.operand = operand;
+}
+
+static bool is_bracketed(const ks_tokens *tokens, ks_span span)
+{
+    return span.first && ks_token_is(tokens, span.first, "|(|") &&
+           ks_token_at(tokens, span.first)->partner == span.last;
+}
+
+static bool is_written_list(const ks_tokens *tokens, ks_span span)
+{
+    return is_bracketed(tokens, span) && !ks_is_subquery(tokens, span.first);
+}
+
+ks_span ks_comparison_span(const ks_tokens *tokens, int index)
+{
+    int last_word = ks_token_at(tokens, index)->partner;
+    ks_span left = ks_span_before(tokens, index, KS_LOGICAL);
+    ks_span right = ks_span_after(tokens, last_word, KS_COMPARING);
+    return (ks_span){left.first ? left.first : index, right.first ? right.last : last_word};
+}
+
+GArray *ks_comparison_sides(const ks_tokens *tokens, int index)
+{
+    GArray *sides = g_array_new(FALSE, FALSE, sizeof(ks_span));
+    ks_span left = ks_span_before(tokens, index, KS_LOGICAL);
+    ks_span right = ks_span_after(tokens, index, KS_COMPARING);
+    g_array_append_val(sides, left);
+    if (!ks_token_is(tokens, index, IN_OPERATORS)) {
+        if (!ks_token_is(tokens, right.first, QUANTIFIERS))
+            g_array_append_val(sides, right);
+    } else if (is_written_list(tokens, right)) {
+        ks_span item;
+        for (int i = 0; (item = ks_span_item(tokens, right.first, i)).first; i++)
+            g_array_append_val(sides, item);
+    }
+    int second = ks_token_at(tokens, index)->partner;
+    if (second != index) {
+        ks_span upper = ks_span_after(tokens, second, KS_COMPARING);
+        g_array_append_val(sides, upper);
+    }
+    return sides;
+}
+
+static ks_span find_other_side(const reader *r, int comparing, ks_span value)
+{
+    if (value.first > comparing)
+        return ks_span_before(r->tokens, comparing, KS_LOGICAL);
+    ks_span right = ks_span_after(r->tokens, comparing, KS_COMPARING);
+    if (is(r, comparing, IN_OPERATORS) && is_written_list(r->tokens, right))
+        return ks_span_item(r->tokens, right.first, 0);
+    right.first += is(r, right.first, QUANTIFIERS) && right.first < right.last;
+    return right;
+}
+
+static void read_comparison(reader *r, int comparing, ks_span value)
+{
+    comparing = MIN(comparing, word_at(r, comparing)->partner);
+    ks_relation relation = word_at(r, comparing)->relation;
+    if (is(r, comparing, "|IS TRUE|IS NOT TRUE|IS FALSE|IS NOT FALSE|"))
+        want(r, KS_BOOL);
+    if (relation == KS_UNRELATED) {
+        r->usage.takes_any_type = !is_settled(r) && !is(r, comparing, "|MEMBER OF|");
+        return;
+    }
+    if (relation == KS_MATCHES || relation == KS_DOES_NOT_MATCH)
+        want(r, KS_TEXT);
+
+    ks_span other = find_other_side(r, comparing, value);
+    if (r->row_item < 0) {
+        r->usage.comparison = other.first ? comparing : 0;
+        r->usage.other_side = other;
+        r->usage.is_whole_side = !r->is_changed;
+        take_type_of(r, other);
+    } else if (is_written_list(r->tokens, other)) {
+        take_type_of(r, ks_span_item(r->tokens, other.first, r->row_item));
+    }
+}
+
+static void follow(reader *r, ks_span value);
+
+static void follow_result(reader *r, ks_span result)
+{
+    r->is_changed = true;
+    follow(r, result);
+}
+
+static int position_in(const reader *r, int bracket, ks_span value)
+{
+    int position = 0;
+    for (int i = bracket + 1; i < value.first; i++)
+        position += word_at(r, i)->parent == bracket && is(r, i, "|,|");
+    return position;
+}
+
+static void read_argument(reader *r, int bracket, ks_span value)
+{
+    int name = bracket - 1, position = position_in(r, bracket, value);
+    ks_span call = {name, word_at(r, bracket)->partner};
+    if (is(r, name, "|CAST|CONVERT|") && position == 0) {
+        take_type_of(r, call);
+    } else if (is(r, name, "|IF|IIF|") && position == 0) {
+        want(r, KS_BOOL);
+    } else if (is(r, name, CHOOSING)) {
+        follow_result(r, call);
+        int first_choice = is(r, name, "|IF|IIF|NVL2|");
+        take_type_of(r,
+                     ks_span_item(r->tokens, bracket, first_choice + (position == first_choice)));
+    } else if (!is(r, name, SENSITIVE)) {
+        want(r, KS_TEXT);
+        if (is(r, name, RESHAPING))
+            follow_result(r, call);
+    }
+}
+
+static void read_in_case(reader *r, int bracket, ks_span value)
+{
+    ks_span subject = ks_span_after(r->tokens, bracket, KS_SEPARATOR);
+    if (value.first == bracket + 1)
+        take_type_of(r, ks_span_after(r->tokens, value.last + 1, KS_SEPARATOR));
+    else if (!is(r, value.first - 1, "|WHEN|"))
+        follow_result(r, (ks_span){bracket, word_at(r, bracket)->partner});
+    else if (subject.first)
+        take_type_of(r, subject);
+    else
+        want(r, KS_BOOL);
+}
+
+/* Reads a value that no operator takes, by the clause or the bracket that it stands in. */
+static void read_alone(reader *r, ks_span value)
+{
+    int before = value.first - 1, bracket = word_at(r, value.first)->parent;
+    ks_span brackets = {bracket, word_at(r, bracket)->partner};
+    if (is(r, before, "|WHERE|ON|HAVING|") || (before == 0 && r->is_condition)) {
+        want(r, KS_BOOL);
+    } else if (is(r, before, "|LIMIT|OFFSET|")) {
+        want(r, KS_INT);
+    } else if (bracket == 0) {
+        r->usage.takes_any_type = !is_settled(r);
+    } else if (is(r, bracket, "|CASE|")) {
+        read_in_case(r, bracket, value);
+    } else if (ks_is_subquery(r->tokens, bracket)) {
+        if (is(r, before, "|SELECT|") && !is(r, value.last + 1, "|,|AS|"))
+            follow_result(r, brackets);
+    } else if (is(r, bracket - 1, IN_OPERATORS)) {
+        read_comparison(r, bracket - 1, value);
+    } else if (word_at(r, bracket - 1)->role == KS_OPERAND_PART) {
+        read_argument(r, bracket, value);
+    } else {
+        if (ks_span_item(r->tokens, bracket, 1).first)
+            r->row_item = position_in(r, bracket, value);
+        follow(r, brackets);
+    }
+}
+
+static ks_role role_beside(const reader *r, int index)
+{
+    /* An IN without a bracket belongs to a function, as in POSITION(:word IN title). */
+    bool is_function_word = is(r, index, "|IN|") && !is(r, index + 1, "|(|");
+    ks_role role = word_at(r, index)->role;
+    return role == KS_OPERAND_PART || is_function_word ? KS_SEPARATOR : role;
+}
+
+static void follow(reader *r, ks_span value)
+{
+    int left = value.first - 1, right = value.last + 1;
+    int nearest = role_beside(r, left) >= role_beside(r, right) ? left : right;
+    switch (role_beside(r, nearest)) {
+    case KS_TEXTUAL: {
+        want(r, KS_TEXT);
+        ks_span before = ks_span_before(r->tokens, value.first, KS_ARITHMETIC);
+        ks_span after = ks_span_after(r->tokens, value.last, KS_ARITHMETIC);
+        if (!is(r, nearest, "|->|->>|"))
+            follow_result(r, (ks_span){before.first ? before.first : value.first,
+                                       after.first ? after.last : value.last});
+        break;
+    }
+    case KS_ARITHMETIC:
+        want(r, role_beside(r, right) == KS_ARITHMETIC && is(r, right + 1, "|INTERVAL|")
+                    ? KS_TIMESTAMP
+                    : KS_DECIMAL);
+        break;
+    case KS_COMPARING:
+        read_comparison(r, nearest, value);
+        break;
+    case KS_LOGICAL:
+        want(r, KS_BOOL);
+        break;
+    default:
+        read_alone(r, value);
+    }
+}
+
+ks_usage ks_usage_read(const ks_tokens *tokens, int placeholder, bool is_condition)
+{
+    reader r = {tokens, is_condition, {.placeholder = placeholder}, false, -1};
+    r.usage.is_list = is(&r, placeholder - 1, "|(|") && is(&r, placeholder + 1, "|)|") &&
+                      is(&r, placeholder - 2, IN_OPERATORS);
+    follow(&r, (ks_span){placeholder, placeholder});
+    return r.usage;
+}
+
+ks_type ks_evident_type(const ks_tokens *tokens, ks_span span)
+{
+    if (is_written_list(tokens, span))
+        return ks_evident_type(tokens, (ks_span){span.first + 1, span.last - 1});
+    const ks_sql_word *first = ks_token_at(tokens, span.first);
+    if (span.first == span.last)
+        return first->shape == KS_NUMBER                         ? KS_DECIMAL
+               : first->shape == KS_STRING                       ? KS_TEXT
+               : ks_token_is(tokens, span.first, "|TRUE|FALSE|") ? KS_BOOL
+                                                                 : KS_NULL;
+    ks_role loosest = KS_OPERAND_PART;
+    for (int i = span.first; i <= span.last; i++) {
+        const ks_sql_word *word = ks_token_at(tokens, i);
+        if (word->parent == first->parent && word->partner == i)
+            loosest = MIN(loosest, word->role);
+    }
+    return loosest == KS_ARITHMETIC                           ? KS_DECIMAL
+           : loosest == KS_LOGICAL || loosest == KS_COMPARING ? KS_BOOL
+                                                              : KS_NULL;
+}
+
+/* Returns the first of `keywords` directly within `bracket` from `index` on, or else its end. */
+static int find_clause(const ks_tokens *tokens, int bracket, int index, const char *keywords)
+{
+    for (; index < ks_token_at(tokens, bracket)->partner; index++) {
+        const ks_sql_word *word = ks_token_at(tokens, index);
+        if (word->parent == bracket && word->role == KS_SEPARATOR &&
+            ks_token_is(tokens, index, keywords))
+            break;
+    }
+    return index;
+}
+
+ks_span ks_enclosing_tables(const ks_tokens *tokens, int *index, ks_span *with)
+{
+    int inner = *index;
+    while ((*index = ks_token_at(tokens, *index)->parent)) {
+        int bracket = *index;
+        if (!ks_is_subquery(tokens, bracket))
+            continue;
+        int select = find_clause(tokens, bracket, bracket + 1, "|SELECT|");
+        *with = select > bracket + 1 ? (ks_span){bracket + 1, select - 1} : (ks_span){0};
+        /* In a union, the last SELECT before the token is its own. */
+        for (int next; (next = find_clause(tokens, bracket, select + 1, "|SELECT|")) < inner;)
+            select = next;
+        int from = find_clause(tokens, bracket, select, "|FROM|UNION|EXCEPT|INTERSECT|");
+        if (!ks_token_is(tokens, from, "|FROM|"))
+            continue;
+        int end = find_clause(tokens, bracket, from,
+                              "|WHERE|GROUP BY|HAVING|WINDOW|ORDER BY|LIMIT|FETCH|FOR|UNION|EXCEPT|"
+                              "INTERSECT|");
+        if (end > from + 1)
+            return (ks_span){from + 1, end - 1};
+    }
+    return (ks_span){0};
+}

@@ -1,0 +1,18 @@
+/*
+ * A batch's signature stays the same for as long as the schema under its statement does. It joins
+ * what the driver saw with the values of the keyset's *probes*, which are extra columns:
+ *
+ *     Postgres    a probe gives the time at which the statement was parsed, which DDL repeats
+ *     MySQL, DM8  each result describes its columns, and probes add the columns that filters read
+ *     SQLite      the driver counts how often the statement was compiled
+ */
+#pragma once
+
+#include "db/sql/keyset.h"
+
+/*
+ * Returns 0 if the batch cannot show whether the schema has changed. `from` is the position after
+ * which it was read, and `is_full` says that it reached its limit.
+ */
+uint64_t ks_batch_signature(const ks_keyset *keyset, const ks_layout *layout,
+                            const ks_position *from, const ks_rows *batch, bool is_full);

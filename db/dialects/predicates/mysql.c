@@ -1,0 +1,47 @@
+#include "db/dialects/predicates/predicates.h"
+
+/*
+ * MySQL fails a comparison with text that the column's character set cannot hold. Converting the
+ * text keeps the column's collation and its index, but turns such characters into question marks.
+ * So a row that has a question mark is also compared with the text as it was sent.
+ */
+static void write_in_charset(const ks_predicate *predicate, GString *out)
+{
+    bool is_negated =
+        predicate->relation == KS_DIFFERENT || predicate->relation == KS_DOES_NOT_MATCH;
+    g_autofree char *converted = g_strdup_printf("(CONVERT(? USING %s) COLLATE %s)",
+                                                 predicate->charset, predicate->collation);
+    ks_predicate_write(predicate, "?", converted, out);
+    g_string_append_printf(
+        out, is_negated ? " OR (LOCATE('?', %s) > 0 AND " : " AND (LOCATE('?', %s) = 0 OR ",
+        predicate->operand);
+    ks_predicate_write(predicate, "?", "(CONVERT(? USING utf8mb4) COLLATE utf8mb4_unicode_ci)",
+                       out);
+    g_string_append_c(out, ')');
+}
+
+/* Most collations take `jose` for `José`. The first condition keeps the index in use. */
+static void write_exact(const ks_predicate *predicate, GString *out)
+{
+    if (predicate->relation == KS_SAME) {
+        if (predicate->charset)
+            write_in_charset(predicate, out);
+        else
+            ks_predicate_write(predicate, "?", "?", out);
+        g_string_append(out, " AND ");
+    }
+    /* A number would be compared with the text's leading digits, so it is made a text too. */
+    bool is_number = predicate->described && ks_is_number(predicate->described->type);
+    ks_predicate_write(predicate, is_number ? "CONCAT(?)" : "?", predicate->exact_text, out);
+}
+
+bool ks_mysql_write_predicate(const ks_predicate *predicate, GString *out)
+{
+    if (predicate->value_type != KS_TEXT || predicate->relation == KS_ORDERED)
+        return false;
+    if (predicate->is_identity)
+        write_exact(predicate, out);
+    else if (predicate->charset)
+        write_in_charset(predicate, out);
+    return predicate->is_identity || predicate->charset;
+}

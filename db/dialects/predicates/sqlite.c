@@ -1,0 +1,101 @@
+/*
+ * SQLite compares values as they are stored, and takes every number to be less than every text.
+ * The functions that are called here are in db/drivers/sqlite_functions.h.
+ */
+#include "db/dialects/predicates/predicates.h"
+
+#define AS_TEXT "CAST(? AS TEXT)"
+
+/* Appends a condition that an index can serve, with a wrapper that gives several values. */
+static void write_one_of(const ks_predicate *predicate, const char *values, GString *out)
+{
+    g_string_append_printf(out, "%s %s (", predicate->operand,
+                           predicate->relation == KS_SAME ? "IN" : "NOT IN");
+    ks_placeholder_write(predicate->only_value, values, out);
+    g_string_append_c(out, ')');
+}
+
+/* The bounds only let an index skip the rows that are far from the time. */
+static void write_by_instant(const ks_predicate *predicate, GString *out)
+{
+    if (predicate->lowest && predicate->least_stored)
+        g_string_append_printf(out, "%s >= keysetd_earliest(%s, %s) AND ", predicate->operand,
+                               predicate->lowest, predicate->least_stored);
+    if (predicate->highest && predicate->greatest_stored)
+        g_string_append_printf(out, "%s <= keysetd_latest(%s, %s) AND ", predicate->operand,
+                               predicate->highest, predicate->greatest_stored);
+    ks_predicate_write(predicate, "keysetd_instant(?)", "?", out);
+}
+
+static void write_by_truth(const ks_predicate *predicate, GString *out)
+{
+    if (predicate->only_value && predicate->relation == KS_SAME) {
+        g_autoptr(GString) spellings = g_string_new("?");
+        for (const ks_boolean_spelling *each = ks_stored_booleans; each->yes; each++)
+            g_string_append_printf(spellings, ", IIF(?, '%s', '%s')", each->yes, each->no);
+        write_one_of(predicate, spellings->str, out);
+        g_string_append(out, " AND ");
+    }
+    ks_predicate_write(predicate, "keysetd_boolean(?)", "?", out);
+}
+
+/* The value equals a stored text as a text, and a stored number as a number. */
+static void write_equality_by_row(const ks_predicate *predicate, GString *out)
+{
+    /* The callers "007" and "7" are different people. */
+    const char *as_number = predicate->is_identity
+                                ? "IIF(CAST(keysetd_number(?) AS TEXT) = " AS_TEXT
+                                  ", keysetd_number(?), ?)"
+                                : "COALESCE(keysetd_number(?), ?)";
+    if (predicate->only_value) {
+        g_autofree char *both = g_strconcat(AS_TEXT ", ", as_number, NULL);
+        write_one_of(predicate, both, out);
+        return;
+    }
+    /* Unlike a cast, this has no affinity that would turn the stored numbers into text. */
+    ks_predicate_write(predicate, "?", "(? || '')", out);
+    g_string_append(out, predicate->relation == KS_SAME ? " OR " : " AND ");
+    ks_predicate_write(predicate, "?", as_number, out);
+}
+
+static bool has_only_plain_values(const ks_predicate *predicate)
+{
+    for (guint i = 0; i < predicate->pieces->len; i++)
+        if (g_array_index(predicate->pieces, ks_piece, i).kind == KS_PIECE_VALUE)
+            return false;
+    return true;
+}
+
+/* Times are compared as instants, other texts as texts, and numbers as numbers. */
+static void write_order_by_row(const ks_predicate *predicate, GString *out)
+{
+    g_string_append(out, "COALESCE(");
+    if (has_only_plain_values(predicate))
+        ks_predicate_write(predicate, "keysetd_instant(?)",
+                           "IIF(keysetd_number(?) IS NULL, ?, NULL)", out);
+    else
+        g_string_append(out, "NULL");
+    g_string_append(out, ", ");
+    g_string_append_printf(out, "CASE typeof(%s) WHEN 'text' THEN ", predicate->operand);
+    ks_predicate_write(predicate, "?", AS_TEXT, out);
+    g_string_append(out, " ELSE ");
+    ks_predicate_write(predicate, "?", "keysetd_number(?)", out);
+    g_string_append(out, " END)");
+}
+
+bool ks_sqlite_write_predicate(const ks_predicate *predicate, GString *out)
+{
+    if (predicate->relation == KS_MATCHES || predicate->relation == KS_DOES_NOT_MATCH)
+        return false;
+    if (ks_is_time(predicate->type))
+        write_by_instant(predicate, out);
+    else if (predicate->type == KS_BOOL)
+        write_by_truth(predicate, out);
+    else if (predicate->type == KS_NULL && predicate->relation == KS_ORDERED)
+        write_order_by_row(predicate, out);
+    else if (predicate->type == KS_NULL)
+        write_equality_by_row(predicate, out);
+    else
+        return false;
+    return true;
+}
