@@ -42,16 +42,18 @@ static const char *G_GNUC_PRINTF(2, 3) format_text(scaffolder *scaffold, const c
 
 /*
  * Quotes a name unless it is safe without quotes. To rule out keywords, the name is selected on its
- * own: only an ordinary name makes the database answer that there is no such column.
+ * own: only an ordinary name makes the database answer that there is no such column. Some words
+ * are keywords only after SELECT, and others only after a bracket.
  */
 static const char *quote_if_needed(scaffolder *scaffold, const char *name)
 {
     g_autoptr(GError) failure = NULL;
-    bool is_bare = !ks_matches("[^!-~]", name) &&
-                   ks_matches(ks_db_dialect(scaffold->session->db)->bare_name_pattern, name) &&
-                   !ks_session_execute(scaffold->session,
-                                       format_text(scaffold, "SELECT (%s + 1)", name), &failure) &&
-                   failure->code == KS_DB_ERROR_SCHEMA;
+    bool is_bare =
+        !ks_matches("[^!-~]", name) &&
+        ks_matches(ks_db_dialect(scaffold->session->db)->bare_name_pattern, name) &&
+        !ks_session_execute(scaffold->session,
+                            format_text(scaffold, "SELECT %s, (%s + 1)", name, name), &failure) &&
+        failure->code == KS_DB_ERROR_SCHEMA;
     g_autofree char *quoted = ks_quote(name);
     return format_text(scaffold, "%s", is_bare ? name : quoted);
 }

@@ -195,3 +195,11 @@ def test_a_column_may_be_named_like_an_alias_of_keysetd_s(database, serve):
     server = serve(configuration(database, {"t": {"sorts": {"a": ["ks_0"], "b": ["ks__0"]}}}))
     assert ids(server.walk("/t", sort="a", page_size=1)) == [3, 2, 1]
     assert ids(server.walk("/t", sort="b", page_size=1)) == [3, 1, 2]
+
+
+@only_on("sqlite", "mariadb")
+def test_a_word_that_is_a_keyword_only_in_some_places(database, serve):
+    database.execute("CREATE TABLE t (`sql_cache` INT PRIMARY KEY, `with` INT UNIQUE)")
+    database.execute("INSERT INTO t VALUES (1, 2), (3, 4)")
+    server = serve(initialise(database, "t"), {"DATABASE_URL": database.url})
+    assert server.walk("/t", **{"with": 4}) == [{"sql_cache": 3, "with": 4}]
