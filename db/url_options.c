@@ -13,6 +13,7 @@ static const char *const harmless_keys[] = {
     "maxconnections minconnections maxpoolsize minpoolsize maximumpoolsize minimumpoolsize max min "
     "maxsize minsize maxidle maxidletime maxoverflow maxconnectionlifetime maxlifetime "
     "maxidleconnectionlifetime connmaxage connhealthchecks queuelimit waitforconnections "
+    "maxconns maxopenconns maxidleconns connmaxlifetime "
     "reapingfrequency checkouttimeout acquiretimeout idletimeout idletimeoutmillis",
     /* Time limits and reconnection, for which keysetd has its own settings. */
     "timeout connecttimeout connectiontimeout connectiontimeoutmillis sockettimeout logintimeout "
@@ -31,7 +32,8 @@ static const char *const harmless_keys[] = {
     "elidesetautocommits maintaintimestats interpolateparams multistatements multiplestatements "
     "allowmultiqueries defaultrowfetchsize defaultfetchsize usecursorfetch maxallowedpacket "
     "compress usecompression usepure buffered stringtype assumeminserverversion serverversion "
-    "useinformationschema nullcatalogmeanscurrent nullnamepatternmatchesall",
+    "useinformationschema nullcatalogmeanscurrent nullnamepatternmatchesall "
+    "nulldatabasemeanscurrent",
     /* Writing. */
     "autocommit rewritebatchedstatements rewritebatchedinserts useaffectedrows clientfoundrows "
     "createdatabaseifnotexist localinfile allowloadlocalinfile advisorylocks migrationspath "
@@ -40,11 +42,11 @@ static const char *const harmless_keys[] = {
     "charset encoding clientencoding characterencoding charactersetresults useunicode parsetime "
     "loc servertimezone connectiontimezone usetimezone uselegacydatetimecode "
     "usejdbccomplianttimezoneshift zerodatetimebehavior tinyint1isbit datestrings decimalnumbers "
-    "supportbignumbers bignumberstrings binaryprefix",
+    "supportbignumbers bignumberstrings binaryprefix yearisdatetype transformedbitisboolean",
     /* Labels, logs and ways to log in. */
     "applicationname appname programname connectionattributes loglevel loggerlevel minmessages "
     "allowpublickeyretrieval getserverpublickey allownativepasswords permitmysqlscheme "
-    "uselibpqcompat",
+    "uselibpqcompat authplugin allowcleartextpasswords raiseonwarnings asyncfallback",
 };
 
 char *ks_url_decode(const char *text, gsize length)
