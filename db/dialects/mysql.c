@@ -183,6 +183,7 @@ const ks_dialect ks_mysql_dialect = {
     .backslash_escapes = true,
 
     .max_values = 32000,
+    .binds_limit = true,
     .empty_list = "SELECT NULL FROM DUAL WHERE 1 = 0",
 
     /* MariaDB has no such cast, and needs none because its JSON is text. */

@@ -157,7 +157,8 @@ typedef struct {
     size_t max_values;          /* The most that one statement may bind. */
     const char *before_integer; /* These two cast a bound integer to 64 bits. */
     const char *after_integer;
-    bool binds_arrays;               /* A list is bound as one array, with `= ANY(...)`. */
+    bool binds_limit;  /* The planner sees a bound LIMIT, so one statement serves all sizes. */
+    bool binds_arrays; /* A list is bound as one array, with `= ANY(...)`. */
     const char *after_integer_array; /* Casts such an array of integers. */
     const char *empty_list;          /* Stands in the brackets of a NOT IN that has no values. */
 

@@ -355,12 +355,6 @@ static size_t count_fixed_terms(const select_branch *branch)
     return MIN(outermost->first + only_nulls, branch->n_terms - 1);
 }
 
-static void add_limit(const keyset_builder *builder, size_t limit)
-{
-    add(builder, " LIMIT ");
-    ks_sql_add_int(builder->sql, (int64_t)limit);
-}
-
 static void add_branch(const keyset_builder *builder, const select_branch *branch, size_t limit)
 {
     const ks_dialect *dialect = builder->sql->dialect;
@@ -372,7 +366,7 @@ static void add_branch(const keyset_builder *builder, const select_branch *branc
          * With an ORDER BY, the planner might scan the sort's index instead of looking up the keys.
          * The LIMIT stops it from pushing the outer ORDER BY down into this branch.
          */
-        add_limit(builder, INT32_MAX);
+        ks_sql_add_limit(builder->sql, INT32_MAX);
         return;
     }
 
@@ -389,7 +383,7 @@ static void add_branch(const keyset_builder *builder, const select_branch *branc
         /* A branch mixes the first term's NULLs with values only if the index has them in place. */
         add_order_term(builder, term, NULL, term->nulls_match_index || i == 0);
     }
-    add_limit(builder, limit);
+    ks_sql_add_limit(builder->sql, limit);
 }
 
 static bool reads_nulls_of_first_term(const ks_seek_ranges *source_ranges,
@@ -472,7 +466,7 @@ void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
         add(&builder, ") ks_branches");
         add_outer_order(&builder);
     }
-    add_limit(&builder, limit);
+    ks_sql_add_limit(builder.sql, limit);
 }
 
 static bool belongs_to(const ks_keyset *keyset, const ks_source *source, const ks_position *row)
@@ -507,7 +501,7 @@ void ks_keyset_rows_at(ks_sql *sql, const ks_keyset *keyset, const ks_position *
         add(&builder, " AND ");
         add_condition(&builder, source->where, false);
     }
-    add_limit(&builder, 2);
+    ks_sql_add_limit(builder.sql, 2);
 }
 
 /* Writes `key IN (...)` where that is enough, and otherwise `(a = ? AND b = ?) OR ...`. */

@@ -74,7 +74,7 @@ static const entry *find_entry(const ks_params *params, const char *name, size_t
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect)
 {
     sql->dialect = dialect;
-    sql->arrays = NULL;
+    sql->texts = NULL;
     sql->text = g_string_sized_new(1000);
     sql->values = g_array_sized_new(FALSE, FALSE, sizeof(ks_value), 16);
 }
@@ -84,7 +84,7 @@ void ks_sql_clear(ks_sql *sql)
     if (sql->text)
         g_string_free(g_steal_pointer(&sql->text), TRUE);
     g_clear_pointer(&sql->values, g_array_unref);
-    g_clear_slist(&sql->arrays, g_free);
+    g_clear_slist(&sql->texts, g_free);
 }
 
 void ks_sql_add_int(ks_sql *sql, int64_t number)
@@ -104,6 +104,18 @@ void ks_sql_bind(ks_sql *sql, const ks_value *value)
         ks_sql_add_int(sql, sql->values->len);
     if (value->type == KS_INT && dialect->after_integer)
         ks_sql_add(sql, dialect->after_integer);
+}
+
+void ks_sql_add_limit(ks_sql *sql, size_t limit)
+{
+    ks_sql_add(sql, " LIMIT ");
+    if (!sql->dialect->binds_limit) {
+        ks_sql_add_int(sql, (int64_t)limit);
+        return;
+    }
+    char *text = g_strdup_printf("%zu", limit);
+    sql->texts = g_slist_prepend(sql->texts, text);
+    ks_sql_bind(sql, &(ks_value){text, strlen(text), KS_INT});
 }
 
 size_t ks_sql_list_length(size_t count)
@@ -190,7 +202,7 @@ static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
     ks_sql_bind(sql, &(ks_value){array->str, array->len, KS_TEXT});
     if (values->type == KS_INT && sql->dialect->after_integer_array)
         ks_sql_add(sql, sql->dialect->after_integer_array);
-    sql->arrays = g_slist_prepend(sql->arrays, g_string_free(array, FALSE));
+    sql->texts = g_slist_prepend(sql->texts, g_string_free(array, FALSE));
 }
 
 void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)

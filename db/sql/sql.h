@@ -1,6 +1,6 @@
 /*
  * A statement under construction: its text, and the values that are bound to it. A caller's value
- * reaches the database only as a bound value. A statement and its parameters belong to one thread.
+ * reaches the driver only as a bound value. A statement and its parameters belong to one thread.
  *
  * Lists are written as *fragments*. A fragment is SQL in which :name (or :name.part) stands for a
  * parameter, and a `name` in backticks is quoted as the dialect wants. In `IN (:name)`, a parameter
@@ -41,7 +41,7 @@ typedef struct {
     const ks_dialect *dialect;
     GString *text;
     GArray *values; /* of ks_value; their texts are borrowed */
-    GSList *arrays; /* The texts of bound arrays, which the statement owns. */
+    GSList *texts;  /* The texts of bound arrays and limits, which the statement owns. */
 } ks_sql;
 
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect);
@@ -54,6 +54,7 @@ static inline void ks_sql_add(ks_sql *sql, const char *text)
 }
 
 void ks_sql_add_int(ks_sql *sql, int64_t number);
+void ks_sql_add_limit(ks_sql *sql, size_t limit);
 void ks_sql_bind(ks_sql *sql, const ks_value *value);
 
 /* Writes all that stands between the brackets of an IN. None of the values may be NULL. */

@@ -121,11 +121,22 @@ def test_answers_are_the_same_when_no_statement_can_be_prepared(database, serve)
 def test_half_of_a_small_limit_is_left_to_other_clients(database, serve):
     fill(database)
     with globally(database, max_prepared_stmt_count=20):
-        server = serve(configuration(database, LISTS))
-        for size in range(1, 60):
-            assert ids(server.get("/things", page_size=size).page["data"]) == ORDER[:size]
+        read_exactly(serve(configuration(database, LISTS)))
         for number in range(10):
             database.execute(f"PREPARE s{number} FROM 'SELECT 1'")
+
+
+@only_on("mariadb", "mysql")
+def test_one_statement_serves_every_page_size(database, serve):
+    def prepared() -> int:
+        return int(database.query("SHOW GLOBAL STATUS LIKE 'Com_stmt_prepare'")[0][1])
+
+    fill(database)
+    server = serve(configuration(database, {"things": {}}))
+    before = prepared()
+    for size in range(1, 60):
+        assert ids(server.get("/things", page_size=size).page["data"]) == sorted(ORDER)[:size]
+    assert prepared() - before < 20
 
 
 @contextmanager
