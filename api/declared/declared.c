@@ -86,6 +86,14 @@ static bool confirm_schema(ks_query *query, uint64_t signature, GError **error)
                                              signature, query->request->arrived, error);
 }
 
+bool ks_declared_prepare_trial(ks_query *query, const ks_plan *plan, GError **error)
+{
+    static const ks_auth_config no_short_names;
+    query_state *state = query->state = ks_query_keep(query, g_new0(query_state, 1));
+    state->permission = (ks_list_permission){.query = query, .plan = plan};
+    return ks_declared_read_request(query, plan, &no_short_names, error);
+}
+
 static bool check_rows(ks_query *query, const ks_rows *batch, size_t first, size_t count,
                        bool *visible, GError **error)
 {
@@ -119,7 +127,7 @@ static bool attach_details(ks_query *query, const ks_row *rows, size_t count, GE
     ks_config_text *const *include = plan->config->permission->include;
     state->n_rows = count;
     state->included = ks_query_keep(query, g_new(bool, ks_array_length(include) * count));
-    for (size_t i = 0; i < ks_array_length(include); i++)
+    for (size_t i = 0; state->permission.session && i < ks_array_length(include); i++)
         if (!ks_list_permission_check(&state->permission, include[i]->text, rows,
                                       ks_keyset_layout(&query->keyset, false).width, count,
                                       state->included + i * count, error))

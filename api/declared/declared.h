@@ -15,3 +15,10 @@ void ks_declared_free(ks_list *list);
  * down, it is planned first. SQL that the database rejects is a KS_CONFIG_ERROR.
  */
 ks_plan *ks_declared_plan(const ks_list *list, ks_session *session, GError **error);
+
+/*
+ * Does the work of the `prepare` hook for a made-up request, which has no caller whose permissions
+ * could be checked. The `attach` hook can then read its details.
+ */
+bool ks_declared_prepare_trial(ks_query *query, const ks_plan *plan,
+                               GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -1,13 +1,23 @@
 #include "api/declared/provider.h"
 
-#include "api/declared/check.h"
+#include "api/declared/check/check.h"
 #include "api/declared/declared.h"
 #include "api/declared/describe.h"
 #include "config/reader.h"
 
+/* What the check at start-up has found out about one list. Only refresh() uses it. */
 typedef struct {
-    GPtrArray *lists; /* of ks_list */
+    bool is_accepted;
+    ks_plan *refused_plan;
+    GError *refusal;
+} verdict;
+
+typedef struct {
+    GPtrArray *lists;  /* of ks_list */
+    verdict *verdicts; /* There is one for each list. */
     ks_permissions *permissions;
+    int64_t timeout;
+    bool is_for_check;
 } declared_lists;
 
 static bool finish_settings(ks_config *config, void *settings, G_GNUC_UNUSED const char *location,
@@ -37,18 +47,66 @@ static void *open_lists(const ks_provider_context *context, GPtrArray *lists,
     declared_lists *self = g_new(declared_lists, 1);
     self->lists = g_ptr_array_new_with_free_func((GDestroyNotify)ks_declared_free);
     self->permissions = context->permissions;
+    self->timeout = context->config->timeout;
+    self->is_for_check = context->is_for_check;
     for (ks_list_config *const *config = context->settings; *config; config++)
         g_ptr_array_add(self->lists,
                         ks_declared_new(*config, context->config->auth, context->permissions));
+    self->verdicts = g_new0(verdict, self->lists->len);
     g_ptr_array_extend(lists, self->lists, NULL, NULL);
     return self;
+}
+
+static void forget_refusal(verdict *known)
+{
+    g_clear_pointer(&known->refused_plan, ks_plan_unref);
+    g_clear_error(&known->refusal);
 }
 
 static void close_lists(void *state)
 {
     declared_lists *self = state;
+    for (guint i = 0; i < self->lists->len; i++)
+        forget_refusal(&self->verdicts[i]);
+    g_free(self->verdicts);
     g_ptr_array_unref(self->lists);
     g_free(self);
+}
+
+/*
+ * A list is checked once, so that a server that is running keeps it whatever its rows become. If
+ * the database was down at start-up, a refusal keeps the server unready, until a new plan passes.
+ */
+static bool accept_list(const ks_list *list, verdict *known, ks_check_report *report,
+                        const ks_session *refresh, GError **error)
+{
+    if (known->is_accepted)
+        return true;
+    g_auto(ks_session) session = ks_check_session(refresh->db);
+    session.request_context = refresh->request_context;
+    g_autoptr(ks_plan) plan = ks_declared_plan(list, &session, error);
+    if (!plan)
+        return false;
+    if (plan != known->refused_plan) {
+        forget_refusal(known);
+        known->is_accepted = ks_check_list(report, list, plan, &session, &known->refusal);
+        if (known->is_accepted)
+            return true;
+        if (!ks_db_is_unavailable(known->refusal))
+            known->refused_plan = g_steal_pointer(&plan);
+    }
+    g_propagate_error(error, g_error_copy(known->refusal));
+    return false;
+}
+
+static bool accept_lists(const declared_lists *self, ks_session *session, GError **error)
+{
+    ks_session_pause(session);
+    ks_check_report report = {0};
+    for (guint i = 0; i < self->lists->len && !self->is_for_check; i++)
+        if (!accept_list(self->lists->pdata[i], &self->verdicts[i], &report, session, error))
+            return false;
+    return true;
 }
 
 /* It goes on after a list fails, so that one broken list does not leave the rest with old plans. */
@@ -66,7 +124,7 @@ static bool refresh_lists(void *state, ks_session *session, GError **error)
     }
     if (!succeeded)
         g_propagate_error(error, g_steal_pointer(&first_failure));
-    return succeeded;
+    return succeeded && accept_lists(self, session, error);
 }
 
 static bool describe_lists(void *state, ks_session *session, json_t *document, GError **error)
@@ -85,17 +143,27 @@ static bool describe_lists(void *state, ks_session *session, json_t *document, G
 static bool check_lists(void *state, ks_db *db, ks_check_output *output, GError **error)
 {
     const declared_lists *self = state;
-    for (guint i = 0; i < self->lists->len; i++) {
-        g_auto(ks_session) session = ks_check_session(db);
-        ks_check_report report = {
-            .session = &session, .permissions = self->permissions, .script = output->script};
-        g_autoptr(ks_plan) plan = ks_declared_plan(self->lists->pdata[i], &session, error);
-        bool was_checked = plan && ks_check_list(&report, plan, error);
-        output->faults += report.faults;
-        if (!was_checked)
+    g_autoptr(ks_condition_survey) conditions = NULL;
+    if (self->permissions && ks_permissions_has_conditions(self->permissions)) {
+        ks_ulid store;
+        ks_openfga_server *server = ks_permissions_server(self->permissions, &store);
+        conditions = ks_condition_survey_read(server, &store, error);
+        if (!conditions)
             return false;
     }
-    return true;
+    ks_check_report report = {.permissions = self->permissions,
+                              .conditions = conditions,
+                              .script = output->script,
+                              .timeout = self->timeout};
+    bool was_checked = true;
+    for (guint i = 0; was_checked && i < self->lists->len; i++) {
+        g_auto(ks_session) session = ks_check_session(db);
+        g_autoptr(ks_plan) plan = ks_declared_plan(self->lists->pdata[i], &session, error);
+        was_checked = plan && ks_check_list(&report, self->lists->pdata[i], plan, &session, error);
+    }
+    ks_check_report_finish(&report, ks_db_dialect(db));
+    output->faults += report.faults;
+    return was_checked;
 }
 
 const ks_provider ks_declared_provider = {

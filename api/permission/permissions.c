@@ -82,6 +82,13 @@ bool ks_permissions_fit_model(ks_permissions *permissions, const char *user, con
     return evaluator && ks_graph_defines(model, type, relation, error);
 }
 
+bool ks_permissions_has_conditions(ks_permissions *permissions)
+{
+    g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
+    return permissions->server->endpoint.config->url && status.state.model_only &&
+           status.state.model_only->model->conditional;
+}
+
 ks_openfga_server *ks_permissions_server(ks_permissions *permissions, ks_ulid *store)
 {
     g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);

@@ -52,6 +52,9 @@ bool ks_permissions_await_load(ks_permissions *permissions, const char **advice,
 bool ks_permissions_fit_model(ks_permissions *permissions, const char *user, const char *type,
                               const char *relation, GError **error);
 
+/* Whether a server's model lets tuples have conditions. */
+bool ks_permissions_has_conditions(ks_permissions *permissions);
+
 /* For asking OpenFGA itself: returns the server, and sets `store` to the one that is followed. */
 struct ks_openfga_server *ks_permissions_server(ks_permissions *permissions, ks_ulid *store);
 

@@ -3,9 +3,9 @@
 #include "db/sql/seek_ranges.h"
 
 /* The settings last for only one transaction, so they are safe behind a pooler. */
-static ks_rows *query_preferring_indexes(ks_session *session, const ks_sql *sql, GError **error)
+static ks_rows *query_with(ks_session *session, const char *settings, const ks_sql *sql,
+                           GError **error)
 {
-    const char *settings = sql->dialect->explain.prefer_indexes;
     if (!settings)
         return ks_session_query(session, sql, error);
 
@@ -37,8 +37,28 @@ bool ks_explain(ks_session *session, const ks_keyset *keyset, ks_explanation *ex
     ks_layout layout = ks_keyset_layout(&one_branch, true);
     ks_keyset_seek(&sql, &one_branch, &layout, &(ks_position){0}, 1);
     g_string_prepend(sql.text, dialect->explain.prefix);
-    g_autoptr(ks_rows) output = query_preferring_indexes(session, &sql, error);
+    g_autoptr(ks_rows) output = query_with(session, dialect->explain.prefer_indexes, &sql, error);
     *explanation = output && output->count ? dialect->explain.read(output)
                                            : (ks_explanation){.is_ordered = true};
+    return output != NULL;
+}
+
+bool ks_explain_is_immutable(ks_session *session, const char *expression, const char *from,
+                             bool *is_immutable, GError **error)
+{
+    const ks_dialect *dialect = ks_db_dialect(session->db);
+    *is_immutable = true;
+    if (!dialect->explain.find_contradictions)
+        return true;
+
+    g_autofree char *fragment =
+        g_strdup_printf("%sSELECT 1 FROM %s\n WHERE (%s\n) IS NULL AND (%s\n) IS NOT NULL",
+                        dialect->explain.prefix, from, expression, expression);
+    g_auto(ks_sql) sql;
+    ks_sql_init(&sql, dialect);
+    ks_sql_expand(&sql, fragment, NULL);
+    g_autoptr(ks_rows) output =
+        query_with(session, dialect->explain.find_contradictions, &sql, error);
+    *is_immutable = output && dialect->explain.read(output).is_empty;
     return output != NULL;
 }

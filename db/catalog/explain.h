@@ -15,3 +15,10 @@ static inline bool ks_can_explain(const ks_dialect *dialect)
  */
 bool ks_explain(ks_session *session, const ks_keyset *keyset, ks_explanation *explanation,
                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * Asks whether an expression without placeholders depends on nothing but its row, as an index
+ * requires. The answer is true if the dialect cannot ask.
+ */
+bool ks_explain_is_immutable(ks_session *session, const char *expression, const char *from,
+                             bool *is_immutable, GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -76,6 +76,7 @@ static void add_special_column(GArray *columns, ks_row row)
         .expression = ks_value_is_null(&row[1]) ? NULL : row[1].text,
         .needs_prefix = ks_value_int(&row[2]),
         .is_counter = ks_value_int(&row[3]),
+        .is_system = ks_value_int(&row[4]),
     };
     g_array_append_val(columns, column);
 }
@@ -105,6 +106,7 @@ ks_table *ks_table_read(ks_session *session, const char *schema, const char *nam
     table->is_known = found->count > 0;
     table->is_partitioned = table->is_known && ks_value_int(&ks_rows_at(found, 0)[0]);
     table->has_children = table->is_known && ks_value_int(&ks_rows_at(found, 0)[1]);
+    table->is_materialized = table->is_known && ks_value_int(&ks_rows_at(found, 0)[2]);
     for (size_t i = 0; i < table->index_rows->count; i++)
         add_part(table->indexes, ks_rows_at(table->index_rows, i));
     for (size_t i = 0; i < table->column_rows->count; i++)

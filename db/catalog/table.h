@@ -28,6 +28,7 @@ typedef struct {
     const char *expression; /* If this is not NULL, an index must hold it in the column's place. */
     bool needs_prefix;      /* An index can hold only the start of each value. */
     bool is_counter;        /* The database numbers it, so no generated column may read it. */
+    bool is_system;         /* It belongs to the database, and no index may hold it. */
 } ks_special_column;
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     bool folds_names_to_lower;
     bool is_known; /* The catalog has it as a table, and not as a view. */
     bool is_partitioned;
+    bool is_materialized; /* It is a stored view, whose columns cannot be declared NOT NULL. */
     bool has_children; /* Other tables add their rows to it, and its indexes do not cover those. */
     GArray *indexes;   /* of ks_index: the finished B-trees, with the primary key first */
     GArray *special_columns;           /* of ks_special_column */

@@ -18,7 +18,7 @@ static const char names_query[] =
 
 /* A MERGE table's rows are in other tables, and its unique indexes do not hold across them. */
 static const char table_query[] =
-    "SELECT create_options LIKE '%partitioned%', UPPER(engine) = 'MRG_MYISAM'"
+    "SELECT create_options LIKE '%partitioned%', UPPER(engine) = 'MRG_MYISAM', 0"
     " FROM information_schema.tables WHERE table_type <> 'VIEW' AND " THE_TABLE;
 
 static const char index_parts_query[] =
@@ -27,8 +27,8 @@ static const char index_parts_query[] =
     " WHERE index_type = 'BTREE' AND " THE_TABLE " ORDER BY 3 DESC, 1, seq_in_index";
 
 static const char special_columns_query[] =
-    "SELECT column_name, NULL, extra NOT LIKE '%auto_increment%', extra LIKE '%auto_increment%'"
-    " FROM information_schema.columns WHERE " THE_TABLE
+    "SELECT column_name, NULL, extra NOT LIKE '%auto_increment%', extra LIKE '%auto_increment%',"
+    " 0 FROM information_schema.columns WHERE " THE_TABLE
     " AND (data_type LIKE '%text' OR data_type LIKE '%blob' OR extra LIKE '%auto_increment%')";
 
 /* MariaDB can be told to announce MySQL's version, but only MariaDB runs this comment. */

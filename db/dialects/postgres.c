@@ -13,8 +13,8 @@ static const char names_query[] =
     " AND pg_table_is_visible(oid)";
 
 static const char table_query[] =
-    "SELECT relkind = 'p', relkind = 'r' AND oid IN (SELECT inhparent FROM pg_inherits)"
-    " FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND oid = " THE_TABLE;
+    "SELECT relkind = 'p', relkind = 'r' AND oid IN (SELECT inhparent FROM pg_inherits),"
+    " relkind = 'm' FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND oid = " THE_TABLE;
 
 static const char index_parts_query[] =
     "SELECT relname, indisunique, indisprimary, indpred IS NOT NULL, attname,"
@@ -29,9 +29,9 @@ static const char index_parts_query[] =
 
 /* The row goes through JSON because servers before version 12 lack `attgenerated`. */
 static const char special_columns_query[] =
-    "SELECT attname, pg_get_expr(adbin, adrelid), 0, 0"
-    " FROM pg_attribute a JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum"
-    " WHERE to_json(a) ->> 'attgenerated' = 'v' AND attrelid = " THE_TABLE;
+    "SELECT attname, pg_get_expr(adbin, adrelid), 0, 0, attnum < 0"
+    " FROM pg_attribute a LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum"
+    " WHERE (attnum < 0 OR to_json(a) ->> 'attgenerated' = 'v') AND attrelid = " THE_TABLE;
 
 static const char children_query[] =
     "WITH RECURSIVE family(id) AS (SELECT inhrelid FROM pg_inherits WHERE inhparent = " THE_TABLE
@@ -165,6 +165,8 @@ const ks_dialect ks_postgres_dialect = {
     .indexes_place_nulls = true,
     .has_partial_indexes = true,
     .has_only_keyword = true,
+    .max_entry_bytes = 2690,
+    .stored_size = "pg_column_size",
 
     .catalog = {.names = names_query,
                 .fingerprint = fingerprint_query,

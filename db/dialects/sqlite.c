@@ -10,7 +10,7 @@ static const char names_query[] =
     "SELECT name, 1 FROM sqlite_master WHERE type <> 'index' OR name" KS_LIKE_OUR_NAMES;
 
 /* A virtual table has no page of its own, and cannot be given an index. */
-static const char table_query[] = "SELECT 0, 0 " FROM_THE_TABLE " AND rootpage <> 0";
+static const char table_query[] = "SELECT 0, 0, 0 " FROM_THE_TABLE " AND rootpage <> 0";
 
 static const char index_name_query[] =
     "SELECT 1 FROM sqlite_master WHERE name = :index COLLATE NOCASE";

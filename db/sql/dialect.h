@@ -46,7 +46,7 @@ typedef struct {
     const char *names;
     /*
      * Gives a row if :schema and :name are a table and not a view. It says whether the table is
-     * partitioned, and whether it has children. NULL if it cannot be asked.
+     * partitioned, has children, and is a materialized view. NULL if it cannot be asked.
      */
     const char *table;
     /*
@@ -257,7 +257,9 @@ typedef struct {
      * it does not look for the expression's NULLs there.
      */
     bool indexes_only_columns;
-    size_t max_index_bytes; /* The limit on the declared widths of an index's parts, or 0. */
+    size_t max_index_bytes;  /* The limit on the declared widths of an index's parts, or 0. */
+    size_t max_entry_bytes;  /* The limit on the stored values in one entry of an index, or 0. */
+    const char *stored_size; /* The function that measures a value for that limit. */
 
     ks_catalog_queries catalog;
     ks_explainer explain;

@@ -1,6 +1,4 @@
 /* `keysetd check` tests the lists against the database. */
-#include <string.h>
-
 #include "db/url.h"
 #include "server/auth/login.h"
 #include "server/cli/commands.h"
@@ -37,7 +35,6 @@ static int run_check(const ks_invocation *invocation, GError **error)
         const ks_open_provider *open = &service->providers[i];
         was_checked = open->provider->check(open->state, service->pager.db, &output, error);
     }
-    const char *online_keyword = ks_db_dialect(service->pager.db)->ddl.online_keyword;
     /* A slow load would otherwise go on drawing its progress bar over the script. */
     g_clear_pointer(&service, ks_service_close);
     /* The script names tables as the lists do, but another client will run it. */
@@ -45,9 +42,6 @@ static int run_check(const ks_invocation *invocation, GError **error)
     if (output.faults && ks_url_parse(&url, config->database, NULL) && url.schema_statement)
         g_print("%s\n", url.schema_statement);
     g_print("%s", script->str);
-    if (online_keyword && output.faults && strstr(script->str, "\nCREATE INDEX"))
-        g_print("-- On a table in use, add %s so that writes go on during the build.\n",
-                online_keyword);
     /* The lists are reported on even while OpenFGA cannot be followed. */
     if (was_checked && outage) {
         g_propagate_error(error, g_steal_pointer(&outage));

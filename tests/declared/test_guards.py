@@ -30,13 +30,14 @@ def test_two_rows_at_the_end_of_a_page(database, serve):
         "CITEXT" if database.is_postgres else "CHAR(1)" if database.is_mysql else "COLLATE NOCASE"
     )
     keys["cases"] = (blind, ["a", "b", "B", "c"])
-    for name, (type_, values) in keys.items():
+    for name, (type_, _) in keys.items():
         database.execute(f"CREATE TABLE {name} (id {type_}, n INT, place INT NOT NULL)")
-        rows = enumerate(zip(values, [1, 2, 2, 3], strict=True))
-        database.insert(name, ({"id": v, "n": n, "place": place} for n, (v, place) in rows))
     own = {"fields": ["n"], "sorts": {"s": ["place"]}}
     server = serve(configuration(database, dict.fromkeys(keys, own)))
-    for name in keys:
+    # A server does not start on such rows, but they can arrive while it runs.
+    for name, (_, values) in keys.items():
+        rows = enumerate(zip(values, [1, 2, 2, 3], strict=True))
+        database.insert(name, ({"id": v, "n": n, "place": place} for n, (v, place) in rows))
         assert_fails(server.get(f"/{name}", page_size=2), "duplicate_key")
         whole = server.get(f"/{name}", page_size=4).page["data"]
         assert sorted(row["n"] for row in whole) == [0, 1, 2, 3]
@@ -47,12 +48,12 @@ def test_two_rows_at_the_end_of_a_batch_or_in_a_narrow_read(database, serve, tmp
     """All rows of `tied` have one key, so any batch ends between two of them."""
     for table in ("tied", "twins"):
         database.execute(f"CREATE TABLE {table} (id INT NOT NULL, n INT, filler INT)")
-    fill(database, "tied", 400, id="1", n="n")
-    fill(database, "twins", 400, id="n", n="n", filler="0")
-    database.execute("INSERT INTO twins VALUES (400, 400, 1)")
     own = {"fields": ["filler"], "permission": BY_N}
     lists = {"tied": own, "twins": own}
     server = serve(configuration(database, lists, openfga=grants(tmp_path, [400])))
+    fill(database, "tied", 400, id="1", n="n")
+    fill(database, "twins", 400, id="n", n="n", filler="0")
+    database.execute("INSERT INTO twins VALUES (400, 400, 1)")
     assert_fails(server.get("/tied", ANN, page_size=5), "duplicate_key")
     assert sorted(row["filler"] for row in server.walk("/twins", ANN, page_size=5)) == [0, 1]
 

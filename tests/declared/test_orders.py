@@ -186,7 +186,6 @@ def test_a_zero_date_is_not_null(database, serve):
 def test_a_key_that_is_null(database, serve, tmp_path):
     database.execute("CREATE TABLE t (a INT NOT NULL, b INT, id INT NOT NULL, filler TEXT)")
     rows = [{"a": n // 3, "b": n % 3 or None, "id": n} for n in range(60)]
-    database.insert("t", rows)
     common = {"from": "t", "key": ["a", "b"], "fields": ["id", "filler"]}
     lists = {
         "t": common | {"sorts": {"up": ["a"], "down": ["a desc"]}},
@@ -195,6 +194,8 @@ def test_a_key_that_is_null(database, serve, tmp_path):
     grants = [f"user:ann viewer document:{n}" for n in range(0, 60, 9)]
     openfga = permission_files(tmp_path, ["document"], grants)
     server, ann = serve(configuration(database, lists, openfga=openfga)), login("ann")
+    # A server does not start on such rows, but they can arrive while it runs.
+    database.insert("t", rows)
     for sort, way in [("up", "ASC"), ("down", "DESC")]:
         nulls = " NULLS FIRST" * (database.kind == "dm8")
         expected = column(database, f"SELECT id FROM t ORDER BY a {way}, b {way}{nulls}")

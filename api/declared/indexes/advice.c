@@ -1,27 +1,16 @@
 #include "api/declared/indexes/advice.h"
 
-#include <string.h>
-
+#include "api/declared/indexes/base_table.h"
+#include "api/declared/indexes/design.h"
 #include "api/declared/plan/syntax.h"
-#include "db/sql/seek_ranges.h"
 
-/* The most bytes that a character, or a value of a fixed size, takes in an index. */
-enum { CHARACTER_BYTES = 4, SCALAR_BYTES = 8 };
+/* This matches each table that `from` names. Its groups are named below. */
+static const char JOINED_TABLE[] =
+    "(?:^|,|\\bJOIN\\s)\\s*((?:(" KS_NAME ")\\.)?(" KS_NAME
+    ")(?:\\s+(?:AS\\s+)?(?!(?:ON|USING|JOIN|"
+    "INNER|LEFT|RIGHT|FULL|CROSS|NATURAL|STRAIGHT_JOIN)\\b)(" KS_NAME "))?)";
 
-/* One index while it is being designed. */
-typedef struct {
-    ks_index_advice *advice;
-    const ks_plan *plan;
-    const ks_base_table *base;
-    const char *from; /* The source's table, without its joins. */
-    ks_session *session;
-    GError **error;
-    GPtrArray *part_sqls; /* The SQL of each part so far, so that none is added twice. */
-    GString *parts;       /* The list in the brackets of CREATE INDEX. */
-    GString *predicate;   /* The WHERE of a partial index. */
-    size_t bytes;
-    bool is_impossible;
-} index_design;
+enum { REFERENCE = 1, SCHEMA, TABLE, ALIAS };
 
 void ks_index_advice_clear(ks_index_advice *advice)
 {
@@ -42,186 +31,178 @@ ks_conditions ks_index_advice_equalities(const ks_plan *plan, size_t source)
     return equalities & ks_default_conditions(plan).active & ~plan->base_tables[source].needs_join;
 }
 
-/* Where the catalog cannot be asked, any plain name is taken to be a table. */
-static bool is_table(const index_design *design)
+static ks_index_design design_on(ks_index_advice *advice, const ks_plan *plan, size_t source,
+                                 ks_session *session, GError **error)
 {
-    return design->base->table &&
-           (design->base->table->is_known || !design->plan->dialect->catalog.table);
+    advice->statements = g_ptr_array_new_with_free_func(g_free);
+    return (ks_index_design){.advice = advice,
+                             .plan = plan,
+                             .base = &plan->base_tables[source],
+                             .from = plan->sources[source].from,
+                             .session = session,
+                             .error = error};
 }
 
-static void mark_impossible(index_design *design, const char *sql, const char *reason)
+/* Every index ends with the row id, in ascending order, and none may name it. */
+static bool is_hidden_row_id(const ks_index_design *design, const char *sql)
 {
-    if (!design->is_impossible) {
-        g_free(design->advice->remark);
-        design->advice->remark = g_strconcat(sql, " ", reason, NULL);
-    }
-    design->is_impossible = true;
-}
-
-/* Rewrites a fragment for DDL: in the dialect's quotes, on one line, and with bare column names. */
-static char *to_ddl(const index_design *design, const char *fragment)
-{
-    g_auto(ks_sql) sql;
-    ks_sql_init(&sql, design->plan->dialect);
-    ks_sql_expand(&sql, fragment, NULL);
-    g_autofree char *alias = ks_unquote(design->base->alias ? design->base->alias : "-");
-    g_autofree char *escaped = g_regex_escape_string(alias, -1);
-    g_autofree char *pattern = g_strdup_printf(
-        "('[^']*')|(?<![\\w$])(?:" KS_NAME "\\.)?[\"`]?%s[\"`]?\\.(?!\\w+\\()|(\\s)\\s*", escaped);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
-    return g_strdelimit(g_regex_replace(regex, sql.text->str, -1, 0, "\\1\\2", 0, NULL), "\n", ' ');
-}
-
-/* Replaces `*part` by the name of a generated column, which plans look for. */
-static bool add_generated_column(index_design *design, const char *sql, const ks_column *column,
-                                 char **part)
-{
-    const ks_server_variant *variant = design->plan->variant;
-    ks_generated_column generated = {.table = design->base->name,
-                                     .from = design->from,
-                                     .fragment = sql,
-                                     .ddl = *part,
-                                     .described = column};
-    g_autofree char *definition =
-        variant->define_generated_column(design->session, &generated, design->error);
-    if (!definition)
-        return false;
-    g_free(*part);
-    *part = ks_generated_column_name(sql);
-    g_autofree char *table = to_ddl(design, design->base->name);
-    g_ptr_array_add(design->advice->statements,
-                    g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s;", table, *part, definition));
-    if (!design->advice->remark)
-        design->advice->remark = g_strdup(variant->generated_column_warning);
-    return true;
-}
-
-/* `seek_term` is NULL for a column that `where` fixes. */
-static bool add_part(index_design *design, const char *sql, const ks_seek_term *seek_term)
-{
-    if (g_ptr_array_find_with_equal_func(design->part_sqls, sql, g_str_equal, NULL))
-        return true;
-    g_ptr_array_add(design->part_sqls, (void *)sql);
-
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(GArray) columns =
-        ks_plan_describe(design->plan, design->session, sql, design->from, &failure);
-    if (ks_db_is_unavailable(failure)) {
-        g_propagate_error(design->error, g_steal_pointer(&failure));
-        return false;
-    }
-    if (!columns || ks_matches("\\bSELECT\\b", sql) ||
-        ks_has_placeholder(design->plan->dialect, sql)) {
-        mark_impossible(design, sql,
-                        "depends on another table or on the request, so no index can hold it");
-        return true;
-    }
-    const ks_column *column = &g_array_index(columns, ks_column, 0);
-    design->bytes += column->type == KS_TEXT    ? column->max_length * CHARACTER_BYTES
-                     : column->type == KS_BYTES ? column->max_length
-                                                : SCALAR_BYTES;
-    size_t max_bytes = design->plan->dialect->max_index_bytes;
-    if (max_bytes && design->bytes > max_bytes) {
-        g_autofree char *reason =
-            g_strdup_printf("is too long for an index, which holds about %zu characters in all",
-                            max_bytes / CHARACTER_BYTES / 10 * 10);
-        mark_impossible(design, sql, reason);
-    }
-
-    g_autofree char *part = to_ddl(design, sql);
-    if (design->plan->dialect->indexes_only_columns && is_table(design) && !ks_is_column(sql) &&
-        !add_generated_column(design, sql, column, &part))
-        return false;
-    g_string_append_printf(design->parts, "%s%s%s", design->parts->len ? ", " : "", part,
-                           seek_term && seek_term->descending ? " DESC" : "");
-    if (seek_term && design->plan->dialect->indexes_place_nulls &&
-        (!seek_term->nulls_match_index || seek_term->definition->nulls_indexed))
-        g_string_append(design->parts, seek_term->nulls_first ? " NULLS FIRST" : " NULLS LAST");
-    return true;
+    const ks_index *row_id =
+        design->base->table ? ks_table_find_index(design->base->table, "") : NULL;
+    const ks_index_part *part = row_id ? ks_index_at(row_id, 0) : NULL;
+    return part && part->column && ks_matches("^(rowid|_rowid_|oid)$", part->column) &&
+           ks_index_part_holds(design->base, part, sql);
 }
 
 /*
  * An equality becomes a leading part. `deleted_at IS NULL` and the like also go into the index,
  * because deleted rows may be most of a table.
  */
-static bool add_condition(index_design *design, size_t i, size_t source)
+static bool add_condition(ks_index_design *design, size_t i, size_t source)
 {
     const ks_plan *plan = design->plan;
     const ks_condition *condition = ks_plan_condition(plan, i);
     if (ks_index_advice_equalities(plan, source) & KS_CONDITION(i))
-        return add_part(design, condition->operand, NULL);
+        return ks_index_design_add_part(design, condition->operand, NULL);
     if (condition->constraint != KS_IS_NULL || !ks_is_column(condition->operand) ||
         !(ks_default_conditions(plan).active & ~design->base->needs_join & KS_CONDITION(i)))
         return true;
     if (!plan->dialect->has_partial_indexes)
-        return add_part(design, condition->operand, NULL);
-    g_autofree char *test = to_ddl(design, condition->sql);
-    g_string_append_printf(design->predicate, "%s%s", design->predicate->len ? " AND " : " WHERE ",
-                           test);
+        return ks_index_design_add_part(design, condition->operand, NULL);
+    ks_index_design_add_predicate(design, condition->sql);
     return true;
 }
 
-/* The name is a hash of the definition, so two lists that want the same index agree on it. */
-static void add_index(const index_design *design)
+/* `empty` is copied, so that each index starts from the same design. */
+static bool design_index(const ks_index_design *empty, const ks_sort *sort, size_t source,
+                         bool backward)
 {
-    g_autofree char *table = to_ddl(design, design->plan->dialect->ddl.creates_index_on_bare_table
-                                                ? design->base->bare_name
-                                                : design->base->name);
-    g_autofree char *definition =
-        g_strdup_printf("%s (%s)%s", table, design->parts->str, design->predicate->str);
-    g_autofree char *table_word = g_strcanon(ks_unquote(design->base->bare_name),
-                                             G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
-    g_ptr_array_add(design->advice->statements,
-                    g_strdup_printf("CREATE INDEX seek_%.40s_%08x ON %s;", table_word,
-                                    g_str_hash(definition), definition));
-}
-
-/* `design` is passed by value, so that each index starts from the same empty design. */
-static bool design_index(index_design design, const ks_sort *sort, size_t source, bool backward)
-{
-    g_autoptr(GPtrArray) part_sqls = g_ptr_array_new();
-    design.part_sqls = part_sqls;
-    g_autoptr(GString) parts = design.parts = g_string_new(NULL);
-    g_autoptr(GString) predicate = design.predicate = g_string_new(NULL);
+    g_auto(ks_index_design) design = *empty;
+    ks_index_design_begin(&design);
     for (guint i = 0; i < design.plan->conditions->len; i++)
         if (!add_condition(&design, i, source))
             return false;
-    for (const ks_term *term = sort->terms; term < sort->terms + sort->n_terms; term++) {
+    const ks_term *end = sort->terms;
+    while (end < sort->terms + sort->n_terms && !(end->sql && is_hidden_row_id(&design, end->sql)))
+        end++;
+    if (end < sort->terms + sort->n_terms)
+        backward = end->descending;
+    for (const ks_term *term = sort->terms; term < end; term++) {
         ks_seek_term seek_term = ks_seek_term_of(design.plan->dialect, term, backward);
-        if (term->sql && !add_part(&design, term->sql, &seek_term))
+        if (term->sql && !ks_index_design_add_part(&design, term->sql, &seek_term))
             return false;
     }
-
-    if (design.is_impossible)
-        g_ptr_array_set_size(design.advice->statements, 0);
-    else if (is_table(&design))
-        add_index(&design);
-    else if (!design.advice->remark)
-        design.advice->remark = g_strdup_printf(
-            "`from` is not a table; index the one behind it on (%s)%s", parts->str, predicate->str);
-    return true;
+    return design.part_sqls->len == 0 || ks_index_design_finish(&design);
 }
 
-bool ks_index_advice_find(ks_index_advice *advice, const ks_plan *plan, const ks_sort *sort,
-                          size_t source, ks_directions directions, ks_session *session,
-                          GError **error)
+bool ks_index_advice_for_sort(ks_index_advice *advice, const ks_plan *plan, const ks_sort *sort,
+                              size_t source, ks_directions directions, ks_session *session,
+                              GError **error)
 {
-    advice->statements = g_ptr_array_new_with_free_func(g_free);
-    index_design design = {.advice = advice,
-                           .plan = plan,
-                           .base = &plan->base_tables[source],
-                           .from = plan->sources[source].from,
-                           .session = session,
-                           .error = error};
+    ks_index_design design = design_on(advice, plan, source, session, error);
     if (!plan->variant->descending_index_is_one_way)
-        return design_index(design, sort, source, false);
+        return design_index(&design, sort, source, false);
 
     /* Only an index that ascends throughout serves both directions, so a mixed sort needs two. */
     bool is_mixed = false;
     for (size_t i = 1; i < sort->n_terms; i++)
         is_mixed |= sort->terms[i].sql && sort->terms[i].descending != sort->terms[0].descending;
     if (!is_mixed)
-        return design_index(design, sort, source, sort->terms[0].descending);
-    return (!(directions & KS_FORWARD) || design_index(design, sort, source, false)) &&
-           (!(directions & KS_BACKWARD) || design_index(design, sort, source, true));
+        return design_index(&design, sort, source, sort->terms[0].descending);
+    return (!(directions & KS_FORWARD) || design_index(&design, sort, source, false)) &&
+           (!(directions & KS_BACKWARD) || design_index(&design, sort, source, true));
+}
+
+bool ks_index_advice_for_key(ks_index_advice *advice, const ks_plan *plan, size_t source,
+                             const char *const *columns, ks_session *session, GError **error)
+{
+    g_auto(ks_index_design) design = design_on(advice, plan, source, session, error);
+    design.is_unique = true;
+    ks_index_design_begin(&design);
+    for (const char *const *sql = columns; *sql; sql++) {
+        if (is_hidden_row_id(&design, *sql))
+            return true;
+        if (!ks_index_design_add_part(&design, *sql, NULL))
+            return false;
+    }
+    return ks_index_design_finish(&design);
+}
+
+/* The detail's `where` may fix the parts before `match`, or be the condition of a partial index. */
+static bool finds_detail(const ks_base_table *base, const ks_detail_config *detail,
+                         const char *match)
+{
+    const char *where = detail->where ? detail->where : "";
+    for (guint i = 0; i < base->table->indexes->len; i++) {
+        const ks_index *index = ks_table_index(base->table, i);
+        for (size_t at = 0; at < index->n_declared && (detail->where || !index->is_partial); at++) {
+            const ks_index_part *part = ks_index_at(index, at);
+            if (ks_index_part_holds(base, part, match))
+                return true;
+            g_autofree char *name = g_regex_escape_string(part->column ? part->column : "", -1);
+            g_autofree char *fixed =
+                g_strdup_printf("(?<![\\w:])%s[\"`]?\\s*(=|IN\\b|IS\\s+NULL)", name);
+            if (!part->column || !ks_matches(fixed, where))
+                break;
+        }
+    }
+    return false;
+}
+
+static bool advise_on_detail(ks_index_design *design, const ks_detail_config *detail,
+                             const char *match)
+{
+    const ks_base_table *base = design->base;
+    g_autoptr(GPtrArray) children =
+        ks_table_read_children(design->session, base->table, design->error);
+    if (!children)
+        return false;
+    bool is_served = finds_detail(base, detail, match);
+    for (guint i = 0; base->has_child_rows && i < children->len; i++)
+        is_served &= finds_detail(
+            &(ks_base_table){.table = children->pdata[i], .alias = base->alias}, detail, match);
+    return is_served ||
+           (ks_index_design_add_part(design, match, NULL) && ks_index_design_finish(design));
+}
+
+/* Returns the groups of JOINED_TABLE for the table that `match` belongs to, or NULL if none does.
+ */
+static GStrv find_owner_table(const ks_index_design *design, const char *from, const char *match)
+{
+    g_autoptr(GRegex) regex = g_regex_new(JOINED_TABLE, G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) found = NULL;
+    for (g_regex_match(regex, from, 0, &found); g_match_info_matches(found);
+         g_match_info_next(found, NULL)) {
+        g_autofree char *reference = g_match_info_fetch(found, REFERENCE);
+        g_autoptr(GArray) columns =
+            ks_plan_describe(design->plan, design->session, match, reference, NULL);
+        if (columns)
+            return ks_match_groups(JOINED_TABLE, reference, ALIAS);
+    }
+    return NULL;
+}
+
+bool ks_index_advice_for_detail(ks_index_advice *advice, const ks_plan *plan,
+                                const ks_detail_config *detail, ks_session *session, GError **error)
+{
+    g_auto(ks_index_design) design = design_on(advice, plan, 0, session, error);
+    design.only_finds = true;
+    ks_index_design_begin(&design);
+    g_autofree char *match = ks_is_column(detail->match)
+                                 ? g_strdup(detail->match)
+                                 : g_strconcat("(", detail->match, ")", NULL);
+    g_auto(GStrv) groups = find_owner_table(&design, detail->from, match);
+    if (!groups) {
+        advice->remark = g_strconcat(match, " is not a column of one table", NULL);
+        return true;
+    }
+    const char *schema = groups[SCHEMA][0] ? groups[SCHEMA] : NULL;
+    g_autoptr(ks_table) table = ks_table_read(session, schema, groups[TABLE], error);
+    if (!table)
+        return false;
+    ks_base_table base = {.table = table,
+                          .alias = groups[ALIAS][0] ? groups[ALIAS] : groups[TABLE],
+                          .has_child_rows = table->has_children};
+    design.base = &base;
+    design.from = groups[REFERENCE];
+    return advise_on_detail(&design, detail, match);
 }

@@ -71,7 +71,7 @@ bool ks_key_is_never_null(const ks_plan *plan, size_t source, const char *key, k
 }
 
 /* Only plain columns count, since COLLATE or a function could make two distinct values equal. */
-static bool has_index_without_ties(const ks_plan *plan, size_t source)
+bool ks_key_has_index_without_ties(const ks_plan *plan, size_t source)
 {
     g_autofree const char **identity = ks_key_identity(plan);
     size_t count = 0;
@@ -88,7 +88,7 @@ bool ks_planner_prove_key(ks_planner *planner)
     ks_plan *plan = planner->plan;
     plan->key_is_unique = true;
     for (size_t source = 0; source < plan->n_sources; source++) {
-        bool is_proved = has_index_without_ties(plan, source);
+        bool is_proved = ks_key_has_index_without_ties(plan, source);
         for (ks_config_text *const *key = plan->config->key; is_proved && *key; key++)
             if (!ks_key_is_never_null(plan, source, (*key)->text, planner->session, &is_proved,
                                       planner->error))

@@ -66,14 +66,13 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
  * planner fails here too. Where no index can be forced, a wrong path does no harm.
  */
 static bool confirm_by_explain(ks_planner *planner, const ks_sort *sort, const ks_index_path *path,
-                               bool *is_usable)
+                               ks_conditions conditions, bool *is_usable)
 {
     const ks_plan *plan = planner->plan;
     ks_explanation explanation = {.is_ordered = true};
     g_autoptr(GError) failure = NULL;
     *is_usable = !plan->dialect->force_index ||
-                 (ks_index_path_explain(plan, sort, path->source, path,
-                                        path->needs | ks_default_conditions(plan).active,
+                 (ks_index_path_explain(plan, sort, path->source, path, conditions,
                                         planner->session, &explanation, &failure) &&
                   explanation.is_ordered);
     return ks_planner_check_outage(planner, &failure);
@@ -108,17 +107,53 @@ static bool add_paths(ks_planner *planner, ks_sort *sort, const ks_index *index,
         if (!ks_matches("\\b(SELECT|OR)\\b", ks_plan_condition(plan, i)->sql))
             path.serves |= ranges & KS_CONDITION(i);
     bool is_usable;
-    if (!confirm_by_explain(planner, sort, &path, &is_usable))
+    ks_conditions active = path.needs | defaults, subqueries = ks_conditions_with_subquery(plan);
+    if (!confirm_by_explain(planner, sort, &path, active, &is_usable))
+        return false;
+    path.is_unforced = !is_usable && active & subqueries;
+    if (path.is_unforced &&
+        !confirm_by_explain(planner, sort, &path, active & ~subqueries, &is_usable))
         return false;
     if (is_usable)
         g_array_append_val(sort->paths, path);
     return true;
 }
 
+/*
+ * Whether the index that fixes the most columns has the first term's NULLs where the sort wants
+ * them. EXPLAIN must agree, because the catalog does not tell one expression from another.
+ */
+static bool find_indexed_nulls(ks_planner *planner, const ks_sort *sort, size_t source, bool *are_indexed)
+{
+    const ks_plan *plan = planner->plan;
+    ks_conditions defaults = ks_default_conditions(plan).active;
+    const ks_index_path *best = NULL;
+    int best_rank = -1;
+    for (guint i = 0; i < sort->paths->len; i++) {
+        const ks_index_path *path = &g_array_index(sort->paths, ks_index_path, i);
+        int rank = 2 * __builtin_popcountll(path->needs) + path->nulls_indexed;
+        if (path->source == source && !(path->needs & ~defaults) && rank > best_rank) {
+            best = path;
+            best_rank = rank;
+        }
+    }
+    *are_indexed = best && best->nulls_indexed;
+    if (!*are_indexed)
+        return true;
+
+    ks_sort trial = *sort;
+    trial.terms[0].nulls_indexed = true;
+    ks_explanation explanation;
+    g_autoptr(GError) failure = NULL;
+    if (ks_index_path_explain(plan, &trial, source, best, defaults & ~ks_conditions_with_subquery(plan),
+                              planner->session, &explanation, &failure))
+        *are_indexed = explanation.is_ordered;
+    return ks_planner_check_outage(planner, &failure);
+}
+
 static bool add_sort_paths(ks_planner *planner, ks_sort *sort)
 {
     const ks_plan *plan = planner->plan;
-    ks_active_conditions defaults = ks_default_conditions(plan);
     /* The sources share their terms, so the NULLs count as indexed only if they are in each one. */
     bool nulls_indexed = true;
     for (size_t source = 0; source < plan->n_sources; source++) {
@@ -132,9 +167,8 @@ static bool add_sort_paths(ks_planner *planner, ks_sort *sort)
             if (!add_paths(planner, sort, index, 0, path))
                 return false;
         }
-        const ks_index_path *chosen =
-            ks_index_path_choose(plan, sort, source, &defaults, KS_FORWARD);
-        nulls_indexed &= chosen && chosen->nulls_indexed;
+        if (nulls_indexed && !find_indexed_nulls(planner, sort, source, &nulls_indexed))
+            return false;
     }
     sort->terms[0].nulls_indexed = nulls_indexed;
     return true;

@@ -1,6 +1,21 @@
 #include "api/declared/indexes/paths.h"
 
 #include "api/declared/plan/parse.h"
+#include "api/declared/plan/syntax.h"
+
+bool ks_has_subquery(const char *sql)
+{
+    return ks_matches("(?:'[^']*'|\"[^\"]*\"|`[^`]*`)(*SKIP)(*FAIL)|\\bSELECT\\b", sql);
+}
+
+ks_conditions ks_conditions_with_subquery(const ks_plan *plan)
+{
+    ks_conditions found = 0;
+    for (guint i = 0; i < plan->conditions->len; i++)
+        if (ks_has_subquery(ks_plan_condition(plan, i)->sql))
+            found |= KS_CONDITION(i);
+    return found;
+}
 
 /* One condition on an input counts for more than all constant ones, as it is likely selective. */
 static int score(const ks_plan *plan, ks_conditions served)
@@ -19,8 +34,8 @@ const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *so
     const ks_index_path *best = NULL;
     for (guint i = 0; i < sort->paths->len; i++) {
         const ks_index_path *path = &g_array_index(sort->paths, ks_index_path, i);
-        bool is_possible = path->source == source && path->directions & direction &&
-                           !(path->needs & ~single_valued);
+        bool is_possible = path->source == source && !path->is_unforced &&
+                           path->directions & direction && !(path->needs & ~single_valued);
         if (is_possible &&
             (!best || score(plan, path->serves & active) > score(plan, best->serves & active)))
             best = path;

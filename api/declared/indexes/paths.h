@@ -10,6 +10,9 @@
 #include "api/declared/plan/plan.h"
 #include "db/catalog/explain.h"
 
+bool ks_has_subquery(const char *sql);
+ks_conditions ks_conditions_with_subquery(const ks_plan *plan);
+
 /* Returns NULL if no index holds the order, or if another might serve a condition better. */
 const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *sort, size_t source,
                                           const ks_active_conditions *conditions,

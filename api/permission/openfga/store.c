@@ -144,7 +144,7 @@ ks_openfga_call *ks_store_uncached_call(ks_openfga_call_kind kind, const ks_ulid
     return ks_openfga_call_new(kind, request, "/stores/%s/%s", store->text, verb);
 }
 
-static bool visit_page(ks_openfga_client *client, const ks_openfga_call *call, char **token,
+static bool visit_page(ks_openfga_client *client, const ks_openfga_call *call, ks_store_walk *walk,
                        ks_store_visitor visit, void *data, GError **error)
 {
     json_auto_t *json = ks_openfga_client_parse(client, call, error);
@@ -152,7 +152,7 @@ static bool visit_page(ks_openfga_client *client, const ks_openfga_call *call, c
         return false;
     const json_t *tuples = json_object_get(json, "tuples");
     const char *next = string_at(json, "continuation_token");
-    if (!json_is_array(tuples) || !next || g_strcmp0(next, *token) == 0)
+    if (!json_is_array(tuples) || !next || g_strcmp0(next, walk->token) == 0)
         return ks_openfga_client_reject(client, call, error);
 
     for (size_t i = 0; i < json_array_size(tuples); i++) {
@@ -160,11 +160,14 @@ static bool visit_page(ks_openfga_client *client, const ks_openfga_call *call, c
         ks_tuple_text tuple;
         if (!ks_tuple_from_json(json_object_get(entry, "key"), &tuple, NULL))
             return ks_openfga_client_reject(client, call, error);
-        if (!tuple.conditional && !visit(&tuple, string_at(entry, "timestamp"), data, error))
+        if (tuple.conditional && walk->visit_conditional)
+            walk->visit_conditional(json_object_get(entry, "key"), data);
+        if (!tuple.conditional && visit &&
+            !visit(&tuple, string_at(entry, "timestamp"), data, error))
             return false;
     }
-    g_free(*token);
-    *token = *next ? g_strdup(next) : NULL;
+    g_free(walk->token);
+    walk->token = *next ? g_strdup(next) : NULL;
     return true;
 }
 
@@ -179,7 +182,7 @@ bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, ks_store_wal
         if (ks_openfga_client_run(client, &call, 1, g_get_monotonic_time() + READ_PAUSE_LIMIT,
                                   error)) {
             walk->server_time = ks_server_time(call);
-            return visit_page(client, call, &walk->token, visit, data, error);
+            return visit_page(client, call, walk, visit, data, error);
         }
         if (!ks_lower_page_size(call, &walk->page_size))
             return false;
@@ -213,9 +216,11 @@ bool ks_store_contains(ks_openfga_client *client, const ks_ulid *store,
                                error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        g_autofree char *token = NULL;
+        ks_store_walk walk = {0};
         search s = {.wanted = tuples[i]};
-        if (!visit_page(client, calls->pdata[i], &token, compare, &s, error))
+        bool succeeded = visit_page(client, calls->pdata[i], &walk, compare, &s, error);
+        g_free(walk.token);
+        if (!succeeded)
             return false;
         present[i] = s.found;
     }

@@ -37,13 +37,15 @@ typedef struct {
     unsigned page_size;
     char *token;         /* It is NULL before the first page and after the last. */
     int64_t server_time; /* This is OpenFGA's clock at the last page, in Unix microseconds. */
+    /* Optional. It gets the JSON of each tuple that has a condition, and the visitor's data. */
+    void (*visit_conditional)(const json_t *key, void *data);
 } ks_store_walk;
 
 /* `written_at` is the tuple's timestamp as text, and may be NULL. */
 typedef bool (*ks_store_visitor)(const ks_tuple_text *tuple, const char *written_at, void *data,
                                  GError **error);
 
-/* Visits the next page. Tuples with conditions are left out: a model with none ignores them. */
+/* Visits the next page. `visit`, which may be NULL, gets only the tuples without a condition. */
 bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, ks_store_walk *walk,
                    ks_store_visitor visit, void *data, GError **error);
 

@@ -1,4 +1,4 @@
-#include "api/declared/collisions.h"
+#include "api/declared/check/collisions.h"
 
 #include "api/declared/plan/parse.h"
 #include "api/declared/plan/syntax.h"

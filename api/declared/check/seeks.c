@@ -1,0 +1,164 @@
+#include "api/declared/check/seeks.h"
+
+#include "api/declared/indexes/paths.h"
+
+/*
+ * Subqueries are left out. Whether the database starts from one depends on the sizes of the tables,
+ * and no index on the list's own table would change that.
+ */
+static bool explain(const ks_checker *check, const ks_sort *sort, size_t source,
+                    const ks_index_path *path, ks_explanation *explanation)
+{
+    const ks_plan *plan = check->plan;
+    ks_conditions conditions =
+        ks_default_conditions(plan).active & ~ks_conditions_with_subquery(plan);
+    g_autoptr(GError) failure = NULL;
+    if (ks_index_path_explain(plan, sort, source, path, conditions, check->session, explanation,
+                              &failure))
+        return true;
+    /* Some types reject the sample values, and the trial has reported any other rejection. */
+    *explanation = (ks_explanation){.is_ordered = path != NULL};
+    if (!ks_db_is_unavailable(failure))
+        return true;
+    g_propagate_error(check->error, g_steal_pointer(&failure));
+    return false;
+}
+
+/*
+ * A sort seeks if an index has both its order and the equalities on inputs. With the order alone,
+ * the page for a small project would read past the rows of every other project.
+ */
+static bool sort_seeks(const ks_checker *check, const ks_sort *sort, size_t source,
+                       ks_directions direction, bool *seeks)
+{
+    const ks_plan *plan = check->plan;
+    ks_conditions equalities = ks_index_advice_equalities(plan, source) & plan->with_inputs;
+    ks_explanation explanation = {0};
+    bool has_order = false;
+    for (guint i = 0; i < sort->paths->len && !explanation.is_ordered; i++) {
+        const ks_index_path *path = &g_array_index(sort->paths, ks_index_path, i);
+        if (path->source != source || !(path->directions & direction) ||
+            path->needs & ~ks_default_conditions(plan).active)
+            continue;
+        has_order = true;
+        if (!(equalities & ~path->serves) && !explain(check, sort, source, path, &explanation))
+            return false;
+    }
+    *seeks = explanation.is_ordered;
+
+    /* A joined table's index may give the order, but only if the planner takes it unforced. */
+    const ks_table *table = plan->base_tables[source].table;
+    bool needs_path = table && table->is_known &&
+                      (!plan->sources[source].joins || plan->dialect->seeks_only_when_forced);
+    if (has_order || needs_path)
+        return true;
+    if (!explain(check, sort, source, NULL, &explanation))
+        return false;
+    *seeks = explanation.is_ordered && (!equalities || explanation.is_bounded);
+    return true;
+}
+
+static void note_seeking(const ks_checker *check, const ks_sort *sort, size_t source,
+                         const char *title)
+{
+    const ks_plan *plan = check->plan;
+    ks_active_conditions defaults = ks_default_conditions(plan);
+    bool has_rival =
+        defaults.active & ks_conditions_with_subquery(plan) ||
+        (sort->paths->len && !ks_index_path_choose(plan, sort, source, &defaults, KS_FORWARD));
+    ks_checker_note(check, false, "%s seeks%s", title,
+                    has_rival ? ", unless the database finds it cheaper to start from `where`"
+                              : "");
+}
+
+/* This is no fault, because many clients never page backward and every index slows writes. */
+static void note_one_way(const ks_checker *check, const char *title, const ks_index_advice *advice)
+{
+    ks_checker_note(check, false, "%s seeks, but not with prev_cursor%s", title,
+                    advice->statements->len ? ", which needs:" : "");
+    for (guint i = 0; i < advice->statements->len; i++)
+        ks_checker_note(check, false, "    %s", (char *)advice->statements->pdata[i]);
+}
+
+static void advise(const ks_checker *check, const char *title, const char *fault,
+                   const ks_index_advice *advice)
+{
+    const ks_dialect *dialect = check->plan->dialect;
+    g_autofree char *finding =
+        ks_can_explain(dialect)
+            ? g_strconcat(title, " ", fault, NULL)
+            : g_strconcat(title, " cannot be checked on ", dialect->title, NULL);
+    ks_checker_advise(check, ks_can_explain(dialect) && !advice->is_followed, finding, advice);
+}
+
+static bool check_sort(const ks_checker *check, size_t number, size_t source)
+{
+    const ks_plan *plan = check->plan;
+    const ks_sort *sort = &g_array_index(plan->sorts, ks_sort, number);
+    bool seeks = false, seeks_backward = false;
+    if (ks_can_explain(plan->dialect) &&
+        (!sort_seeks(check, sort, source, KS_FORWARD, &seeks) ||
+         !sort_seeks(check, sort, source, KS_BACKWARD, &seeks_backward)))
+        return false;
+    g_autofree char *title = plan->n_sources == 1 ? g_strconcat("sort ", sort->name, NULL)
+                                                  : g_strconcat("sort ", sort->name, " of ",
+                                                                plan->sources[source].from, NULL);
+    if (seeks && seeks_backward) {
+        note_seeking(check, sort, source, title);
+        return true;
+    }
+    if (plan->config->sorts && !plan->config->sorts[number]->seeks) {
+        ks_checker_note(check, false, "%s need not seek", title);
+        return true;
+    }
+
+    g_auto(ks_index_advice) advice = {0};
+    ks_directions directions = (seeks ? 0 : KS_FORWARD) | (seeks_backward ? 0 : KS_BACKWARD);
+    if (!ks_index_advice_for_sort(&advice, plan, sort, source, directions, check->session,
+                                  check->error))
+        return false;
+    if (seeks) {
+        note_one_way(check, title, &advice);
+        return true;
+    }
+    advise(check, title, "does not seek", &advice);
+    if (advice.statements->len || advice.is_followed || !ks_can_explain(plan->dialect))
+        return true;
+
+    g_autoptr(GString) terms = g_string_new(NULL);
+    ks_config_text *const *term = plan->config->sorts ? NULL : plan->config->key;
+    for (; term && *term; term++)
+        g_string_append_printf(terms, "%s%s", terms->len ? ", " : "", (*term)->text);
+    ks_checker_note(check, false,
+                    "    To accept that, write under sorts: %s: {terms: [%s], seeks: false}",
+                    sort->name, terms->len ? terms->str : "...");
+    return true;
+}
+
+static bool check_detail(const ks_checker *check, const ks_detail_config *detail)
+{
+    g_auto(ks_index_advice) advice = {0};
+    if (!ks_index_advice_for_detail(&advice, check->plan, detail, check->session, check->error))
+        return false;
+    g_autofree char *title = g_strconcat("detail ", detail->name, NULL);
+    g_autofree char *fault = g_strconcat("has no index on ", detail->match, NULL);
+    if (advice.statements->len)
+        advise(check, title, fault, &advice);
+    else if (advice.remark)
+        ks_checker_note(check, false, "%s may read all its rows for each page: %s", title,
+                        advice.remark);
+    return true;
+}
+
+bool ks_check_seeks(const ks_checker *check)
+{
+    const ks_plan *plan = check->plan;
+    for (size_t source = 0; source < plan->n_sources; source++)
+        for (guint i = 0; i < plan->sorts->len; i++)
+            if (!check_sort(check, i, source))
+                return false;
+    for (size_t i = 0; i < ks_array_length(plan->config->details); i++)
+        if (!check_detail(check, plan->config->details[i]))
+            return false;
+    return true;
+}
