@@ -137,6 +137,8 @@ static const ks_server_variant variants[] = {
         .generated_column_warning = "MariaDB indexes an expression only as a virtual column, "
                                     "which rules out some online changes to its table",
     },
+    /* It has no invisible columns, and a visible one would change the application's `SELECT *`. */
+    {.name = "mysql-5.7", .version_contains = "5.7.", .descending_index_is_one_way = true},
     {
         .name = "mysql",
         .descending_index_is_one_way = true,

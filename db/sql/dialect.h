@@ -128,7 +128,7 @@ typedef struct {
     const char *name;
     const char *version_contains;     /* NULL in the last variant, which matches any server. */
     bool descending_index_is_one_way; /* An index with a DESC part cannot be read in reverse. */
-    /* Returns what follows the name in ADD COLUMN. Free it. Needed with `indexes_only_columns`. */
+    /* Returns what follows the name in ADD COLUMN. Free it. NULL if none can be added unseen. */
     char *(*define_generated_column)(struct ks_session *session, const ks_generated_column *column,
                                      GError **error);
     const char *generated_column_warning; /* What such a column costs, for the operator. */
