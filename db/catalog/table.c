@@ -133,6 +133,13 @@ GPtrArray *ks_table_read_children(ks_session *session, const ks_table *table, GE
     return g_steal_pointer(&children);
 }
 
+char *ks_table_read_view(ks_session *session, const ks_table *table, GError **error)
+{
+    const char *query = ks_db_dialect(session->db)->catalog.view_sql;
+    g_autoptr(ks_rows) found = ask(session, query, table->schema, table->name, NULL, error);
+    return found ? g_strdup(found->count ? ks_rows_at(found, 0)->text : "") : NULL;
+}
+
 const ks_index *ks_table_find_index(const ks_table *table, const char *name)
 {
     for (guint i = 0; i < table->indexes->len; i++)

@@ -51,6 +51,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_table, ks_table_free)
 /* Returns an array that owns a ks_table for each descendant that can have indexes. */
 GPtrArray *ks_table_read_children(ks_session *session, const ks_table *table, GError **error);
 
+/* Returns the SQL of a view, which the caller frees. It is empty if there is none to be seen. */
+char *ks_table_read_view(ks_session *session, const ks_table *table, GError **error);
+
 /* Asks whether a new index on the table would clash with anything that has this name. */
 bool ks_table_index_name_is_taken(ks_session *session, const ks_table *table, const char *name,
                                   bool *is_taken, GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -46,6 +46,9 @@ static const char narrow_charset_query[] =
 #define UNUSUAL_DATE "\\d{4}-(00-[0-3]\\d|[01]\\d-00)|0000-[01]\\d-[0-3]\\d"
 #define UNUSUAL_TIMESTAMP "(" UNUSUAL_DATE ")([T ][0-2]\\d:[0-5]\\d:[0-5]\\d(\\.\\d{1,6})?Z?)?"
 
+static const char view_sql_query[] =
+    "SELECT view_definition FROM information_schema.views WHERE " THE_TABLE;
+
 /* A view's SQL is empty for a user without the SHOW VIEW privilege. */
 static const char views_query[] = "SELECT table_name, view_definition FROM information_schema.views"
                                   " WHERE table_schema NOT IN ('sys', 'mysql')";
@@ -250,6 +253,7 @@ const ks_dialect ks_mysql_dialect = {
                 .table = table_query,
                 .index_parts = index_parts_query,
                 .special_columns = special_columns_query,
+                .view_sql = view_sql_query,
                 .views = views_query,
                 .version = version_query},
     .explain = {.prefix = "EXPLAIN FORMAT=TRADITIONAL ", .read = read_explanation},

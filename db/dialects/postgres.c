@@ -39,6 +39,8 @@ static const char children_query[] =
     " SELECT relnamespace::regnamespace::text, quote_ident(relname)"
     " FROM family JOIN pg_class ON oid = id WHERE relkind = 'r' ORDER BY 1, 2";
 
+static const char view_sql_query[] = "SELECT pg_get_viewdef(" THE_TABLE ")";
+
 static const char index_name_query[] =
     "SELECT 1 FROM pg_class WHERE relname = lower(:index)"
     " AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = " THE_TABLE ")";
@@ -174,6 +176,7 @@ const ks_dialect ks_postgres_dialect = {
                 .index_parts = index_parts_query,
                 .special_columns = special_columns_query,
                 .children = children_query,
+                .view_sql = view_sql_query,
                 .index_name_is_taken = index_name_query},
     .explain = {.prefix = "EXPLAIN (COSTS OFF) ",
                 .prefer_indexes = prefer_indexes,

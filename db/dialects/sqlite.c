@@ -12,6 +12,9 @@ static const char names_query[] =
 /* A virtual table has no page of its own, and cannot be given an index. */
 static const char table_query[] = "SELECT 0, 0, 0 " FROM_THE_TABLE " AND rootpage <> 0";
 
+static const char view_sql_query[] =
+    "SELECT sql FROM sqlite_master WHERE type = 'view' AND name = :name COLLATE NOCASE";
+
 static const char index_name_query[] =
     "SELECT 1 FROM sqlite_master WHERE name = :index COLLATE NOCASE";
 
@@ -111,6 +114,7 @@ const ks_dialect ks_sqlite_dialect = {
                 .fingerprint = "PRAGMA schema_version",
                 .table = table_query,
                 .index_parts = index_parts_query,
+                .view_sql = view_sql_query,
                 .index_name_is_taken = index_name_query},
     .explain = {.prefix = "EXPLAIN QUERY PLAN ", .read = read_explanation},
     .ddl = {.creates_index_on_bare_table = true},

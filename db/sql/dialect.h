@@ -60,6 +60,7 @@ typedef struct {
     const char *special_columns;
     /* Gives the schema and the name of each descendant of that table that can have an index. */
     const char *children;
+    const char *view_sql; /* Gives the SQL of :schema and :name, if they are a view. */
     /* Gives a row if :index is in use beside that table. NULL if each table has its own names. */
     const char *index_name_is_taken;
     const char *views;   /* Gives each view's name and SQL. Needed with `has_hidden_digits`. */

@@ -45,10 +45,6 @@ def run_script(database, script: str):
         database.connection.cursor().execute(statement)
 
 
-def grep(script: str, words: str) -> str:
-    return "\n".join(line for line in script.splitlines() if words in line)
-
-
 def assert_mended(database, lists: dict):
     script = check(database, lists, status=0)
     unmended = re.findall(r"^-- (\w+): (.*does not seek.*)", script, re.M)
@@ -137,13 +133,37 @@ def test_the_script_mends_random_lists(database, seed):
 
     script = check(database, lists, status=1)
     run_script(database, script)
-    unhelped = re.findall(r"^-- (\w+): +To accept that, write under sorts: (\w+):", script, re.M)
-    assert {name for name, _ in unhelped} <= on_views, grep(script, "does not seek:")
+    # A view takes no forced index. MySQL then sorts a small table, and so does SQLite in a join.
     for name in on_views:
-        sorts = lists[name]["sorts"]
-        accepted = {sort: {"terms": terms, "seeks": False} for sort, terms in sorts.items()}
-        lists[name] = lists[name] | {"sorts": accepted}
+        if database.is_mysql or (database.kind == "sqlite" and "JOIN" in lists[name]["from"]):
+            sorts = lists[name]["sorts"]
+            accepted = {sort: {"terms": terms, "seeks": False} for sort, terms in sorts.items()}
+            lists[name] = lists[name] | {"sorts": accepted}
     assert_mended(database, lists)
+
+
+@only_on(*EXPLAINED)
+def test_the_index_for_a_view_is_on_the_table_behind_it(database):
+    database.execute(
+        "CREATE TABLE doc (id INT PRIMARY KEY, org INT NOT NULL, made INT NOT NULL, gone INT)"
+    )
+    database.execute("CREATE TABLE tag (doc INT, word VARCHAR(9))")
+    database.execute(
+        "CREATE VIEW live AS SELECT d.id, coalesce(gone, 0) AS x, d.org AS made, made AS `Time`"
+        " FROM doc d WHERE gone IS NULL"
+    )
+    database.execute("CREATE VIEW tags AS SELECT doc AS owner, word FROM tag")
+    live = {
+        "path": "/{org}/live",
+        "where": "made = :org",
+        "sorts": {"old": ["live.`Time`"]},
+        "details": {"tags": {"from": "tags", "match": "owner", "value": "word"}},
+    }
+    script = check(database, {"live": live}, status=1)
+    indexed = re.findall(r"(\w+ \(.*\));", script.replace("`", ""))
+    assert indexed == ["doc (org, made, id)", "tag (doc)"]
+    run_script(database, script)
+    assert not statements(check(database, {"live": live}, status=0))
 
 
 @only_on(*EXPLAINED)

@@ -67,14 +67,15 @@ void ks_checker_advise(const ks_checker *check, bool is_fault, const char *findi
                        const ks_index_advice *advice)
 {
     g_autoptr(GString) text = g_string_new(finding);
+    if (advice->remark)
+        g_string_append_printf(text, ": %s", advice->remark);
     for (guint i = 0; i < advice->statements->len; i++) {
         const char *statement = advice->statements->pdata[i];
         g_auto(GStrv) index = ks_match_groups("^CREATE (?:UNIQUE )?INDEX (\\S+)", statement, 1);
         if (index && script_has(check->report->script, statement))
             g_string_append_printf(text, "; it needs the index %s, above", index[1]);
     }
-    ks_checker_note(check, is_fault, "%s%s%s", text->str, advice->remark ? ": " : "",
-                    advice->remark ? advice->remark : "");
+    ks_checker_note(check, is_fault, "%s", text->str);
     for (guint i = 0; i < advice->statements->len; i++)
         add_statement(check->report, advice->statements->pdata[i], advice->blocks_writes);
 }

@@ -192,6 +192,7 @@ static bool check_not_null(const key_checker *keys, const ks_config_text *key)
 bool ks_check_keys(const ks_checker *check)
 {
     const ks_plan *plan = check->plan;
+    g_assert(plan->config->key[0]);
     g_autofree char *where = listable_rows(check);
     g_autofree const char **identity = ks_key_identity(plan);
     for (size_t i = 0; i < plan->n_sources; i++) {

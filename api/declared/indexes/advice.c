@@ -4,14 +4,6 @@
 #include "api/declared/indexes/design.h"
 #include "api/declared/plan/syntax.h"
 
-/* This matches each table that `from` names. Its groups are named below. */
-static const char JOINED_TABLE[] =
-    "(?:^|,|\\bJOIN\\s)\\s*((?:(" KS_NAME ")\\.)?(" KS_NAME
-    ")(?:\\s+(?:AS\\s+)?(?!(?:ON|USING|JOIN|"
-    "INNER|LEFT|RIGHT|FULL|CROSS|NATURAL|STRAIGHT_JOIN)\\b)(" KS_NAME "))?)";
-
-enum { REFERENCE = 1, SCHEMA, TABLE, ALIAS };
-
 void ks_index_advice_clear(ks_index_advice *advice)
 {
     g_clear_pointer(&advice->statements, g_ptr_array_unref);
@@ -43,6 +35,25 @@ static ks_index_design design_on(ks_index_advice *advice, const ks_plan *plan, s
                              .error = error};
 }
 
+/* Moves the design to the table behind its view, if there is one. */
+static bool look_behind_view(ks_index_design *design, ks_view **view)
+{
+    if (!ks_view_read(view, design->base, design->session, design->error))
+        return false;
+    design->view = *view;
+    if (*view) {
+        design->base = &(*view)->base;
+        design->from = (*view)->from;
+    }
+    return true;
+}
+
+static bool add_part(ks_index_design *design, const char *sql, const ks_seek_term *seek_term)
+{
+    return ks_index_design_add_part(
+        design, design->view ? ks_view_translate(design->view, sql) : sql, seek_term);
+}
+
 /* Every index ends with the row id, in ascending order, and none may name it. */
 static bool is_hidden_row_id(const ks_index_design *design, const char *sql)
 {
@@ -62,12 +73,12 @@ static bool add_condition(ks_index_design *design, size_t i, size_t source)
     const ks_plan *plan = design->plan;
     const ks_condition *condition = ks_plan_condition(plan, i);
     if (ks_index_advice_equalities(plan, source) & KS_CONDITION(i))
-        return ks_index_design_add_part(design, condition->operand, NULL);
-    if (condition->constraint != KS_IS_NULL || !ks_is_column(condition->operand) ||
+        return add_part(design, condition->operand, NULL);
+    if (design->view || condition->constraint != KS_IS_NULL || !ks_is_column(condition->operand) ||
         !(ks_default_conditions(plan).active & ~design->base->needs_join & KS_CONDITION(i)))
         return true;
     if (!plan->dialect->has_partial_indexes)
-        return ks_index_design_add_part(design, condition->operand, NULL);
+        return add_part(design, condition->operand, NULL);
     ks_index_design_add_predicate(design, condition->sql);
     return true;
 }
@@ -87,29 +98,52 @@ static bool design_index(const ks_index_design *empty, const ks_sort *sort, size
     if (end < sort->terms + sort->n_terms)
         backward = end->descending;
     for (const ks_term *term = sort->terms; term < end; term++) {
-        ks_seek_term seek_term = ks_seek_term_of(design.plan->dialect, term, backward);
-        if (term->sql && !ks_index_design_add_part(&design, term->sql, &seek_term))
+        /* A plan knows no index of a view, so it reads the first term's NULLs in their usual place.
+         */
+        ks_term indexed = *term;
+        if (design.view && term == sort->terms)
+            indexed.nulls = KS_NULLS_DEFAULT;
+        ks_seek_term seek_term = ks_seek_term_of(design.plan->dialect, &indexed, backward);
+        if (term->sql && !add_part(&design, term->sql, &seek_term))
             return false;
     }
     return design.part_sqls->len == 0 || ks_index_design_finish(&design);
 }
 
-bool ks_index_advice_for_sort(ks_index_advice *advice, const ks_plan *plan, const ks_sort *sort,
-                              size_t source, ks_directions directions, ks_session *session,
-                              GError **error)
+static bool design_for_sort(const ks_index_design *design, const ks_sort *sort, size_t source,
+                            ks_directions directions)
 {
-    ks_index_design design = design_on(advice, plan, source, session, error);
-    if (!plan->variant->descending_index_is_one_way)
-        return design_index(&design, sort, source, false);
+    if (!design->plan->variant->descending_index_is_one_way)
+        return design_index(design, sort, source, false);
 
     /* Only an index that ascends throughout serves both directions, so a mixed sort needs two. */
     bool is_mixed = false;
     for (size_t i = 1; i < sort->n_terms; i++)
         is_mixed |= sort->terms[i].sql && sort->terms[i].descending != sort->terms[0].descending;
     if (!is_mixed)
-        return design_index(&design, sort, source, sort->terms[0].descending);
-    return (!(directions & KS_FORWARD) || design_index(&design, sort, source, false)) &&
-           (!(directions & KS_BACKWARD) || design_index(&design, sort, source, true));
+        return design_index(design, sort, source, sort->terms[0].descending);
+    return (!(directions & KS_FORWARD) || design_index(design, sort, source, false)) &&
+           (!(directions & KS_BACKWARD) || design_index(design, sort, source, true));
+}
+
+bool ks_index_advice_for_sort(ks_index_advice *advice, const ks_plan *plan, const ks_sort *sort,
+                              size_t source, ks_directions directions, ks_session *session,
+                              GError **error)
+{
+    ks_index_design design = design_on(advice, plan, source, session, error), behind = design;
+    g_autoptr(ks_view) view = NULL;
+    if (design.base->table && !design.base->table->is_known && !look_behind_view(&behind, &view))
+        return false;
+    if (view && !design_for_sort(&behind, sort, source, directions))
+        return false;
+    if (advice->is_followed)
+        return true;
+    g_clear_pointer(&advice->remark, g_free);
+    if (!view || advice->statements->len == 0)
+        return design_for_sort(&design, sort, source, directions);
+    advice->remark =
+        g_strconcat("`from` is not a table, so the index is on ", view->base.name, NULL);
+    return true;
 }
 
 bool ks_index_advice_for_key(ks_index_advice *advice, const ks_plan *plan, size_t source,
@@ -164,19 +198,21 @@ static bool advise_on_detail(ks_index_design *design, const ks_detail_config *de
            (ks_index_design_add_part(design, match, NULL) && ks_index_design_finish(design));
 }
 
-/* Returns the groups of JOINED_TABLE for the table that `match` belongs to, or NULL if none does.
+/* Returns the groups of KS_TABLE_REFERENCE for the table that `match` belongs to, or NULL if none
+ * does.
  */
 static GStrv find_owner_table(const ks_index_design *design, const char *from, const char *match)
 {
-    g_autoptr(GRegex) regex = g_regex_new(JOINED_TABLE, G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) regex =
+        g_regex_new("(?:^|,|\\bJOIN\\s)\\s*" KS_TABLE_REFERENCE, G_REGEX_CASELESS, 0, NULL);
     g_autoptr(GMatchInfo) found = NULL;
     for (g_regex_match(regex, from, 0, &found); g_match_info_matches(found);
          g_match_info_next(found, NULL)) {
-        g_autofree char *reference = g_match_info_fetch(found, REFERENCE);
+        g_autofree char *reference = g_match_info_fetch(found, KS_REFERENCE);
         g_autoptr(GArray) columns =
             ks_plan_describe(design->plan, design->session, match, reference, NULL);
         if (columns)
-            return ks_match_groups(JOINED_TABLE, reference, ALIAS);
+            return ks_match_groups(KS_TABLE_REFERENCE, reference, KS_REFERENCE_ALIAS);
     }
     return NULL;
 }
@@ -195,14 +231,15 @@ bool ks_index_advice_for_detail(ks_index_advice *advice, const ks_plan *plan,
         advice->remark = g_strconcat(match, " is not a column of one table", NULL);
         return true;
     }
-    const char *schema = groups[SCHEMA][0] ? groups[SCHEMA] : NULL;
-    g_autoptr(ks_table) table = ks_table_read(session, schema, groups[TABLE], error);
-    if (!table)
+    g_autoptr(GStringChunk) text = g_string_chunk_new(64);
+    ks_base_table base = {0};
+    if (!ks_base_table_read_reference(&base, groups, text, session, error))
         return false;
-    ks_base_table base = {.table = table,
-                          .alias = groups[ALIAS][0] ? groups[ALIAS] : groups[TABLE],
-                          .has_child_rows = table->has_children};
+    g_autoptr(ks_table) table = base.table;
     design.base = &base;
-    design.from = groups[REFERENCE];
-    return advise_on_detail(&design, detail, match);
+    design.from = groups[KS_REFERENCE];
+    g_autoptr(ks_view) view = NULL;
+    if (!table->is_known && !look_behind_view(&design, &view))
+        return false;
+    return advise_on_detail(&design, detail, view ? ks_view_translate(view, match) : match);
 }

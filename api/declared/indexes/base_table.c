@@ -2,15 +2,12 @@
 
 #include <string.h>
 
-#include "api/declared/plan/syntax.h"
+#define JOIN_START "(?:JOIN|INNER|LEFT|CROSS|NATURAL|STRAIGHT_JOIN)\\b"
 
-#define JOIN_START "(?:,|(?:JOIN|INNER|LEFT|CROSS|NATURAL|STRAIGHT_JOIN)\\b)"
+/* This splits `from` into a table and its joins. */
+static const char FROM[] = "^" KS_TABLE_REFERENCE "((?:\\s*,|\\s+" JOIN_START ").*|)$";
 
-/* This splits `from` into the groups that are named below. */
-static const char FROM[] = "^((?:(" KS_NAME ")\\.)?(" KS_NAME ")(?:\\s+(?:AS\\s+)?(?!" JOIN_START
-                           ")(" KS_NAME "))?)((?:\\s*,|\\s+" JOIN_START ").*|)$";
-
-enum { BEFORE_JOINS = 1, SCHEMA, TABLE, ALIAS, JOINS };
+enum { JOINS = KS_REFERENCE_ALIAS + 1 };
 
 bool ks_index_part_holds(const ks_base_table *base, const ks_index_part *part, const char *sql)
 {
@@ -68,6 +65,22 @@ static void find_indexable_conditions(const ks_plan *plan, ks_base_table *base)
     }
 }
 
+bool ks_base_table_read_reference(ks_base_table *base, GStrv groups, GStringChunk *text,
+                                  ks_session *session, GError **error)
+{
+    const char *schema = groups[KS_REFERENCE_SCHEMA], *table = groups[KS_REFERENCE_TABLE];
+    const char *alias = groups[KS_REFERENCE_ALIAS];
+    base->table = ks_table_read(session, schema[0] ? schema : NULL, table, error);
+    if (!base->table)
+        return false;
+    g_autofree char *name = g_strconcat(schema, schema[0] ? "." : "", table, NULL);
+    base->name = g_string_chunk_insert(text, name);
+    base->bare_name = g_string_chunk_insert(text, table);
+    base->alias = g_string_chunk_insert(text, alias[0] ? alias : table);
+    base->has_child_rows = base->table->has_children;
+    return true;
+}
+
 static bool read_base_table(ks_planner *planner, ks_source *source, ks_base_table *base)
 {
     const ks_plan *plan = planner->plan;
@@ -78,17 +91,10 @@ static bool read_base_table(ks_planner *planner, ks_source *source, ks_base_tabl
     /* A right or full join gives rows that the first table lacks, so it cannot be read first. */
     if (!groups || ks_matches("\\b(RIGHT|FULL)\\s+(OUTER\\s+)?JOIN\\b", groups[JOINS]))
         return true;
-    const char *schema = groups[SCHEMA][0] ? groups[SCHEMA] : NULL;
-    base->table = ks_table_read(planner->session, schema, groups[TABLE], planner->error);
-    if (!base->table)
+    if (!ks_base_table_read_reference(base, groups, plan->text, planner->session, planner->error))
         return false;
-    base->name =
-        ks_planner_printf(planner, "%s%s%s", groups[SCHEMA], schema ? "." : "", groups[TABLE]);
-    base->bare_name = ks_planner_printf(planner, "%s", groups[TABLE]);
-    base->alias =
-        ks_planner_printf(planner, "%s", groups[ALIAS][0] ? groups[ALIAS] : groups[TABLE]);
-    base->has_child_rows = base->table->has_children && !only;
-    source->from = ks_planner_printf(planner, "%s%s", prefix, groups[BEFORE_JOINS]);
+    base->has_child_rows &= !only;
+    source->from = ks_planner_printf(planner, "%s%s", prefix, groups[KS_REFERENCE]);
     source->joins = groups[JOINS][0] ? ks_planner_printf(planner, "%s\n", groups[JOINS]) : NULL;
 
     find_indexable_conditions(plan, base);

@@ -5,6 +5,20 @@
 #pragma once
 
 #include "api/declared/plan/planner.h"
+#include "api/declared/plan/syntax.h"
+
+/* Matches a table and its alias, as FROM names them. Its groups are named below. */
+#define KS_TABLE_REFERENCE                                                                                               \
+    "((?:(" KS_NAME ")\\.)?(" KS_NAME                                                                                    \
+    ")(?:\\s+(?:AS\\s+)?(?!(?:ON|USING|WHERE|ORDER|JOIN|INNER|LEFT|RIGHT|FULL|CROSS|NATURAL|STRAIGHT_JOIN)\\b)(" KS_NAME \
+    "))?)"
+
+enum { KS_REFERENCE = 1, KS_REFERENCE_SCHEMA, KS_REFERENCE_TABLE, KS_REFERENCE_ALIAS };
+
+/* Reads the table that those groups name. The caller frees `base->table`, and `text` gets the
+ * names. */
+bool ks_base_table_read_reference(ks_base_table *base, GStrv groups, GStringChunk *text,
+                                  ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 bool ks_planner_add_base_tables(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
 

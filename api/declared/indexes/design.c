@@ -156,6 +156,8 @@ static bool judge_expression(ks_index_design *design, const char *sql,
     if (plan->dialect->indexes_only_columns &&
         (design->only_finds || !plan->variant->define_generated_column))
         mark_impossible(design, sql, "is an expression, which this server cannot index");
+    if (plan->dialect->indexes_only_columns && design->view)
+        mark_impossible(design, sql, "needs a generated column, which the view would not read");
     if (traits->is_counter)
         mark_impossible(design, sql, "reads an AUTO_INCREMENT column, so no index can hold it");
     bool is_immutable;

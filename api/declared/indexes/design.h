@@ -6,6 +6,7 @@
 #pragma once
 
 #include "api/declared/indexes/advice.h"
+#include "api/declared/indexes/view.h"
 #include "db/sql/seek_ranges.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     const char *from; /* The table with its alias, and without joins. */
     ks_session *session;
     GError **error;
+    ks_view *view; /* If this is not NULL, the list reads the table through it. */
     bool is_unique;
     bool only_finds; /* It need not give an order, so the start of a long text will do. */
 
