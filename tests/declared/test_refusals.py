@@ -105,6 +105,21 @@ def test_keys_are_judged_by_the_rows_that_a_request_can_list(database, serve):
     assert "code is NULL" in refusal(database, unsound, "absent")
 
 
+@only_on("mariadb", "mysql")
+def test_callers_that_only_look_alike_may_share_a_key(database, serve):
+    database.execute("CREATE TABLE doc (id INT NOT NULL, owner VARCHAR(9) NOT NULL)")
+    database.execute("INSERT INTO doc VALUES (1, 'jose'), (1, 'José')")
+    lists = {
+        "own": {"from": "doc", "where": "owner = :sub"},
+        "shared": {"from": "doc", "where": "owner IN (:claims.owners)"},
+    }
+    server = serve(configuration(database, {"own": lists["own"]}, auth=JWT))
+    assert ids(server.walk("/own", login("jose"))) == [1]
+    assert "not unique" in refusal(database, lists, "shared")
+    database.execute("INSERT INTO doc VALUES (1, 'jose')")
+    assert "not unique" in refusal(database, lists, "own")
+
+
 # Each makes a table whose unique index on `id` lets in the two values.
 MISLEADING = {
     "postgres": {

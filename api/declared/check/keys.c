@@ -25,6 +25,13 @@ static bool is_reachable_by_many_values(const ks_plan *plan, const ks_condition 
            ks_plan_input(plan, condition->list_input)->origin != KS_FROM_PATH;
 }
 
+/* Where `=` is lax, requests compare a claim exactly, so `jose` and `José` never meet. */
+static bool is_compared_exactly(const ks_plan *plan, size_t i)
+{
+    return plan->dialect->exact_text[0] && ks_key_scope(plan) & KS_CONDITION(i) &&
+           ks_matches(":(sub\\b|claims\\.)", ks_plan_condition(plan, i)->sql);
+}
+
 /*
  * Selects the rows that some request could list. Two rows that agree on the scope, or differ only
  * in what an IN compares, can meet in one request. Any other condition on an input, such as a
@@ -38,16 +45,15 @@ static char *listable_rows(const ks_checker *check)
     g_autoptr(GString) present = g_string_new(NULL);
     for (guint i = 0; i < plan->conditions->len; i++) {
         const ks_condition *condition = ks_plan_condition(plan, i);
-        if (!(kept & plan->with_inputs & KS_CONDITION(i)))
+        bool is_in_scope = ks_key_scope(plan) & KS_CONDITION(i);
+        if (!(kept & plan->with_inputs & KS_CONDITION(i)) ||
+            (!is_in_scope && !is_reachable_by_many_values(plan, condition)))
             continue;
-        bool is_decided =
-            ks_key_scope(plan) & KS_CONDITION(i) || is_reachable_by_many_values(plan, condition);
-        if (is_decided)
-            g_string_append_printf(present, " AND %s IS NOT NULL", condition->operand);
-        if (is_decided || !ks_checker_is_start_up(check))
-            kept &= ~KS_CONDITION(i);
+        g_string_append_printf(present, " AND %s IS NOT NULL", condition->operand);
+        kept &= ~KS_CONDITION(i);
     }
-    g_autofree char *where = ks_plan_where(plan, kept);
+    g_autofree char *where =
+        ks_plan_where(plan, ks_checker_is_start_up(check) ? kept : kept & ~plan->with_inputs);
     return g_strconcat(where, present->str, NULL);
 }
 
@@ -81,6 +87,15 @@ static bool search_repeats(const key_checker *keys, const char *where, search_re
     for (size_t i = 0; keys->identity[i]; i++) {
         g_string_append_printf(selected, "%s%s\n AS ks_%zu", i ? ", " : "", keys->identity[i], i);
         g_string_append_printf(names, "%sks_%zu", i ? ", " : "", i);
+    }
+    const ks_plan *plan = keys->check->plan;
+    for (guint i = 0; i < plan->conditions->len; i++) {
+        if (!is_compared_exactly(plan, i))
+            continue;
+        g_string_append_printf(selected, ", CAST(%s%s AS ks_exact_%u",
+                               ks_plan_condition(plan, i)->operand, plan->dialect->as_exact_text,
+                               i);
+        g_string_append_printf(names, ", ks_exact_%u", i);
     }
     const char *limits[] = {FIRST_ROWS, ""};
     *result = NOT_FOUND;
