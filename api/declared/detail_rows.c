@@ -12,6 +12,7 @@ static void select_parents(ks_sql *sql, const ks_keyset *keyset, size_t column, 
 
     ks_keyset parents = *keyset;
     ks_keyset_select(&parents, &keyset->columns[column], 1, 1);
+    parents.n_probes = 0;
     /* If the key is enough, a row that has just stopped matching a filter keeps its details. */
     for (size_t i = 0; keyset->key_indexed && i < keyset->n_sources; i++)
         parents.sources[i].where = NULL;
