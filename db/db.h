@@ -114,6 +114,8 @@ typedef struct ks_column {
     bool is_composite; /* It has fields, like a row. */
     char *own_order;   /* The name of a type that is KS_TEXT but does not sort as text, or NULL. */
     GStrv operators;   /* As in ks_term, or NULL. */
+    /* A computed value of this type is read and compared exactly only with this SQL after it. */
+    const char *exact_suffix;
     const char *unreadable_remedy; /* What to do if the driver cannot read its type, or NULL. */
 } ks_column;
 

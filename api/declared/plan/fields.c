@@ -32,6 +32,9 @@ const ks_column *ks_planner_read_field(ks_planner *planner, const ks_config_text
     if (column && column->is_array)
         field->sql =
             ks_planner_printf(planner, "%s(%s)", planner->plan->dialect->array_to_json, field->sql);
+    /* A float keeps the digits that it is declared with. */
+    if (column && column->exact_suffix && column->type == KS_INT)
+        field->sql = ks_planner_printf(planner, "(%s%s)", field->sql, column->exact_suffix);
     return column;
 }
 

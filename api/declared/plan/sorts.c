@@ -56,6 +56,8 @@ static bool make_comparable(ks_planner *planner, ks_term *term, ks_comparing *co
     size_t max_length = dialect->max_sorted_characters;
     if (column->is_set)
         term->sql = ks_planner_printf(planner, "(%s + 0)", original);
+    else if (column->exact_suffix)
+        term->sql = ks_planner_printf(planner, "(%s%s)", original, column->exact_suffix);
     else if (is_quotient)
         term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", original, column->scale);
     else if (max_length && column->max_length > max_length && !term->is_key)

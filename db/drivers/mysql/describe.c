@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { BINARY_CHARSET = 63, VECTOR = 242 };
+enum { BINARY_CHARSET = 63, UNFIXED_DECIMALS = 31, VECTOR = 242 };
 
 ks_type ks_mysql_type(const MYSQL_FIELD *field)
 {
@@ -95,6 +95,29 @@ bool ks_mysql_can_read(const MYSQL_FIELD *fields, size_t count, GError **error)
     return true;
 }
 
+static bool is_in_table(MYSQL *mysql, const MYSQL_FIELD *field)
+{
+    g_autofree char *schema = escape(mysql, field->db), *table = escape(mysql, field->org_table);
+    g_autofree char *query = g_strdup_printf("SELECT table_type FROM information_schema.tables"
+                                             " WHERE table_schema = '%s' AND table_name = '%s'",
+                                             schema, table);
+    g_autofree char *type = ks_mysql_query_value(mysql, query);
+    return type && !g_str_equal(type, "VIEW");
+}
+
+/*
+ * A computed BIT arrives as bytes or as digits, depending on the plan. A value that is computed
+ * from a FLOAT(M, D) is rounded to D places under some plans and not under others.
+ */
+static const char *exact_suffix(MYSQL *mysql, const MYSQL_FIELD *field)
+{
+    bool is_real = field->type == MYSQL_TYPE_FLOAT || field->type == MYSQL_TYPE_DOUBLE;
+    const char *suffix = field->type == MYSQL_TYPE_BIT && field->length > 1 ? " + 0"
+                         : is_real && field->decimals < UNFIXED_DECIMALS    ? " + 0e0"
+                                                                            : NULL;
+    return suffix && !is_in_table(mysql, field) ? suffix : NULL;
+}
+
 static ks_column describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
 {
     ks_column column = {
@@ -103,6 +126,7 @@ static ks_column describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
         .not_null = field->flags & NOT_NULL_FLAG,
         .is_set = field->flags & SET_FLAG,
         .unreadable_remedy = unreadable_remedy(field),
+        .exact_suffix = exact_suffix(mysql, field),
         .scale = field->decimals,
         .max_length = field->length / (field->charsetnr == BINARY_CHARSET ? 1 : 4),
     };
@@ -144,10 +168,12 @@ void ks_mysql_sign_columns(const MYSQL_FIELD *fields, ks_rows *rows)
     }
 }
 
-size_t ks_mysql_format_bits(char out[KS_SCALAR_SIZE], const char *bytes, size_t length)
+size_t ks_mysql_format_bits(char out[KS_SCALAR_SIZE], const MYSQL_FIELD *field, const char *bytes,
+                            size_t length)
 {
     uint64_t bits = 0;
     for (size_t i = 0; i < length; i++)
         bits = bits << 8 | (guchar)bytes[i];
-    return ks_format_uint(out, bits);
+    /* A computed BIT(1) may arrive as a digit, whose lowest bit is its value too. */
+    return ks_format_uint(out, field->length == 1 ? bits & 1 : bits);
 }

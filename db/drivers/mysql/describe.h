@@ -16,4 +16,5 @@ void ks_mysql_sign_columns(const MYSQL_FIELD *fields, ks_rows *rows);
 bool ks_mysql_can_read(const MYSQL_FIELD *fields, size_t count, GError **error);
 
 /* Writes the value of a BIT column as a number, and returns its length. */
-size_t ks_mysql_format_bits(char out[KS_SCALAR_SIZE], const char *bytes, size_t length);
+size_t ks_mysql_format_bits(char out[KS_SCALAR_SIZE], const MYSQL_FIELD *field, const char *bytes,
+                            size_t length);

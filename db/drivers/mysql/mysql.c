@@ -28,6 +28,7 @@ typedef struct {
     unsigned long length;
     my_bool is_null;
     ks_type type;
+    const MYSQL_FIELD *field;
 } cell_buffer;
 
 static bool fail(MYSQL_STMT *handle, GError **error)
@@ -121,6 +122,7 @@ static MYSQL_BIND bind_buffer(const MYSQL_FIELD *field, cell_buffer *buffer)
         [KS_TIMESTAMPTZ] = MYSQL_TYPE_DATETIME,
     };
     buffer->type = ks_mysql_type(field);
+    buffer->field = field;
     bool as_text = !wanted[buffer->type] || field->type == MYSQL_TYPE_BIT;
     return (MYSQL_BIND){
         .buffer_type = as_text ? MYSQL_TYPE_BLOB : wanted[buffer->type],
@@ -139,7 +141,7 @@ static size_t format_scalar(char text[KS_SCALAR_SIZE], const MYSQL_BIND *bind,
         return ks_format_real(text, buffer->type == KS_FLOAT ? buffer->single : buffer->real,
                               buffer->type);
     if (buffer->type == KS_INT && bind->buffer_type == MYSQL_TYPE_BLOB)
-        return ks_mysql_format_bits(text, buffer->text, buffer->length);
+        return ks_mysql_format_bits(text, buffer->field, buffer->text, buffer->length);
     if (buffer->type == KS_INT)
         return bind->is_unsigned ? ks_format_uint(text, buffer->integer)
                                  : ks_format_int(text, buffer->integer);

@@ -97,7 +97,7 @@ static void read_cell(const MYSQL_FIELD *field, const char *text, size_t length,
     char number[KS_SCALAR_SIZE];
     g_autofree char *padded = NULL;
     if (field->type == MYSQL_TYPE_BIT) {
-        length = ks_mysql_format_bits(number, text, length);
+        length = ks_mysql_format_bits(number, field, text, length);
         text = number;
     } else if (type == KS_FLOAT || type == KS_DOUBLE) {
         double real = strtod(text, NULL);

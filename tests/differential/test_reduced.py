@@ -1,0 +1,24 @@
+"""Faults that the random walks found, each reduced to a small case."""
+
+from declared.setting import configuration, ids
+from support.databases import only_on
+
+
+def walks(server, path: str, **query) -> list[list]:
+    return [ids(server.walk(path, page_size=size, **query)) for size in (1, 2)]
+
+
+@only_on("mariadb", "mysql")
+def test_computed_bits_and_floats_with_fixed_places(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, flag BIT(1), bits BIT(9), f FLOAT(4, 1))")
+    database.execute("INSERT INTO t VALUES (1, 0, 1, 0.1), (2, 1, 9, 5.1), (3, 1, 48, 5.1)")
+    database.execute("INSERT INTO t VALUES (4, 1, 511, 99.9)")
+    database.execute("CREATE VIEW v AS SELECT *, COALESCE(bits, bits) AS computed FROM t")
+    terms = ["NULLIF(bits, 7)", "computed", "COALESCE(flag, flag)", "f - 1", "ABS(f)", "-f desc"]
+    sorts = {f"s{number}": [term, "id"] for number, term in enumerate(terms)}
+    fields = ["id", "computed", {"flag": "COALESCE(flag, flag)"}]
+    server = serve(configuration(database, {"v": {"fields": fields, "sorts": sorts}}))
+    rows = [(row["computed"], repr(row["flag"])) for row in server.walk("/v")]
+    assert rows == [(1, "False"), (9, "True"), (48, "True"), (511, "True")]
+    for sort in sorts:
+        assert walks(server, "/v", sort=sort) == [[1, 2, 3, 4]] * 2, sorts[sort]
