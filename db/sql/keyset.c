@@ -479,10 +479,10 @@ static bool belongs_to(const ks_keyset *keyset, const ks_source *source, const k
 
 void ks_keyset_rows_at(ks_sql *sql, const ks_keyset *keyset, const ks_position *position)
 {
-    ks_layout layout = {.n_columns = 0};
-    for (size_t i = 0; i < keyset->n_terms; i++)
-        layout.term_at[i] = layout.width++;
-    const keyset_builder builder = start_builder(sql, keyset, &layout, false);
+    ks_keyset only_terms = *keyset;
+    only_terms.n_columns = only_terms.n_narrow = only_terms.n_probes = 0;
+    ks_layout layout = ks_keyset_layout(&only_terms, false);
+    const keyset_builder builder = start_builder(sql, &only_terms, &layout, false);
     const ks_source *source = keyset->sources;
     while (!belongs_to(keyset, source, position))
         source++;

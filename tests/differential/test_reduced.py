@@ -22,3 +22,13 @@ def test_computed_bits_and_floats_with_fixed_places(database, serve):
     assert rows == [(1, "False"), (9, "True"), (48, "True"), (511, "True")]
     for sort in sorts:
         assert walks(server, "/v", sort=sort) == [[1, 2, 3, 4]] * 2, sorts[sort]
+
+
+def test_a_page_that_ends_in_a_view_with_a_text_key(database, serve):
+    """No index proves this key, so keysetd looks for a second row at the end of each page."""
+    database.execute("CREATE TABLE t (id VARCHAR(9) NOT NULL, size INT NOT NULL)")
+    database.execute("INSERT INTO t VALUES ('a', 1), ('b', 1), ('c', 1)")
+    database.execute("CREATE VIEW v AS SELECT * FROM t")
+    sized = {"sorts": {"size": ["size"]}, "filters": {"least": "size >= :least"}}
+    server = serve(configuration(database, {"v": sized}))
+    assert walks(server, "/v", least=1) == [["a", "b", "c"]] * 2
