@@ -89,6 +89,7 @@ def test_terms_that_cannot_be_sought_are_refused(database):
         ("ROW(id, id)", "list its fields"),
         ("b", "ordering operator"),
         ("c || x", "choose one with COLLATE"),
+        ("rank() OVER (ORDER BY id)", "cannot stand in WHERE"),
         ("1", "write its expression"),
     ]:
         assert cause in refusal(database, sorts={"s": [term]}), term
@@ -181,6 +182,26 @@ def test_a_zero_date_is_not_null(database, serve):
         assert both_ways(server, name, sort="up", page_size=1) == nulls + dates
         for sort in ("last", "second"):
             assert both_ways(server, name, sort=sort, page_size=1) == dates + nulls, (name, sort)
+
+
+@only_on("mariadb", "mysql")
+def test_values_that_mysql_compares_otherwise_than_it_sorts(database, serve):
+    long = "0.12345678901234567890123456789"
+    cases = {
+        "literal": ("INT", [1, 2, 3], "ELT(v, 'b', 'C', '_')"),
+        "rounded": ("DOUBLE(7, 2)", [0.2, 0.1], "v / 7"),
+        "product": ("DECIMAL(40, 30)", [f"{long}1", "0.1"], "v * v"),
+    }
+    database.execute("SET NAMES utf8mb4 COLLATE utf8mb4_unicode_ci")
+    for name, (type_, values, term) in cases.items():
+        database.execute(f"CREATE TABLE {name}_rows (id INT PRIMARY KEY, v {type_})")
+        database.insert(f"{name}_rows", ({"id": n, "v": v} for n, v in enumerate(values * 2)))
+        database.execute(f"CREATE VIEW {name} AS SELECT id, {term} AS s FROM {name}_rows")
+    lists = {name: {"from": [name, f"{name} again"], "sorts": {"s": ["s"]}} for name in cases}
+    server = serve(configuration(database, lists))
+    for name in cases:
+        expected = column(database, f"SELECT id FROM {name} ORDER BY s, id")
+        assert both_ways(server, name, page_size=1) == [n for n in expected for _ in "ab"], name
 
 
 def test_a_key_that_is_null(database, serve, tmp_path):

@@ -8,32 +8,61 @@
 #include "db/sql/seek_ranges.h"
 
 /*
- * Whether `sql`, or any view that it mentions, holds a division. A view whose SQL is hidden might.
- * `seen` has a flag for each view.
+ * Whether `sql`, or any view that it mentions, holds one of the characters in `operators`. A view
+ * whose SQL is hidden might. `seen` has a flag for each view.
  */
-static bool may_divide(const char *sql, const ks_rows *views, bool *seen)
+static bool may_use(const char *operators, const char *sql, const ks_rows *views, bool *seen)
 {
-    bool divides = !sql[0] || strchr(sql, '/');
-    for (size_t i = 0; i < views->count && !divides; i++) {
+    bool uses = !sql[0] || strpbrk(sql, operators);
+    for (size_t i = 0; i < views->count && !uses; i++) {
         if (!seen[i] && ks_mentions(sql, ks_rows_at(views, i)[0].text)) {
             seen[i] = true;
-            divides = may_divide(ks_rows_at(views, i)[1].text, views, seen);
+            uses = may_use(operators, ks_rows_at(views, i)[1].text, views, seen);
         }
     }
-    return divides;
+    return uses;
 }
 
-/* A quotient keeps its hidden digits through a view, so the list's tables are searched too. */
-static bool may_be_quotient(ks_planner *planner, const char *sql, bool *answer)
+/* A number keeps its hidden digits through a view, so the list's tables are searched too. */
+static bool may_hide_digits(ks_planner *planner, const char *sql, const ks_column *column,
+                            bool *answer)
 {
+    /* A product loses digits only where its scale would exceed the largest. */
+    enum { MAX_SCALE = 30 };
+    const char *operators = column->scale < MAX_SCALE ? "/" : "*/";
+    *answer = false;
+    if (!planner->plan->dialect->has_hidden_digits || column->type != KS_DECIMAL)
+        return true;
     g_autoptr(ks_rows) views = ks_catalog_read_views(planner->session, planner->error);
     if (!views)
         return false;
     g_autofree bool *seen = g_new0(bool, views->count);
-    *answer = may_divide(sql, views, seen);
+    *answer = may_use(operators, sql, views, seen);
     for (ks_config_text *const *from = planner->config->from; *from; from++)
-        *answer |= may_divide((*from)->text, views, seen);
+        *answer |= may_use(operators, (*from)->text, views, seen);
     return true;
+}
+
+/*
+ * A text that a view makes from literals has the collation of the session that made the view. That
+ * does not prevail over a bound value's collation, as a column's does.
+ */
+static bool has_weak_collation(ks_planner *planner, const char *sql, const ks_comparing *comparing,
+                               bool *answer)
+{
+    const ks_column *column = comparing->column;
+    *answer = false;
+    if (!planner->plan->dialect->has_column_charsets || column->type != KS_TEXT ||
+        column->own_order || column->labels || column->is_set)
+        return true;
+    g_autoptr(GError) failure = NULL;
+    ks_planner trial = *planner;
+    trial.error = &failure;
+    ks_comparing mixed;
+    g_autofree char *with_value = g_strdup_printf("NULLIF(CONCAT(%s, ''), '')", sql);
+    *answer = !ks_planner_describe_comparing(&trial, with_value, NULL, "", &mixed) ||
+              g_strcmp0(mixed.collation, comparing->collation) != 0;
+    return ks_planner_check_outage(planner, &failure);
 }
 
 /* Where ORDER BY and `>` would disagree about a term, replaces it by one on which they agree. */
@@ -49,22 +78,38 @@ static bool make_comparable(ks_planner *planner, ks_term *term, ks_comparing *co
         term->labels = (const char *const *)column->labels;
 
     const char *original = term->sql;
-    bool is_quotient = false;
-    if (dialect->has_hidden_digits && column->type == KS_DECIMAL &&
-        !may_be_quotient(planner, original, &is_quotient))
+    bool hides_digits, is_weak;
+    if (!may_hide_digits(planner, original, column, &hides_digits) ||
+        !has_weak_collation(planner, original, comparing, &is_weak))
         return false;
     size_t max_length = dialect->max_sorted_characters;
     if (column->is_set)
         term->sql = ks_planner_printf(planner, "(%s + 0)", original);
     else if (column->exact_suffix)
         term->sql = ks_planner_printf(planner, "(%s%s)", original, column->exact_suffix);
-    else if (is_quotient)
+    else if (hides_digits)
         term->sql = ks_planner_printf(planner, "(ROUND(%s, %u))", original, column->scale);
     else if (max_length && column->max_length > max_length && !term->is_key)
         term->sql = ks_planner_printf(planner, "(LEFT(%s, %zu))", original, max_length);
+    if (is_weak)
+        term->sql = ks_planner_printf(planner, "(%s COLLATE %s)", term->sql, comparing->collation);
 
     return term->sql == original ||
            ks_planner_describe_comparing(planner, term->sql, NULL, location, comparing);
+}
+
+/* A seek compares the term in WHERE, which admits no window function and no aggregate. */
+static bool check_seekable(ks_planner *planner, const char *sql, const char *location)
+{
+    const char *trial =
+        ks_planner_printf(planner, "(SELECT 1 AS ks_0 FROM %s\n WHERE %s IS NULL) ks_trial",
+                          planner->config->from[0]->text, sql);
+    const ks_column *column;
+    return ks_is_column(sql) ||
+           (ks_planner_probe(planner, "1", trial, &column) &&
+            (column ||
+             ks_config_fail(planner->error, location,
+                            "%s cannot stand in WHERE; compute it in a subquery in `from`", sql)));
 }
 
 /* Describing a sort or a comparison fails if the type has no order. */
@@ -112,7 +157,8 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
                               term.sql);
     ks_comparing comparing;
     if (!ks_planner_describe_comparing(planner, term.sql, NULL, location, &comparing) ||
-        !check_sortable(planner, term.sql, &comparing, location))
+        !check_sortable(planner, term.sql, &comparing, location) ||
+        !check_seekable(planner, term.sql, location))
         return false;
     term.nullable = !comparing.column->not_null;
 
