@@ -542,7 +542,8 @@ void ks_keyset_fetch(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layo
                      const ks_position *positions, size_t count)
 {
     size_t start = sql->text->len;
-    const keyset_builder builder = start_builder(sql, keyset, layout, false);
+    /* There is no ORDER BY, so the aliases need no padding. */
+    const keyset_builder builder = {.sql = sql, .keyset = keyset, .layout = layout};
     g_autoptr(GPtrArray) rows = g_ptr_array_sized_new(count);
     for (const ks_source *source = keyset->sources; source < keyset->sources + keyset->n_sources;
          source++) {

@@ -83,11 +83,13 @@ def test_a_key_or_a_match_that_ignores_case(database, serve):
 
 @only_on("sqlite", "dm8")
 def test_the_largest_page_with_a_shared_parent(database, serve):
-    database.execute("CREATE TABLE t (id INT, a INT, b INT, v DECIMAL(9, 1))")
-    fill(database, "t", 1000, id="n", a="n", b="n", v="n % 2")
+    database.execute("CREATE TABLE t (id INT, a INT, books_b INT, v DECIMAL(9, 1))")
+    fill(database, "t", 1000, id="n", a="n", books_b="n", v="n % 2")
     run_all(database, "CREATE TABLE c (v INT); INSERT INTO c VALUES (1)")
     details = {"found": {"from": "c", "match": "v", "parent": "v", "value": "v"}}
-    server = serve(configuration(database, {"t": {"key": ["id", "a", "b"], "details": details}}))
+    server = serve(
+        configuration(database, {"t": {"key": ["id", "a", "books_b"], "details": details}})
+    )
     rows = server.get("/t", page_size=1000).page["data"]
     assert len(rows) == 1000 and all(row["found"] == [1] * (row["id"] % 2) for row in rows)
 

@@ -58,7 +58,7 @@ def test_types_whose_operators_are_off_the_search_path(database, serve, tmp_path
             hstore('k', (n % 4)::text) FROM generate_series(1, 120) n;
         CREATE TABLE u AS SELECT * FROM t WHERE n = 1""",
     )
-    orders = ["id", "mail", "n, mail", "mail, n", "path", "pairs"]
+    orders = ["id", "mail", "n, mail", "mail, n", "path", "pairs", "(20 + n)::regtype"]
     sorts = {f"s{n}": order.split(", ") for n, order in enumerate(orders)}
     visible = column(database, "SELECT id::text FROM t ORDER BY t.id")[::6]
     lists = {
@@ -191,6 +191,9 @@ def test_values_that_mysql_compares_otherwise_than_it_sorts(database, serve):
         "literal": ("INT", [1, 2, 3], "ELT(v, 'b', 'C', '_')"),
         "rounded": ("DOUBLE(7, 2)", [0.2, 0.1], "v / 7"),
         "product": ("DECIMAL(40, 30)", [f"{long}1", "0.1"], "v * v"),
+        "slashes": (r"ENUM('z', 'a\nb', 'c\\d')", ["c\\d", "a\nb", "z"], "v"),
+        "emoji": ("ENUM('z', '😀', 'm')", ["m", "😀", "z"], "v"),
+        "nested": ("ENUM('z', 'a', 'm')", ["m", "a", "z"], "(SELECT v)"),
     }
     database.execute("SET NAMES utf8mb4 COLLATE utf8mb4_unicode_ci")
     for name, (type_, values, term) in cases.items():

@@ -33,6 +33,14 @@ static void test_version_1_opens(void)
     g_assert_cmpstr(shown->str, ==,
                     "{\"v\":1,\"s\":\"documents|title|00000000000000000000000000000000\","
                     "\"k\":[\"Café\",7],\"direction\":\"forward\",\"abridged\":false}");
+
+    /* It says nothing of its terms' order, so only the types of its values can show a change. */
+    ks_keyset changed = keyset;
+    changed.terms[0].ordering.type = KS_TEXT;
+    changed.terms[1].ordering.type = KS_DECIMAL;
+    g_assert_true(ks_cursor_check_types(&cursor, &changed, NULL));
+    changed.terms[1].ordering.type = KS_TEXT;
+    g_assert_false(ks_cursor_check_types(&cursor, &changed, NULL));
 }
 
 static void test_only_the_exact_text_opens(void)

@@ -52,7 +52,10 @@ static char *escape(MYSQL *mysql, const char *name)
     return text;
 }
 
-/* Only the catalog has an enum's labels, as in enum('a','it''s'). Returns NULL if that fails. */
+/*
+ * Only the catalog has an enum's labels, as in enum('a','it''s'). Returns NULL if it lacks them, or
+ * may have altered them: it writes ? for an emoji, and a label with a NUL cannot be kept here.
+ */
 static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
 {
     g_autofree char *schema = escape(mysql, field->db), *table = escape(mysql, field->org_table),
@@ -62,16 +65,18 @@ static GStrv read_labels(MYSQL *mysql, const MYSQL_FIELD *field)
                         " WHERE table_schema = '%s' AND table_name = '%s' AND column_name = '%s'",
                         schema, table, name);
     g_autofree char *type = ks_mysql_query_value(mysql, query);
-    g_auto(GStrv) parts = g_regex_split_simple("'((?:[^']|'')*)'", type ? type : "", 0, 0);
+    if (!type || !g_str_has_prefix(type, "enum(") || strchr(type, '?') || strstr(type, "\\0"))
+        return NULL;
+    g_auto(GStrv) parts = g_regex_split_simple("'((?:[^']|'')*)'", type, 0, 0);
 
     g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
     for (guint i = 1; i < g_strv_length(parts); i += 2) {
         g_autoptr(GString) label = g_string_new(parts[i]);
         g_string_replace(label, "''", "'", 0);
-        g_string_replace(label, "\\\\", "\\", 0);
-        g_strv_builder_add(labels, label->str);
+        g_autofree char *unescaped = g_strcompress(label->str);
+        g_strv_builder_add(labels, unescaped);
     }
-    return type ? g_strv_builder_end(labels) : NULL;
+    return g_strv_builder_end(labels);
 }
 
 /* The client library crashes on a value of a type that is newer than those it knows. */

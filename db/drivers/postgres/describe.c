@@ -129,6 +129,9 @@ static bool describe(ks_connection *connection, const column_origin *origin, GAr
         .ignores_padding = origin->type == BPCHAR,
         .is_composite = PQgetvalue(answer, 0, 4)[0] == 't',
     };
+    /* The likes of regclass are printed as names, but have only the operators of oid. */
+    if (PQgetvalue(answer, 0, 1)[0] == 'N' && g_str_has_prefix(PQgetvalue(answer, 0, 3), "reg"))
+        column.exact_suffix = "::oid";
     column.scale = scale_of(column.type, origin->modifier);
     if (column.type == KS_TEXT && origin->type != TEXT && origin->type != VARCHAR)
         column.own_order = g_strdup(PQgetvalue(answer, 0, 3));
