@@ -55,7 +55,9 @@ static bool is_number(ks_type type)
 static const char *find_difference(const ks_comparing *first, const ks_comparing *second)
 {
     const ks_column *a = first->column, *b = second->column;
-    if (!has_same_labels(a, b))
+    /* An enum whose labels are unknown in one table is sorted by its number in all. */
+    bool are_numbered = (a->is_set && (b->is_set || b->labels)) || (b->is_set && a->labels);
+    if (!are_numbered && (a->is_set != b->is_set || !has_same_labels(a, b)))
         return "other labels";
     /* A column that may hold any type still converts what it is compared with to its own. */
     if (g_strcmp0(a->own_order, b->own_order) != 0 || (a->type == KS_TEXT && is_number(b->type)) ||
@@ -72,6 +74,7 @@ bool ks_planner_describe_comparing(ks_planner *planner, const char *expression, 
     if (!comparing->column ||
         !read_collation(planner, expression, from ? from : tables[0]->text, location, comparing))
         return false;
+    comparing->is_set = comparing->column->is_set;
     comparing->assumes_not_null = comparing->column->assumes_not_null;
 
     for (size_t i = 1; !from && tables[i]; i++) {
@@ -85,6 +88,7 @@ bool ks_planner_describe_comparing(ks_planner *planner, const char *expression, 
                 "%s has %s in %s than in %s; make them alike with CAST or COLLATE", expression,
                 difference, tables[i]->text, tables[0]->text);
         comparing->equals_by_bytes &= other.equals_by_bytes;
+        comparing->is_set |= other.is_set;
         comparing->assumes_not_null |= other.assumes_not_null;
     }
     return true;

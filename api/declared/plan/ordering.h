@@ -13,6 +13,7 @@ typedef struct {
     bool collates_by_bytes; /* The collation takes no two different texts for equal. */
     bool equals_by_bytes;   /* Two values are equal only if they are printed alike. */
     bool assumes_not_null;  /* See ks_column. */
+    bool is_set;            /* As in ks_column, for any of the tables. */
 } ks_comparing;
 
 /*

@@ -74,7 +74,7 @@ static bool make_comparable(ks_planner *planner, ks_term *term, ks_comparing *co
     if (dialect->json_order_is_unreliable && column->type == KS_JSON)
         return ks_config_fail(planner->error, location,
                               "%s is JSON, which cannot be sorted; extract a value", term->sql);
-    if (dialect->compares_enums_as_text)
+    if (dialect->compares_enums_as_text && !comparing->is_set)
         term->labels = (const char *const *)column->labels;
 
     const char *original = term->sql;
@@ -83,7 +83,7 @@ static bool make_comparable(ks_planner *planner, ks_term *term, ks_comparing *co
         !has_weak_collation(planner, original, comparing, &is_weak))
         return false;
     size_t max_length = dialect->max_sorted_characters;
-    if (column->is_set)
+    if (comparing->is_set)
         term->sql = ks_planner_printf(planner, "(%s + 0)", original);
     else if (column->exact_suffix)
         term->sql = ks_planner_printf(planner, "(%s%s)", original, column->exact_suffix);
