@@ -172,14 +172,14 @@ def test_a_unique_index_is_not_always_proof(database):
     assert findings(database, lists, "the key").keys() == tables.keys()
 
 
-@only_on("sqlite")
+@only_on("sqlite", "postgres", "mysql")
 def test_repeats_are_seen_in_a_source_too_large_to_search(database, serve):
     database.execute("CREATE TABLE digit (n INTEGER PRIMARY KEY)")
     fill(database, "digit", 1000, n="n")
     endless = {"from": "digit a, digit b, digit c, digit d", "fields": ["a.n"]}
     lists = {
         "sound": endless | {"key": ["a.n", "b.n", "c.n", "d.n"]},
-        "unsound": endless | {"key": ["a.n", "b.n"]},
+        "unsound": endless | {"key": "a.n % 7"},
     }
     assert "not unique" in refusal(database, lists, "unsound")
     assert serve(configuration(database, {"sound": lists["sound"]})).get("/readyz").status == 200

@@ -58,7 +58,8 @@ static char *listable_rows(const ks_checker *check)
 }
 
 /* A search that the database rejects shows nothing, since a sample value may be to blame. */
-static bool search(const key_checker *keys, const char *sql, search_result *result)
+static bool search(const key_checker *keys, const char *sql, const char *sought,
+                   search_result *result)
 {
     const ks_checker *check = keys->check;
     g_auto(ks_params) samples;
@@ -74,7 +75,7 @@ static bool search(const key_checker *keys, const char *sql, search_result *resu
         return false;
     }
     if (failure)
-        ks_checker_note(check, false, "the key was not checked against all rows: %s",
+        ks_checker_note(check, false, "not all rows were searched for %s: %s", sought,
                         ks_is_too_costly(failure) ? "that takes longer than `timeout`"
                                                   : failure->message);
     return true;
@@ -104,7 +105,7 @@ static bool search_repeats(const key_checker *keys, const char *where, search_re
             g_strdup_printf("SELECT 1 FROM (SELECT %s FROM %s\n WHERE %s%s) ks_keys"
                             " GROUP BY %s HAVING COUNT(*) > 1 LIMIT 1",
                             selected->str, keys->from->text, where, limits[i], names->str);
-        if (!search(keys, sql, result))
+        if (!search(keys, sql, "repeated keys", result))
             return false;
     }
     return true;
@@ -132,7 +133,7 @@ static bool ask_for_constraint(const key_checker *keys, const char *columns)
                                  check->error))
         return false;
     if (!advice.statements || !advice.statements->len) {
-        ks_checker_note(check, false, "no constraint keeps (%s) unique, but no rows share them now",
+        ks_checker_note(check, false, "no constraint keeps (%s) unique, but no repeat was found",
                         columns);
         return true;
     }
@@ -187,7 +188,7 @@ static bool check_not_null(const key_checker *keys, const ks_config_text *key)
     g_autofree char *sql = g_strdup_printf("SELECT 1 FROM %s\n WHERE %s AND (%s\n) IS NULL LIMIT 1",
                                            keys->from->text, keys->where, key->text);
     search_result nulls;
-    if (!search(keys, sql, &nulls))
+    if (!search(keys, sql, "NULL keys", &nulls))
         return false;
     if (nulls == FOUND)
         return ks_checker_refuse(check, key->location,

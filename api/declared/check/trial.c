@@ -51,7 +51,8 @@ static bool is_from(const ks_position *position, const ks_value *value)
 static ks_rows *run(trial_run *trial, ks_sql *sql, const ks_position *real)
 {
     ks_session *session = &trial->query->session;
-    ks_rows *rows = sql->text->len ? ks_session_query(session, sql, &trial->failure) : ks_rows_new();
+    ks_rows *rows =
+        sql->text->len ? ks_session_query(session, sql, &trial->failure) : ks_rows_new();
     if (g_error_matches(trial->failure, KS_DB_ERROR, KS_DB_ERROR_VALUE) ||
         g_error_matches(trial->failure, KS_DB_ERROR, KS_DB_ERROR_QUERY)) {
         g_clear_error(&trial->failure);
@@ -91,15 +92,47 @@ static bool try_later_pages(trial_run *trial, const ks_layout *layout, ks_positi
     return seek(trial, layout, &from, is_real) != NULL;
 }
 
+/* A position says which source its row is from, so each source gets `count` of them. */
+static ks_position *in_each_source(ks_query *query, const ks_position *position, size_t count)
+{
+    const ks_keyset *keyset = &query->keyset;
+    ks_position *positions = ks_query_keep(query, g_new(ks_position, keyset->n_sources * count));
+    for (size_t i = 0; i < keyset->n_sources * count; i++) {
+        const char *rank =
+            ks_query_keep(query, g_strdup_printf("%d", keyset->sources[i / count].rank));
+        positions[i] = *position;
+        for (size_t term = 0; term < keyset->n_terms; term++)
+            if (!keyset->terms[term].sql)
+                positions[i].values[term] = (ks_value){rank, strlen(rank), KS_INT};
+    }
+    return positions;
+}
+
 static bool try_fetch(trial_run *trial, const ks_position *position, size_t count)
 {
-    const ks_position positions[SEVERAL] = {*position, *position, *position};
-    ks_layout layout = ks_keyset_layout(&trial->query->keyset, false);
+    const ks_keyset *keyset = &trial->query->keyset;
+    ks_layout layout = ks_keyset_layout(keyset, false);
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, dialect_of(trial));
-    ks_keyset_fetch(&sql, &trial->query->keyset, &layout, positions, count);
+    ks_keyset_fetch(&sql, keyset, &layout, in_each_source(trial->query, position, count),
+                    keyset->n_sources * count);
     trial->step = "a fetch by key";
     return run(trial, &sql, NULL) != NULL;
+}
+
+static bool try_search_for_ties(trial_run *trial, const ks_position *position)
+{
+    const ks_keyset *keyset = &trial->query->keyset;
+    const ks_position *positions = in_each_source(trial->query, position, 1);
+    trial->step = "a search for a repeated key";
+    for (size_t i = 0; keyset->key_may_repeat && i < keyset->n_sources; i++) {
+        g_auto(ks_sql) sql;
+        ks_sql_init(&sql, dialect_of(trial));
+        ks_keyset_rows_at(&sql, keyset, &positions[i]);
+        if (!run(trial, &sql, NULL))
+            return false;
+    }
+    return true;
 }
 
 static ks_value made_up_value(const ks_column *column)
@@ -117,7 +150,8 @@ static ks_value made_up_value(const ks_column *column)
 }
 
 /* An empty table has no row to start a page from, so one is made up from the columns' types. A
- * detail's statement cannot be run again without its values, so it gets none that may be rejected. */
+ * detail's statement cannot be run again without its values, so it gets none that may be rejected.
+ */
 static ks_row make_up_row(trial_run *trial, const ks_layout *layout)
 {
     ks_query *query = trial->query;
@@ -132,7 +166,8 @@ static ks_row make_up_row(trial_run *trial, const ks_layout *layout)
     ks_value *row = ks_query_keep(query, g_new(ks_value, columns->len));
     for (guint i = 0; i < columns->len; i++) {
         const ks_column *column = &g_array_index(columns, ks_column, i);
-        row[i] = trial->detail && column->is_other_type && !column->labels ? KS_NULL_VALUE : made_up_value(column);
+        row[i] = trial->detail && column->is_other_type && !column->labels ? KS_NULL_VALUE
+                                                                           : made_up_value(column);
     }
     return row;
 }
@@ -157,7 +192,8 @@ static bool try_all_shapes(trial_run *trial)
     }
     if (!try_later_pages(trial, &whole, position, false) ||
         (is_nullable && !try_later_pages(trial, &whole, at_nulls, false)) ||
-        !try_fetch(trial, &position, 1) || !try_fetch(trial, &position, SEVERAL))
+        !try_fetch(trial, &position, 1) || !try_fetch(trial, &position, SEVERAL) ||
+        !try_search_for_ties(trial, &position))
         return false;
     if (!trial->check->plan->config->permission->relation)
         return true;
