@@ -214,7 +214,7 @@ static const char *definition_of(ks_planner *planner, size_t position)
     const ks_list_config *written = planner->plan->written;
     ks_config_text *const *terms = written->sorts ? written->sorts[position]->terms : NULL;
     g_autoptr(GString) definition = g_string_new(NULL);
-    for (size_t i = 0; i < ks_array_length(terms); i++)
+    for (size_t i = 0; terms && terms[i]; i++)
         g_string_append_printf(definition, "%s,", terms[i]->text);
     for (ks_config_text *const *key = written->key; *key; key++)
         g_string_append_printf(definition, ";%s", (*key)->text);
