@@ -67,12 +67,14 @@ static bool read_zone(const char *at, int64_t *offset)
         return true;
     int sign = *at == '-' ? -1 : 1, hours, minutes = 0;
     has_sign |= skip(&at, "+-");
-    if (!has_sign || !read_number(&at, 2, 2, 23, &hours) ||
-        ((skip(&at, ":") || g_ascii_isdigit(*at)) && !read_number(&at, 2, 2, 59, &minutes)))
+    if (!has_sign || !read_number(&at, 2, 2, 23, &hours))
+        return false;
+    bool has_minutes = skip(&at, ":") || g_ascii_isdigit(*at);
+    if (has_minutes && !read_number(&at, 2, 2, 59, &minutes))
         return false;
     *offset = (int64_t)sign * (hours * 60 + minutes) * 60 * G_USEC_PER_SEC;
     /* Go writes the zone's name after its offset. */
-    return !*at || *at == ' ';
+    return !*at || (has_minutes && *at == ' ');
 }
 
 bool ks_instant_parse(const char *text, int64_t *instant)

@@ -44,7 +44,9 @@ static const char narrow_charset_query[] =
 
 /* The month or the day may be zero. */
 #define UNUSUAL_DATE "\\d{4}-(00-[0-3]\\d|[01]\\d-00)|0000-[01]\\d-[0-3]\\d"
-#define UNUSUAL_TIMESTAMP "(" UNUSUAL_DATE ")([T ][0-2]\\d:[0-5]\\d:[0-5]\\d(\\.\\d{1,6})?Z?)?"
+#define UNUSUAL_TIMESTAMP ("(" UNUSUAL_DATE ")([T ][0-2]\\d:[0-5]\\d:[0-5]\\d(\\.\\d{1,6})?Z?)?")
+/* A TIME is a duration of up to 838 hours. */
+#define UNUSUAL_TIME "-?([0-7]?\\d?\\d|8[0-2]\\d|83[0-8]):[0-5]\\d(:[0-5]\\d(\\.\\d{1,6})?)?"
 
 static const char view_sql_query[] =
     "SELECT view_definition FROM information_schema.views WHERE " THE_TABLE;
@@ -197,8 +199,7 @@ const ks_dialect ks_mysql_dialect = {
     .exact_text = {"(CONVERT(? USING utf8mb4) COLLATE utf8mb4_0900_bin)",
                    "(CONVERT(? USING utf8mb4) COLLATE utf8mb4_nopad_bin)", "CAST(? AS BINARY)"},
     .unusual_values = {[KS_DATE] = UNUSUAL_DATE,
-                       [KS_TIME] =
-                           "-?([0-7]?\\d?\\d|8[0-2]\\d|83[0-8]):[0-5]\\d(:[0-5]\\d(\\.\\d{1,6})?)?",
+                       [KS_TIME] = UNUSUAL_TIME,
                        [KS_TIMESTAMP] = UNUSUAL_TIMESTAMP,
                        [KS_TIMESTAMPTZ] = UNUSUAL_TIMESTAMP},
     .write_predicate = ks_mysql_write_predicate,
@@ -214,7 +215,6 @@ const ks_dialect ks_mysql_dialect = {
 
     .booleans_are_integers = true,
     .has_unsigned_integers = true,
-    .has_column_charsets = true,
     .describes_outer_joins = true,
 
     .charset_query = charset_query,

@@ -129,13 +129,13 @@ const ks_dialect ks_postgres_dialect = {
               [KS_TIMESTAMP] = {"CAST(? AS timestamptz)", "CAST(? AS timestamp)"},
               [KS_TIMESTAMPTZ] = {"CAST(? AS timestamptz)", "CAST(? AS timestamp)"},
               [KS_UUID] = {"CAST(? AS uuid)"}},
-    .unusual_values = {[KS_DECIMAL] = UNUSUAL_NUMBER "|-?\\d+(\\.\\d+)?",
+    .unusual_values = {[KS_DECIMAL] = (UNUSUAL_NUMBER "|-?\\d+(\\.\\d+)?"),
                        [KS_FLOAT] = UNUSUAL_NUMBER,
                        [KS_DOUBLE] = UNUSUAL_NUMBER,
-                       [KS_DATE] = UNUSUAL_DATE(""),
+                       [KS_DATE] = (UNUSUAL_DATE("")),
                        [KS_TIME] = "24:00(:00)?",
-                       [KS_TIMESTAMP] = UNUSUAL_DATE(ANY_TIME),
-                       [KS_TIMESTAMPTZ] = UNUSUAL_DATE(ANY_TIME)},
+                       [KS_TIMESTAMP] = (UNUSUAL_DATE(ANY_TIME)),
+                       [KS_TIMESTAMPTZ] = (UNUSUAL_DATE(ANY_TIME))},
     .write_predicate = ks_postgres_write_predicate,
 
     /* The literal is read when the statement is parsed, and the rest is folded into a constant. */

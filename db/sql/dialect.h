@@ -198,7 +198,6 @@ typedef struct {
     bool booleans_are_integers;   /* A boolean column may hold any integer. */
     bool has_unsigned_integers;   /* An integer may be as large as 2^64 - 1. */
     bool rejects_float_overflow;  /* A value beyond a single-precision column's range fails. */
-    bool has_column_charsets;     /* Text that a column cannot hold fails a comparison with it. */
     bool has_unordered_types;     /* Some types have no `<`, which only a trial reveals. */
     bool describes_outer_joins;   /* A result column's NOT NULL flag allows for outer joins. */
     bool primary_key_may_be_null; /* PRIMARY KEY does not imply NOT NULL. */

@@ -40,6 +40,7 @@ typedef struct ks_predicate {
     ks_relation relation;
     ks_type type;       /* What it compares. KS_NULL means that each row has its own type. */
     ks_type value_type; /* What is bound. */
+    bool is_in_list;    /* The operator is IN or NOT IN. */
     bool is_identity;   /* The value is a claim, which must be compared exactly. */
 
     const char *operand;               /* This is the side that the value is compared with. */

@@ -123,6 +123,7 @@ bool ks_predicate_examine(ks_planner *planner, const ks_fragment *fragment, cons
     predicate->relation = ks_token_at(fragment->tokens, at)->relation;
     predicate->type = compared_type(fragment, use, input);
     predicate->value_type = input->type;
+    predicate->is_in_list = ks_token_is(fragment->tokens, at, "|IN|NOT IN|");
     predicate->described = use->compared;
     read_values(planner, fragment, use, predicate);
 

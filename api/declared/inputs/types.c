@@ -207,6 +207,8 @@ static bool choose_cast(ks_planner *planner, const ks_fragment *fragment, ks_use
                ks_find_accepted_wrapper(planner, dialect->casts[KS_JSON], &use->wrapper);
 
     input->type = input->type ? input->type : KS_TEXT;
+    /* A wrapper keeps a list from being bound as one array, whose items cannot be arrays. */
+    use->wrapper = input->is_array ? "(?)" : NULL;
     const ks_column *accepted = NULL;
     if (use->compared && needs_no_cast(use->compared->type, input->type) &&
         !ks_describe_placeholder(planner, fragment, use, input->type, "?", &accepted))

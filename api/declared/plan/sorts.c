@@ -52,7 +52,7 @@ static bool has_weak_collation(ks_planner *planner, const char *sql, const ks_co
 {
     const ks_column *column = comparing->column;
     *answer = false;
-    if (!planner->plan->dialect->has_column_charsets || column->type != KS_TEXT ||
+    if (!planner->plan->dialect->catalog.narrow_charset || column->type != KS_TEXT ||
         column->own_order || column->labels || column->is_set)
         return true;
     g_autoptr(GError) failure = NULL;

@@ -9,8 +9,9 @@ static void write_in_charset(const ks_predicate *predicate, GString *out)
 {
     bool is_negated =
         predicate->relation == KS_DIFFERENT || predicate->relation == KS_DOES_NOT_MATCH;
-    g_autofree char *converted = g_strdup_printf("(CONVERT(? USING %s) COLLATE %s)",
-                                                 predicate->charset, predicate->collation);
+    g_autofree char *converted =
+        g_strdup_printf("(CONVERT(CONVERT(? USING utf8mb4) USING %s) COLLATE %s)",
+                        predicate->charset, predicate->collation);
     ks_predicate_write(predicate, "?", converted, out);
     g_string_append_printf(
         out, is_negated ? " OR (LOCATE('?', %s) > 0 AND " : " AND (LOCATE('?', %s) = 0 OR ",
@@ -37,6 +38,11 @@ static void write_exact(const ks_predicate *predicate, GString *out)
 
 bool ks_mysql_write_predicate(const ks_predicate *predicate, GString *out)
 {
+    /* MySQL compares the times in a list as texts, so they must all have the same digits. */
+    if (predicate->value_type == KS_TIME && predicate->is_in_list) {
+        ks_predicate_write(predicate, "CAST(? AS TIME(6))", "?", out);
+        return true;
+    }
     if (predicate->value_type != KS_TEXT || predicate->relation == KS_ORDERED)
         return false;
     if (predicate->is_identity)

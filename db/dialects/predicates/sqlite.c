@@ -44,8 +44,7 @@ static void write_equality_by_row(const ks_predicate *predicate, GString *out)
 {
     /* The callers "007" and "7" are different people. */
     const char *as_number = predicate->is_identity
-                                ? "IIF(CAST(keysetd_number(?) AS TEXT) = " AS_TEXT
-                                  ", keysetd_number(?), ?)"
+                                ? "IIF(CAST(CAST(? AS INTEGER) AS TEXT) = ?, CAST(? AS INTEGER), ?)"
                                 : "COALESCE(keysetd_number(?), ?)";
     if (predicate->only_value) {
         g_autofree char *both = g_strconcat(AS_TEXT ", ", as_number, NULL);

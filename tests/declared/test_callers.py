@@ -1,0 +1,95 @@
+"""A caller's name and claims are compared exactly, whatever the column's collation."""
+
+from declared.setting import JWT, configuration, ids, login
+from support.databases import only_on
+
+OWNERS = ["José", "jose", "JOSE", "jose ", "00uAbC", "00uabc", "7", "007"]
+
+
+def owners(database):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, owner VARCHAR(20), made INT NOT NULL)")
+    database.execute("CREATE INDEX by_owner ON t (owner, made, id)")
+    database.insert("t", ({"id": n, "owner": owner, "made": n} for n, owner in enumerate(OWNERS)))
+
+
+@only_on("sqlite", "postgres", "mariadb", "mysql")
+def test_each_caller_gets_only_their_own_rows(database, serve):
+    owners(database)
+    prefixed = "CONCAT('u:', {})" if database.is_mysql else "('u:' || {})"
+    own = [
+        "owner = :sub",
+        ":sub = owner",
+        "owner IN (:claims.names)",
+        "owner IN (:sub, 'nobody')",
+        ":sub IN (owner, 'nobody')",
+        "NOT owner <> :sub",
+        "NOT (owner NOT IN (:claims.names))",
+        "COALESCE(owner, '') = COALESCE(:sub, '')",
+        f"{prefixed.format('owner')} = {prefixed.format(':sub')}",
+        "CASE owner WHEN :sub THEN 1 ELSE 0 END = 1",
+        "EXISTS (SELECT 1 FROM t o WHERE o.id = t.id AND o.owner = :sub)",
+        ":sub IN (SELECT o.owner FROM t o WHERE o.id = t.id)",
+    ]
+    if database.is_mysql:
+        own += ["FIND_IN_SET(:sub, owner)", "owner LIKE :sub", "owner <=> :sub"]
+        own += ["BINARY owner = :sub", "owner = BINARY :sub"]
+    lists = {f"own{n}": {"from": "t", "where": sql} for n, sql in enumerate(own)}
+    lists["joined"] = {"from": "t JOIN t o ON o.id = t.id AND o.owner = :sub", "key": "t.id"}
+    lists["joined"]["fields"] = ["t.id"]
+    lists["shown"] = {
+        "from": "t",
+        "fields": ["id", {"mine": "CASE WHEN owner = :sub THEN 1 ELSE 0 END"}],
+        "details": {"own": {"from": "t", "match": "id", "where": "owner = :sub", "value": "id"}},
+    }
+    server = serve(configuration(database, lists, auth=JWT))
+    for id, owner in enumerate(OWNERS):
+        caller = login(owner, names=[owner, "a", "b"])
+        for name in list(lists)[:-1]:
+            assert ids(server.walk(f"/{name}", caller)) == [id], (owner, lists[name])
+        rows = server.walk("/shown", caller)
+        assert ids(r for r in rows if r["mine"]) == ids(r for r in rows if r["own"]) == [id]
+
+
+@only_on("sqlite", "postgres", "mariadb", "mysql")
+def test_numbers_and_padding_do_not_join_two_callers(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, padded CHAR(9))")
+    database.execute("INSERT INTO t VALUES (7, 'ann')")
+    lists = {
+        "number": {"from": "t", "where": "id = :sub"},
+        "computed": {"from": "t", "where": "COALESCE(id, 0) = :sub"},
+        "padded": {"from": "t", "where": "padded = :sub"},
+    }
+    server = serve(configuration(database, lists, auth=JWT))
+    for name, owner, others in [
+        ("number", "7", ["007", "+7", "7 ", "7.0", "7abc"]),
+        ("computed", "7", ["007", "+7", "7 ", "7.0", "7abc"]),
+        ("padded", "ann", ["ann ", "Ann"]),
+    ]:
+        assert ids(server.walk(f"/{name}", login(owner))) == [7]
+        for other in others:
+            answer = server.get(f"/{name}", login(other))
+            assert answer.status == 403 or answer.page["data"] == [], (name, other)
+
+
+@only_on("mariadb", "mysql")
+def test_the_index_is_still_used_and_a_named_collation_counts(database, serve):
+    owners(database)
+    database.insert("t", ({"id": n, "owner": f"u{n % 3}", "made": n} for n in range(100, 6100)))
+    database.analyze("t")
+    lists = {
+        "t": {"where": "owner = :sub", "sorts": {"new": ["made desc"]}},
+        "blind": {"from": "t", "where": "owner = :sub COLLATE utf8mb4_unicode_ci"},
+    }
+    server = serve(configuration(database, lists, auth=JWT))
+    assert ids(server.walk("/blind", login("jose"))) == [0, 1, 2, 3]
+
+    def entries_read() -> int:
+        rows = database.query("SHOW GLOBAL STATUS LIKE 'Handler_read%'")
+        return sum(int(count) for name, count in rows if name.endswith(("d_next", "d_prev")))
+
+    for caller in ("u1", "jose"):
+        server.get("/t", login(caller))
+        idle = -entries_read() + entries_read()
+        before = entries_read()
+        assert server.get("/t", login(caller)).page["data"]
+        assert entries_read() - before - idle <= 30
