@@ -9,7 +9,7 @@ import pytest
 from bisheng.site import EACH_LIST
 from bisheng.world import ADMIN, World
 from dropin.documents import ANN, MODEL, PATH, documents, ids, viewer
-from dropin.live import await_ready, following, store_of
+from dropin.live import await_hold, await_ready, following, store_of
 from support.databases import only_on
 from support.openfga import OpenFGA, Proxy
 from support.programs import wait_for
@@ -133,4 +133,5 @@ def test_bishengs_lists_while_openfga_is_down_and_after(install):
         world.tuples.remove((f"user:{reader}", "editor", "knowledge_library:2"))
         store_of(world, openfga)
         await_ready(site.server)
+        await_hold()  # Only the first load waits for it, so that a running server stays ready.
         assert [len(site.client(reader).ids(path)) for path in EACH_LIST] == [0, 1, 1]
