@@ -7,6 +7,7 @@ import pytest
 from declared.columns import COLUMNS, ENUM, Column
 from declared.setting import configuration, ids
 from support.databases import only_on
+from support.keysetd import run
 
 MYSQL = {
     "state": Column("TINYINT(1)", ["0", "1", "2", "-1"]),
@@ -154,6 +155,7 @@ def test_sqlite_times_go_by_the_instant(database, serve, index):
         "after": ":after < at",
         "before": "at < :before",
         "until": "at BETWEEN '2025-03-02T00:00Z' AND :until",
+        "within": ":within BETWEEN '2025-01-01' AND at",
         "on": "at = :on",
         "changed": "COALESCE(edited, at) >= :changed",
     }
@@ -166,7 +168,7 @@ def test_sqlite_times_go_by_the_instant(database, serve, index):
         before = [n for n, at in enumerate(values) if at == earlier]
         after = [n for n, at in enumerate(values) if at == later]
         expected = {"since": same + after, "after": after, "before": before, "until": same}
-        expected |= {"on": same, "changed": same + after}
+        expected |= {"on": same, "changed": same + after, "within": same + after}
         found = {name: ids(server.walk("/t", **{name: "2025-03-02"})) for name in filters}
         assert found == expected, values
 
@@ -178,8 +180,17 @@ def test_sqlite_booleans_go_by_their_truth(database, serve):
     values = ["t", "true", "True", 1, "f", "FALSE", 0, None]
     database.insert("t", ({"id": n, "b": b} for n, b in enumerate(values)))
     filters = {"b": "b = :b", "other": "b <> :other", "same": "b IS :same"}
+    filters["known"] = "CASE WHEN id >= 0 THEN COALESCE(b, FALSE) END = :known"
     server = serve(configuration(database, {"t": {"fields": ["id", "b"], "filters": filters}}))
     assert [row["b"] for row in server.walk("/t")] == [True] * 4 + [False] * 3 + [None]
-    for query in ({"b": "true"}, {"other": "false"}, {"same": "true"}):
+    for query in ({"b": "true"}, {"other": "false"}, {"same": "true"}, {"known": "true"}):
         assert ids(server.walk("/t", page_size=1, **query)) == [0, 1, 2, 3]
     assert ids(server.walk("/t", b="false")) == [4, 5, 6]
+
+
+@only_on("sqlite")
+def test_sqlite_refuses_what_it_could_compare_only_as_stored(database):
+    database.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIME)")
+    settings = {"filters": {"after": "(at, id) > (:after, 0)"}, "types": {"after": "timestamp"}}
+    refusal = run("serve", config=configuration(database, {"t": settings}), status=2).stderr
+    assert "compare the column with it directly" in refusal

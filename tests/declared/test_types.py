@@ -30,6 +30,8 @@ FROM_TEN = [
     "(n, id) >= (:x, 0)",
     "n + 0 /* :a */ >= -- :b\n :x",
     "`end` >= :x",
+    "n >= abs(:x)",
+    "NULLIF(n, :x) IS NOT NULL AND n > 9",
 ]
 
 
@@ -66,6 +68,7 @@ def test_functions_and_patterns_take_text(numbers, serve):
         "folded": "lower(word) = lower(:folded)",
         "length": "substr(word, 1, :length) = '10'",
         "optional": "(:optional IS NULL OR n = :optional)",
+        "same": "NULLIF(n, :same) IS NULL",
         "big": "(n > 10) = :big",
         "cast": "n = CAST(:cast AS DECIMAL)",
     }
@@ -76,6 +79,7 @@ def test_functions_and_patterns_take_text(numbers, serve):
         ({"folded": "9"}, [9]),
         ({"length": "2"}, [100]),
         ({"optional": "9"}, [9]),
+        ({"same": "9"}, [9]),
         ({"big": "true"}, [50, 100]),
         ({"cast": "50"}, [50]),
     ]:

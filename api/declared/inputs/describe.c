@@ -7,8 +7,8 @@ static const char *select_from(ks_planner *planner, const char *with, const char
                              from);
 }
 
-bool ks_describe_operand(ks_planner *planner, const ks_fragment *fragment, ks_span operand,
-                         const ks_column **column, const char **selectable)
+static bool describe_in_place(ks_planner *planner, const ks_fragment *fragment, ks_span operand,
+                              const ks_column **column, const char **selectable)
 {
     *column = NULL;
     const char *bare = ks_planner_enclose(planner, ks_fragment_text(planner, fragment, operand));
@@ -28,6 +28,31 @@ bool ks_describe_operand(ks_planner *planner, const ks_fragment *fragment, ks_sp
                       ? select_from(planner, "", nested, from)
                       : nested;
     return *column || ks_planner_probe(planner, nested, from, column);
+}
+
+/*
+ * SQLite gives COALESCE(edited, made) no type, and MySQL takes COALESCE(done, FALSE) for an
+ * integer. Such an expression still holds the times, booleans or bytes of the column that it
+ * returns.
+ */
+bool ks_describe_operand(ks_planner *planner, const ks_fragment *fragment, ks_span operand,
+                         const ks_column **column, const char **selectable)
+{
+    if (!describe_in_place(planner, fragment, operand, column, selectable))
+        return false;
+    ks_span part;
+    for (int i = 0; *column && ((*column)->type == KS_NULL || (*column)->type == KS_INT) &&
+                    (part = ks_chosen_result(fragment->tokens, operand, i)).first;
+         i++) {
+        const ks_column *chosen;
+        const char *unused;
+        if (!ks_describe_operand(planner, fragment, part, &chosen, &unused))
+            return false;
+        ks_type type = chosen ? chosen->type : KS_NULL;
+        if (type == KS_BOOL || (!(*column)->type && (ks_is_time(type) || type == KS_BYTES)))
+            *column = chosen;
+    }
+    return true;
 }
 
 bool ks_describe_placeholder(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,

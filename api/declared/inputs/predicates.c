@@ -61,6 +61,8 @@ static void read_values(ks_planner *planner, const ks_fragment *fragment, const 
     int at = use->usage.comparison;
     g_autoptr(GArray) sides = ks_comparison_sides(tokens, at);
     bool is_left = use->usage.placeholder < at;
+    if (!is_left && use->usage.other_side.first > at)
+        return;
     const char *value = value_at(planner, fragment, sides, is_left ? 0 : 1);
     if (sides->len == 2 && ks_token_is(tokens, at, "|=|==|<>|!=|IN|NOT IN|"))
         predicate->only_value = value;

@@ -51,14 +51,19 @@ static bool is_open_json(const ks_fragment *fragment, const ks_use *use, const c
            !ks_matches("^CAST\\b", sql);
 }
 
-/* Where each row has its own type, only a comparison that can be rewritten gives the right rows. */
-static bool can_compare_by_row(const ks_fragment *fragment, const ks_use *use, ks_type type)
+/* Only a comparison of the value with its operand, side against side, can be rewritten. */
+static bool can_be_rewritten(const ks_fragment *fragment, const ks_use *use, ks_type type)
 {
-    if (type != KS_NULL && type != KS_BOOL && !ks_is_time(type))
-        return true;
-    g_autoptr(GArray) sides =
-        use->usage.comparison ? ks_comparison_sides(fragment->tokens, use->usage.comparison) : NULL;
-    return sides && (type == KS_NULL || sides->len > 1);
+    if (!use->usage.comparison || use->usage.operand.first != use->usage.other_side.first)
+        return false;
+    g_autoptr(GArray) sides = ks_comparison_sides(fragment->tokens, use->usage.comparison);
+    return type == KS_NULL || sides->len > 1;
+}
+
+/* Whether a dynamically typed database may store one value of the type in several ways. */
+static bool has_spellings(ks_type type)
+{
+    return type == KS_BOOL || ks_is_time(type);
 }
 
 static finding judge_operand(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
@@ -81,8 +86,9 @@ static finding judge_operand(ks_planner *planner, const ks_fragment *fragment, c
         operand.first < use->usage.placeholder && use->usage.placeholder < operand.last;
     if (is_own_cast)
         return converted_to(type ? type : KS_TEXT);
-    if (planner->plan->dialect->is_dynamically_typed ? !can_compare_by_row(fragment, use, type)
-                                                     : is_open_json(fragment, use, sql, type))
+    if (planner->plan->dialect->is_dynamically_typed
+            ? !type && !can_be_rewritten(fragment, use, type)
+            : is_open_json(fragment, use, sql, type))
         return (finding){.certainty = UNKNOWN};
     return (finding){.certainty = type ? COMPARED : ANY_TYPE, .type = type, .column = column};
 }
@@ -241,6 +247,15 @@ static bool find_types(ks_planner *planner, const ks_fragment *fragment, finding
         finding found;
         if (!find_type(planner, fragment, use, &found))
             return false;
+        ks_type type = input->has_given_type ? input->type : found.type;
+        if (planner->plan->dialect->is_dynamically_typed && found.column &&
+            has_spellings(found.type) && has_spellings(type) &&
+            !can_be_rewritten(fragment, use, type))
+            return ks_config_fail(
+                planner->error, fragment->location,
+                "here :%s would match only one of the ways to store a %s; compare the "
+                "column with it directly, or ask for that with `types: {%s: text}`",
+                use->name, ks_type_name(type), use->name);
         if (input->has_given_type)
             found = (finding){.certainty = COMPARED, .type = input->type};
         found.fragment = fragment;

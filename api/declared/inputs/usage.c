@@ -6,10 +6,15 @@ static const char CHOOSING[] = "|COALESCE|IFNULL|NVL|NVL2|NULLIF|IF|IIF|GREATEST
 /* These return their text in another form, which is then still worth comparing with care. */
 static const char RESHAPING[] = "|CONCAT|CONCAT_WS|LOWER|UPPER|LCASE|UCASE|TRIM|LTRIM|RTRIM|"
                                 "REPLACE|DATE|DATETIME|";
+static const char NUMERIC[] =
+    "|ABS|SIGN|ROUND|TRUNCATE|CEIL|CEILING|FLOOR|MOD|POW|POWER|SQRT|EXP|LN|"
+    "LOG|LOG10|RADIANS|DEGREES|SIN|COS|POINT|FROM_UNIXTIME|";
 /* These treat 5 and '5' differently. Every other function converts an argument as it needs. */
 static const char SENSITIVE[] = "|JSON_ARRAY|JSON_OBJECT|JSON_SET|JSON_INSERT|JSON_REPLACE|"
                                 "JSON_ARRAY_APPEND|JSON_ARRAY_INSERT|FIELD|DECODE|TYPEOF|QUOTE|";
 
+#define WITH_CONDITION "|IF|IIF|NVL2|"
+#define COMPARING "|NULLIF|GREATEST|LEAST|MIN|MAX|"
 #define IN_OPERATORS "|IN|NOT IN|"
 #define QUANTIFIERS "|ANY|SOME|ALL|"
 
@@ -90,15 +95,31 @@ GArray *ks_comparison_sides(const ks_tokens *tokens, int index)
     return sides;
 }
 
+static bool is_literal_or_value(const reader *r, ks_span span)
+{
+    ks_shape shape = word_at(r, span.first)->shape;
+    return span.first == span.last &&
+           (shape == KS_PLACEHOLDER || ks_evident_type(r->tokens, span) ||
+            is(r, span.first, "|NULL|"));
+}
+
+/* Of several sides, the first that is not a constant says most about the type. */
 static ks_span find_other_side(const reader *r, int comparing, ks_span value)
 {
-    if (value.first > comparing)
-        return ks_span_before(r->tokens, comparing, KS_LOGICAL);
-    ks_span right = ks_span_after(r->tokens, comparing, KS_COMPARING);
-    if (is(r, comparing, IN_OPERATORS) && is_written_list(r->tokens, right))
-        return ks_span_item(r->tokens, right.first, 0);
-    right.first += is(r, right.first, QUANTIFIERS) && right.first < right.last;
-    return right;
+    g_autoptr(GArray) sides = ks_comparison_sides(r->tokens, comparing);
+    ks_span other = {0};
+    for (guint i = 0; i < sides->len; i++) {
+        ks_span side = g_array_index(sides, ks_span, i);
+        bool is_own = side.first <= value.first && value.last <= side.last;
+        if (!is_own && side.first &&
+            (!other.first || (is_literal_or_value(r, other) && !is_literal_or_value(r, side))))
+            other = side;
+    }
+    if (other.first || value.first > comparing)
+        return other;
+    ks_span subquery = ks_span_after(r->tokens, comparing, KS_COMPARING);
+    subquery.first += is(r, subquery.first, QUANTIFIERS) && subquery.first < subquery.last;
+    return subquery;
 }
 
 static void read_comparison(reader *r, int comparing, ks_span value)
@@ -108,7 +129,8 @@ static void read_comparison(reader *r, int comparing, ks_span value)
     if (is(r, comparing, "|IS TRUE|IS NOT TRUE|IS FALSE|IS NOT FALSE|"))
         want(r, KS_BOOL);
     if (relation == KS_UNRELATED) {
-        r->usage.takes_any_type = !is_settled(r) && !is(r, comparing, "|MEMBER OF|");
+        r->usage.takes_any_type =
+            !is_settled(r) && !r->is_changed && !is(r, comparing, "|MEMBER OF|");
         return;
     }
     if (relation == KS_MATCHES || relation == KS_DOES_NOT_MATCH)
@@ -150,10 +172,15 @@ static void read_argument(reader *r, int bracket, ks_span value)
     } else if (is(r, name, "|IF|IIF|") && position == 0) {
         want(r, KS_BOOL);
     } else if (is(r, name, CHOOSING)) {
+        int first_choice = is(r, name, WITH_CONDITION);
+        ks_span sibling =
+            ks_span_item(r->tokens, bracket, first_choice + (position == first_choice));
+        if (is(r, name, COMPARING) && !is_literal_or_value(r, sibling))
+            take_type_of(r, sibling);
         follow_result(r, call);
-        int first_choice = is(r, name, "|IF|IIF|NVL2|");
-        take_type_of(r,
-                     ks_span_item(r->tokens, bracket, first_choice + (position == first_choice)));
+        take_type_of(r, sibling);
+    } else if (is(r, name, NUMERIC)) {
+        want(r, KS_DECIMAL);
     } else if (!is(r, name, SENSITIVE)) {
         want(r, KS_TEXT);
         if (is(r, name, RESHAPING))
@@ -267,6 +294,26 @@ ks_type ks_evident_type(const ks_tokens *tokens, ks_span span)
     return loosest == KS_ARITHMETIC                           ? KS_DECIMAL
            : loosest == KS_LOGICAL || loosest == KS_COMPARING ? KS_BOOL
                                                               : KS_NULL;
+}
+
+ks_span ks_chosen_result(const ks_tokens *tokens, ks_span span, int position)
+{
+    if (is_written_list(tokens, span))
+        return position == 0 ? (ks_span){span.first + 1, span.last - 1} : (ks_span){0};
+    if (is_bracketed(tokens, span))
+        return position == 0 ? ks_span_after(tokens, span.first + 1, KS_SEPARATOR) : (ks_span){0};
+    if (ks_token_is(tokens, span.first, CHOOSING) &&
+        is_bracketed(tokens, (ks_span){span.first + 1, span.last}))
+        return ks_span_item(tokens, span.first + 1,
+                            position + ks_token_is(tokens, span.first, WITH_CONDITION));
+
+    bool is_case = ks_token_is(tokens, span.first, "|CASE|") &&
+                   ks_token_at(tokens, span.first)->partner == span.last;
+    for (int i = span.first; is_case && i < span.last; i++)
+        if (ks_token_at(tokens, i)->parent == span.first && ks_token_is(tokens, i, "|THEN|ELSE|") &&
+            position-- == 0)
+            return ks_span_after(tokens, i, KS_SEPARATOR);
+    return (ks_span){0};
 }
 
 /* Returns the first of `keywords` directly within `bracket` from `index` on, or else its end. */

@@ -33,6 +33,12 @@ GArray *ks_comparison_sides(const ks_tokens *tokens, int index);
 ks_type ks_evident_type(const ks_tokens *tokens, ks_span span);
 
 /*
+ * COALESCE, CASE and the like give the value of one of their parts. Returns the part at `position`,
+ * counting from 0, or an absent span if there is none.
+ */
+ks_span ks_chosen_result(const ks_tokens *tokens, ks_span span, int position);
+
+/*
  * Returns what follows FROM in the innermost subquery around the token at `*index`, and moves
  * `*index` to that subquery's bracket. Sets `with` to its WITH clause. Returns an absent span if
  * there is no such subquery.
