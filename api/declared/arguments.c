@@ -1,5 +1,6 @@
 #include "api/declared/arguments.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "api/declared/indexes/paths.h"
@@ -32,6 +33,13 @@ json_t *ks_declared_claim(const ks_request *request, const ks_auth_config *auth,
 
 const char *ks_declared_claim_text(ks_query *query, const json_t *claim)
 {
+    /* With all its 17 digits, the claim 0.1 would not equal the decimal 0.1. */
+    for (int digits = DBL_DIG; json_is_real(claim) && digits < DBL_DECIMAL_DIG; digits++) {
+        const char *text =
+            ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits)));
+        if (g_ascii_strtod(text, NULL) == json_real_value(claim))
+            return text;
+    }
     if (json_is_number(claim) || json_is_boolean(claim))
         return ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY));
     return json_string_value(claim);

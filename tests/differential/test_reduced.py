@@ -1,6 +1,6 @@
 """Faults that the random walks found, each reduced to a small case."""
 
-from declared.setting import configuration, ids
+from declared.setting import JWT, configuration, ids, login
 from support.databases import only_on
 
 
@@ -32,3 +32,11 @@ def test_a_page_that_ends_in_a_view_with_a_text_key(database, serve):
     sized = {"sorts": {"size": ["size"]}, "filters": {"least": "size >= :least"}}
     server = serve(configuration(database, {"v": sized}))
     assert walks(server, "/v", least=1) == [["a", "b", "c"]] * 2
+
+
+@only_on("postgres", "mariadb")
+def test_a_claim_with_a_fraction_equals_the_same_decimal(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, rate DECIMAL(30, 20))")
+    database.execute("INSERT INTO t VALUES (1, 0.1), (2, 0.10000000000000001)")
+    server = serve(configuration(database, {"t": {"where": "rate = :claims.rate"}}, auth=JWT))
+    assert ids(server.walk("/t", login("ann", rate=0.1))) == [1]
