@@ -133,12 +133,11 @@ def test_the_script_mends_random_lists(database, seed):
 
     script = check(database, lists, status=1)
     run_script(database, script)
-    # A view takes no forced index. MySQL then sorts a small table, and so does SQLite in a join.
-    for name in on_views:
-        if database.is_mysql or (database.kind == "sqlite" and "JOIN" in lists[name]["from"]):
-            sorts = lists[name]["sorts"]
-            accepted = {sort: {"terms": terms, "seeks": False} for sort, terms in sorts.items()}
-            lists[name] = lists[name] | {"sorts": accepted}
+    # A view takes no forced index, and only Postgres can be told to prefer one for a small table.
+    for name in [] if database.is_postgres else on_views:
+        sorts = lists[name]["sorts"]
+        accepted = {sort: {"terms": terms, "seeks": False} for sort, terms in sorts.items()}
+        lists[name] = lists[name] | {"sorts": accepted}
     assert_mended(database, lists)
 
 
