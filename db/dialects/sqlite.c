@@ -85,7 +85,6 @@ const ks_dialect ks_sqlite_dialect = {
 
     .is_dynamically_typed = true,
     .booleans_are_integers = true,
-    .primary_key_may_be_null = true,
 
     /* No function names a collation, but a UNION removes duplicates by that of its first SELECT. */
     .collation_query = {"SELECT CASE count(*) WHEN 5 THEN 'BINARY' WHEN 4 THEN 'NOCASE'"

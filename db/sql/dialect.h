@@ -194,13 +194,12 @@ typedef struct {
     char *(*byte_at)(const char *bytes, const char *position_from_1);
 
     /* Types. */
-    bool is_dynamically_typed;    /* A column may hold any type, and times are text or numbers. */
-    bool booleans_are_integers;   /* A boolean column may hold any integer. */
-    bool has_unsigned_integers;   /* An integer may be as large as 2^64 - 1. */
-    bool rejects_float_overflow;  /* A value beyond a single-precision column's range fails. */
-    bool has_unordered_types;     /* Some types have no `<`, which only a trial reveals. */
-    bool describes_outer_joins;   /* A result column's NOT NULL flag allows for outer joins. */
-    bool primary_key_may_be_null; /* PRIMARY KEY does not imply NOT NULL. */
+    bool is_dynamically_typed;   /* A column may hold any type, and times are text or numbers. */
+    bool booleans_are_integers;  /* A boolean column may hold any integer. */
+    bool has_unsigned_integers;  /* An integer may be as large as 2^64 - 1. */
+    bool rejects_float_overflow; /* A value beyond a single-precision column's range fails. */
+    bool has_unordered_types;    /* Some types have no `<`, which only a trial reveals. */
+    bool describes_outer_joins;  /* A result column's NOT NULL flag allows for outer joins. */
 
     /* Writes a query for the name of an expression's character set. Free the result. */
     char *(*charset_query)(const char *expression, const char *from);

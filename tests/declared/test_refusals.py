@@ -27,19 +27,24 @@ def refusal(database, lists: dict, name: str) -> str:
     return message
 
 
-def test_a_sort_that_fails_only_on_later_pages_is_found(database):
+@only_on("postgres", "mysql", "dm8")
+def test_parts_that_fail_only_together_are_found_in_an_empty_table(database):
     database.execute("CREATE TABLE doc (id INT PRIMARY KEY)")
-    lists = {"doc": {"sorts": {"id": ["id"], "rank": ["row_number() OVER ()"]}}}
+    lists = {"doc": {"fields": ["id", "count(*) AS n"]}}
     finding = findings(database, lists, "rejects")["doc"]
-    assert re.search(r"(?i)a later page of sort rank: .*window.*\.yaml:\d+", finding)
-    assert "a later page of sort rank" in refusal(database, lists, "doc")
+    assert re.search(r"the first page of sort key: .*GROUP BY.*\.yaml:\d+", finding)
+    assert "the first page of sort key" in refusal(database, lists, "doc")
 
 
 @only_on("postgres")
 def test_check_reads_rows_and_start_up_does_not(database, serve):
     database.execute("CREATE TABLE doc (id INT PRIMARY KEY, code TEXT)")
     database.execute("INSERT INTO doc VALUES (1, 'x')")
+    database.execute(
+        "CREATE TABLE later (id INT PRIMARY KEY); INSERT INTO later VALUES (1), (2), (3)"
+    )
     lists = {
+        "later": {"fields": ["1 / (id - 3) AS n"], "page_size": 1},
         "cast": {"from": "doc", "fields": ["code::int AS n"]},
         "filtered": {"from": "doc", "filters": {"odd": "id / (id - 1) > 0", "ids": "id IN (:ids)"}},
         "detailed": {
@@ -53,6 +58,7 @@ def test_check_reads_rows_and_start_up_does_not(database, serve):
     found = findings(database, lists, "the database rejects")
     assert "the detail codes: postgres: invalid input syntax" in found["detailed"]
     assert "invalid input syntax" in found["cast"]
+    assert "a later page of sort key: postgres: division by zero" in found["later"]
     assert "with the filter odd: postgres: division by zero" in found["filtered"]
     assert ids(serve(configuration(database, lists)).walk("/filtered")) == [1]
 

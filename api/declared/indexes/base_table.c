@@ -75,7 +75,6 @@ bool ks_base_table_read_reference(ks_base_table *base, GStrv groups, GStringChun
         return false;
     g_autofree char *name = g_strconcat(schema, schema[0] ? "." : "", table, NULL);
     base->name = g_string_chunk_insert(text, name);
-    base->bare_name = g_string_chunk_insert(text, table);
     base->alias = g_string_chunk_insert(text, alias[0] ? alias : table);
     base->has_child_rows = base->table->has_children;
     return true;

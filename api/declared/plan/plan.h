@@ -70,7 +70,6 @@ typedef struct {
 typedef struct {
     ks_table *table;
     const char *name;         /* The name as it was written, with its schema. */
-    const char *bare_name;    /* The same without the schema. */
     const char *alias;        /* The name that qualifies its columns. */
     ks_conditions indexable;  /* Some index might serve these. */
     ks_conditions needs_join; /* These refer to a joined table. */
