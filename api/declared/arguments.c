@@ -69,7 +69,7 @@ static bool add_claim(ks_query *query, const ks_plan *plan, const ks_input *inpu
                       const json_t *claim)
 {
     const char *text = ks_declared_claim_text(query, claim);
-    if (!text && (input->is_array || input->type == KS_JSON))
+    if (!text && (input->is_array ? json_is_array(claim) : input->type == KS_JSON))
         text = ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY | JSON_SORT_KEYS));
     /* As a text, 10 would be less than 2. */
     bool is_number_as_text = input->type == KS_TEXT && input->is_ordered && json_is_number(claim);

@@ -116,7 +116,7 @@ const ks_dialect ks_postgres_dialect = {
     .empty_list = "'{}'",
 
     .describes_values = true,
-    .casts = {[KS_INT] = {"CAST(? AS int4)", "CAST(? AS int2)"},
+    .casts = {[KS_INT] = {"CAST(? AS int8)", "CAST(? AS int4)", "CAST(? AS int2)"},
               [KS_DECIMAL] = {"CAST(? AS numeric)"},
               [KS_FLOAT] = {"CAST(? AS float4)"},
               [KS_DOUBLE] = {"CAST(? AS float8)"},

@@ -166,7 +166,7 @@ typedef struct {
     /* Values from a request. db/sql/predicate.h explains wrappers. */
     bool describes_values; /* The server says which type each placeholder has. */
     const char
-        *casts[KS_TYPE_COUNT][3]; /* Wrappers that give a value its type, in the order to try. */
+        *casts[KS_TYPE_COUNT][4]; /* Wrappers that give a value its type, in the order to try. */
     const char *exact_text[4]; /* Wrappers that make a text equal only itself, where `=` is lax. */
     /* Matches what the database prints for a type beyond its ordinary values, such as NaN. */
     const char *unusual_values[KS_TYPE_COUNT];

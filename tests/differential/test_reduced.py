@@ -40,3 +40,23 @@ def test_a_claim_with_a_fraction_equals_the_same_decimal(database, serve):
     database.execute("INSERT INTO t VALUES (1, 0.1), (2, 0.10000000000000001)")
     server = serve(configuration(database, {"t": {"where": "rate = :claims.rate"}}, auth=JWT))
     assert ids(server.walk("/t", login("ann", rate=0.1))) == [1]
+
+
+@only_on("postgres", "mariadb")
+def test_a_value_is_not_narrowed_by_what_stands_beside_it(database, serve):
+    database.execute("CREATE TABLE t (id BIGINT PRIMARY KEY, price DECIMAL(9, 2))")
+    database.execute(f"INSERT INTO t VALUES (1, 2), ({2**40}, 3)")
+    filters = {"id": "(:id IS NULL OR id = :id)", "offer": ":offer BETWEEN (-1.0) AND price"}
+    filters["small"] = ":small BETWEEN -1 AND price"
+    server = serve(configuration(database, {"t": {"filters": filters}}))
+    assert ids(server.walk("/t", id=2**40)) == ids(server.walk("/t", offer="2.25")) == [2**40]
+    assert database.is_postgres or ids(server.walk("/t", small="2.25")) == [2**40]
+
+
+@only_on("sqlite")
+def test_numbers_in_a_column_without_a_type_are_not_times(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, x)")
+    database.execute("INSERT INTO t VALUES (1, 1), (2, 2), (3, 9007199254740993)")
+    filters = {"least": "x BETWEEN :least AND '1.5'"}
+    server = serve(configuration(database, {"t": {"filters": filters}}))
+    assert ids(server.walk("/t", least="1.5")) == [2, 3]

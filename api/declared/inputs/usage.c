@@ -97,6 +97,9 @@ GArray *ks_comparison_sides(const ks_tokens *tokens, int index)
 
 static bool is_literal_or_value(const reader *r, ks_span span)
 {
+    if (is_written_list(r->tokens, span))
+        return is_literal_or_value(r, (ks_span){span.first + 1, span.last - 1});
+    span.first += span.first < span.last && is(r, span.first, "|-|+|");
     ks_shape shape = word_at(r, span.first)->shape;
     return span.first == span.last &&
            (shape == KS_PLACEHOLDER || ks_evident_type(r->tokens, span) ||

@@ -5,6 +5,7 @@
 #include "db/dialects/predicates/predicates.h"
 
 #define AS_TEXT "CAST(? AS TEXT)"
+#define IS_TIME "keysetd_number(?) IS NULL AND keysetd_instant(?) IS NOT NULL"
 
 /* Appends a condition that an index can serve, with a wrapper that gives several values. */
 static void write_one_of(const ks_predicate *predicate, const char *values, GString *out)
@@ -68,13 +69,16 @@ static bool has_only_plain_values(const ks_predicate *predicate)
 /* Times are compared as instants, other texts as texts, and numbers as numbers. */
 static void write_order_by_row(const ks_predicate *predicate, GString *out)
 {
-    g_string_append(out, "COALESCE(");
-    if (has_only_plain_values(predicate))
-        ks_predicate_write(predicate, "keysetd_instant(?)",
-                           "IIF(keysetd_number(?) IS NULL, ?, NULL)", out);
-    else
-        g_string_append(out, "NULL");
-    g_string_append(out, ", ");
+    g_string_append(out, "COALESCE(IIF(");
+    /* One bound of a BETWEEN can make it false, so each value must first be known to be a time. */
+    for (guint i = 0; i < predicate->pieces->len; i++) {
+        const ks_piece *piece = &g_array_index(predicate->pieces, ks_piece, i);
+        if (piece->kind == KS_PIECE_VALUE_SIDE)
+            ks_placeholder_write(piece->text, IS_TIME " AND ", out);
+    }
+    g_string_append(out, has_only_plain_values(predicate) ? "1, " : "0, ");
+    ks_predicate_write(predicate, "keysetd_instant(?)", "?", out);
+    g_string_append(out, ", NULL), ");
     g_string_append_printf(out, "CASE typeof(%s) WHEN 'text' THEN ", predicate->operand);
     ks_predicate_write(predicate, "?", AS_TEXT, out);
     g_string_append(out, " ELSE ");
