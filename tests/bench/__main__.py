@@ -3,7 +3,7 @@
 import argparse
 import resource
 
-from bench import bisheng_lists, chart, commands, declared, tuple_sources
+from bench import baseline, bisheng_lists, chart, commands, declared, tuple_sources
 from bench.load import EFFORT
 from bench.stage import Stage
 
@@ -25,6 +25,7 @@ PARTS = {
         tuple_sources.million,
         tuple_sources.writes,
         commands.commands,
+        baseline.baseline,
     )
 }
 

@@ -10,7 +10,7 @@ from bench.load import Contender, Request
 from support import servers
 from support.bulk import concat, fill, moment
 from support.databases import SERVERS, Database, Databases
-from support.keysetd import JWT_SECRET, Keysetd, bearer, mint
+from support.keysetd import BINARY, JWT_SECRET, Keysetd, bearer, mint
 from support.openfga import OpenFGA, Store
 from support.programs import ROOT, free_port, wait_for
 
@@ -107,14 +107,17 @@ class Stage(ExitStack):
         self.settle(database, "tuple")
         return store
 
-    def keysetd(self, config, env: dict | None = None) -> Keysetd:
-        server = self.enter_context(Keysetd(config, AS_SHIPPED | (env or {})))
+    def keysetd(self, config, env: dict | None = None, binary=BINARY) -> Keysetd:
+        server = self.enter_context(Keysetd(config, AS_SHIPPED | (env or {}), binary=binary))
         wait_for(lambda: server.get("/readyz").status == 200, "keysetd to be ready", 600)
         return server
 
-    def declared(self, database: Database, lists: list[dict], **settings) -> Keysetd:
+    def declared(
+        self, database: Database, lists: list[dict], binary=BINARY, url=None, **settings
+    ) -> Keysetd:
         auth = {"jwt": {"secret": JWT_SECRET}}
-        return self.keysetd({"database": database.url, "auth": auth, "lists": lists} | settings)
+        config = {"database": url or database.url, "auth": auth, "lists": lists}
+        return self.keysetd(config | settings, binary=binary)
 
     def peer(self, command, env: dict | None = None) -> tuple[str, int]:
         """Start `command(port)`; return its URL and its process id."""

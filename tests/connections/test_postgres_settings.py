@@ -1,15 +1,10 @@
 """No setting of a Postgres database, or of another client of its pooler, changes an answer."""
 
-import signal
-from contextlib import contextmanager
-
 import psycopg
 
 from declared.setting import configuration, ids
-from production.test_cluster import beside
 from support.databases import only_on
-from support.programs import free_port, require
-from support.servers import PASSWORD, USER
+from support.pgbouncer import pooled
 
 UNUSUAL = {
     "extra_float_digits": "0",
@@ -39,21 +34,6 @@ def fill(database, schema: str, count: int):
         " timestamptz '2025-01-02 03:04Z' + id * interval '1 day' AS moment, 'a'::bytea AS bytes"
         f" FROM generate_series(1, {count}) id; ALTER TABLE {schema}.things ADD PRIMARY KEY (id)"
     )
-
-
-@contextmanager
-def pooled(database):
-    """Yields the database's URL through a PgBouncer that has one server connection."""
-    server, port = database.server, free_port()
-    (server.folder / "users").write_text(f'"{USER}" "{PASSWORD}"\n')
-    (server.folder / "pgbouncer.ini").write_text(
-        f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\n"
-        f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-        "auth_type = scram-sha-256\nauth_file = users\n"
-        "pool_mode = transaction\ndefault_pool_size = 1\n"
-    )
-    with beside(server, port, signal.SIGKILL, require("pgbouncer"), "pgbouncer.ini"):
-        yield database.url.replace(f":{server.port}/", f":{port}/")
 
 
 @only_on("postgres")

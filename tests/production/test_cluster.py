@@ -1,8 +1,6 @@
 """More than one machine: under load, no walk fails or goes wrong."""
 
-import signal
-import socket
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import psycopg
 
@@ -10,29 +8,12 @@ from production import rig
 from production.rig import ANN, Reloadable, assert_refused, assert_walks, configuration, under_load
 from support.databases import Databases
 from support.nginx import Nginx
-from support.programs import free_port, require, wait_for
-from support.servers import PASSWORD, USER, Server
+from support.pgbouncer import pooled
+from support.programs import free_port, wait_for
+from support.servers import beside
 
 pytestmark = rig.on_postgres
 OLD_KEY, NEW_KEY = "o" * 32, "n" * 32
-
-
-@contextmanager
-def beside(server: Server, port: int, stop_signal: int, *command):
-    """Run a program that listens on `port`, under the same account as a database server."""
-    process = server._spawn(list(command))
-
-    def accepts() -> bool:
-        assert process.poll() is None, server.log.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    try:
-        wait_for(accepts, f"{command[0]} to start")
-        yield
-    finally:
-        process.send_signal(stop_signal)
-        process.wait()
 
 
 def test_replicas_behind_nginx_are_killed_in_turn_while_keys_rotate(postgres, tmp_path):
@@ -67,21 +48,12 @@ def test_replicas_behind_nginx_are_killed_in_turn_while_keys_rotate(postgres, tm
 
 
 def test_behind_pgbouncer_in_transaction_mode(postgres, serve):
-    server, port = postgres.server, free_port()
-    (server.folder / "users").write_text(f'"{USER}" "{PASSWORD}"\n')
-    (server.folder / "pgbouncer.ini").write_text(
-        f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\n"
-        f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-        "auth_type = scram-sha-256\nauth_file = users\n"
-        "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
-    )
-    url = postgres.url.replace(f":{server.port}/", f":{port}/")
     postgres.execute("ALTER TABLE items ALTER note TYPE timestamptz USING '2025-01-02 03:04Z'")
-    settings = configuration(postgres, pool_size=6, timeout="3s") | {"database": url}
+    settings = configuration(postgres, pool_size=6, timeout="3s")
     settings["lists"][0]["sorts"] = {"time": ["note asc"]}
 
-    with beside(server, port, signal.SIGKILL, require("pgbouncer"), "pgbouncer.ini"):
-        keysetd = serve(settings)
+    with pooled(postgres, connections=2) as url:
+        keysetd = serve(settings | {"database": url})
         with under_load(lambda: assert_walks(keysetd), threads=4) as go_on:
             with psycopg.connect(url, autocommit=True, prepare_threshold=None) as neighbour:
                 for _ in range(4):  # Neither side's settings reach the other.

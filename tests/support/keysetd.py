@@ -92,14 +92,16 @@ class Response:
 class Keysetd:
     """A running server. Leaving its `with` block stops it and checks that it ended cleanly."""
 
-    def __init__(self, config: Config = None, env: dict | None = None, command=("serve",)):
+    def __init__(
+        self, config: Config = None, env: dict | None = None, command=("serve",), binary=BINARY
+    ):
         self._local = threading.local()
         with ExitStack() as cleanup:
             option = cleanup.enter_context(_config_option(config))
             output = cleanup.enter_context(tempfile.NamedTemporaryFile("a", suffix=".log"))
             self._output = Path(output.name)
             self.process = subprocess.Popen(
-                [BINARY, *command, *option], env=environment(env), stdout=output, stderr=output
+                [binary, *command, *option], env=environment(env), stdout=output, stderr=output
             )
             cleanup.callback(self.process.wait)
             cleanup.callback(self.process.kill)

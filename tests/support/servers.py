@@ -4,8 +4,10 @@ import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -212,3 +214,21 @@ class MySQL(MySQLProtocol):
 class NewestMySQL(MySQL):
     def _mysqld(self):
         return _from_conda("newest-mysql", "mysqld")
+
+
+@contextmanager
+def beside(server: Server, port: int, stop_signal: int, *command):
+    """Run a program that listens on `port`, under the same account as a database server."""
+    process = server._spawn(list(command))
+
+    def accepts() -> bool:
+        assert process.poll() is None, server.log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_for(accepts, f"{command[0]} to start")
+        yield
+    finally:
+        process.send_signal(stop_signal)
+        process.wait()
