@@ -2,7 +2,8 @@
  * A batch's signature stays the same for as long as the schema under its statement does. It joins
  * what the driver saw with the values of the keyset's *probes*, which are extra columns:
  *
- *     Postgres    a probe gives the time at which the statement was parsed, which DDL repeats
+ *     Postgres    a probe gives the time at which the statement was parsed, which DDL repeats;
+ *                 a pooler keeps no statement, so behind one the probe reads the catalog
  *     MySQL, DM8  each result describes its columns, and probes add the columns that filters read
  *     SQLite      the driver counts how often the statement was compiled
  */

@@ -45,6 +45,10 @@ static const char index_name_query[] =
     "SELECT 1 FROM pg_class WHERE relname = lower(:index)"
     " AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = " THE_TABLE ")";
 
+#define NAMED_TABLES                                                                               \
+    " FROM pg_class c WHERE relname IN (:keysetd_names) AND (pg_table_is_visible(c.oid)"           \
+    " OR (SELECT nspname FROM pg_namespace WHERE oid = relnamespace) IN (:keysetd_names))"
+
 static const char fingerprint_query[] =
     "SELECT relname, relkind,"
     " ARRAY(SELECT (attname, atttypid, atttypmod, attnotnull, attcollation, ARRAY("
@@ -53,9 +57,14 @@ static const char fingerprint_query[] =
     " ARRAY(SELECT (indkey, indisvalid) FROM pg_index WHERE indrelid = c.oid AND indisunique"
     "  ORDER BY indexrelid),"
     " (SELECT count(*) FROM pg_inherits WHERE inhparent = c.oid),"
-    " (SELECT count(*) FROM pg_constraint WHERE conrelid = c.oid AND NOT convalidated)"
-    " FROM pg_class c WHERE relname IN (:keysetd_names) AND (pg_table_is_visible(c.oid)"
-    "  OR (SELECT nspname FROM pg_namespace WHERE oid = relnamespace) IN (:keysetd_names))";
+    " (SELECT count(*) FROM pg_constraint WHERE conrelid = c.oid AND NOT convalidated)" NAMED_TABLES;
+
+/* Every change to a column rewrites its row in pg_attribute, which gives that row a new xmin. */
+static const char catalog_probe_query[] =
+    "SELECT format('(SELECT sum(hashtext(xmin::text) # attrelid::int4) FROM pg_attribute"
+    " WHERE attrelid IN (%1$s) AND attnum > 0) + (SELECT count(*) FROM pg_inherits"
+    " WHERE inhparent IN (%1$s))',"
+    " COALESCE(string_agg(quote_literal(c.oid::regclass) || '::regclass', ', '), '0'))" NAMED_TABLES;
 
 #define UNUSUAL_NUMBER "NaN|-?Infinity"
 #define UNUSUAL_DATE(time)                                                                         \
@@ -172,6 +181,7 @@ const ks_dialect ks_postgres_dialect = {
 
     .catalog = {.names = names_query,
                 .fingerprint = fingerprint_query,
+                .probe = catalog_probe_query,
                 .table = table_query,
                 .index_parts = index_parts_query,
                 .special_columns = special_columns_query,

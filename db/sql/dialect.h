@@ -70,6 +70,8 @@ typedef struct {
      * labels, collations, NOT NULL and unique keys. NULL if it cannot be asked.
      */
     const char *fingerprint;
+    /* Gives the SQL of a probe that reads the catalog for them. Needed with `time_of_parsing`. */
+    const char *probe;
     /* Gives the character set and collation of each ?, unless that can hold every text. */
     const char *narrow_charset;
 } ks_catalog_queries;

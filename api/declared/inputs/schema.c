@@ -25,6 +25,28 @@ static void add_names(const ks_dialect *dialect, const ks_fragment *fragment, GH
     }
 }
 
+/* The time of parsing shows nothing if each run parses again, as it does behind a pooler. */
+static bool add_general_probe(ks_planner *planner, const ks_params *names)
+{
+    const ks_dialect *dialect = planner->plan->dialect;
+    const char *select = ks_planner_printf(planner, "SELECT %s", dialect->time_of_parsing);
+    g_autoptr(ks_rows) first = ks_session_select(planner->session, select, NULL, planner->error);
+    g_autoptr(ks_rows) second =
+        first ? ks_session_select(planner->session, select, NULL, planner->error) : NULL;
+    if (!second)
+        return false;
+    ks_probe probe = {.sql = dialect->time_of_parsing, .needs_row = true};
+    if (!ks_value_identical(ks_rows_at(first, 0), ks_rows_at(second, 0))) {
+        g_autoptr(ks_rows) sql =
+            ks_session_select(planner->session, dialect->catalog.probe, names, planner->error);
+        if (!sql)
+            return false;
+        probe.sql = ks_planner_printf(planner, "%s", ks_rows_at(sql, 0)->text);
+    }
+    ks_plan_add_probe(planner->plan, probe);
+    return true;
+}
+
 bool ks_planner_guard_schema(ks_planner *planner, const GArray *fragments)
 {
     ks_plan *plan = planner->plan;
@@ -44,7 +66,8 @@ bool ks_planner_guard_schema(ks_planner *planner, const GArray *fragments)
         query = ks_planner_printf(planner, "SELECT * FROM %s\n WHERE 1 = 0",
                                   planner->config->from[0]->text);
     plan->schema_guard = ks_schema_guard_new(query, &params, planner->session, planner->error);
-    return plan->schema_guard != NULL;
+    return plan->schema_guard &&
+           (!plan->dialect->time_of_parsing || add_general_probe(planner, &params));
 }
 
 /* The probe is always NULL, but its column has the expression's type. */
@@ -58,10 +81,6 @@ static void probe_type(ks_planner *planner, const ks_filter_config *filter, cons
 void ks_planner_add_probes(ks_planner *planner, const GArray *fragments)
 {
     const ks_dialect *dialect = planner->plan->dialect;
-    if (dialect->time_of_parsing)
-        ks_plan_add_probe(planner->plan,
-                          (ks_probe){.sql = dialect->time_of_parsing, .needs_row = true});
-
     for (guint i = 0; i < fragments->len; i++) {
         const ks_fragment *fragment = &g_array_index(fragments, ks_fragment, i);
         /* Naming a detail's tables makes the database parse the page's statement when they change.
