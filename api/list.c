@@ -110,6 +110,12 @@ const char *ks_query_contains(ks_query *query, const char *const *columns, const
         query, ks_contains_condition(ks_db_dialect(query->session.db), columns, parameter));
 }
 
+bool ks_query_confirm_schema(ks_query *query, uint64_t signature, GError **error)
+{
+    const ks_hooks *hooks = query->list->hooks;
+    return !hooks->confirm_schema || hooks->confirm_schema(query, signature, error);
+}
+
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error)
 {
     return ks_session_select(&query->session, fragment, &query->params, error);

@@ -35,7 +35,7 @@ typedef struct {
 
     /*
      * Optional. Fails with KS_DB_ERROR_SCHEMA if prepare() went by a schema that had changed before
-     * the request arrived. It is given each batch's signature (see scan/signature.h).
+     * the request arrived. It is given each result's signature (see scan/signature.h).
      */
     bool (*confirm_schema)(ks_query *query, uint64_t signature, GError **error);
 
@@ -131,6 +131,9 @@ void ks_query_search_for(ks_query *query, const char *parameter, const char *tex
 /* Does both of the above. The result lasts as long as the query. */
 const char *ks_query_contains(ks_query *query, const char *const *columns, const char *parameter,
                               const char *text);
+
+/* Calls the list's confirm_schema(), if it has one. */
+bool ks_query_confirm_schema(ks_query *query, uint64_t signature, GError **error);
 
 /* Runs a fragment with the query's parameters. */
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error);

@@ -246,9 +246,8 @@ static bool is_due_to_schema(ks_query *query, const GError *error)
     bool may_be = query->was_refused_by_type ||
                   (error->domain == KS_DB_ERROR && !ks_db_is_unavailable(error));
     g_autoptr(GError) change = NULL;
-    if (may_be && query->list->hooks->confirm_schema)
-        query->list->hooks->confirm_schema(query, 0, &change);
-    return g_error_matches(change, KS_DB_ERROR, KS_DB_ERROR_SCHEMA);
+    return may_be && !ks_query_confirm_schema(query, 0, &change) &&
+           g_error_matches(change, KS_DB_ERROR, KS_DB_ERROR_SCHEMA);
 }
 
 void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request *request,

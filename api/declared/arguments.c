@@ -73,9 +73,13 @@ static bool add_claim(ks_query *query, const ks_plan *plan, const ks_input *inpu
         text = ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY | JSON_SORT_KEYS));
     /* As a text, 10 would be less than 2. */
     bool is_number_as_text = input->type == KS_TEXT && input->is_ordered && json_is_number(claim);
+    /* Beside an operand that may be a number, the text "1" would be greater than every number. */
+    bool is_text_as_number = !input->type && input->is_ordered &&
+                             !plan->dialect->is_dynamically_typed && json_is_string(claim) &&
+                             ks_looks_like_a_number(text);
     ks_input typed = *input;
     typed.type = input->type ? input->type : json_type_of(claim);
-    return add_value(query, plan, &typed, is_number_as_text ? NULL : text);
+    return add_value(query, plan, &typed, is_number_as_text || is_text_as_number ? NULL : text);
 }
 
 static bool fail_value(const ks_input *input, GError **error)
@@ -105,7 +109,9 @@ static bool read_claim(ks_query *query, const ks_plan *plan, const ks_auth_confi
     for (size_t i = 0; i < (is_array ? json_array_size(claim) : 1); i++)
         if (!add_claim(query, plan, input, is_array ? json_array_get(claim, i) : claim))
             return ks_api_fail(error, KS_API_FORBIDDEN, "The login's %s must be %s.", input->name,
-                               ks_type_phrase(input->type));
+                               !input->type && input->is_ordered
+                                   ? "a JSON number, or a text that is no number"
+                                   : ks_type_phrase(input->type));
     return true;
 }
 

@@ -77,7 +77,8 @@ const ks_details **ks_detail_rows_read(ks_query *query, const ks_detail *detail,
     for (size_t first = 0, length; first < count; first += length) {
         length = MIN(count - first, rows_per_statement(query, detail));
         g_autoptr(ks_rows) result = select_details(query, detail, rows + first, length, error);
-        if (!result || (result->count > KS_MAX_DETAILS && !fail_too_many(detail, error)))
+        if (!result || !ks_query_confirm_schema(query, result->signature, error) ||
+            (result->count > KS_MAX_DETAILS && !fail_too_many(detail, error)))
             return NULL;
         const ks_details *details = ks_details_new(query, g_steal_pointer(&result), types_differ);
         for (size_t i = first; i < first + length; i++) {

@@ -236,18 +236,6 @@ static ks_row keep_only_matches(page_scanner *scanner, ks_rows *batch, size_t fi
     return ks_rows_at(kept, count);
 }
 
-static bool confirm_schema(const page_scanner *scanner, const ks_layout *layout,
-                           const ks_rows *batch, bool is_full, GError **error)
-{
-    ks_query *query = scanner->query;
-    const ks_hooks *hooks = query->list->hooks;
-    return !hooks->confirm_schema ||
-           hooks->confirm_schema(
-               query,
-               ks_batch_signature(&query->keyset, layout, &scanner->scan->end, batch, is_full),
-               error);
-}
-
 /* Reads up to `limit` rows after the scan's current end. */
 static ks_rows *read_batch(page_scanner *scanner, const ks_layout *layout, size_t limit,
                            bool *is_last, GError **error)
@@ -262,7 +250,11 @@ static ks_rows *read_batch(page_scanner *scanner, const ks_layout *layout, size_
     ks_sql_init(&sql, dialect_of(query));
     ks_keyset_seek(&sql, &query->keyset, layout, &scanner->scan->end, limit + extra);
     ks_rows *batch = run_statement(scanner->scan, query, &sql, error);
-    if (!batch || !confirm_schema(scanner, layout, batch, batch->count == limit + extra, error))
+    if (!batch)
+        return NULL;
+    uint64_t signature = ks_batch_signature(&query->keyset, layout, &scanner->scan->end, batch,
+                                            batch->count == limit + extra);
+    if (!ks_query_confirm_schema(query, signature, error))
         return NULL;
     size_t n_without_gaps = ks_quotas_finish(&query->keyset, scanner->walk, layout, batch);
     scanner->may_use_quotas &= n_without_gaps == SIZE_MAX;
@@ -392,7 +384,7 @@ static bool fetch_full_rows(page_scanner *scanner, bool *is_complete, GError **e
 
     const ks_rows *full_rows = fetch_by_key(scan, scanner->query, &scan->layout,
                                             (ks_position *)wanted->data, wanted->len, error);
-    if (!full_rows)
+    if (!full_rows || !ks_query_confirm_schema(scanner->query, full_rows->signature, error))
         return false;
     g_autoptr(GHashTable) by_fingerprint =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);

@@ -27,12 +27,14 @@ def test_each_caller_gets_only_their_own_rows(database, serve):
         "COALESCE(owner, '') = COALESCE(:sub, '')",
         f"{prefixed.format('owner')} = {prefixed.format(':sub')}",
         "CASE owner WHEN :sub THEN 1 ELSE 0 END = 1",
+        "NULLIF(owner, :sub) IS NULL",
+        "(owner, 1) = (:sub, 1)",
         "EXISTS (SELECT 1 FROM t o WHERE o.id = t.id AND o.owner = :sub)",
         ":sub IN (SELECT o.owner FROM t o WHERE o.id = t.id)",
     ]
     if database.is_mysql:
         own += ["FIND_IN_SET(:sub, owner)", "owner LIKE :sub", "owner <=> :sub"]
-        own += ["BINARY owner = :sub", "owner = BINARY :sub"]
+        own += ["BINARY owner = :sub", "owner = BINARY :sub", "FIELD(:sub, owner) > 0"]
     lists = {f"own{n}": {"from": "t", "where": sql} for n, sql in enumerate(own)}
     lists["joined"] = {"from": "t JOIN t o ON o.id = t.id AND o.owner = :sub", "key": "t.id"}
     lists["joined"]["fields"] = ["t.id"]

@@ -147,6 +147,20 @@ def test_a_listed_column_is_widened_or_dropped(database, serve):
     assert server.walk("/t") == [{"id": 1, "title": None}]
 
 
+@SERVERS
+def test_a_details_column_changes_its_type(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY)")
+    database.execute("CREATE TABLE tag (owner INT, word VARCHAR(9))")
+    database.execute("INSERT INTO t VALUES (2)")
+    database.execute("INSERT INTO tag VALUES (2, 'a')")
+    tags = {"from": "tag", "match": "owner", "value": "word"}
+    server = serve(configuration(database, {"t": {"details": {"tags": tags}}}, pool_size=1))
+    assert server.walk("/t") == [{"id": 2, "tags": ["a"]}]
+    change(database, "owner", "DECIMAL(9, 2)", "tag")
+    database.execute("INSERT INTO t VALUES (3)")  # Two owners make a statement that is new.
+    assert server.walk("/t") == [{"id": 2, "tags": ["a"]}, {"id": 3, "tags": []}]
+
+
 @only_on("mariadb", "mysql")
 def test_a_column_changes_its_character_set(database, serve):
     database.execute("CREATE TABLE t (id INT PRIMARY KEY, city VARCHAR(9) CHARACTER SET latin1)")

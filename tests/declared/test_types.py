@@ -125,6 +125,8 @@ def test_a_part_of_a_json_document(database, serve):
     assert ids(server.walk("/t", ANN, least=10)) == [50, 100]
     assert ids(server.walk("/t", ANN, name="n9")) == [9]
     assert ids(server.walk("/cleared", login("ann", seats=10))) == [5, 9]
+    as_text = server.get("/cleared", login("ann", seats="10"))
+    assert as_text.status == 403 if database.is_mysql else ids(as_text.page["data"]) == [5, 9]
 
 
 @only_on("sqlite", "postgres", "mysql")

@@ -83,9 +83,8 @@ void ks_planner_add_probes(ks_planner *planner, const GArray *fragments)
     const ks_dialect *dialect = planner->plan->dialect;
     for (guint i = 0; i < fragments->len; i++) {
         const ks_fragment *fragment = &g_array_index(fragments, ks_fragment, i);
-        /* Naming a detail's tables makes the database parse the page's statement when they change.
-         */
-        if (dialect->time_of_parsing && fragment->from && fragment->uses->len)
+        /* A page's statement is parsed again only for changes to the tables that it names. */
+        if (dialect->time_of_parsing && fragment->from)
             probe_type(planner, NULL,
                        ks_planner_printf(planner, "(SELECT 1 FROM %s\n LIMIT 1)", fragment->from));
         for (guint k = 0; dialect->describes_each_result && k < fragment->uses->len; k++) {

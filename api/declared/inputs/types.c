@@ -9,6 +9,7 @@ typedef enum {
     ANY_TYPE,          /* Every type would give the right answer. */
     CONVERTED_TO_TEXT, /* The database converts whatever it gets. */
     UNKNOWN,           /* The type matters, and nothing here shows it. */
+    UNDESCRIBED,       /* The operand has a type, but the database could not be asked for it. */
     CONVERTED,
     COMPARED, /* The type must be that of the operand. */
 } certainty;
@@ -46,7 +47,7 @@ static bool is_open_json(const ks_fragment *fragment, const ks_use *use, const c
 {
     bool is_ordered = relation_of(fragment, use) == KS_ORDERED;
     if (type == KS_JSON)
-        return is_ordered || !ks_is_column(sql);
+        return !ks_is_equality(relation_of(fragment, use)) || !ks_is_column(sql);
     return type == KS_TEXT && is_ordered && ks_matches("^\\W*(JSON_\\w+\\s*\\(|.*->)", sql) &&
            !ks_matches("^CAST\\b", sql);
 }
@@ -75,7 +76,7 @@ static finding judge_operand(ks_planner *planner, const ks_fragment *fragment, c
     if (evident && (operand.first == operand.last || (column && !column->type)))
         return converted_to(evident);
     if (!column)
-        return (finding){.certainty = UNKNOWN};
+        return (finding){.certainty = UNDESCRIBED};
 
     /* A cast to BINARY is how people make a comparison of texts heed case. */
     ks_type type = column->type == KS_BYTES && ks_mentions(sql, "BINARY") ? KS_TEXT : column->type;
@@ -169,7 +170,8 @@ static bool give_type(ks_planner *planner, ks_input *input, const finding *found
 {
     if (input->has_given_type || !input->appears_in_sql)
         return true;
-    if (found->certainty == UNKNOWN && input->origin != KS_FROM_CLAIM)
+    if (found->certainty == UNDESCRIBED ||
+        (found->certainty == UNKNOWN && input->origin != KS_FROM_CLAIM))
         return ks_try_fragment(planner, found->fragment) &&
                ks_config_fail(planner->error, found->fragment->location,
                               "the SQL does not show which type :%s has; say so, as in "

@@ -11,7 +11,7 @@ static const char NUMERIC[] =
     "LOG|LOG10|RADIANS|DEGREES|SIN|COS|POINT|FROM_UNIXTIME|";
 /* These treat 5 and '5' differently. Every other function converts an argument as it needs. */
 static const char SENSITIVE[] = "|JSON_ARRAY|JSON_OBJECT|JSON_SET|JSON_INSERT|JSON_REPLACE|"
-                                "JSON_ARRAY_APPEND|JSON_ARRAY_INSERT|FIELD|DECODE|TYPEOF|QUOTE|";
+                                "JSON_ARRAY_APPEND|JSON_ARRAY_INSERT|DECODE|TYPEOF|QUOTE|";
 
 #define WITH_CONDITION "|IF|IIF|NVL2|"
 #define COMPARING "|NULLIF|GREATEST|LEAST|MIN|MAX|"
@@ -182,6 +182,8 @@ static void read_argument(reader *r, int bracket, ks_span value)
             take_type_of(r, sibling);
         follow_result(r, call);
         take_type_of(r, sibling);
+    } else if (is(r, name, "|FIELD|")) {
+        take_type_of(r, ks_span_item(r->tokens, bracket, position == 0));
     } else if (is(r, name, NUMERIC)) {
         want(r, KS_DECIMAL);
     } else if (!is(r, name, SENSITIVE)) {

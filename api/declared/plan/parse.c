@@ -17,7 +17,7 @@ typedef struct {
     GString *out;
 } reading;
 
-static bool matches_number(const char *text)
+bool ks_looks_like_a_number(const char *text)
 {
     static GRegex *number;
     if (g_once_init_enter(&number))
@@ -40,7 +40,7 @@ static bool read_number(reading *r)
     if (r->dialect->is_dynamically_typed && fabs(number) >= 0x1p53 &&
         g_ascii_string_to_signed(r->out->str, 10, INT64_MIN, INT64_MAX, NULL, NULL))
         r->type = KS_INT;
-    return matches_number(r->out->str) && isfinite(number);
+    return ks_looks_like_a_number(r->out->str) && isfinite(number);
 }
 
 static bool read_boolean(reading *r)

@@ -16,6 +16,8 @@ void ks_plan_samples(const ks_plan *plan, ks_params *params);
 /* Returns a text that the input takes. */
 const char *ks_sample_text(const ks_input *input);
 
+bool ks_looks_like_a_number(const char *text);
+
 /* Describes a type for an error message, as in "an integer". */
 const char *ks_type_phrase(ks_type type);
 
