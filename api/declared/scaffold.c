@@ -171,7 +171,7 @@ static const ks_index *find_key(scaffolder *scaffold, bool trusts_rows)
     return NULL;
 }
 
-static bool is_time(const ks_column *column)
+static bool holds_date(const ks_column *column)
 {
     return column->type == KS_DATE || column->type == KS_TIMESTAMP ||
            column->type == KS_TIMESTAMPTZ;
@@ -180,7 +180,7 @@ static bool is_time(const ks_column *column)
 static const char *list_parts(scaffolder *scaffold, const ks_index *index, bool as_sort)
 {
     /* People want the latest time first, and an index can be read backward just as fast. */
-    bool reversed = is_time(find_column(scaffold, ks_index_at(index, 0)->column)) &&
+    bool reversed = holds_date(find_column(scaffold, ks_index_at(index, 0)->column)) &&
                     !ks_index_at(index, 0)->descending;
     g_autoptr(GString) terms = g_string_new(NULL);
     for (size_t at = 0; at < index->n_declared; at++) {
@@ -287,7 +287,7 @@ static void write_filters(scaffolder *scaffold)
         if (index->is_partial || !is_listable(scaffold, ks_index_at(index, 0)) ||
             !g_hash_table_add(written, (void *)column))
             continue;
-        if (is_time(column)) {
+        if (holds_date(column)) {
             write_filter(scaffold, names, column, "_from", ">= ", "");
             write_filter(scaffold, names, column, "_before", "< ", "");
         } else {

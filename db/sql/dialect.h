@@ -30,7 +30,7 @@ typedef enum {
 /* SQL that goes around other SQL. */
 typedef struct {
     const char *before, *after;
-} ks_wrapper;
+} ks_affixes;
 
 /* Other spellings of IS NULL and IS NOT NULL. The texts are NULL if none is needed. */
 typedef struct {
@@ -219,8 +219,8 @@ typedef struct {
      * Goes around a SELECT of one column and no rows. It gives the column's collation, and whether
      * that takes texts for equal only if they have the same bytes.
      */
-    ks_wrapper collation_query;
-    ks_wrapper spelling_of; /* Gives a value that differs wherever the printed value does. */
+    ks_affixes collation_query;
+    ks_affixes spelling_of; /* Gives a value that differs wherever the printed value does. */
     /* A join with `=` can miss texts that this collation takes for equal. */
     const char *misjoined_collation;
     /* For a date, where IS NULL also matches 0000-00-00 in a NOT NULL column. */

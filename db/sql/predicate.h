@@ -18,7 +18,7 @@ typedef enum {
     KS_ORDERED,
     KS_MATCHES, /* The value is a pattern, as for LIKE. */
     KS_DOES_NOT_MATCH,
-} ks_relation;
+} ks_comparison_kind;
 
 typedef enum {
     KS_PIECE_SQL,
@@ -37,7 +37,7 @@ typedef struct {
 /* Every text is a fragment, and all but `operand` may be NULL. */
 typedef struct ks_predicate {
     GArray *pieces; /* of ks_piece */
-    ks_relation relation;
+    ks_comparison_kind relation;
     ks_type type;       /* What it compares. KS_NULL means that each row has its own type. */
     ks_type value_type; /* What is bound. */
     bool is_in_list;    /* The operator is IN or NOT IN. */
@@ -64,7 +64,7 @@ void ks_predicate_write(const ks_predicate *predicate, const char *each_side,
 /* Appends a placeholder whose values are each wrapped. */
 void ks_placeholder_write(const char *placeholder, const char *wrapper, GString *out);
 
-static inline bool ks_is_equality(ks_relation relation)
+static inline bool ks_is_equality(ks_comparison_kind relation)
 {
     return relation == KS_SAME || relation == KS_DIFFERENT;
 }

@@ -102,7 +102,7 @@ static bool read_base_table(ks_planner *planner, ks_source *source, ks_base_tabl
         const ks_column *column;
         const char *test = ks_planner_printf(planner, "CASE WHEN %s\n THEN 1 END",
                                              ks_plan_condition(plan, i)->sql);
-        if (!ks_planner_probe(planner, test, source->from, &column))
+        if (!ks_planner_try_describe(planner, test, source->from, &column))
             return false;
         base->needs_join |= column ? 0 : KS_CONDITION(i);
     }

@@ -108,7 +108,7 @@ static char *to_ddl(const ks_index_design *design, const char *fragment, ks_spec
 }
 
 /* Fails only if the database is unavailable. `columns` is NULL if it rejects the expression. */
-static bool probe(const ks_index_design *design, const char *sql, GArray **columns)
+static bool try_describe(const ks_index_design *design, const char *sql, GArray **columns)
 {
     g_autoptr(GError) failure = NULL;
     *columns = ks_plan_describe(design->plan, design->session, sql, design->from, &failure);
@@ -127,7 +127,7 @@ static bool add_generated_column(ks_index_design *design, const char *sql, const
     *part = ks_generated_column_name(sql);
     /* Another table of the list may be the one that lacks the column. */
     g_autoptr(GArray) existing = NULL;
-    if (!probe(design, *part, &existing))
+    if (!try_describe(design, *part, &existing))
         return false;
     if (existing)
         return true;
@@ -222,7 +222,7 @@ bool ks_index_design_add_part(ks_index_design *design, const char *sql,
     g_ptr_array_add(design->part_sqls, (void *)sql);
 
     g_autoptr(GArray) columns = NULL;
-    if (!probe(design, sql, &columns))
+    if (!try_describe(design, sql, &columns))
         return false;
     if (!columns || ks_has_subquery(sql) || ks_has_placeholder(dialect, sql)) {
         mark_impossible(design, sql,

@@ -18,7 +18,7 @@ static bool describe_in_place(ks_planner *planner, const ks_fragment *fragment, 
          (tables = ks_enclosing_tables(fragment->tokens, &at, &with)).first;) {
         const char *from = ks_fragment_text(planner, fragment, tables);
         /* A subquery hides some facts, such as an enum's labels, so its tables are tried alone. */
-        if (nested == bare && !with.first && !ks_planner_probe(planner, bare, from, column))
+        if (nested == bare && !with.first && !ks_planner_try_describe(planner, bare, from, column))
             return false;
         nested = select_from(planner, with.first ? ks_fragment_text(planner, fragment, with) : "",
                              nested, from);
@@ -27,7 +27,7 @@ static bool describe_in_place(ks_planner *planner, const ks_fragment *fragment, 
     *selectable = fragment->from || (from && planner->config->from[1])
                       ? select_from(planner, "", nested, from)
                       : nested;
-    return *column || ks_planner_probe(planner, nested, from, column);
+    return *column || ks_planner_try_describe(planner, nested, from, column);
 }
 
 /*

@@ -11,8 +11,8 @@ typedef enum { ANYWHERE, BEFORE_OPERAND, BETWEEN_OPERANDS, AFTER_OPERAND } place
 typedef struct {
     const char *spellings[16];
     placement place;
-    ks_role role;
-    ks_relation relation;
+    ks_token_role role;
+    ks_comparison_kind relation;
 } keyword_group;
 
 /* The longest spelling that fits the text is taken. */
@@ -222,7 +222,7 @@ bool ks_token_is(const ks_tokens *tokens, int index, const char *choices)
 }
 
 /* `step` is 1 or -1. A bracket is passed whole if it is met from the outside. */
-static int farthest(const ks_tokens *tokens, int index, ks_role role, int step)
+static int farthest(const ks_tokens *tokens, int index, ks_token_role role, int step)
 {
     for (;;) {
         const ks_sql_word *next = ks_token_at(tokens, index + step);
@@ -235,13 +235,13 @@ static int farthest(const ks_tokens *tokens, int index, ks_role role, int step)
     }
 }
 
-ks_span ks_span_before(const ks_tokens *tokens, int index, ks_role role)
+ks_span ks_span_before(const ks_tokens *tokens, int index, ks_token_role role)
 {
     int first = farthest(tokens, index, role, -1);
     return first < index ? (ks_span){first, index - 1} : (ks_span){0};
 }
 
-ks_span ks_span_after(const ks_tokens *tokens, int index, ks_role role)
+ks_span ks_span_after(const ks_tokens *tokens, int index, ks_token_role role)
 {
     int last = farthest(tokens, index, role, 1);
     return last > index ? (ks_span){index + 1, last} : (ks_span){0};

@@ -16,16 +16,16 @@ typedef enum {
     KS_ARITHMETIC,
     KS_TEXTUAL,
     KS_OPERAND_PART,
-} ks_role;
+} ks_token_role;
 
 typedef enum { KS_WORD, KS_NUMBER, KS_STRING, KS_QUOTED_NAME, KS_PLACEHOLDER, KS_SYMBOL } ks_shape;
 
 typedef struct {
     const char *start, *end;
     ks_shape shape;
-    ks_role role;
+    ks_token_role role;
     const char *keyword; /* An operator, bracket or keyword in capitals. Otherwise it is empty. */
-    ks_relation relation;
+    ks_comparison_kind relation;
     int parent;  /* The opening bracket around it. CASE and END count as brackets. */
     int partner; /* The other bracket, or the other half of BETWEEN ... AND. Otherwise itself. */
 } ks_sql_word;
@@ -49,8 +49,8 @@ static inline const ks_sql_word *ks_token_at(const ks_tokens *tokens, int index)
 bool ks_token_is(const ks_tokens *tokens, int index, const char *choices);
 
 /* These two return the tokens next to `index` that bind more tightly than `role`. */
-ks_span ks_span_before(const ks_tokens *tokens, int index, ks_role role);
-ks_span ks_span_after(const ks_tokens *tokens, int index, ks_role role);
+ks_span ks_span_before(const ks_tokens *tokens, int index, ks_token_role role);
+ks_span ks_span_after(const ks_tokens *tokens, int index, ks_token_role role);
 
 /* Returns the item of a bracket's comma-separated list at `position`, counting from 0. */
 ks_span ks_span_item(const ks_tokens *tokens, int bracket, int position);

@@ -26,7 +26,7 @@ static finding converted_to(ks_type type)
     return (finding){.certainty = type == KS_TEXT ? CONVERTED_TO_TEXT : CONVERTED, .type = type};
 }
 
-static ks_relation relation_of(const ks_fragment *fragment, const ks_use *use)
+static ks_comparison_kind relation_of(const ks_fragment *fragment, const ks_use *use)
 {
     return ks_token_at(fragment->tokens, use->usage.comparison)->relation;
 }

@@ -128,7 +128,7 @@ static ks_span find_other_side(const reader *r, int comparing, ks_span value)
 static void read_comparison(reader *r, int comparing, ks_span value)
 {
     comparing = MIN(comparing, word_at(r, comparing)->partner);
-    ks_relation relation = word_at(r, comparing)->relation;
+    ks_comparison_kind relation = word_at(r, comparing)->relation;
     if (is(r, comparing, "|IS TRUE|IS NOT TRUE|IS FALSE|IS NOT FALSE|"))
         want(r, KS_BOOL);
     if (relation == KS_UNRELATED) {
@@ -143,7 +143,6 @@ static void read_comparison(reader *r, int comparing, ks_span value)
     if (r->row_item < 0) {
         r->usage.comparison = other.first ? comparing : 0;
         r->usage.other_side = other;
-        r->usage.is_whole_side = !r->is_changed;
         take_type_of(r, other);
     } else if (is_written_list(r->tokens, other)) {
         take_type_of(r, ks_span_item(r->tokens, other.first, r->row_item));
@@ -233,11 +232,11 @@ static void read_alone(reader *r, ks_span value)
     }
 }
 
-static ks_role role_beside(const reader *r, int index)
+static ks_token_role role_beside(const reader *r, int index)
 {
     /* An IN without a bracket belongs to a function, as in POSITION(:word IN title). */
     bool is_function_word = is(r, index, "|IN|") && !is(r, index + 1, "|(|");
-    ks_role role = word_at(r, index)->role;
+    ks_token_role role = word_at(r, index)->role;
     return role == KS_OPERAND_PART || is_function_word ? KS_SEPARATOR : role;
 }
 
@@ -290,7 +289,7 @@ ks_type ks_evident_type(const ks_tokens *tokens, ks_span span)
                : first->shape == KS_STRING                       ? KS_TEXT
                : ks_token_is(tokens, span.first, "|TRUE|FALSE|") ? KS_BOOL
                                                                  : KS_NULL;
-    ks_role loosest = KS_OPERAND_PART;
+    ks_token_role loosest = KS_OPERAND_PART;
     for (int i = span.first; i <= span.last; i++) {
         const ks_sql_word *word = ks_token_at(tokens, i);
         if (word->parent == first->parent && word->partner == i)

@@ -17,7 +17,6 @@ typedef struct {
 
     int comparison;     /* The operator that compares the value, or 0. */
     ks_span other_side; /* What that operator compares it with. */
-    bool is_whole_side; /* Nothing is done to the value before it is compared. */
 } ks_usage;
 
 /* `is_condition` says that the tokens are a condition as a whole, as `where` is. */

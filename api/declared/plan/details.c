@@ -67,7 +67,7 @@ static const char *equality(ks_planner *planner, const operand *parent, const op
 static void join_parents(ks_planner *planner, const ks_detail_config *config, ks_detail *detail,
                          const char *selected, const char *condition)
 {
-    ks_wrapper spelling = planner->plan->dialect->spelling_of;
+    ks_affixes spelling = planner->plan->dialect->spelling_of;
     detail->sql = ks_planner_printf(planner,
                                     "SELECT ks_parent%s FROM %s\n, (SELECT DISTINCT ks_0 AS "
                                     "ks_parent, %sks_0%s AS ks_spelling FROM (",

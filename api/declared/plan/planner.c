@@ -87,8 +87,8 @@ const ks_column *ks_planner_describe(ks_planner *planner, const char *expression
     return first;
 }
 
-bool ks_planner_probe(ks_planner *planner, const char *expression, const char *from,
-                      const ks_column **column)
+bool ks_planner_try_describe(ks_planner *planner, const char *expression, const char *from,
+                             const ks_column **column)
 {
     g_autoptr(GError) failure = NULL;
     ks_planner trial = *planner;

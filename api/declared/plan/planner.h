@@ -32,8 +32,8 @@ const ks_column *ks_planner_describe(ks_planner *planner, const char *expression
                                      const char *location);
 
 /* Describes an expression that may be invalid, in which case it sets `column` to NULL. */
-bool ks_planner_probe(ks_planner *planner, const char *expression, const char *from,
-                      const ks_column **column) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_planner_try_describe(ks_planner *planner, const char *expression, const char *from,
+                             const ks_column **column) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Returns the position of a column in the list's rows, and adds the column if it is new. */
 size_t ks_planner_column(ks_planner *planner, const char *sql);

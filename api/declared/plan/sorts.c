@@ -106,7 +106,7 @@ static bool check_seekable(ks_planner *planner, const char *sql, const char *loc
                           planner->config->from[0]->text, sql);
     const ks_column *column;
     return ks_is_column(sql) ||
-           (ks_planner_probe(planner, "1", trial, &column) &&
+           (ks_planner_try_describe(planner, "1", trial, &column) &&
             (column ||
              ks_config_fail(planner->error, location,
                             "%s cannot stand in WHERE; compute it in a subquery in `from`", sql)));
@@ -142,7 +142,7 @@ static bool use_generated_column(ks_planner *planner, ks_term *term)
         return true;
     g_autofree char *name = ks_generated_column_name(term->sql);
     const ks_column *generated;
-    if (!ks_planner_probe(planner, name, NULL, &generated))
+    if (!ks_planner_try_describe(planner, name, NULL, &generated))
         return false;
     if (generated)
         term->sql = ks_planner_printf(planner, "%s", name);

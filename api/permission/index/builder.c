@@ -17,7 +17,7 @@ static ks_graph *edit(ks_builder *builder)
     return builder->draft;
 }
 
-static ks_name intern_name(void *data, ks_span text)
+static ks_name intern_name(void *data, ks_slice text)
 {
     ks_builder *builder = data;
     ks_name name = ks_graph_find_name(builder->draft, text);
@@ -33,7 +33,7 @@ static uint64_t *node_count_of(ks_builder *builder, ks_name type)
     return ks_block_edit(slot, KS_LEAF, sizeof(uint64_t));
 }
 
-static ks_node intern_node(ks_builder *builder, ks_name type, ks_span id)
+static ks_node intern_node(ks_builder *builder, ks_name type, ks_slice id)
 {
     ks_node node = ks_dictionary_find(&builder->draft->nodes, type, id.start, id.length);
     if (node)
@@ -130,7 +130,7 @@ bool ks_builder_add(ks_builder *builder, const ks_tuple_text *text, int64_t arri
     ks_name user_type = intern_name(builder, user.type);
     ks_name object_type = intern_name(builder, object.type);
     ks_tuple tuple = {
-        .relation = intern_name(builder, ks_span_of(text->relation)),
+        .relation = intern_name(builder, ks_slice_of(text->relation)),
         .user_relation = intern_name(builder, user.relation),
     };
     if (!user_type || !object_type || !tuple.relation ||

@@ -33,13 +33,13 @@ static json_t *object_at(const json_t *object, const char *key, const char *othe
 
 static ks_name name_of(compiler *c, const char *text)
 {
-    return ks_is_name(ks_span_of(text)) ? c->namer(c->data, ks_span_of(text)) : 0;
+    return ks_is_name(ks_slice_of(text)) ? c->namer(c->data, ks_slice_of(text)) : 0;
 }
 
 /* Explains why name_of() has refused the name of a type or a relation. */
 static bool fail_name(compiler *c, const char *kind, const char *text)
 {
-    if (ks_is_name(ks_span_of(text)))
+    if (ks_is_name(ks_slice_of(text)))
         return INVALID(c, "the model has too many names of types and relations");
     return INVALID(
         c, "\"%s\" cannot name a %s: a name has 1 to 254 characters, and no colon, # or space",

@@ -7,6 +7,6 @@
 #include "api/permission/index/model.h"
 
 /* Returns the same number for the same name each time, or 0 if there are too many names. */
-typedef ks_name (*ks_namer)(void *data, ks_span text);
+typedef ks_name (*ks_namer)(void *data, ks_slice text);
 
 ks_model *ks_model_compile(const json_t *json, ks_namer namer, void *data, GError **error);

@@ -42,14 +42,14 @@ void ks_graph_unref(ks_graph *graph)
     g_free(graph);
 }
 
-ks_name ks_graph_find_name(const ks_graph *graph, ks_span text)
+ks_name ks_graph_find_name(const ks_graph *graph, ks_slice text)
 {
     return text.length ? ks_dictionary_find(&graph->names, 0, text.start, text.length) : 0;
 }
 
 ks_name ks_graph_name(const ks_graph *graph, const char *text)
 {
-    return ks_graph_find_name(graph, ks_span_of(text));
+    return ks_graph_find_name(graph, ks_slice_of(text));
 }
 
 const char *ks_graph_name_text(const ks_graph *graph, ks_name name)

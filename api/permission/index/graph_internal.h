@@ -43,7 +43,7 @@ struct ks_graph {
 /* Returns a new graph that shares all blocks with `graph`. Editing it leaves `graph` as it is. */
 ks_graph *ks_graph_copy(const ks_graph *graph);
 
-ks_name ks_graph_find_name(const ks_graph *graph, ks_span text);
+ks_name ks_graph_find_name(const ks_graph *graph, ks_slice text);
 ks_node ks_graph_find_node(const ks_graph *graph, const ks_reference *reference);
 
 /* Tells whether the graph holds the tuple. If it does, `tuple` receives its numbers. */

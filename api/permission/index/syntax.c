@@ -20,18 +20,18 @@ bool ks_permission_fail(GError **error, ks_permission_error code, const char *fo
     return false;
 }
 
-ks_span ks_span_of(const char *text)
+ks_slice ks_slice_of(const char *text)
 {
-    return (ks_span){text, strlen(text)};
+    return (ks_slice){text, strlen(text)};
 }
 
-bool ks_is_wildcard(ks_span id)
+bool ks_is_wildcard(ks_slice id)
 {
     return id.length == 1 && id.start[0] == '*';
 }
 
 /* A word has 1 to `limit` characters, and no separator, space or control character. */
-static bool is_word(ks_span text, long limit)
+static bool is_word(ks_slice text, long limit)
 {
     long characters = 0;
     for (const char *at = text.start, *end = at + text.length; at < end; characters++) {
@@ -45,12 +45,12 @@ static bool is_word(ks_span text, long limit)
     return characters > 0 && characters <= limit;
 }
 
-bool ks_is_name(ks_span text)
+bool ks_is_name(ks_slice text)
 {
     return is_word(text, MAX_NAME);
 }
 
-bool ks_is_object_id(ks_span type, ks_span id)
+bool ks_is_object_id(ks_slice type, ks_slice id)
 {
     return is_word(id, MAX_OBJECT - 1 - g_utf8_strlen(type.start, type.length)) &&
            !ks_is_wildcard(id);
@@ -65,7 +65,7 @@ static bool split_reference(const char *text, ks_reference *reference)
     *reference = (ks_reference){
         .type = {text, colon - text},
         .id = {colon + 1, hash_sign - colon - 1},
-        .relation = ks_span_of(*hash_sign ? hash_sign + 1 : hash_sign),
+        .relation = ks_slice_of(*hash_sign ? hash_sign + 1 : hash_sign),
     };
     return ks_is_name(reference->type) &&
            (!*hash_sign || (ks_is_name(reference->relation) && !ks_is_wildcard(reference->id)));
@@ -90,7 +90,8 @@ bool ks_parse_user(const char *text, ks_reference *user, GError **error)
 
 bool ks_parse_relation(const char *text, GError **error)
 {
-    return ks_is_name(ks_span_of(text)) || report_bad_syntax(text, "the name of a relation", error);
+    return ks_is_name(ks_slice_of(text)) ||
+           report_bad_syntax(text, "the name of a relation", error);
 }
 
 bool ks_parse_object(const char *text, ks_reference *object, GError **error)

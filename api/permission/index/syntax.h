@@ -18,11 +18,11 @@ bool ks_permission_fail(GError **error, ks_permission_error code, const char *fo
 typedef struct {
     const char *start;
     size_t length;
-} ks_span;
+} ks_slice;
 
 /* This is type:id, type:id#relation or type:*. An absent relation has length 0. */
 typedef struct {
-    ks_span type, id, relation;
+    ks_slice type, id, relation;
 } ks_reference;
 
 typedef struct {
@@ -30,14 +30,14 @@ typedef struct {
     bool conditional;
 } ks_tuple_text;
 
-ks_span ks_span_of(const char *text);
-bool ks_is_wildcard(ks_span id);
+ks_slice ks_slice_of(const char *text);
+bool ks_is_wildcard(ks_slice id);
 
 /* Tells whether `text` can name a type or a relation. */
-bool ks_is_name(ks_span text);
+bool ks_is_name(ks_slice text);
 
 /* Tells whether `type`:`id` can be an object. */
-bool ks_is_object_id(ks_span type, ks_span id);
+bool ks_is_object_id(ks_slice type, ks_slice id);
 
 bool ks_parse_user(const char *text, ks_reference *user, GError **error);
 bool ks_parse_relation(const char *text, GError **error);

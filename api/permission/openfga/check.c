@@ -138,7 +138,7 @@ bool ks_store_check_all(ks_openfga_client *client, const ks_ulid *store, const c
     check_list list = {store, model, question, ids, positions, 0};
     for (size_t i = 0; i < count; i++) {
         allowed[i] = false;
-        if (ids[i] && ks_is_object_id(ks_span_of(question->type), ks_span_of(ids[i])))
+        if (ids[i] && ks_is_object_id(ks_slice_of(question->type), ks_slice_of(ids[i])))
             positions[list.count++] = i;
     }
     size_t limit = ks_openfga_client_endpoint(client)->max_batch_size;
