@@ -45,10 +45,8 @@ static bool read_charset(ks_planner *planner, const char *from, ks_candidate_col
     if (!plan->dialect->charset_query || !(candidates->types & TYPE_BIT(KS_TEXT)))
         return true;
     g_autofree char *query = plan->dialect->charset_query(candidates->sql, from);
-    g_auto(ks_params) nulls;
-    ks_plan_nulls(plan, &nulls);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(ks_rows) rows = ks_session_select(planner->session, query, &nulls, &failure);
+    g_autoptr(ks_rows) rows = ks_planner_select(planner, query, &failure);
     if (rows)
         candidates->charset = ks_planner_printf(planner, "%s", ks_rows_at(rows, 0)->text);
     else

@@ -97,11 +97,9 @@ bool ks_find_accepted_wrapper(ks_planner *planner, const char *const *wrappers, 
 
 bool ks_try_fragment(ks_planner *planner, const ks_fragment *fragment)
 {
-    g_auto(ks_params) nulls;
-    ks_plan_nulls(planner->plan, &nulls);
     const char *sql = ks_fragment_statement(planner, fragment, *fragment->setting);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(ks_rows) no_rows = ks_session_select(planner->session, sql, &nulls, &failure);
+    g_autoptr(ks_rows) no_rows = ks_planner_select(planner, sql, &failure);
     return no_rows || (ks_planner_check_outage(planner, &failure) &&
                        ks_config_fail(planner->error, fragment->location, "in \"%s\": %s",
                                       *fragment->setting, failure->message));

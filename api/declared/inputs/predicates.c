@@ -24,10 +24,8 @@ static bool read_charset(ks_planner *planner, const ks_fragment *fragment, const
                          ks_planner_printf(planner, "(SELECT %s FROM %s\n WHERE 1 = 0)",
                                            use->selectable, (*table)->text),
                          0);
-        g_auto(ks_params) nulls;
-        ks_plan_nulls(planner->plan, &nulls);
         g_autoptr(GError) failure = NULL;
-        g_autoptr(ks_rows) rows = ks_session_select(planner->session, sql->str, &nulls, &failure);
+        g_autoptr(ks_rows) rows = ks_planner_select(planner, sql->str, &failure);
         ks_row found = rows && rows->count ? ks_rows_at(rows, 0) : NULL;
         if (!found || (predicate->charset && !g_str_equal(predicate->collation, found[1].text))) {
             predicate->charset = predicate->collation = NULL;

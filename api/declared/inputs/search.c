@@ -29,10 +29,8 @@ static bool like_is_refused(ks_planner *planner, const ks_config_text *entry, bo
         const char *sql = ks_planner_printf(
             planner, "SELECT COALESCE((SELECT %s FROM %s\n WHERE 1 = 0), 'a') %s 'a'",
             searched_text(planner, entry), (*table)->text, planner->plan->dialect->like);
-        g_auto(ks_params) nulls;
-        ks_plan_nulls(planner->plan, &nulls);
         g_autoptr(GError) failure = NULL;
-        g_autoptr(ks_rows) rows = ks_session_select(planner->session, sql, &nulls, &failure);
+        g_autoptr(ks_rows) rows = ks_planner_select(planner, sql, &failure);
         if (!ks_planner_check_outage(planner, &failure))
             return false;
         *is_refused |= !rows;

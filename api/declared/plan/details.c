@@ -81,9 +81,7 @@ static void join_parents(ks_planner *planner, const ks_detail_config *config, ks
 static bool try_statement(ks_planner *planner, const ks_detail_config *config, const char *sql)
 {
     g_autoptr(GError) failure = NULL;
-    g_auto(ks_params) nulls;
-    ks_plan_nulls(planner->plan, &nulls);
-    g_autoptr(ks_rows) no_rows = ks_session_select(planner->session, sql, &nulls, &failure);
+    g_autoptr(ks_rows) no_rows = ks_planner_select(planner, sql, &failure);
     return no_rows || (ks_planner_check_outage(planner, &failure) &&
                        ks_config_fail(planner->error, config->location, "%s", failure->message));
 }

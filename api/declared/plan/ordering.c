@@ -22,10 +22,8 @@ static bool read_collation(ks_planner *planner, const char *expression, const ch
     g_autofree char *query =
         g_strdup_printf("%sSELECT %s\n FROM %s\n WHERE 1 = 0%s", dialect->collation_query.before,
                         expression, from, dialect->collation_query.after);
-    g_auto(ks_params) nulls;
-    ks_plan_nulls(planner->plan, &nulls);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(ks_rows) rows = ks_session_select(planner->session, query, &nulls, &failure);
+    g_autoptr(ks_rows) rows = ks_planner_select(planner, query, &failure);
     if (!rows)
         return ks_planner_check_outage(planner, &failure) &&
                ks_config_fail(planner->error, location, "in \"%s\": %s", expression,
@@ -46,11 +44,6 @@ static bool has_same_labels(const ks_column *a, const ks_column *b)
                : a->labels == b->labels;
 }
 
-static bool is_number(ks_type type)
-{
-    return type == KS_INT || type == KS_DOUBLE;
-}
-
 /* Returns what makes the two compare differently, or NULL. */
 static const char *find_difference(const ks_comparing *first, const ks_comparing *second)
 {
@@ -60,8 +53,9 @@ static const char *find_difference(const ks_comparing *first, const ks_comparing
     if (!are_numbered && (a->is_set != b->is_set || !has_same_labels(a, b)))
         return "other labels";
     /* A column that may hold any type still converts what it is compared with to its own. */
-    if (g_strcmp0(a->own_order, b->own_order) != 0 || (a->type == KS_TEXT && is_number(b->type)) ||
-        (b->type == KS_TEXT && is_number(a->type)))
+    if (g_strcmp0(a->own_order, b->own_order) != 0 ||
+        (a->type == KS_TEXT && ks_is_number(b->type)) ||
+        (b->type == KS_TEXT && ks_is_number(a->type)))
         return "another type";
     return g_strcmp0(first->collation, second->collation) != 0 ? "another collation" : NULL;
 }

@@ -29,6 +29,13 @@ bool ks_planner_check_outage(ks_planner *planner, GError **failure)
     return false;
 }
 
+ks_rows *ks_planner_select(ks_planner *planner, const char *fragment, GError **failure)
+{
+    g_auto(ks_params) nulls;
+    ks_plan_nulls(planner->plan, &nulls);
+    return ks_session_select(planner->session, fragment, &nulls, failure);
+}
+
 static ks_column *describe_in(ks_planner *planner, const char *expression, const char *from,
                               const char *location)
 {

@@ -25,6 +25,9 @@ const char *ks_planner_enclose(ks_planner *planner, const char *sql);
  */
 bool ks_planner_check_outage(ks_planner *planner, GError **failure) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Runs a fragment with NULL for each of the list's values. The caller frees the rows. */
+ks_rows *ks_planner_select(ks_planner *planner, const char *fragment, GError **failure);
+
 /*
  * Describes `expression` as it is read from `from`, or from all the list's tables if that is NULL.
  */
