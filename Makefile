@@ -6,7 +6,7 @@ VERSION := 0.1.0
 BUILD ?= build
 JOBS := $(shell nproc)
 
-PACKAGES := glib-2.0 jansson libcurl libmariadb libmicrohttpd libpq libsodium odbc \
+PACKAGES := glib-2.0 jansson jose libcurl libmariadb libmicrohttpd libpq libsodium odbc \
             sqlite3 yaml-0.1 hiredis zlib libcrypto
 
 CFLAGS ?= -O2 -g -fno-plt -flto=auto

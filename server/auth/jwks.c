@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "db/url.h"
-#include "server/auth/public_key.h"
+#include "server/auth/key.h"
 #include "util/clock.h"
 #include "util/http.h"
 
@@ -23,7 +23,7 @@ enum {
 /* These are the keys from one answer of the provider. */
 typedef struct {
     json_t *published;
-    GHashTable *by_id; /* The values are PEM text. A key without an id is under "". */
+    GHashTable *by_id; /* The values are JWKs. A key without an id is under "". */
     int64_t refresh_interval;
     int64_t max_stale; /* The keys are used for this much longer while fetches fail. */
 } key_set;
@@ -62,13 +62,13 @@ static key_set *key_set_new(json_t *published, const char *algorithm)
 {
     key_set *keys = g_new0(key_set, 1);
     keys->published = json_incref(published);
-    keys->by_id = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    keys->by_id = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)json_decref);
     size_t i;
     json_t *jwk;
     json_array_foreach(published, i, jwk) {
-        g_autofree char *key = ks_pem_from_jwk(jwk);
+        json_auto_t *key = ks_key_from_published(jwk);
         const char *id = json_string_value(json_object_get(jwk, "kid"));
-        if (key && g_strcmp0(ks_pem_algorithm(key), algorithm) == 0 &&
+        if (g_strcmp0(ks_key_algorithm(key), algorithm) == 0 &&
             is_absent_or_equal(jwk, "use", "sig") && is_absent_or_equal(jwk, "alg", algorithm))
             g_hash_table_insert(keys->by_id, (void *)(id ? id : ""), g_steal_pointer(&key));
     }
@@ -207,7 +207,7 @@ void ks_jwks_free(ks_jwks *jwks)
     g_free(jwks);
 }
 
-static const char *find_key(const key_set *keys, const char *id)
+static const json_t *find_key(const key_set *keys, const char *id)
 {
     if (!keys)
         return NULL;
@@ -215,14 +215,14 @@ static const char *find_key(const key_set *keys, const char *id)
         g_autoptr(GList) only = g_hash_table_get_values(keys->by_id);
         return only->data;
     }
-    const char *named = id ? g_hash_table_lookup(keys->by_id, id) : NULL;
+    const json_t *named = id ? g_hash_table_lookup(keys->by_id, id) : NULL;
     return named ? named : g_hash_table_lookup(keys->by_id, "");
 }
 
-char *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_certain)
+json_t *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_certain)
 {
     pthread_mutex_lock(&jwks->lock);
-    const char *key = find_key(jwks->keys, id);
+    const json_t *key = find_key(jwks->keys, id);
     int64_t now = g_get_monotonic_time();
     if (!key && jwks->finished >= jwks->awaited && now >= jwks->cooldown_until) {
         /* A fetch that is under way may have begun before the key was published. */
@@ -237,7 +237,7 @@ char *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_cer
     }
 
     *is_certain = jwks->finished >= awaited && !jwks->has_failed;
-    char *copy = g_strdup(key);
+    json_t *copy = json_deep_copy(key);
     pthread_mutex_unlock(&jwks->lock);
     return copy;
 }

@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <jansson.h>
+
 #include "config/config.h"
 
 typedef struct ks_jwks ks_jwks;
@@ -17,11 +19,11 @@ ks_jwks *ks_jwks_new(const ks_jwt_config *config, GError **error);
 void ks_jwks_free(ks_jwks *jwks);
 
 /*
- * Returns a copy of the PEM key with this id, for g_free(). `id` may be NULL if the provider has
+ * Returns a copy of the key with this id, for json_decref(). `id` may be NULL if the provider has
  * only one key. If the result is NULL, `is_certain` is true when the provider has no such key, and
  * false when the provider could not be asked.
  */
-char *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_certain);
+json_t *ks_jwks_find(ks_jwks *jwks, const char *id, int64_t deadline, bool *is_certain);
 
 /* Returns a number that changes whenever the keys do. It takes no lock. */
 unsigned ks_jwks_generation(const ks_jwks *jwks);

@@ -1,11 +1,13 @@
 #include "server/auth/token.h"
 
+#include <jose/b64.h>
+#include <jose/jws.h>
+#include <openssl/err.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "server/auth/jwks.h"
-#include "server/auth/public_key.h"
-#include "server/auth/signature.h"
+#include "server/auth/key.h"
 
 /* A full cache is emptied, which costs each caller one more verification. */
 enum { MAX_CACHE_BYTES = 4 << 20 };
@@ -14,7 +16,8 @@ static const char NO_KEYS[] = "The keys that verify tokens cannot be fetched now
 
 struct ks_verifier {
     const ks_jwt_config *config;
-    ks_jwks *jwks; /* This is NULL if the key is in the configuration */
+    ks_jwks *jwks; /* This is NULL if the key is in the configuration. */
+    json_t *key;   /* This is that key, which threads only read. */
 
     pthread_mutex_t lock;  /* This guards the fields below. */
     GHashTable *cache;     /* This maps each verified token to its ks_claims. */
@@ -22,14 +25,18 @@ struct ks_verifier {
     size_t cache_bytes;
 };
 
-static bool check_key(const ks_jwt_config *config, GError **error)
+static bool read_key(const ks_jwt_config *config, json_t **key, GError **error)
 {
-    if (config->secret)
+    if (config->secret) {
+        *key = ks_key_from_secret(config->secret);
         return !strstr(config->secret, "-----BEGIN ") ||
                ks_config_fail(error, "auth.jwt.secret", "this is a PEM key; give it as public_key");
+    }
 
-    const char *location = "auth.jwt.public_key", *algorithm = ks_pem_algorithm(config->public_key);
-    if (!ks_pem_is_public_key(config->public_key))
+    bool is_public_key;
+    *key = ks_key_from_pem(config->public_key, &is_public_key);
+    const char *location = "auth.jwt.public_key", *algorithm = ks_key_algorithm(*key);
+    if (!is_public_key)
         return ks_config_fail(
             error, location,
             "it must be PEM text with its line breaks, from -----BEGIN PUBLIC KEY----- "
@@ -44,12 +51,14 @@ static bool check_key(const ks_jwt_config *config, GError **error)
 ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error)
 {
     ks_jwks *jwks = config->jwks_url ? ks_jwks_new(config, error) : NULL;
-    if (config->jwks_url ? !jwks : !check_key(config, error))
+    json_auto_t *key = NULL;
+    if (config->jwks_url ? !jwks : !read_key(config, &key, error))
         return NULL;
     ks_verifier *verifier = g_new(ks_verifier, 1);
     *verifier = (ks_verifier){
         .config = config,
         .jwks = jwks,
+        .key = g_steal_pointer(&key),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .cache =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)ks_claims_unref),
@@ -60,6 +69,7 @@ ks_verifier *ks_verifier_new(const ks_jwt_config *config, GError **error)
 void ks_verifier_free(ks_verifier *verifier)
 {
     g_clear_pointer(&verifier->jwks, ks_jwks_free);
+    json_decref(verifier->key);
     g_hash_table_unref(verifier->cache);
     g_free(verifier);
 }
@@ -69,11 +79,22 @@ bool ks_verifier_has_keys(const ks_verifier *verifier)
     return !verifier->jwks || ks_jwks_has_keys(verifier->jwks);
 }
 
-static json_t *decode_json(const char *part)
+/* Returns the token in the form that libjose takes, or NULL unless it has three parts. */
+static json_t *split_token(const char *token)
 {
-    g_autoptr(GBytes) bytes = ks_base64url_decode(part, strlen(part));
-    return bytes ? json_loadb(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 0, NULL)
-                 : NULL;
+    g_auto(GStrv) parts = g_strsplit(token, ".", 4);
+    if (g_strv_length(parts) != 3)
+        return NULL;
+    return json_pack("{so so so}", "protected", json_string_nocheck(parts[0]), "payload",
+                     json_string_nocheck(parts[1]), "signature", json_string_nocheck(parts[2]));
+}
+
+/* Padding, spaces and stray bits are all refused. */
+static bool is_base64url(const json_t *text)
+{
+    size_t size = json_string_length(text) + 1;
+    g_autofree void *bytes = g_malloc(size);
+    return jose_b64_dec(text, bytes, size) != SIZE_MAX;
 }
 
 static bool is_text(const json_t *value, const char *expected)
@@ -118,12 +139,9 @@ static const char *verify(ks_verifier *verifier, const char *token, int64_t dead
                           ks_claims **claims)
 {
     const ks_jwt_config *config = verifier->config;
-    g_auto(GStrv) parts = g_strsplit(token, ".", 4);
-    bool has_parts = g_strv_length(parts) == 3;
-    json_auto_t *header = has_parts ? decode_json(parts[0]) : NULL;
-    g_autoptr(GBytes) signature =
-        has_parts ? ks_base64url_decode(parts[2], strlen(parts[2])) : NULL;
-    if (!json_is_object(header) || !signature)
+    json_auto_t *jws = split_token(token);
+    json_auto_t *header = jws ? jose_b64_dec_load(json_object_get(jws, "protected")) : NULL;
+    if (!json_is_object(header) || !is_base64url(json_object_get(jws, "signature")))
         return "The token is not a signed JWT, which has three parts in base64url.";
     const char *fault = find_header_fault(config, header);
     if (fault)
@@ -131,17 +149,19 @@ static const char *verify(ks_verifier *verifier, const char *token, int64_t dead
 
     bool is_certain = true;
     const char *id = json_string_value(json_object_get(header, "kid"));
-    g_autofree char *fetched =
+    json_auto_t *fetched =
         verifier->jwks ? ks_jwks_find(verifier->jwks, id, deadline, &is_certain) : NULL;
-    const char *key = fetched ? fetched : config->secret ? config->secret : config->public_key;
+    const json_t *key = verifier->jwks ? fetched : verifier->key;
     if (!key)
         return is_certain ? "The token's key is not one of the provider's." : NO_KEYS;
 
-    g_autofree char *signed_text = g_strconcat(parts[0], ".", parts[1], NULL);
-    if (!ks_signature_is_valid(config->algorithm, key, signed_text, signature))
+    bool is_signed = jose_jws_ver(NULL, jws, NULL, key, false);
+    /* A database driver on this thread would mistake OpenSSL's queued errors for its own. */
+    ERR_clear_error();
+    if (!is_signed)
         return "The token's signature is wrong: it was made with another key, or the token has changed.";
 
-    json_auto_t *payload = decode_json(parts[1]);
+    json_auto_t *payload = jose_b64_dec_load(json_object_get(jws, "payload"));
     fault = json_is_object(payload)
                 ? find_issuer_or_audience_fault(config, payload)
                 : "The token's claims are not a JSON object that the server can read.";

@@ -1,9 +1,11 @@
 /* `keysetd demo` serves a provider's generated data on loopback, and needs no configuration. */
 #include <glib/gstdio.h>
+#include <jose/b64.h>
+#include <jose/jws.h>
 #include <signal.h>
 #include <sodium.h>
 
-#include "server/auth/signature.h"
+#include "server/auth/key.h"
 #include "server/cli/commands.h"
 #include "server/http/http.h"
 
@@ -21,7 +23,15 @@ static const ks_provider_demo *find_demo(void)
 static char *sign_token(const ks_demo_user *user, const ks_jwt_config *config)
 {
     json_auto_t *claims = json_pack("{ss* ss}", "iss", config->issuer, "sub", user->subject);
-    return ks_sign_token(claims, config->secret);
+    json_auto_t *key = ks_key_from_secret(config->secret);
+    json_auto_t *jws = json_pack("{so}", "payload", jose_b64_enc_dump(claims));
+    json_auto_t *signature = json_pack("{s{ss ss}}", "protected", "alg", "HS256", "typ", "JWT");
+    const char *header, *payload, *hmac;
+    if (!jose_jws_sig(NULL, jws, signature, key) ||
+        json_unpack(jws, "{ss ss ss}", "protected", &header, "payload", &payload, "signature",
+                    &hmac) != 0)
+        g_error("libjose cannot sign a token");
+    return g_strjoin(".", header, payload, hmac, NULL);
 }
 
 static char *describe_users(const ks_provider_demo *demo, const ks_jwt_config *config)

@@ -54,6 +54,20 @@ def test_only_signing_keys_of_the_algorithm_count(provide, trust, caller, algori
         assert caller(server, bearer(short.sign())) == 401
 
 
+def test_weak_and_malformed_keys_are_skipped(provide, trust):
+    rsa = key("rsa", "RS256")
+    for algorithm, signer, changes in [
+        ("RS256", rsa, [{"e": "AQ"}, {"e": "AAAB"}, {"e": None}, {"n": ""}, {"n": 1}, {"n": "A"}]),
+        ("ES256", OLD, [{"y": NEW.jwk()["y"]}, {"x": "", "y": ""}, {"y": None}, {"crv": "P-384"}]),
+    ]:
+        changes += [{"kty": "oct"}, {"kty": "OKP"}]
+        bad = [signer.jwk(kid=str(i), **change) for i, change in enumerate(changes)]
+        server = trust(provide(*bad), algorithm=algorithm)
+        answer = server.get("/notes", bearer(signer.sign({"kid": "0"})))
+        assert "not one of the provider's" in answer.json["detail"]
+        assert f"no key is for {algorithm}" in server.output
+
+
 @pytest.mark.parametrize(("published", "named"), [("old", None), (None, "old"), (None, None)])
 def test_an_only_key_needs_no_id(provide, trust, caller, published, named):
     server = trust(provide(OLD.jwk(kid=published)))

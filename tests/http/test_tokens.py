@@ -5,6 +5,7 @@ import hmac
 import json
 import random
 import re
+import string
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,10 +13,11 @@ from pathlib import Path
 import jwt
 import pytest
 from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
 from support.keysetd import JWT_SECRET, Keysetd, bearer, mint, run
 from support.programs import wait_for
-from support.provider import key
+from support.provider import Key, key
 
 pytestmark = pytest.mark.xdist_group("tokens")
 
@@ -160,6 +162,45 @@ def test_no_changed_character_goes_unnoticed(verifier):
         verifier.refusal(good[:at] + other + good[at + 1 :])
 
 
+def test_a_signature_has_one_spelling(verifier):
+    tokens = (verifier.token(jti=i) for i in range(1000))
+    good = next(token for token in tokens if "_" in token.split(".")[2])
+    assert verifier.accepts(good)
+    # The last character has bits to spare, and these must be zero.
+    alphabet = string.ascii_uppercase + string.ascii_lowercase + string.digits + "-_"
+    odd = [good[:-1] + alphabet[alphabet.index(good[-1]) + stray] for stray in (1, 2, 3)]
+    before, _, after = good.rpartition("_")
+    odd += [good + "=", good + "==", f"{before}/{after}", f"{before}\xff{after}"]
+    for token in odd:
+        assert "three parts in base64url" in verifier.refusal(token)
+
+
+def test_claims_that_are_not_text_are_refused_quietly(verifier):
+    header, payload, signature = verifier.token().split(".")
+    for odd in (payload + "\xff", "\xff", ""):
+        assert "signature is wrong" in verifier.refusal(f"{header}.{odd}.{signature}")
+    assert "jws.c" not in verifier.server.output
+
+
+@pytest.mark.parametrize("length", [1, 31, 64, 65, 1025])
+def test_a_secret_may_have_any_length(serve, notes, caller, length):
+    secret = (string.ascii_letters * 20)[:length]
+    settings = {"secret": secret, "allow_weak_secret": length < 32}
+    server = serve(notes({"jwt": settings}, cursor_keys=[JWT_SECRET]))
+    text = f"{encode({'alg': 'HS256'})}.{encode({'sub': 'ann'})}"
+    for signer, expected in [(secret, "ann"), (secret[:-1], 401), (secret + "a", 401)]:
+        signature = hmac.digest(signer.encode(), text.encode(), "sha256")
+        assert caller(server, bearer(f"{text}.{encode(signature)}")) == expected
+
+
+def test_a_coordinate_may_start_with_a_zero_byte(serve, notes, caller):
+    keys = (ec.derive_private_key(i, ec.SECP256R1()) for i in range(1, 5000))
+    private = next(each for each in keys if each.public_key().public_numbers().x < 1 << 248)
+    signer = Key("zero", "ES256", private)
+    server = serve(notes({"jwt": {"public_key": signer.pem, "algorithm": "ES256"}}))
+    assert caller(server, bearer(signer.sign())) == "ann"
+
+
 def test_the_header_wins_over_the_cookie(verifier, caller):
     ann, bob = verifier.token(), verifier.token(sub="bob")
     for headers, expected in [
@@ -241,7 +282,10 @@ def test_a_bad_key_stops_the_start(notes):
         ({"public_key": private_pem(serialization.NoEncryption())}, "BEGIN PUBLIC KEY"),
         ({"public_key": private_pem(serialization.BestAvailableEncryption(b"x"))}, "PUBLIC KEY"),
         ({"public_key": key("short", "RS256", 1024).pem}, "2048 bits"),
+        ({"public_key": key("nearly", "RS256", 2047).pem}, "2048 bits"),
         ({"public_key": key("wide", "ES384").pem, "algorithm": "ES256"}, "P-256"),
+        ({"public_key": Key("", "ES256", ec.generate_private_key(ec.SECP256K1())).pem}, "P-256"),
+        ({"public_key": Key("", "EdDSA", ed25519.Ed25519PrivateKey.generate()).pem}, "P-256"),
         ({"public_key": key("right", "ES256").pem}, "algorithm: ES256"),
         ({"public_key": good, "algorithm": "HS256"}, "HS256 with a secret"),
         ({"secret": good}, "give it as public_key"),
