@@ -114,6 +114,9 @@ static json_t *value_schema(const ks_plan *plan, const ks_input *input)
     json_t *schema = json_loads(schemas[input->type].input, 0, NULL);
     if (input->type == KS_BOOL && plan->dialect->booleans_are_integers && input->appears_in_sql)
         allow_type(schema, "integer");
+    if (plan->dialect->is_dynamically_typed && ks_is_time(input->type))
+        return json_pack("{s[o{ss ss++}]}", "anyOf", schema, "type", "string", "pattern", "^(",
+                         plan->dialect->unusual_values[input->type], ")$");
     /* An empty path segment does not match the path, and an empty search counts as absent. */
     if ((input->type == KS_TEXT || input->type == KS_NULL) &&
         (!input->filter || (input->filter->contains && input->filter->required)))

@@ -4,7 +4,9 @@
 
 #define FROM_THE_TABLE "FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
 
-#define EPOCH_NUMBER "0|-?\\d{5,19}(\\.\\d+)?"
+/* This is 0, a Julian day or a time from 1973 on. It leaves out 2025 and 20250102, which are dates.
+ */
+#define EPOCH_NUMBER "0|([0-9]{7}|-?[0-9]{9,19})([.][0-9]+)?"
 
 static const char names_query[] =
     "SELECT name, 1 FROM sqlite_master WHERE type <> 'index' OR name" KS_LIKE_OUR_NAMES;

@@ -40,11 +40,18 @@ const PAGE_SIZES = ["20", "50", "100", "1000"];
 const labelOf = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 /**
+ * On some databases a boolean may also hold an integer, so its type is a list.
+ *
+ * @param {any} schema
+ */
+const isBoolean = (schema) => [schema.type].flat().includes("boolean");
+
+/**
  * @param {any} parameter
  * @returns {Field}
  */
 function fieldOf({ name, required, schema }) {
-  const values = schema.type === "boolean" ? [true, false] : schema.enum;
+  const values = isBoolean(schema) ? [true, false] : schema.enum;
   const first = schema.default ?? (required ? values?.[0] : "");
   const choices = values && [...new Set([first, ...values].map(String))];
   return {
@@ -63,7 +70,7 @@ function fieldOf({ name, required, schema }) {
 function columnOf([name, schema]) {
   return {
     label: name,
-    className: /integer|number/.test(schema.type) ? "number" : "text",
+    className: /integer|number/.test(schema.type) && !isBoolean(schema) ? "number" : "text",
     draw({ [name]: value }) {
       if (value === null) return span("faint", "null");
       return typeof value === "object" ? JSON.stringify(value) : String(value);
