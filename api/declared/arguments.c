@@ -31,16 +31,23 @@ json_t *ks_declared_claim(const ks_request *request, const ks_auth_config *auth,
     return json_is_null(claim) ? NULL : claim;
 }
 
-const char *ks_declared_claim_text(ks_query *query, const json_t *claim)
+/* With all its 17 digits, the claim 0.1 would not equal the decimal 0.1. */
+static const char *shortest_json(ks_query *query, const json_t *claim)
 {
-    /* With all its 17 digits, the claim 0.1 would not equal the decimal 0.1. */
-    for (int digits = DBL_DIG; json_is_real(claim) && digits < DBL_DECIMAL_DIG; digits++) {
-        const char *text =
-            ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits)));
-        if (g_ascii_strtod(text, NULL) == json_real_value(claim))
+    for (int digits = DBL_DIG;; digits++) {
+        const char *text = ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY | JSON_SORT_KEYS |
+                                                                      JSON_REAL_PRECISION(digits)));
+        json_auto_t *read_back = json_loads(text, JSON_DECODE_ANY, NULL);
+        if (digits == DBL_DECIMAL_DIG || json_equal(read_back, claim))
             return text;
     }
-    if (json_is_number(claim) || json_is_boolean(claim))
+}
+
+const char *ks_declared_claim_text(ks_query *query, const json_t *claim)
+{
+    if (json_is_real(claim))
+        return shortest_json(query, claim);
+    if (json_is_integer(claim) || json_is_boolean(claim))
         return ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY));
     return json_string_value(claim);
 }
@@ -70,7 +77,7 @@ static bool add_claim(ks_query *query, const ks_plan *plan, const ks_input *inpu
 {
     const char *text = ks_declared_claim_text(query, claim);
     if (!text && (input->is_array ? json_is_array(claim) : input->type == KS_JSON))
-        text = ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY | JSON_SORT_KEYS));
+        text = shortest_json(query, claim);
     /* As a text, 10 would be less than 2. */
     bool is_number_as_text = input->type == KS_TEXT && input->is_ordered && json_is_number(claim);
     /* Beside an operand that may be a number, the text "1" would be greater than every number. */

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from declared.columns import COLUMNS, ENUM, Column
-from declared.setting import configuration, ids
+from declared.setting import JWT, configuration, ids, login
 from support.databases import only_on
 from support.keysetd import run
 
@@ -27,6 +27,7 @@ MORE = {
         "midnight": Column("TIME", ["'24:00'", "'00:00'"]),
         "vast": Column("NUMERIC", ["1e100", "'Infinity'", "1e-100"]),
         "words": Column("TEXT[]", ["""ARRAY['a"b', 'c,d', 'e\\f', 'NULL', NULL]""", "'{{a},{b}}'"]),
+        "prices": Column("NUMERIC[]", ["'{0.1,19.99}'", "'{123456789012345678901234567890}'"]),
     },
     "sqlite": {
         "epoch": Column("DATETIME", ["0", "1735787045", "1735787046000", "2460677.5"]),
@@ -194,3 +195,12 @@ def test_sqlite_refuses_what_it_could_compare_only_as_stored(database):
     settings = {"filters": {"after": "(at, id) > (:after, 0)"}, "types": {"after": "timestamp"}}
     refusal = run("serve", config=configuration(database, {"t": settings}), status=2).stderr
     assert "compare the column with it directly" in refusal
+
+
+@only_on("postgres")
+def test_an_array_in_a_claim_keeps_its_digits(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, rates NUMERIC[])")
+    database.execute("INSERT INTO t VALUES (1, '{0.1,19.99}'), (2, '{0.1}')")
+    lists = {"t": {"where": "rates = :claims.rates"}}
+    server = serve(configuration(database, lists, auth=JWT))
+    assert ids(server.walk("/t", login("ann", rates=[0.1, 19.99]))) == [1]

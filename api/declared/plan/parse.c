@@ -151,29 +151,41 @@ static bool read_unusual(reading *r, const char *text)
     return true;
 }
 
-static void append_array(const json_t *array, GString *out)
+/* Appends the item at the start of `json`, and returns its length. */
+static size_t append_array_item(GString *out, const char *json, size_t size)
 {
-    g_string_append_c(out, '{');
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const json_t *item = json_array_get(array, i);
-        g_string_append(out, i ? "," : "");
-        g_autofree char *json = json_dumps(item, JSON_ENCODE_ANY);
-        if (json_is_array(item))
-            append_array(item, out);
-        else if (json_is_null(item))
-            g_string_append(out, "NULL");
-        else
-            ks_sql_append_array_item(out, json_is_string(item) ? json_string_value(item) : json);
-    }
-    g_string_append_c(out, '}');
+    json_error_t end;
+    json_auto_t *item = json_loadb(
+        json, size, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK, &end);
+    g_assert(item);
+    g_autofree char *written = g_strndup(json, end.position);
+    if (json_is_null(item))
+        g_string_append(out, "NULL");
+    else
+        ks_sql_append_array_item(out, json_is_string(item) ? json_string_value(item) : written);
+    return end.position;
 }
 
-/* An array is printed as JSON. Any other text is left for the database to read. */
+/*
+ * An array is printed as JSON. Its numbers are copied as they are written, because a double would
+ * change their digits. Any other text is left for the database to read.
+ */
 static void read_array(reading *r)
 {
-    json_auto_t *array = json_loads(r->out->str, 0, NULL);
-    if (json_is_array(array))
-        append_array(array, g_string_truncate(r->out, 0));
+    json_auto_t *array = json_loads(r->out->str, JSON_DECODE_INT_AS_REAL, NULL);
+    if (!json_is_array(array))
+        return;
+    g_autoptr(GString) json = g_string_new(r->out->str);
+    g_string_truncate(r->out, 0);
+    for (size_t at = 0; at < json->len;) {
+        char c = json->str[at];
+        if (strchr("[], \t\r\n", c)) {
+            g_string_append_c(r->out, c == '[' ? '{' : c == ']' ? '}' : c);
+            at++;
+        } else {
+            at += append_array_item(r->out, json->str + at, json->len - at);
+        }
+    }
 }
 
 /* The callers "007" and "7" are different people, so only one spelling may stand for a number. */
