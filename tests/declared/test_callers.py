@@ -35,6 +35,14 @@ def test_each_caller_gets_only_their_own_rows(database, serve):
     if database.is_mysql:
         own += ["FIND_IN_SET(:sub, owner)", "owner LIKE :sub", "owner <=> :sub"]
         own += ["BINARY owner = :sub", "owner = BINARY :sub", "FIELD(:sub, owner) > 0"]
+        # These collations belong to other comparisons.
+        other = "'a' COLLATE utf8mb4_bin"
+        own += [
+            f":sub IN (SELECT o.owner FROM t o WHERE o.id = t.id AND {other} = 'a')",
+            f":sub = (SELECT o.owner FROM t o WHERE o.id = t.id ORDER BY {other} LIMIT 1)",
+            f"IF(LOWER({other}) = 'a', owner, '') = :sub",
+            "owner /* needs no COLLATE */ = :sub",
+        ]
     lists = {f"own{n}": {"from": "t", "where": sql} for n, sql in enumerate(own)}
     lists["joined"] = {"from": "t JOIN t o ON o.id = t.id AND o.owner = :sub", "key": "t.id"}
     lists["joined"]["fields"] = ["t.id"]
@@ -81,9 +89,15 @@ def test_the_index_is_still_used_and_a_named_collation_counts(database, serve):
     lists = {
         "t": {"where": "owner = :sub", "sorts": {"new": ["made desc"]}},
         "blind": {"from": "t", "where": "owner = :sub COLLATE utf8mb4_unicode_ci"},
+        "nested": {
+            "from": "t",
+            "where": ":sub IN (SELECT TRIM(o.owner COLLATE utf8mb4_unicode_ci) FROM t o"
+            " WHERE o.id = t.id)",
+        },
     }
     server = serve(configuration(database, lists, auth=JWT))
-    assert ids(server.walk("/blind", login("jose"))) == [0, 1, 2, 3]
+    for name in ("blind", "nested"):
+        assert ids(server.walk(f"/{name}", login("jose"))) == [0, 1, 2, 3]
 
     def entries_read() -> int:
         rows = database.query("SHOW GLOBAL STATUS LIKE 'Handler_read%'")

@@ -1,6 +1,5 @@
 #include "api/declared/inputs/predicates.h"
 
-#include "api/declared/plan/syntax.h"
 #include "db/catalog/explain.h"
 
 static ks_type compared_type(const ks_fragment *fragment, const ks_use *use, const ks_input *input)
@@ -114,6 +113,35 @@ static bool find_stored_ends(ks_planner *planner, const ks_fragment *fragment,
     return true;
 }
 
+/* Whether the token at `index` is in a condition or a clause of its own, within `bracket`. */
+static bool stands_apart(const ks_tokens *tokens, int index, int bracket)
+{
+    for (int parent; index && (parent = ks_token_at(tokens, index)->parent) != bracket;
+         index = parent) {
+        ks_span before = ks_span_before(tokens, index, KS_COMPARING);
+        int last = MAX(index, ks_token_at(tokens, index)->partner);
+        ks_span after = ks_span_after(tokens, last, KS_COMPARING);
+        if (ks_token_at(tokens, (before.first ? before.first : index) - 1)->role == KS_COMPARING ||
+            ks_token_at(tokens, (after.first ? after.last : last) + 1)->role == KS_COMPARING)
+            return true;
+        for (int i = parent + 1; ks_is_subquery(tokens, parent) && i < index; i++)
+            if (ks_token_at(tokens, i)->parent == parent && ks_token_is(tokens, i, "|FROM|"))
+                return true;
+    }
+    return false;
+}
+
+/* Whether a COLLATE applies to a side of the comparison at `at`. */
+static bool names_collation(const ks_tokens *tokens, int at)
+{
+    ks_span whole = ks_comparison_span(tokens, at);
+    for (int i = whole.first; i <= whole.last; i++)
+        if (g_str_equal(ks_token_at(tokens, i)->keyword, "COLLATE") &&
+            !stands_apart(tokens, i, ks_token_at(tokens, at)->parent))
+            return true;
+    return false;
+}
+
 bool ks_predicate_examine(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
                           ks_predicate *predicate)
 {
@@ -128,8 +156,7 @@ bool ks_predicate_examine(ks_planner *planner, const ks_fragment *fragment, cons
     read_values(planner, fragment, use, predicate);
 
     /* SQL that names a collation has chosen for itself how texts compare. */
-    ks_span whole = ks_comparison_span(fragment->tokens, at);
-    if (ks_mentions(ks_fragment_text(planner, fragment, whole), "COLLATE"))
+    if (names_collation(fragment->tokens, at))
         return true;
     for (guint i = 0; i < fragment->uses->len; i++) {
         const ks_use *other = ks_fragment_use(fragment, i);
