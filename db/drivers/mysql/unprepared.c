@@ -43,8 +43,13 @@ static GString *fill_in(MYSQL *mysql, const ks_sql *sql)
 {
     g_autoptr(GString) text = g_string_sized_new(2 * sql->text->len);
     size_t used = 0, length;
+    /* A list of placeholders is one plain token, and finding its end again for each would be slow.
+     */
+    const char *plain_end = sql->text->str;
     for (const char *at = sql->text->str; *at; at += length) {
-        bool is_plain = ks_sql_token(sql->dialect, sql->text->str, at, &length) == KS_TOKEN_PLAIN;
+        if (at >= plain_end &&
+            ks_sql_token(sql->dialect, sql->text->str, at, &length) == KS_TOKEN_PLAIN)
+            plain_end = at + length;
         if (*at == '?') {
             if (used == sql->values->len)
                 return NULL;
@@ -54,8 +59,8 @@ static GString *fill_in(MYSQL *mysql, const ks_sql *sql)
         }
         if (*at == '#')
             length = strcspn(at, "\n");
-        else if (is_plain)
-            length = MIN(length, strcspn(at, "?#"));
+        else if (at < plain_end)
+            length = MIN((size_t)(plain_end - at), strcspn(at, "?#"));
         g_string_append_len(text, at, (gssize)length);
     }
     return used == sql->values->len ? g_steal_pointer(&text) : NULL;
