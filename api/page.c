@@ -1,6 +1,7 @@
 #include "api/page.h"
 
 #include "api/scan/scan.h"
+#include "api/scan/signature.h"
 #include "config/reserved.h"
 #include "util/json.h"
 
@@ -246,7 +247,7 @@ static bool is_due_to_schema(ks_query *query, const GError *error)
     bool may_be = query->was_refused_by_type ||
                   (error->domain == KS_DB_ERROR && !ks_db_is_unavailable(error));
     g_autoptr(GError) change = NULL;
-    return may_be && !ks_query_confirm_schema(query, 0, &change) &&
+    return may_be && !ks_query_confirm_schema(query, KS_SIGNATURE_OF_FAILURE, &change) &&
            g_error_matches(change, KS_DB_ERROR, KS_DB_ERROR_SCHEMA);
 }
 

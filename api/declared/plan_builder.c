@@ -9,7 +9,11 @@
 #include "api/declared/plan/inputs.h"
 #include "api/declared/plan/permission.h"
 #include "api/declared/plan/sorts.h"
+#include "api/scan/signature.h"
 #include "db/catalog/catalog.h"
+
+/* A migration that is under way can make the planning fail. */
+enum { MAX_ATTEMPTS = 3 };
 
 static bool add_sources(ks_planner *planner)
 {
@@ -31,7 +35,7 @@ static bool read_variant(ks_planner *planner)
     return planner->plan->variant != NULL;
 }
 
-ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError **error)
+static bool run_stages(ks_planner *planner)
 {
     /* Each stage's header says which earlier stages it needs. */
     static bool (*const stages[])(ks_planner *) = {
@@ -47,10 +51,33 @@ ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError *
         ks_planner_add_index_paths,
         ks_planner_add_candidates,
     };
-    g_autoptr(ks_plan) plan = ks_plan_new_empty(config, ks_db_dialect(session->db));
-    ks_planner planner = {.plan = plan, .config = config, .session = session, .error = error};
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
-        if (!stages[i](&planner))
+        if (!stages[i](planner))
+            return false;
+    return true;
+}
+
+static bool schema_has_changed(const ks_plan *plan, ks_session *session)
+{
+    g_autoptr(GError) change = NULL;
+    return plan->schema_guard &&
+           !ks_schema_guard_confirm(plan->schema_guard, session, KS_SIGNATURE_OF_FAILURE, 0,
+                                    &change) &&
+           g_error_matches(change, KS_DB_ERROR, KS_DB_ERROR_SCHEMA);
+}
+
+ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError **error)
+{
+    for (unsigned attempts = 1;; attempts++) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(ks_plan) plan = ks_plan_new_empty(config, ks_db_dialect(session->db));
+        if (run_stages(&(ks_planner){
+                .plan = plan, .config = config, .session = session, .error = &failure}))
+            return g_steal_pointer(&plan);
+        if (attempts == MAX_ATTEMPTS || ks_db_is_unavailable(failure) ||
+            !schema_has_changed(plan, session)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
             return NULL;
-    return g_steal_pointer(&plan);
+        }
+    }
 }

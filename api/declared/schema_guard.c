@@ -1,5 +1,7 @@
 #include "api/declared/schema_guard.h"
 
+#include "api/scan/signature.h"
+
 /* This has room for a few dozen statements on each connection of a large pool. */
 enum { BUCKETS = 256, BUCKET_SIZE = 8 };
 
@@ -59,7 +61,8 @@ bool ks_schema_guard_confirm(ks_schema_guard *guard, ks_session *session, uint64
     for (size_t i = 0; signature && i < BUCKET_SIZE; i++)
         if (bucket[i] == signature)
             return true;
-    if (guard->confirmed_at > arrived)
+    /* A new signature or a failure may come from a change that followed the last read. */
+    if (!signature && guard->confirmed_at > arrived)
         return true;
 
     int64_t began = g_get_monotonic_time();
@@ -71,7 +74,7 @@ bool ks_schema_guard_confirm(ks_schema_guard *guard, ks_session *session, uint64
         return false;
     }
     guard->confirmed_at = began;
-    if (signature)
+    if (signature && signature != KS_SIGNATURE_OF_FAILURE)
         bucket[guard->n_remembered++ % BUCKET_SIZE] = signature;
     return true;
 }

@@ -11,6 +11,9 @@
 
 #include "db/sql/keyset.h"
 
+/* This stands in for the signature of work that failed. It is never taken as known. */
+enum { KS_SIGNATURE_OF_FAILURE = 1 };
+
 /*
  * Returns 0 if the batch cannot show whether the schema has changed. `from` is the position after
  * which it was read, and `is_full` says that it reached its limit.

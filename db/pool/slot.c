@@ -108,11 +108,15 @@ static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, const ks_descript
 
     g_autoptr(ks_rows) rows = ks_rows_new();
     rows->signature = statement->signature;
-    if (driver->execute(slot->connection, statement->handle, sql, rows, columns, error))
-        return g_steal_pointer(&rows);
-    /* The statement is prepared anew next time, in case a change of schema made it fail. */
-    release_statement(slot, statement, false);
-    return NULL;
+    bool succeeded =
+        driver->execute(slot->connection, statement->handle, sql, rows, columns, error);
+    /*
+     * A change of schema may have made the statement fail, and could make a later description
+     * fail. Both are therefore prepared anew next time.
+     */
+    if (!succeeded || description)
+        release_statement(slot, statement, false);
+    return succeeded ? g_steal_pointer(&rows) : NULL;
 }
 
 /* A driver may report a dead connection as a failed query, so a trivial query tells them apart. */

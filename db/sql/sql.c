@@ -118,6 +118,11 @@ void ks_sql_add_limit(ks_sql *sql, size_t limit)
     ks_sql_bind(sql, &(ks_value){text, strlen(text), KS_INT});
 }
 
+bool ks_sql_is_limit(const ks_sql *sql, const ks_value *value)
+{
+    return value->type == KS_INT && g_slist_find(sql->texts, value->text);
+}
+
 size_t ks_sql_list_length(size_t count)
 {
     if (count <= 2)

@@ -55,6 +55,7 @@ static inline void ks_sql_add(ks_sql *sql, const char *text)
 
 void ks_sql_add_int(ks_sql *sql, int64_t number);
 void ks_sql_add_limit(ks_sql *sql, size_t limit);
+bool ks_sql_is_limit(const ks_sql *sql, const ks_value *value);
 void ks_sql_bind(ks_sql *sql, const ks_value *value);
 
 /* Writes all that stands between the brackets of an IN. None of the values may be NULL. */

@@ -43,6 +43,16 @@ static bool is_from(const ks_position *position, const ks_value *value)
     return false;
 }
 
+/* The limit stays, because it cannot be NULL in a statement that runs unprepared. */
+static void make_values_null(ks_sql *sql, const ks_position *kept)
+{
+    for (guint i = 0; i < sql->values->len; i++) {
+        ks_value *value = &g_array_index(sql->values, ks_value, i);
+        if (!is_from(kept, value) && !ks_sql_is_limit(sql, value))
+            *value = KS_NULL_VALUE;
+    }
+}
+
 /*
  * A type may reject a made-up value, which says nothing about the statement, and extensions do so
  * with any error code. The statement is then run with NULL for each value, except those of `real`,
@@ -56,9 +66,7 @@ static ks_rows *run(trial_run *trial, ks_sql *sql, const ks_position *real)
     if (g_error_matches(trial->failure, KS_DB_ERROR, KS_DB_ERROR_VALUE) ||
         g_error_matches(trial->failure, KS_DB_ERROR, KS_DB_ERROR_QUERY)) {
         g_clear_error(&trial->failure);
-        for (guint i = 0; i < sql->values->len; i++)
-            if (!is_from(real, &g_array_index(sql->values, ks_value, i)))
-                g_array_index(sql->values, ks_value, i) = KS_NULL_VALUE;
+        make_values_null(sql, real);
         rows = ks_session_query(session, sql, &trial->failure);
     }
     return ks_query_own(trial->query, rows, (GDestroyNotify)ks_rows_free);
@@ -158,8 +166,7 @@ static ks_row make_up_row(trial_run *trial, const ks_layout *layout)
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, dialect_of(trial));
     ks_keyset_seek(&sql, &query->keyset, layout, &(ks_position){0}, 1);
-    for (guint i = 0; i < sql.values->len; i++)
-        g_array_index(sql.values, ks_value, i) = KS_NULL_VALUE;
+    make_values_null(&sql, NULL);
     GArray *columns = ks_session_describe(&query->session, &sql, &trial->failure);
     if (!ks_query_own(query, columns, (GDestroyNotify)g_array_unref))
         return NULL;
