@@ -9,6 +9,9 @@
 
 #include "db/value.h"
 
+/* A wrapper of a placeholder that starts with this leaves all values but texts as they are. */
+#define KS_IF_TEXT "if text:"
+
 struct ks_column;
 
 typedef enum {

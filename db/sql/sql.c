@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "db/sql/predicate.h"
+
 typedef struct {
     const char *name;
     size_t first;
@@ -234,6 +236,8 @@ void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
 /* `wrapper` ends at a closing brace. NULL is written in place of a value that is NULL. */
 static void bind_wrapped(ks_sql *sql, const ks_value *value, const char *wrapper)
 {
+    if (g_str_has_prefix(wrapper, KS_IF_TEXT))
+        wrapper = value && value->type == KS_TEXT ? wrapper + strlen(KS_IF_TEXT) : "?}";
     for (; *wrapper != '}'; wrapper++) {
         if (*wrapper != '?')
             g_string_append_c(sql->text, *wrapper);

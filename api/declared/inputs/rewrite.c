@@ -2,6 +2,7 @@
 
 #include "api/declared/inputs/describe.h"
 #include "api/declared/inputs/predicates.h"
+#include "api/declared/plan/syntax.h"
 
 typedef struct {
     ks_planner *planner;
@@ -57,28 +58,73 @@ static const ks_use *use_at(const rewriter *r, int index)
     return NULL;
 }
 
-/* A claim is also made exact where a function takes it, as FIND_IN_SET does. */
-static const char *placeholder_of(const rewriter *r, const ks_use *use)
+/*
+ * A claim is also made exact where a function takes it, as FIND_IN_SET does, and where only the
+ * token shows that it is a text.
+ */
+static const char *exact_wrapper_of(const rewriter *r, const ks_use *use)
 {
     const ks_input *input = ks_plan_input(r->planner->plan, use->name);
-    bool needs_exactness = !r->keeps_comparisons && r->exact_text && !use->usage.comparison &&
-                           input->origin == KS_FROM_CLAIM && input->type == KS_TEXT;
+    if (r->keeps_comparisons || !r->exact_text || input->origin != KS_FROM_CLAIM)
+        return "?";
+    if (input->type == KS_NULL)
+        return ks_planner_printf(r->planner, KS_IF_TEXT "%s", r->exact_text);
+    return input->type == KS_TEXT && !use->usage.comparison ? r->exact_text : "?";
+}
+
+static const char *placeholder_of(const rewriter *r, const ks_use *use)
+{
     g_autoptr(GString) text = g_string_new(":");
-    ks_placeholder_write(use->name,
-                         use->wrapper      ? use->wrapper
-                         : needs_exactness ? r->exact_text
-                                           : "?",
-                         text);
+    ks_placeholder_write(use->name, use->wrapper ? use->wrapper : exact_wrapper_of(r, use), text);
     return ks_planner_printf(r->planner, "%s", text->str);
 }
 
+/* MySQL searches a text by that text's own collation, whichever one the claim names. */
+static ks_span text_searched_for_claim(const rewriter *r, int first)
+{
+    const ks_tokens *tokens = r->fragment->tokens;
+    int bracket = ks_token_at(tokens, first)->parent;
+    if (!bracket || r->keeps_comparisons || !r->exact_text)
+        return (ks_span){0};
+    ks_span searched = ks_searched_text(tokens, bracket);
+    ks_span call = {bracket, ks_token_at(tokens, bracket)->partner};
+    if (searched.first != first ||
+        ks_mentions(ks_fragment_text(r->planner, r->fragment, call), "COLLATE"))
+        return (ks_span){0};
+    for (int i = call.first; i < call.last; i++) {
+        const ks_use *use = use_at(r, i);
+        if (use && ks_plan_input(r->planner->plan, use->name)->origin == KS_FROM_CLAIM)
+            return searched;
+    }
+    return (ks_span){0};
+}
+
+static const char *rewrite_span(const rewriter *r, ks_span span);
 static const char *rewrite_predicate(const rewriter *r, const ks_use *use);
+
+static bool add_exact_text(const rewriter *r, ks_span span, GArray *pieces)
+{
+    const char *inner = rewrite_span(r, span);
+    if (!inner)
+        return false;
+    g_autoptr(GString) text = g_string_new(r->exact_text);
+    g_string_replace(text, "?", inner, 1);
+    add_piece(pieces, KS_PIECE_SQL, ks_planner_printf(r->planner, "%s", text->str));
+    return true;
+}
 
 /* Adds the pieces of a span. Only the values of `comparison` are left for the dialect to wrap. */
 static bool add_pieces(const rewriter *r, ks_span span, int comparison, GArray *pieces)
 {
     const ks_tokens *tokens = r->fragment->tokens;
     for (int i = span.first; i <= span.last; i++) {
+        ks_span searched = i > span.first ? text_searched_for_claim(r, i) : (ks_span){0};
+        if (searched.first) {
+            if (!add_exact_text(r, searched, pieces))
+                return false;
+            i = searched.last;
+            continue;
+        }
         const ks_sql_word *word = ks_token_at(tokens, i);
         const ks_use *inner = comparison_in(r, (ks_span){i, span.last}, comparison);
         const ks_use *use = use_at(r, i);

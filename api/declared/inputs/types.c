@@ -41,6 +41,16 @@ static ks_input *input_at(ks_planner *planner, const ks_fragment *fragment, ks_s
                : NULL;
 }
 
+static bool reads_json(const ks_tokens *tokens, ks_span span)
+{
+    ks_span part;
+    for (int i = 0; (part = ks_chosen_result(tokens, span, i)).first; i++)
+        if (reads_json(tokens, part))
+            return true;
+    g_autofree char *sql = ks_span_text(tokens, span);
+    return ks_matches("^\\W*(JSON_\\w+\\s*\\(|.*->)", sql) && !ks_matches("^CAST\\b", sql);
+}
+
 /* A part of a JSON document may be a number, even where the database describes it as text. */
 static bool is_open_json(const ks_fragment *fragment, const ks_use *use, const char *sql,
                          ks_type type)
@@ -48,8 +58,7 @@ static bool is_open_json(const ks_fragment *fragment, const ks_use *use, const c
     bool is_ordered = relation_of(fragment, use) == KS_ORDERED;
     if (type == KS_JSON)
         return !ks_is_equality(relation_of(fragment, use)) || !ks_is_column(sql);
-    return type == KS_TEXT && is_ordered && ks_matches("^\\W*(JSON_\\w+\\s*\\(|.*->)", sql) &&
-           !ks_matches("^CAST\\b", sql);
+    return type == KS_TEXT && is_ordered && reads_json(fragment->tokens, use->usage.operand);
 }
 
 /* Only a comparison of the value with its operand, side against side, can be rewritten. */

@@ -6,6 +6,8 @@ static const char CHOOSING[] = "|COALESCE|IFNULL|NVL|NVL2|NULLIF|IF|IIF|GREATEST
 /* These return their text in another form, which is then still worth comparing with care. */
 static const char RESHAPING[] = "|CONCAT|CONCAT_WS|LOWER|UPPER|LCASE|UCASE|TRIM|LTRIM|RTRIM|"
                                 "REPLACE|DATE|DATETIME|";
+/* These return a part of their first argument. */
+static const char CUTTING[] = "|SUBSTR|SUBSTRING|SUBSTRING_INDEX|MID|LEFT|RIGHT|";
 static const char NUMERIC[] =
     "|ABS|SIGN|ROUND|TRUNCATE|CEIL|CEILING|FLOOR|MOD|POW|POWER|SQRT|EXP|LN|"
     "LOG|LOG10|RADIANS|DEGREES|SIN|COS|POINT|FROM_UNIXTIME|";
@@ -125,6 +127,14 @@ static ks_span find_other_side(const reader *r, int comparing, ks_span value)
     return subquery;
 }
 
+static ks_span selected_item(const reader *r, int bracket, int position)
+{
+    int before = ks_span_item(r->tokens, bracket, position).first - 1;
+    if (position == 0)
+        before = bracket + 1 + is(r, bracket + 2, "|DISTINCT|");
+    return before > 0 ? ks_span_after(r->tokens, before, KS_SEPARATOR) : (ks_span){0};
+}
+
 static void read_comparison(reader *r, int comparing, ks_span value)
 {
     comparing = MIN(comparing, word_at(r, comparing)->partner);
@@ -146,6 +156,8 @@ static void read_comparison(reader *r, int comparing, ks_span value)
         take_type_of(r, other);
     } else if (is_written_list(r->tokens, other)) {
         take_type_of(r, ks_span_item(r->tokens, other.first, r->row_item));
+    } else if (is_bracketed(r->tokens, other) && is(r, other.first + 1, "|SELECT|")) {
+        take_type_of(r, selected_item(r, other.first, r->row_item));
     }
 }
 
@@ -187,7 +199,7 @@ static void read_argument(reader *r, int bracket, ks_span value)
         want(r, KS_DECIMAL);
     } else if (!is(r, name, SENSITIVE)) {
         want(r, KS_TEXT);
-        if (is(r, name, RESHAPING))
+        if (is(r, name, RESHAPING) || (is(r, name, CUTTING) && position == 0))
             follow_result(r, call);
     }
 }
@@ -298,6 +310,16 @@ ks_type ks_evident_type(const ks_tokens *tokens, ks_span span)
     return loosest == KS_ARITHMETIC                           ? KS_DECIMAL
            : loosest == KS_LOGICAL || loosest == KS_COMPARING ? KS_BOOL
                                                               : KS_NULL;
+}
+
+ks_span ks_searched_text(const ks_tokens *tokens, int bracket)
+{
+    if (ks_token_is(tokens, bracket - 1, "|LOCATE|INSTR|FIELD|"))
+        return ks_span_item(tokens, bracket, ks_token_is(tokens, bracket - 1, "|LOCATE|"));
+    if (!ks_token_is(tokens, bracket - 1, "|POSITION|"))
+        return (ks_span){0};
+    int in = ks_span_after(tokens, bracket, KS_COMPARING).last + 1;
+    return ks_token_is(tokens, in, "|IN|") ? ks_span_after(tokens, in, KS_SEPARATOR) : (ks_span){0};
 }
 
 ks_span ks_chosen_result(const ks_tokens *tokens, ks_span span, int position)

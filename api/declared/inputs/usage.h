@@ -31,6 +31,9 @@ GArray *ks_comparison_sides(const ks_tokens *tokens, int index);
 /* Returns the type that an expression has by its form alone, as 1 or `a * b` has, or KS_NULL. */
 ks_type ks_evident_type(const ks_tokens *tokens, ks_span span);
 
+/* Returns the text that a call such as LOCATE searches, given its bracket, or an absent span. */
+ks_span ks_searched_text(const ks_tokens *tokens, int bracket);
+
 /*
  * COALESCE, CASE and the like give the value of one of their parts. Returns the part at `position`,
  * counting from 0, or an absent span if there is none.

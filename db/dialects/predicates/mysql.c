@@ -43,6 +43,14 @@ bool ks_mysql_write_predicate(const ks_predicate *predicate, GString *out)
         ks_predicate_write(predicate, "CAST(? AS TIME(6))", "?", out);
         return true;
     }
+    /* A bound boolean is the number 1 or 0, which JSON's true and false do not equal. */
+    if (predicate->value_type == KS_BOOL && predicate->described &&
+        predicate->described->type == KS_JSON && predicate->only_value) {
+        ks_predicate_write(predicate, "?", "?", out);
+        g_string_append(out, predicate->relation == KS_SAME ? " OR " : " AND ");
+        ks_predicate_write(predicate, "?", "JSON_EXTRACT(IF(?, 'true', 'false'), '$')", out);
+        return true;
+    }
     if (predicate->value_type != KS_TEXT || predicate->relation == KS_ORDERED)
         return false;
     if (predicate->is_identity)

@@ -124,6 +124,15 @@ static void limit_statement_time(MYSQL *mysql, int64_t timeout)
 }
 
 /*
+ * MariaDB would reuse a subquery's answer for `jose` in a row of `José`. Other servers have no such
+ * cache, and refuse the setting.
+ */
+static void turn_off_subquery_cache(MYSQL *mysql)
+{
+    mysql_query(mysql, "SET optimizer_switch = 'subquery_cache=off'");
+}
+
+/*
  * No answer depends on these, and some servers that speak MySQL's protocol refuse them. Index dives
  * are limited because estimating each value of a list is slower than reading it.
  */
@@ -142,6 +151,7 @@ static bool configure_session(MYSQL *mysql, const ks_url *url, const ks_db_optio
     g_autofree char *lock_wait =
         g_strdup_printf("SET lock_wait_timeout = %d", KS_LOCK_WAIT_SECONDS);
     if (make_exact(mysql, url) && (!options->writable || mysql_query(mysql, lock_wait) == 0)) {
+        turn_off_subquery_cache(mysql);
         add_optional_settings(mysql, options);
         return true;
     }
