@@ -188,6 +188,7 @@ const ks_dialect ks_mysql_dialect = {
     .quote = '`',
     .bare_name_pattern = "^(?i)[a-z_][a-z\\d_]*$",
     .backslash_escapes = true,
+    .has_hash_comments = true,
 
     .max_values = 32000,
     .binds_limit = true,

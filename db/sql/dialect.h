@@ -152,6 +152,7 @@ typedef struct {
     const char *bare_name_pattern; /* Matches the names that mean the same without quotes. */
     bool folds_names_to_lower;     /* The catalog holds an unquoted name in lower case. */
     bool backslash_escapes;        /* A backslash escapes in every string literal. */
+    bool has_hash_comments;        /* # starts a comment, and -- does so only before a space. */
     bool has_escape_strings;       /* A backslash escapes in E'...'. */
     bool has_dollar_quotes;        /* $tag$...$tag$ is a string literal. */
 

@@ -294,6 +294,13 @@ static size_t length_through(const char *at, size_t skip, const char *closer, si
     return end ? (size_t)(end - at) + closer_length : strlen(at);
 }
 
+static bool starts_line_comment(const ks_dialect *dialect, const char *at)
+{
+    if (at[0] == '-' && at[1] == '-')
+        return !dialect->has_hash_comments || (guchar)at[2] <= ' ';
+    return at[0] == '#' && dialect->has_hash_comments;
+}
+
 ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const char *at,
                       size_t *length)
 {
@@ -317,8 +324,8 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
         *length = length_through(at, tag, at, tag);
         return KS_TOKEN_STRING;
     }
-    if ((at[0] == '-' && at[1] == '-') || (at[0] == '/' && at[1] == '*')) {
-        *length = at[0] == '-' ? length_through(at, 2, "\n", 1) : length_through(at, 2, "*/", 2);
+    if (starts_line_comment(dialect, at) || (at[0] == '/' && at[1] == '*')) {
+        *length = at[0] == '/' ? length_through(at, 2, "*/", 2) : length_through(at, 1, "\n", 1);
         return KS_TOKEN_COMMENT;
     }
     /* A colon starts no placeholder in the cast `::`, or in a slice such as a[1:n]. */
@@ -332,7 +339,7 @@ ks_token ks_sql_token(const ks_dialect *dialect, const char *fragment, const cha
             *length = length_through(at, *length, "}", 1);
         return KS_TOKEN_PLACEHOLDER;
     }
-    *length = 1 + strcspn(at + 1, "'\"`$-/:");
+    *length = 1 + strcspn(at + 1, "'\"`$-/:#");
     return KS_TOKEN_PLAIN;
 }
 

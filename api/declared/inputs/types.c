@@ -186,6 +186,11 @@ static bool give_type(ks_planner *planner, ks_input *input, const finding *found
                               "the SQL does not show which type :%s has; say so, as in "
                               "`types: {%s: integer}`. The types are " KS_TYPE_NAMES,
                               input->name, input->name);
+    if (input->origin == KS_FROM_CLAIM && found->type == KS_BYTES)
+        return ks_config_fail(planner->error, found->fragment->location,
+                              ":%s is compared with bytes; convert its text to bytes in the SQL, "
+                              "or write `types: {%s: bytes}` if it is base64",
+                              input->name, input->name);
     input->type = found->type;
     if (found->column) {
         input->labels = (const char *const *)found->column->labels;

@@ -36,8 +36,8 @@ static bool read_integer(reading *r)
 static bool read_number(reading *r)
 {
     double number = g_ascii_strtod(r->out->str, NULL);
-    /* Such a database binds other numbers as doubles, which cannot hold every large integer. */
-    if (r->dialect->is_dynamically_typed && fabs(number) >= 0x1p53 &&
+    /* Such a database binds other numbers as doubles, which round and divide differently. */
+    if (r->dialect->is_dynamically_typed &&
         g_ascii_string_to_signed(r->out->str, 10, INT64_MIN, INT64_MAX, NULL, NULL))
         r->type = KS_INT;
     return ks_looks_like_a_number(r->out->str) && isfinite(number);

@@ -124,12 +124,13 @@ static void limit_statement_time(MYSQL *mysql, int64_t timeout)
 }
 
 /*
- * MariaDB would reuse a subquery's answer for `jose` in a row of `José`. Other servers have no such
- * cache, and refuse the setting.
+ * With these, MariaDB takes `jose` for `José` even in an exact comparison. Each is set alone,
+ * because a server that lacks one refuses the statement.
  */
-static void turn_off_subquery_cache(MYSQL *mysql)
+static void turn_off_inexact_shortcuts(MYSQL *mysql)
 {
     mysql_query(mysql, "SET optimizer_switch = 'subquery_cache=off'");
+    mysql_query(mysql, "SET optimizer_switch = 'condition_pushdown_from_having=off'");
 }
 
 /*
@@ -151,7 +152,7 @@ static bool configure_session(MYSQL *mysql, const ks_url *url, const ks_db_optio
     g_autofree char *lock_wait =
         g_strdup_printf("SET lock_wait_timeout = %d", KS_LOCK_WAIT_SECONDS);
     if (make_exact(mysql, url) && (!options->writable || mysql_query(mysql, lock_wait) == 0)) {
-        turn_off_subquery_cache(mysql);
+        turn_off_inexact_shortcuts(mysql);
         add_optional_settings(mysql, options);
         return true;
     }

@@ -57,10 +57,8 @@ static GString *fill_in(MYSQL *mysql, const ks_sql *sql)
             length = 1;
             continue;
         }
-        if (*at == '#')
-            length = strcspn(at, "\n");
-        else if (at < plain_end)
-            length = MIN((size_t)(plain_end - at), strcspn(at, "?#"));
+        if (at < plain_end)
+            length = MIN((size_t)(plain_end - at), strcspn(at, "?"));
         g_string_append_len(text, at, (gssize)length);
     }
     return used == sql->values->len ? g_steal_pointer(&text) : NULL;
