@@ -61,8 +61,8 @@ bool ks_schema_guard_confirm(ks_schema_guard *guard, ks_session *session, uint64
     for (size_t i = 0; signature && i < BUCKET_SIZE; i++)
         if (bucket[i] == signature)
             return true;
-    /* A new signature or a failure may come from a change that followed the last read. */
-    if (!signature && guard->confirmed_at > arrived)
+    /* A failure may come from a change that followed the last read. */
+    if (signature != KS_SIGNATURE_OF_FAILURE && guard->confirmed_at > arrived)
         return true;
 
     int64_t began = g_get_monotonic_time();
