@@ -77,9 +77,11 @@ def test_each_spelling_connects(database):
 def test_a_password_may_hold_any_character(database):
     fill(database)
     password = "p@s/s?x=1&y#%:"
-    database.execute(f"CREATE ROLE odd LOGIN SUPERUSER PASSWORD '{password}'")
+    database.execute(f"CREATE ROLE punctuated LOGIN SUPERUSER PASSWORD '{password}'")
     for written in (password, quote(password, safe="")):
-        keysetd.run("init", database.url.replace(f"{USER}:{PASSWORD}", f"odd:{written}"), "items")
+        keysetd.run(
+            "init", database.url.replace(f"{USER}:{PASSWORD}", f"punctuated:{written}"), "items"
+        )
 
 
 @only_on("sqlite")

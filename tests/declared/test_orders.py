@@ -115,12 +115,13 @@ def test_tables_that_sort_differently_are_refused(database):
 
 
 @only_on("postgres", "newest-postgres")
-def test_not_null_that_does_not_bind_every_row(database, serve, kind):
+def test_not_null_that_does_not_bind_every_row(database, serve):
+    is_new = database.connection.info.server_version >= 180000
     nulls = "SELECT n, nullif(n % 3, 0) FROM generate_series(1, 9) n"
     printed = "printf '1,1\\n2,\\n3,\\n4,2\\n5,\\n6,1\\n'".replace("'", "''")
     foreign = f"SERVER files OPTIONS (program '{printed}', format 'csv')"
     # Postgres 18 lets a child drop nothing, but lets a parent keep its constraint to itself.
-    own = " NO INHERIT" * (kind == "newest-postgres")
+    own = " NO INHERIT" * is_new
     drop = "ALTER TABLE child ALTER v DROP NOT NULL;" * (not own)
     names = ["parent", "remote", "parted"]
     script = f"""CREATE TABLE parent (id INT PRIMARY KEY, v INT NOT NULL{own});
@@ -131,7 +132,7 @@ def test_not_null_that_does_not_bind_every_row(database, serve, kind):
             CREATE TABLE parted (id INT NOT NULL, v INT NOT NULL) PARTITION BY RANGE (id);
             CREATE TABLE middle PARTITION OF parted DEFAULT PARTITION BY RANGE (id);
             CREATE FOREIGN TABLE far PARTITION OF middle DEFAULT {foreign}"""
-    if kind == "newest-postgres":
+    if is_new:
         names.append("late")
         script += f"""; CREATE TABLE late (id INT PRIMARY KEY, v INT); INSERT INTO late {nulls};
             ALTER TABLE late ADD CONSTRAINT v_is_set NOT NULL v NOT VALID"""

@@ -38,9 +38,12 @@ static void write_exact(const ks_predicate *predicate, GString *out)
 
 bool ks_mysql_write_predicate(const ks_predicate *predicate, GString *out)
 {
-    /* MySQL compares the times in a list as texts, so they must all have the same digits. */
+    /*
+     * MySQL compares the times in a list as texts, so they must all have the same digits. MySQL 9.6
+     * casts a bound 00:00:00 to NULL unless a function has taken it as a text.
+     */
     if (predicate->value_type == KS_TIME && predicate->is_in_list) {
-        ks_predicate_write(predicate, "CAST(? AS TIME(6))", "?", out);
+        ks_predicate_write(predicate, "CAST(? AS TIME(6))", "CONCAT(?)", out);
         return true;
     }
     /* A bound boolean is the number 1 or 0, which JSON's true and false do not equal. */
