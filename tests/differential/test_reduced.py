@@ -60,3 +60,15 @@ def test_numbers_in_a_column_without_a_type_are_not_times(database, serve):
     filters = {"least": "x BETWEEN :least AND '1.5'"}
     server = serve(configuration(database, {"t": {"filters": filters}}))
     assert ids(server.walk("/t", least="1.5")) == [2, 3]
+
+
+@only_on("mariadb", "mysql")
+def test_a_walk_that_starts_after_a_change_of_collation(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(9) NOT NULL)")
+    database.execute("INSERT INTO t VALUES (1, 'a'), (2, 'B'), (3, 'c')")
+    server = serve(configuration(database, {"t": {"sorts": {"name": ["lower(name)"]}}}))
+    assert ids(server.get("/t", page_size=1).page["data"]) == [1]
+    database.execute("ALTER TABLE t MODIFY name VARCHAR(9) COLLATE utf8mb4_general_ci NOT NULL")
+    cursor = server.get("/t", page_size=1).page["next_cursor"]
+    database.execute("ALTER TABLE t MODIFY id BIGINT")
+    assert ids(server.walk("/t", cursor=cursor)) == [2, 3]

@@ -188,6 +188,11 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
         term.null_tests = &dialect->date_null_tests;
     if (comparing.assumes_not_null)
         term.null_tests = &dialect->opaque_null_tests;
+    /* A cursor records the collation, and no result's description shows a change to it. */
+    if (dialect->catalog.narrow_charset && type == KS_TEXT && !term.labels)
+        ks_plan_add_probe(planner->plan,
+                          (ks_probe){.sql = ks_planner_printf(planner, "COLLATION(%s)", term.sql),
+                                     .needs_row = true});
     term.operators = (const char *const *)comparing.column->operators;
     term.ordering = ks_ordering_of(dialect, &comparing);
     sort->terms[sort->n_terms++] = term;
