@@ -18,13 +18,8 @@ static bool may_skip_a_label(const ks_keyset *keyset, const ks_layout *layout,
     for (size_t i = 0; i < keyset->n_terms; i++) {
         if (!keyset->terms[i].labels)
             continue;
-        /* A first page lists the labels only to merge the branches of a union. */
-        bool is_merged =
-            keyset->n_sources > 1 || keyset->sources->by_key || keyset->terms->nullable;
-        if (from->count == 0
-                ? is_merged
-                : !is_full || !ties_up_to(i, layout, from, ks_rows_at(batch, 0)) ||
-                      !ties_up_to(i, layout, from, ks_rows_at(batch, batch->count - 1)))
+        if (from->count == 0 || !is_full || !ties_up_to(i, layout, from, ks_rows_at(batch, 0)) ||
+            !ties_up_to(i, layout, from, ks_rows_at(batch, batch->count - 1)))
             return true;
     }
     return false;

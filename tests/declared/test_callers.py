@@ -109,3 +109,18 @@ def test_the_index_is_still_used_and_a_named_collation_counts(database, serve):
         before = entries_read()
         assert server.get("/t", login(caller)).page["data"]
         assert entries_read() - before - idle <= 30
+
+
+@only_on("sqlite", "postgres", "mariadb", "mysql")
+def test_a_claim_is_no_pattern(database, serve):
+    names = ["a_b", "axb", "%", "a\\b", "a!b"]
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, owner VARCHAR(9), tags VARCHAR(20))")
+    database.insert("t", ({"id": n, "owner": s, "tags": f",x,{s},"} for n, s in enumerate(names)))
+    among = "CONCAT('%,', :sub, ',%')" if database.is_mysql else "'%,' || :sub || ',%'"
+    own = [f"tags LIKE {among}", f"tags LIKE {among} ESCAPE '!'", "NOT owner NOT LIKE :sub"]
+    lists = {f"own{n}": {"from": "t", "where": sql} for n, sql in enumerate(own)}
+    pattern = {"from": "t", "where": "owner LIKE substr(:sub, 1)"}
+    server = serve(configuration(database, lists | {"pattern": pattern}, auth=JWT))
+    for id, name in enumerate(names):
+        assert [ids(server.walk(f"/{path}", login(name))) for path in lists] == [[id]] * 3, name
+    assert len(server.walk("/pattern", login("a_b"))) == 4

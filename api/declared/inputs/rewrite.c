@@ -1,6 +1,7 @@
 #include "api/declared/inputs/rewrite.h"
 
 #include "api/declared/inputs/describe.h"
+#include "api/declared/inputs/patterns.h"
 #include "api/declared/inputs/predicates.h"
 #include "api/declared/plan/syntax.h"
 
@@ -135,7 +136,13 @@ static bool add_pieces(const rewriter *r, ks_span span, int comparison, GArray *
             return false;
         bool is_value =
             !inner && use && comparison && use->usage.comparison == comparison && !use->wrapper;
+        ks_escaping escaping;
+        bool is_escaped = is_value && ks_escaping_of(r->planner, r->fragment, use, &escaping);
+        if (is_escaped)
+            add_piece(pieces, KS_PIECE_SQL, escaping.before);
         add_piece(pieces, is_value ? KS_PIECE_VALUE : KS_PIECE_SQL, text);
+        if (is_escaped)
+            add_piece(pieces, KS_PIECE_SQL, escaping.after);
         i = inner ? span_of(r, inner).last : i;
         if (i < span.last)
             add_gap_after(r, i, pieces);
@@ -188,7 +195,14 @@ static bool add_comparison(const rewriter *r, const ks_use *use, GArray *pieces)
         if (rest.first <= rest.last)
             add_gap_after(r, side.last, pieces);
     }
-    return add_pieces(r, rest, comparison, pieces);
+    if (!add_pieces(r, rest, comparison, pieces))
+        return false;
+    ks_escaping escaping = {.clause = ""};
+    for (guint i = 0; i < r->fragment->uses->len; i++)
+        if (ks_fragment_use(r->fragment, i)->usage.comparison == comparison)
+            ks_escaping_of(r->planner, r->fragment, ks_fragment_use(r->fragment, i), &escaping);
+    add_piece(pieces, KS_PIECE_SQL, escaping.clause);
+    return true;
 }
 
 static const char *rewrite_predicate(const rewriter *r, const ks_use *use)
