@@ -90,6 +90,8 @@ def test_terms_that_cannot_be_sought_are_refused(database):
         ("b", "ordering operator"),
         ("c || x", "choose one with COLLATE"),
         ("rank() OVER (ORDER BY id)", "cannot stand in WHERE"),
+        ("id + random()", "differ on every page"),
+        ("current_timestamp - to_timestamp(id)", "differ on every page"),
         ("1", "write its expression"),
     ]:
         assert cause in refusal(database, sorts={"s": [term]}), term

@@ -101,6 +101,9 @@ static bool make_comparable(ks_planner *planner, ks_term *term, ks_comparing *co
 /* A seek compares the term in WHERE, which admits no window function and no aggregate. */
 static bool check_seekable(ks_planner *planner, const char *sql, const char *location)
 {
+    if (ks_is_volatile(sql))
+        return ks_config_fail(planner->error, location,
+                              "%s would differ on every page; sort by stored values", sql);
     const char *trial =
         ks_planner_printf(planner, "(SELECT 1 AS ks_0 FROM %s\n WHERE %s IS NULL) ks_trial",
                           planner->config->from[0]->text, sql);

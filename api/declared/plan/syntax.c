@@ -56,3 +56,13 @@ const char *ks_comma_advice(const char *sql)
                ? ""
                : " (in YAML, quote an expression that holds a comma)";
 }
+
+bool ks_is_volatile(const char *sql)
+{
+    return ks_matches(
+        "(?<=\\()'now'|'(?:[^']|'')*'(*SKIP)(*FAIL)|(?<![\\w.`\"])(?:(?:NOW|SYSDATE|CURTIME|RAND|RANDOM|RANDOMBLOB|UUID|"
+        "GEN_RANDOM_UUID|(?:UTC|CLOCK|STATEMENT|TRANSACTION)_TIMESTAMP)\\s*\\(|"
+        "(?:UNIX_TIMESTAMP|UNIXEPOCH)\\s*\\(\\s*\\)|"
+        "(?:CURRENT_TIME|CURRENT_TIMESTAMP|LOCALTIMESTAMP)\\b)",
+        sql);
+}

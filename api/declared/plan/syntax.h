@@ -28,6 +28,9 @@ bool ks_is_column(const char *sql);
 /* Whether `sql` is several expressions, with commas between them and brackets around them. */
 bool ks_is_list(const char *sql);
 
+/* Whether `sql` reads the clock or draws a random value. */
+bool ks_is_volatile(const char *sql);
+
 /* Whether `name` appears in `sql` as a whole word, other than as a placeholder. */
 bool ks_mentions(const char *sql, const char *name);
 
