@@ -118,9 +118,20 @@ def test_a_claim_is_no_pattern(database, serve):
     database.insert("t", ({"id": n, "owner": s, "tags": f",x,{s},"} for n, s in enumerate(names)))
     among = "CONCAT('%,', :sub, ',%')" if database.is_mysql else "'%,' || :sub || ',%'"
     own = [f"tags LIKE {among}", f"tags LIKE {among} ESCAPE '!'", "NOT owner NOT LIKE :sub"]
+    own += ["owner LIKE CAST(:sub AS TEXT)"] * (not database.is_mysql)
     lists = {f"own{n}": {"from": "t", "where": sql} for n, sql in enumerate(own)}
-    pattern = {"from": "t", "where": "owner LIKE substr(:sub, 1)"}
-    server = serve(configuration(database, lists | {"pattern": pattern}, auth=JWT))
+    server = serve(configuration(database, lists, auth=JWT))
     for id, name in enumerate(names):
-        assert [ids(server.walk(f"/{path}", login(name))) for path in lists] == [[id]] * 3, name
-    assert len(server.walk("/pattern", login("a_b"))) == 4
+        assert [ids(server.walk(f"/{path}", login(name))) for path in lists] == [[id]] * len(own), (
+            name
+        )
+
+
+@only_on("mariadb", "mysql")
+def test_a_cast_does_not_undo_exactness(database, serve):
+    database.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY, owner VARCHAR(9) COLLATE utf8mb4_general_ci)"
+    )
+    database.execute("INSERT INTO t VALUES (1, 'José'), (2, 'jose')")
+    lists = {"t": {"where": "owner = CAST(:sub AS CHAR)"}}
+    assert ids(serve(configuration(database, lists, auth=JWT)).walk("/t", login("jose"))) == [2]

@@ -181,7 +181,12 @@ static void read_argument(reader *r, int bracket, ks_span value)
 {
     int name = bracket - 1, position = position_in(r, bracket, value);
     ks_span call = {name, word_at(r, bracket)->partner};
-    if (is(r, name, "|CAST|CONVERT|") && position == 0) {
+    bool is_cast = is(r, name, "|CAST|CONVERT|") && position == 0;
+    if (is_cast && is(r, value.last + 1, "|AS|,|") &&
+        is(r, value.last + 2, "|CHAR|VARCHAR|TEXT|")) {
+        want(r, KS_TEXT);
+        follow_result(r, call);
+    } else if (is_cast) {
         take_type_of(r, call);
     } else if (is(r, name, "|IF|IIF|") && position == 0) {
         want(r, KS_BOOL);

@@ -31,9 +31,13 @@ static void write_exact(const ks_predicate *predicate, GString *out)
             ks_predicate_write(predicate, "?", "?", out);
         g_string_append(out, " AND ");
     }
-    /* A number would be compared with the text's leading digits, so it is made a text too. */
-    bool is_number = predicate->described && ks_is_number(predicate->described->type);
-    ks_predicate_write(predicate, is_number ? "CONCAT(?)" : "?", predicate->exact_text, out);
+    /* A whole side is made exact where it can be, since it may be a number or drop the collation.
+     */
+    ks_type type = predicate->described ? predicate->described->type : KS_NULL;
+    if (ks_is_equality(predicate->relation) && (type == KS_TEXT || ks_is_number(type)))
+        ks_predicate_write(predicate, predicate->exact_text, "?", out);
+    else
+        ks_predicate_write(predicate, "?", predicate->exact_text, out);
 }
 
 bool ks_mysql_write_predicate(const ks_predicate *predicate, GString *out)
