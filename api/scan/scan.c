@@ -349,7 +349,7 @@ static bool find_rows(page_scanner *scanner, const ks_position *from, GError **e
 /*
  * Joins a row's narrow columns and sort values. If they are unchanged, the row's check still holds.
  */
-static GBytes *fingerprint(const page_scanner *scanner, const ks_layout *layout, ks_row row)
+static GBytes *checked_values(const page_scanner *scanner, const ks_layout *layout, ks_row row)
 {
     const ks_keyset *keyset = &scanner->query->keyset;
     GString *bytes = g_string_sized_new(100);
@@ -386,19 +386,19 @@ static bool fetch_full_rows(page_scanner *scanner, bool *is_complete, GError **e
                                             (ks_position *)wanted->data, wanted->len, error);
     if (!full_rows || !ks_query_confirm_schema(scanner->query, full_rows->signature, error))
         return false;
-    g_autoptr(GHashTable) by_fingerprint =
+    g_autoptr(GHashTable) by_checked_values =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     for (size_t i = 0; i < full_rows->count; i++) {
         ks_row row = ks_rows_at(full_rows, i);
         /* Rows that share a key cannot be told apart here, so they are read whole instead. */
-        if (!g_hash_table_insert(by_fingerprint, fingerprint(scanner, &scan->layout, row),
+        if (!g_hash_table_insert(by_checked_values, checked_values(scanner, &scan->layout, row),
                                  (void *)row))
             *is_complete = scanner->may_narrow = false;
     }
     for (size_t i = 0; i < count && *is_complete; i++) {
         if (matches[i].is_narrow) {
-            g_autoptr(GBytes) key = fingerprint(scanner, &scanner->narrow, matches[i].row);
-            scan->rows->pdata[i] = g_hash_table_lookup(by_fingerprint, key);
+            g_autoptr(GBytes) key = checked_values(scanner, &scanner->narrow, matches[i].row);
+            scan->rows->pdata[i] = g_hash_table_lookup(by_checked_values, key);
             *is_complete = scan->rows->pdata[i] != NULL;
         }
     }

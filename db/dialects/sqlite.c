@@ -1,5 +1,5 @@
 /* The dialect of SQLite. db/sql/dialect.h explains each field. */
-#include "db/drivers/sqlite.h"
+#include "db/drivers/sqlite/sqlite.h"
 #include "db/dialects/predicates/predicates.h"
 
 #define FROM_THE_TABLE "FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "db/db.h"
-#include "db/url.h"
+#include "db/url/url.h"
 
 enum { KS_CONNECT_SECONDS = 3, KS_LOCK_WAIT_SECONDS = 1 };
 

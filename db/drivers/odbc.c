@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/url_options.h"
-#include "db/url_tls.h"
+#include "db/url/options.h"
+#include "db/url/tls.h"
 
 #define DM8_PORT "5236"
 

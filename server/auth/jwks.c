@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "db/url.h"
+#include "db/url/url.h"
 #include "server/auth/key.h"
 #include "util/clock.h"
 #include "util/http.h"

@@ -1,5 +1,5 @@
 /* `keysetd check` tests the lists against the database. */
-#include "db/url.h"
+#include "db/url/url.h"
 #include "server/auth/login.h"
 #include "server/cli/commands.h"
 #include "server/log.h"

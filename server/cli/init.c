@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/declared/scaffold.h"
-#include "db/url.h"
+#include "db/url/url.h"
 #include "server/cli/commands.h"
 
 enum { INIT_TIMEOUT = 120 * G_USEC_PER_SEC };

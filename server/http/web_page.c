@@ -1,7 +1,7 @@
 /* Serves the web page at /, its files, and the demo's users. */
 #include <string.h>
 
-#include "db/url.h"
+#include "db/url/url.h"
 #include "server/http/routes.h"
 #include "server/http/web_files.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "db/drivers/sqlite.h"
+#include "db/drivers/sqlite/sqlite.h"
 
 static void gbk(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **arguments)
 {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/permission/index/syntax.h"
-#include "db/url.h"
+#include "db/url/url.h"
 #include "util/clock.h"
 #include "util/http.h"
 

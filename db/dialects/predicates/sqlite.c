@@ -1,6 +1,6 @@
 /*
  * SQLite compares values as they are stored, and takes every number to be less than every text.
- * The functions that are called here are in db/drivers/sqlite_functions.h.
+ * The functions that are called here are in db/drivers/sqlite/functions.h.
  */
 #include "db/dialects/predicates/predicates.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "db/drivers/mysql/url.h"
-#include "db/url_options.h"
+#include "db/url/options.h"
 
 enum {
     NO_SUCH_INDEX = 1176,       /* Its name differs between versions of the headers. */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "db/drivers/driver.h"
-#include "db/url_options.h"
-#include "db/url_tls.h"
+#include "db/url/options.h"
+#include "db/url/tls.h"
 
 /* Each of these client settings goes to the library as it stands, and turns TLS on. */
 static const struct {

@@ -3,7 +3,7 @@
 
 #include <mysql.h>
 
-#include "db/url.h"
+#include "db/url/url.h"
 
 /* The client setting `collation` is the connection's collation, if the URL names one. */
 bool ks_mysql_read_url(ks_url *url, GError **error);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "db/drivers/postgres/url.h"
-#include "db/url_options.h"
+#include "db/url/options.h"
 
 /* A server that has ignored a cancel request for this many interrupts is hung. */
 enum { CANCEL_ATTEMPTS = 5 };

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "db/drivers/driver.h"
-#include "db/url_options.h"
-#include "db/url_tls.h"
+#include "db/url/options.h"
+#include "db/url/tls.h"
 
 /* The first rule is libpq's. JDBC's driver skips it, because there ssl=true also verifies. */
 static const ks_tls_rule tls_rules[] = {

@@ -3,7 +3,7 @@
 
 #include <libpq-fe.h>
 
-#include "db/url.h"
+#include "db/url/url.h"
 
 bool ks_postgres_read_url(ks_url *url, GError **error);
 

@@ -1,8 +1,8 @@
-#include "db/drivers/sqlite_url.h"
+#include "db/drivers/sqlite/url.h"
 
 #include <string.h>
 
-#include "db/url_options.h"
+#include "db/url/options.h"
 
 /* These concern locks, caches and writing, so none changes what is read. */
 #define HARMLESS_PRAGMAS                                                                           \

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "db/url.h"
+#include "db/url/url.h"
 
 GArray *ks_url_options_new(void);
 void ks_url_add_option(ks_url *url, const char *name, const char *value);

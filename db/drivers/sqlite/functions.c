@@ -1,4 +1,4 @@
-#include "db/drivers/sqlite_functions.h"
+#include "db/drivers/sqlite/functions.h"
 
 #include <math.h>
 #include <string.h>

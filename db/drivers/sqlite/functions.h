@@ -11,6 +11,6 @@
  */
 #pragma once
 
-#include "db/drivers/sqlite.h"
+#include "db/drivers/sqlite/sqlite.h"
 
 void ks_sqlite_add_comparison_functions(void);

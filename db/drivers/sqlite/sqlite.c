@@ -1,12 +1,12 @@
-#include "db/drivers/sqlite.h"
+#include "db/drivers/sqlite/sqlite.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/drivers/sqlite_functions.h"
+#include "db/drivers/sqlite/functions.h"
 
-#include "db/drivers/sqlite_url.h"
+#include "db/drivers/sqlite/url.h"
 
 struct ks_statement {
     sqlite3_stmt *handle;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "db/url.h"
+#include "db/url/url.h"
 
 /* Each mode is stricter than the one before it. */
 typedef enum {
@@ -17,7 +17,7 @@ typedef enum {
     KS_TLS_VERIFY_FULL,
 } ks_tls_mode;
 
-/* What an option asks for. Both texts are word lists of keys, as db/url_options.h defines them. */
+/* What an option asks for. Both texts are word lists of keys, as db/url/options.h defines them. */
 typedef struct {
     const char *keys;
     const char *values;

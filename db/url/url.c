@@ -1,9 +1,9 @@
-#include "db/url.h"
+#include "db/url/url.h"
 
 #include <string.h>
 
 #include "db/drivers/driver.h"
-#include "db/url_options.h"
+#include "db/url/options.h"
 
 #define DIALECT_ADDRESS(id, dialect) &(dialect),
 static const ks_dialect *const dialects[] = {KS_EACH_DIALECT(DIALECT_ADDRESS)};

@@ -1,4 +1,4 @@
-#include "db/url_options.h"
+#include "db/url/options.h"
 
 #include <string.h>
 

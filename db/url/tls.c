@@ -1,9 +1,9 @@
-#include "db/url_tls.h"
+#include "db/url/tls.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#include "db/url_options.h"
+#include "db/url/options.h"
 
 #define YES "true 1 yes on"
 #define NO "false 0 no off"
