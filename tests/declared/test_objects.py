@@ -29,7 +29,9 @@ def union(**permission) -> dict:
 def create(database, count: int) -> None:
     for table in ("doc", "old"):
         database.execute(f"CREATE TABLE {table} (id INT PRIMARY KEY, title TEXT, folder INT)")
-        database.insert(table, ({"id": n, "title": table, "folder": 1} for n in range(1, count + 1)))
+        database.insert(
+            table, ({"id": n, "title": table, "folder": 1} for n in range(1, count + 1))
+        )
 
 
 def assert_each_table_has_its_own_objects(database, serve, **settings):
@@ -126,10 +128,16 @@ def test_check_reports_keys_that_collide_under_one_type(database, tmp_path):
     ("permission", "message"),
     [
         ({"type": {"doc": "doc"}}, 'one entry for the table "old o"'),
-        ({"type": {"doc": "doc", "old": "doc", "other": "doc"}}, "type has 3 entries and from has 2"),
+        (
+            {"type": {"doc": "doc", "old": "doc", "other": "doc"}},
+            "type has 3 entries and from has 2",
+        ),
         ({"object": ["doc:{id}"] * 3}, "object has 3 entries"),
         ({"type": "doc:{id}"}, 'write object: "doc:{id}"'),
-        ({"type": "doc", "context": {"a": {"b": 1}}}, "context.a takes one piece of text, but YAML"),
+        (
+            {"type": "doc", "context": {"a": {"b": 1}}},
+            "context.a takes one piece of text, but YAML",
+        ),
         ({"type": "doc", "context": {"a": [1]}}, "as JSON in quotes"),
         ({"type": "doc", "context": {"a": '{"b": "{now}"}'}}, "a template or constant JSON"),
     ],

@@ -123,7 +123,8 @@ static bool add_paths(ks_planner *planner, ks_sort *sort, const ks_index *index,
  * Whether the index that fixes the most columns has the first term's NULLs where the sort wants
  * them. EXPLAIN must agree, because the catalog does not tell one expression from another.
  */
-static bool find_indexed_nulls(ks_planner *planner, const ks_sort *sort, size_t source, bool *are_indexed)
+static bool find_indexed_nulls(ks_planner *planner, const ks_sort *sort, size_t source,
+                               bool *are_indexed)
 {
     const ks_plan *plan = planner->plan;
     ks_conditions defaults = ks_default_conditions(plan).active;
@@ -145,8 +146,9 @@ static bool find_indexed_nulls(ks_planner *planner, const ks_sort *sort, size_t 
     trial.terms[0].nulls_indexed = true;
     ks_explanation explanation;
     g_autoptr(GError) failure = NULL;
-    if (ks_index_path_explain(plan, &trial, source, best, defaults & ~ks_conditions_with_subquery(plan),
-                              planner->session, &explanation, &failure))
+    if (ks_index_path_explain(plan, &trial, source, best,
+                              defaults & ~ks_conditions_with_subquery(plan), planner->session,
+                              &explanation, &failure))
         *are_indexed = explanation.is_ordered;
     return ks_planner_check_outage(planner, &failure);
 }
