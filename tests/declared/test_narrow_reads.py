@@ -11,10 +11,12 @@ def test_a_page_whose_rows_change_under_it_is_read_again(database, serve, tmp_pa
         "CREATE TABLE note (id INTEGER PRIMARY KEY, place INTEGER NOT NULL, body TEXT)"
     )
     fill(database, "note", 3000, id="n", place="n", body="'text'")
+    # To the scan, this looks like a column that is written between any two statements.
+    database.execute("CREATE FUNCTION changed() RETURNS timestamptz RETURN clock_timestamp()")
     visible = list(range(6, 3001, 6))
     note = {
         "fields": ["id", "body"],
-        "sorts": {"restless": ["place", "clock_timestamp() desc"]},  # never the same twice
+        "sorts": {"restless": ["place", "changed() desc"]},
         "permission": {"type": "note", "relation": "viewer"},
     }
     openfga = permission_files(tmp_path, ["note"], (f"user:a viewer note:{n}" for n in visible))
