@@ -119,6 +119,21 @@ static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, const ks_descript
     return succeeded ? g_steal_pointer(&rows) : NULL;
 }
 
+/* Postgres fails a prepared statement whose result has changed its type, but not a new one. */
+static ks_rows *execute_afresh_if_stale(ks_pool_slot *slot, const ks_sql *sql,
+                                        const ks_description *description, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    ks_rows *rows = execute(slot, sql, description, &failure);
+    const ks_db_options *options = &slot->target->options;
+    if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) && !description &&
+        !options->writable && !options->keeps_state)
+        rows = execute(slot, sql, NULL, NULL);
+    if (!rows)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return rows;
+}
+
 /* A driver may report a dead connection as a failed query, so a trivial query tells them apart. */
 static bool is_lost(ks_pool_slot *slot, const GError *failure)
 {
@@ -187,7 +202,7 @@ static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const k
 
     g_autoptr(GError) failure = NULL;
     set_running(slot, session);
-    ks_rows *rows = execute(slot, sql, description, &failure);
+    ks_rows *rows = execute_afresh_if_stale(slot, sql, description, &failure);
     bool lost = failure && is_lost(slot, failure);
     bool interrupted = set_running(slot, NULL);
 

@@ -68,12 +68,14 @@ def test_numbers_and_padding_do_not_join_two_callers(database, serve):
         "number": {"from": "t", "where": "id = :sub"},
         "computed": {"from": "t", "where": "COALESCE(id, 0) = :sub"},
         "padded": {"from": "t", "where": "padded = :sub"},
+        "chosen": {"from": "t", "where": "padded = COALESCE(:sub, padded)"},
+        "case": {"from": "t", "where": "CASE padded WHEN :sub THEN 1 ELSE 0 END = 1"},
     }
     server = serve(configuration(database, lists, auth=JWT))
     for name, owner, others in [
         ("number", "7", ["007", "+7", "7 ", "7.0", "7abc"]),
         ("computed", "7", ["007", "+7", "7 ", "7.0", "7abc"]),
-        ("padded", "ann", ["ann ", "Ann"]),
+        *((name, "ann", ["ann ", "Ann"]) for name in ("padded", "chosen", "case")),
     ]:
         assert ids(server.walk(f"/{name}", login(owner))) == [7]
         for other in others:

@@ -72,3 +72,22 @@ def test_a_walk_that_starts_after_a_change_of_collation(database, serve):
     cursor = server.get("/t", page_size=1).page["next_cursor"]
     database.execute("ALTER TABLE t MODIFY id BIGINT")
     assert ids(server.walk("/t", cursor=cursor)) == [2, 3]
+
+
+@only_on("mariadb", "mysql")
+def test_a_number_beyond_every_year(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, y YEAR, KEY (y))")
+    database.execute("INSERT INTO t VALUES (1, 1999), (2, 2024)")
+    server = serve(configuration(database, {"t": {"filters": {"after": "y > :after"}}}))
+    assert [ids(server.walk("/t", after=year)) for year in (40000, 2000)] == [[], [2]]
+
+
+@only_on("postgres")
+def test_planning_again_after_a_new_collation(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, word VARCHAR(9))")
+    database.execute("INSERT INTO t VALUES (1, 'b'), (2, 'B')")
+    settings = {"sorts": {"word": ["word"]}, "filters": {"w": "word IN (:w)"}}
+    server = serve(configuration(database, {"t": settings}, pool_size=1))
+    for collation, expected in [("de-x-icu", [1, 2]), ("C", [2, 1]), ("de-x-icu", [1, 2])]:
+        database.execute(f'ALTER TABLE t ALTER word TYPE VARCHAR(9) COLLATE "{collation}"')
+        assert ids(server.walk("/t", page_size=1)) == expected

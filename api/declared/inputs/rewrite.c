@@ -66,7 +66,11 @@ static const ks_use *use_at(const rewriter *r, int index)
 static const char *exact_wrapper_of(const rewriter *r, const ks_use *use)
 {
     const ks_input *input = ks_plan_input(r->planner->plan, use->name);
-    if (r->keeps_comparisons || !r->exact_text || input->origin != KS_FROM_CLAIM)
+    if (r->keeps_comparisons || input->origin != KS_FROM_CLAIM)
+        return "?";
+    if (use->compared && use->compared->ignores_padding && !use->usage.comparison)
+        return r->planner->plan->dialect->casts[KS_TEXT][0];
+    if (!r->exact_text)
         return "?";
     if (input->type == KS_NULL)
         return ks_planner_printf(r->planner, KS_IF_TEXT "%s", r->exact_text);

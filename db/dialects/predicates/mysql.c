@@ -50,6 +50,12 @@ bool ks_mysql_write_predicate(const ks_predicate *predicate, GString *out)
         ks_predicate_write(predicate, "CAST(? AS TIME(6))", "CONCAT(?)", out);
         return true;
     }
+    /* MySQL would cut a bound number down to a year, so that 40000 came before 2025. */
+    if (predicate->described && predicate->described->is_year &&
+        predicate->relation == KS_ORDERED) {
+        ks_predicate_write(predicate, "?", "CAST(? AS DECIMAL(30, 9))", out);
+        return true;
+    }
     /* A bound boolean is the number 1 or 0, which JSON's true and false do not equal. */
     if (predicate->value_type == KS_BOOL && predicate->described &&
         predicate->described->type == KS_JSON && predicate->only_value) {

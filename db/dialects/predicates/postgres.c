@@ -10,6 +10,6 @@ bool ks_postgres_write_predicate(const ks_predicate *predicate, GString *out)
         ks_predicate_write(predicate, "?", "?", out);
         g_string_append(out, " AND ");
     }
-    ks_predicate_write(predicate, "CAST(? AS text)", "?", out);
+    ks_predicate_write(predicate, "CAST(? AS text)", "CAST(? AS text)", out);
     return true;
 }

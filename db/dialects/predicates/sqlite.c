@@ -44,9 +44,10 @@ static void write_by_truth(const ks_predicate *predicate, GString *out)
 static void write_equality_by_row(const ks_predicate *predicate, GString *out)
 {
     /* The callers "007" and "7" are different people. */
-    const char *as_number = predicate->is_identity
-                                ? "IIF(CAST(CAST(? AS INTEGER) AS TEXT) = ?, CAST(? AS INTEGER), ?)"
-                                : "COALESCE(keysetd_number(?), ?)";
+    const char *as_number =
+        predicate->is_identity
+            ? "IIF(CAST(keysetd_number(?) AS TEXT) = ? AND ? NOT LIKE '%.0', keysetd_number(?), ?)"
+            : "COALESCE(keysetd_number(?), ?)";
     if (predicate->only_value) {
         g_autofree char *both = g_strconcat(AS_TEXT ", ", as_number, NULL);
         write_one_of(predicate, both, out);

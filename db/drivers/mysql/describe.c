@@ -129,6 +129,7 @@ static ks_column describe_column(MYSQL *mysql, const MYSQL_FIELD *field)
         .name = g_strdup(field->name),
         .type = ks_mysql_type(field),
         .not_null = field->flags & NOT_NULL_FLAG,
+        .is_year = field->type == MYSQL_TYPE_YEAR,
         .is_set = field->flags & SET_FLAG,
         .unreadable_remedy = unreadable_remedy(field),
         .exact_suffix = exact_suffix(mysql, field),
