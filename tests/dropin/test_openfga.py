@@ -112,6 +112,26 @@ def test_faults_give_503_until_they_end(database, serve, openfga, proxy, setting
         assert ids(server.walk(PATH, ANN)) == list(range(revoked + 1, 10))
 
 
+@only_on("sqlite")
+def test_a_catch_up_that_falls_behind_is_left_to_batch_check(database, serve, openfga, proxy):
+    store = openfga.store(MODEL, map(viewer, range(3)))
+    server = serve(documents(database, 5, store, url=proxy.url, timeout="20s") | {"timeout": "4s"})
+    await_ready(server)
+    assert ids(server.walk(PATH, ANN)) == [0, 1, 2] and not proxy.calls["batch-check"]
+    answered = threading.Event()
+
+    def delay_changes(kind):
+        if kind == "changes":
+            answered.wait(15)
+
+    proxy.fault = delay_changes
+    store.delete(viewer(0))
+    try:
+        assert ids(server.walk(PATH, ANN)) == [1, 2] and proxy.calls["batch-check"]
+    finally:
+        answered.set()
+
+
 def test_bishengs_lists_while_openfga_is_down_and_after(install):
     world = World.plain(1)
     reader = world.add_user("reader")

@@ -7,10 +7,26 @@ typedef struct {
     ks_evaluator *evaluator;
 } index_session;
 
+/*
+ * An import can write changes faster than OpenFGA's API gives them out. A request therefore waits
+ * for only half of its time, and leaves the rest to a backend that needs no index.
+ */
+static ks_graph *pin(const ks_permission_request *request, GError **error)
+{
+    ks_permissions *permissions = request->permissions;
+    int64_t halfway = request->arrived + (request->deadline - request->arrived) / 2;
+    ks_graph *graph = ks_permissions_pin(permissions, request->arrived, halfway, NULL, NULL);
+    if (graph)
+        return graph;
+    if (g_get_monotonic_time() < halfway || !ks_permissions_ready(permissions, true, NULL))
+        return ks_permissions_pin(permissions, request->arrived, request->deadline, NULL, error);
+    g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_NO_INDEX, "the index is behind");
+    return NULL;
+}
+
 static ks_permission_session *open_session(const ks_permission_request *request, GError **error)
 {
-    g_autoptr(ks_graph) graph =
-        ks_permissions_pin(request->permissions, request->arrived, request->deadline, NULL, error);
+    g_autoptr(ks_graph) graph = pin(request, error);
     ks_evaluator *evaluator = graph ? ks_evaluator_new(graph, request->user, error) : NULL;
     if (!evaluator)
         return NULL;
