@@ -14,6 +14,7 @@ typedef struct {
     ks_namer namer;
     void *data;
     GError **error;
+    const json_t *current; /* An error is about this part of the model. */
 } compiler;
 
 static const char *string_at(const json_t *object, const char *key)
@@ -54,6 +55,7 @@ static bool fail_missing_relation(compiler *c, const char *member)
 static bool find_sibling(compiler *c, const ks_relation *owner, const char *member,
                          const json_t *json, ks_rule *rule)
 {
+    c->current = json;
     const char *name = string_at(json, "relation");
     if (!*name)
         return fail_missing_relation(c, member);
@@ -96,6 +98,7 @@ static bool compile_rule(compiler *c, const ks_relation *owner, const json_t *js
         [KS_RULE_INTERSECTION] = {"intersection"},
         [KS_RULE_DIFFERENCE] = {"difference"},
     };
+    c->current = json;
     const json_t *body = NULL;
     for (size_t kind = 0; !body && kind < G_N_ELEMENTS(keys); kind++) {
         body = object_at(json, keys[kind][0], keys[kind][1]);
@@ -113,6 +116,7 @@ static bool compile_rule(compiler *c, const ks_relation *owner, const json_t *js
         return find_sibling(c, owner, "computedUserset", body, rule);
     case KS_RULE_FROM: {
         const json_t *computed = object_at(body, "computedUserset", "computed_userset");
+        c->current = computed;
         if (!*string_at(computed, "relation"))
             return fail_missing_relation(c, "computedUserset");
         rule->inherited = name_of(c, string_at(computed, "relation"));
@@ -130,7 +134,7 @@ static bool compile_forms(compiler *c, ks_relation *relation, const json_t *list
     relation->form_count = json_array_size(list);
     relation->forms = g_new0(ks_user_form, relation->form_count);
     for (size_t i = 0; i < relation->form_count; i++) {
-        const json_t *json = json_array_get(list, i);
+        const json_t *json = c->current = json_array_get(list, i);
         const char *type = string_at(json, "type"), *userset = string_at(json, "relation");
         ks_user_form form = {name_of(c, type), name_of(c, userset),
                              object_at(json, "wildcard", NULL) != NULL};
@@ -171,6 +175,7 @@ static bool count_names(compiler *c, ks_name type, const json_t *definition)
     const char *key;
     json_t *rule;
     json_object_foreach(object_at(definition, "relations", NULL), key, rule) {
+        c->current = rule;
         ks_name name = name_of(c, key);
         if (!name)
             return fail_name(c, "relation", key);
@@ -229,7 +234,7 @@ static bool analyze(compiler *c, ks_name type, const json_t *definition G_GNUC_U
 static bool run_pass(compiler *c, const json_t *definitions, pass visit)
 {
     for (size_t i = 0; i < json_array_size(definitions); i++) {
-        const json_t *definition = json_array_get(definitions, i);
+        const json_t *definition = c->current = json_array_get(definitions, i);
         const char *text = string_at(definition, "type");
         ks_name type = name_of(c, text);
         if (!*text)
@@ -247,10 +252,13 @@ static bool run_pass(compiler *c, const json_t *definitions, pass visit)
 
 static bool compile(compiler *c, const json_t *json)
 {
+    const json_t *wrapped = object_at(json, "authorization_model", NULL);
+    json = wrapped ? wrapped : json;
     const json_t *definitions = json_object_get(json, "type_definitions");
     const char *version = string_at(json, "schema_version");
     if (json_array_size(definitions) == 0 || json_array_size(definitions) > MAX_TYPES)
         return INVALID(c, "a model needs \"type_definitions\", a list of 1 to %d types", MAX_TYPES);
+    c->current = json_object_get(json, "schema_version");
     if (strcmp(version, "1.1") != 0 && strcmp(version, "1.2") != 0)
         return INVALID(c, "\"schema_version\" must be \"1.1\" or \"1.2\"");
     if (!run_pass(c, definitions, count_names))
@@ -261,11 +269,37 @@ static bool compile(compiler *c, const json_t *json)
            run_pass(c, definitions, analyze);
 }
 
+static ks_model *new_model(void)
+{
+    ks_model *model = g_new0(ks_model, 1);
+    atomic_init(&model->references, 1);
+    return model;
+}
+
 ks_model *ks_model_compile(const json_t *json, ks_namer namer, void *data, GError **error)
 {
-    g_autoptr(ks_model) model = g_new0(ks_model, 1);
-    atomic_init(&model->references, 1);
-    const json_t *wrapped = object_at(json, "authorization_model", NULL);
-    compiler c = {model, namer, data, error};
-    return compile(&c, wrapped ? wrapped : json) ? g_steal_pointer(&model) : NULL;
+    g_autoptr(ks_model) model = new_model();
+    compiler c = {.model = model, .namer = namer, .data = data, .error = error};
+    return compile(&c, json) ? g_steal_pointer(&model) : NULL;
+}
+
+static ks_name name_in_table(void *names, ks_slice text)
+{
+    g_autofree char *key = g_strndup(text.start, text.length);
+    guint name = GPOINTER_TO_UINT(g_hash_table_lookup(names, key));
+    if (!name && g_hash_table_size(names) < UINT16_MAX) {
+        name = g_hash_table_size(names) + 1;
+        g_hash_table_insert(names, g_steal_pointer(&key), GUINT_TO_POINTER(name));
+    }
+    return name;
+}
+
+bool ks_model_check(const json_t *json, const json_t **fault, GError **error)
+{
+    g_autoptr(ks_model) model = new_model();
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    compiler c = {.model = model, .namer = name_in_table, .data = names, .error = error};
+    bool compiles = compile(&c, json);
+    *fault = c.current;
+    return compiles;
 }

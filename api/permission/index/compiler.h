@@ -10,3 +10,6 @@
 typedef ks_name (*ks_namer)(void *data, ks_slice text);
 
 ks_model *ks_model_compile(const json_t *json, ks_namer namer, void *data, GError **error);
+
+/* Tells whether the model compiles. If not, `fault` is the part that is wrong, or NULL. */
+bool ks_model_check(const json_t *json, const json_t **fault, GError **error);
