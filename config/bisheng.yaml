@@ -2,6 +2,8 @@
 # be kept in a file, named by the same variable with _FILE added.
 
 listen: ${KEYSETD_LISTEN:-127.0.0.1:8080}
+admin_listen: ${KEYSETD_ADMIN_LISTEN:-}
+log_caller: ${KEYSETD_LOG_CALLER:-plain}
 database: ${KEYSETD_DATABASE_URL}
 cursor_keys: ["${KEYSETD_CURSOR_KEY:-}", "${KEYSETD_OLD_CURSOR_KEY:-}"]
 cors_origins: ["${KEYSETD_CORS_ORIGIN:-}"]

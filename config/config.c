@@ -24,17 +24,36 @@ static const char *find_weakness(const ks_reader *reader, const char *secret)
     return strlen(secret) < MIN_SECRET_LENGTH ? "is shorter than 32 characters" : NULL;
 }
 
+static bool check_key_source(ks_reader *reader, const ks_jwt_config *jwt, const char *location)
+{
+    int n_sources = !!jwt->secret + !!jwt->public_key + !!jwt->jwks_url;
+    bool can_discover = jwt->issuer && strstr(jwt->issuer, "://");
+    if (n_sources > 1 || (n_sources == 0 && !can_discover))
+        return ks_config_fail(reader->error, location,
+                              "jwt needs exactly one of secret, public_key and jwks_url, "
+                              "or else an issuer that is a URL");
+    return !jwt->jwks_url || jwt->issuer || jwt->allow_any_issuer ||
+           ks_config_fail(reader->error, location,
+                          "jwks_url needs issuer, because a provider may sign for others with the "
+                          "same keys; set issuer to your tokens' iss, or set allow_any_issuer");
+}
+
 static bool finish_jwt(ks_reader *reader, void *section, const char *location)
 {
     ks_jwt_config *jwt = section;
-    if (!!jwt->secret + !!jwt->public_key + !!jwt->jwks_url != 1)
-        return ks_config_fail(reader->error, location,
-                              "jwt needs exactly one of secret, public_key and jwks_url");
+    if (!check_key_source(reader, jwt, location))
+        return false;
     if (!jwt->algorithm)
         jwt->algorithm = jwt->secret ? "HS256" : "RS256";
-    if (!g_regex_match_simple(jwt->secret ? "^HS256$" : "^(RS|ES)256$", jwt->algorithm, 0, 0))
+    if (!g_regex_match_simple(jwt->secret ? "^HS(256|384|512)$" : "^([RPE]S(256|384|512)|EdDSA)$",
+                              jwt->algorithm, 0, 0))
         return ks_config_fail(reader->error, location,
-                              "algorithm is HS256 with a secret, and else RS256 or ES256");
+                              "algorithm is HS256, HS384 or HS512 with a secret; otherwise it is "
+                              "EdDSA, or RS, PS or ES with one of those numbers");
+    for (ks_config_text *const *claim = jwt->required_claims; claim && *claim; claim++)
+        if (!(*claim)->name)
+            return ks_config_fail(reader->error, (*claim)->location,
+                                  "write each required claim as NAME: VALUE");
     const char *weakness = jwt->secret ? find_weakness(reader, jwt->secret) : NULL;
     if (weakness && !jwt->allow_weak_secret)
         return ks_config_fail(reader->error, location,
@@ -52,10 +71,13 @@ static const ks_section jwt_section = {
             {KS_SETTING(ks_jwt_config, ca_file, ks_read_text)},
             {KS_SETTING(ks_jwt_config, algorithm, ks_read_text)},
             {KS_SETTING(ks_jwt_config, issuer, ks_read_text)},
-            {KS_SETTING(ks_jwt_config, audience, ks_read_text)},
+            {KS_SETTING(ks_jwt_config, audience, ks_read_texts)},
+            {KS_SETTING(ks_jwt_config, required_claims, ks_read_pairs)},
             {KS_SETTING(ks_jwt_config, cookie, ks_read_text)},
             {KS_SETTING(ks_jwt_config, leeway, ks_read_duration), .max = KS_SECONDS(600)},
             {KS_SETTING(ks_jwt_config, allow_weak_secret, ks_read_flag)},
+            {KS_SETTING(ks_jwt_config, allow_no_expiry, ks_read_flag)},
+            {KS_SETTING(ks_jwt_config, allow_any_issuer, ks_read_flag)},
             {0},
         },
     .finish = finish_jwt,
@@ -179,7 +201,26 @@ static KS_READER(read_address)
            (g_regex_match_simple("^([^\\s:/]+|\\[\\S+\\]):[0-9]{1,5}$", *(const char **)field, 0,
                                  0) ||
             ks_config_fail(reader->error, ks_reader_location(reader, node),
-                           "listen is not HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080"));
+                           "%s is not HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080",
+                           setting->name));
+}
+
+static KS_READER(read_log_caller)
+{
+    static const char *const names[] = {[KS_LOG_CALLER_PLAIN] = "plain",
+                                        [KS_LOG_CALLER_HASH] = "hash",
+                                        [KS_LOG_CALLER_OMIT] = "omit"};
+    const char *text = NULL;
+    if (!ks_read_text(reader, setting, node, &text))
+        return false;
+    for (ks_log_caller choice = 0; choice < G_N_ELEMENTS(names); choice++) {
+        if (g_strcmp0(text, names[choice]) == 0) {
+            *(ks_log_caller *)field = choice;
+            return true;
+        }
+    }
+    return ks_config_fail(reader->error, ks_reader_location(reader, node),
+                          "log_caller is plain, hash or omit");
 }
 
 /* Only KS_NEED_ALL includes this bit. */
@@ -192,6 +233,7 @@ static const ks_section config_section = {
     .settings =
         (const ks_setting[]){
             {SERVING(listen, read_address), .fallback = "127.0.0.1:8080"},
+            {SERVING(admin_listen, read_address)},
             {KS_SETTING(ks_config, database, ks_read_text), .required = true,
              .needed_for = KS_NEED_DATABASE},
             {SERVING(pool_size, ks_read_number), .fallback = "16", .min = 1, .max = 1000},
@@ -203,6 +245,7 @@ static const ks_section config_section = {
             {SERVING(scan_budget, ks_read_number), .fallback = "200000", .min = 1,
              .max = 1000000000},
             {SERVING(log_requests, ks_read_flag), .fallback = "true"},
+            {SERVING(log_caller, read_log_caller), .fallback = "plain"},
             {SERVING(page, ks_read_flag)},
             {SERVING(cors_origins, ks_read_texts)},
             {KS_SETTING(ks_config, cursor_keys, ks_read_texts), .needed_for = KS_NEED_CURSOR_KEYS},

@@ -16,7 +16,7 @@
 #include "config/openfga.h"
 #include "config/text.h"
 
-/* Exactly one of `secret`, `public_key` and `jwks_url` is set. */
+/* At most one of `secret`, `public_key` and `jwks_url` is set. With none, `issuer` is a URL. */
 typedef struct {
     const char *secret;
     const char *public_key; /* PEM */
@@ -24,10 +24,13 @@ typedef struct {
     const char *ca_file;
     const char *algorithm;
     const char *issuer;
-    const char *audience;
+    ks_config_text **audience;
+    ks_config_text **required_claims;
     const char *cookie;
     int64_t leeway;
     bool allow_weak_secret;
+    bool allow_no_expiry;
+    bool allow_any_issuer;
 } ks_jwt_config;
 
 /* Exactly one of `is_none`, `jwt` and `header` is set. */
@@ -39,8 +42,11 @@ typedef struct {
     ks_config_text **claims; /* Each gives a claim a short name. */
 } ks_auth_config;
 
+typedef enum { KS_LOG_CALLER_PLAIN, KS_LOG_CALLER_HASH, KS_LOG_CALLER_OMIT } ks_log_caller;
+
 typedef struct {
     const char *listen;
+    const char *admin_listen;
     const char *database;
     int64_t pool_size;
     int64_t timeout;
@@ -48,6 +54,7 @@ typedef struct {
     int64_t max_connections;
     int64_t scan_budget;
     bool log_requests;
+    ks_log_caller log_caller;
     bool page;
     ks_config_text **cursor_keys;
     ks_config_text **cors_origins;

@@ -1,13 +1,38 @@
 #include "server/log.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/format.h"
 #include "util/json.h"
+
+enum {
+    MAX_PENDING_BYTES = 1 << 20,
+    WRITER_PAUSE = 5 * 1000, /* The writer thread pauses so that not every request must wake it. */
+    FINISH_TIMEOUT = G_USEC_PER_SEC,
+};
+
+static struct {
+    atomic_uint n_running_requests;
+    _Atomic uint64_t n_dropped;
+    bool has_writer_thread;
+
+    pthread_mutex_t lock; /* This guards the fields below, and is never held during a write. */
+    pthread_cond_t flushed, written;
+    GString *pending;
+    GString *spare;      /* This is NULL while a thread is writing from it. */
+    bool is_flushed;     /* The pending lines are to be written as soon as possible. */
+    uint64_t n_reported; /* The log has told of this many dropped lines. */
+} output = {.lock = PTHREAD_MUTEX_INITIALIZER,
+            .flushed = PTHREAD_COND_INITIALIZER,
+            .written = PTHREAD_COND_INITIALIZER};
 
 static void append_time(GString *line)
 {
@@ -40,59 +65,128 @@ GString *ks_log_begin(const char *level, const char *message)
     return line;
 }
 
-/*
- * A write of up to PIPE_BUF bytes is not mixed with any other. If it fails, there is nowhere left
- * to say so.
- */
-static void write_out(const char *text, size_t length)
+/* A write of up to PIPE_BUF bytes is not mixed with another process's, so it takes whole lines. */
+static size_t next_write_length(const char *text, size_t length)
 {
-    G_GNUC_UNUSED ssize_t written = length ? write(STDERR_FILENO, text, length) : 0;
+    const char *last_break = memrchr(text, '\n', MIN(length, PIPE_BUF));
+    return last_break ? (size_t)(last_break + 1 - text) : length;
 }
 
-/* The lock guards the buffer and its length. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static char buffer[PIPE_BUF];
-static size_t n_buffered;
-static atomic_uint n_running_requests;
+/* Returns false if a write fails, as on a full disk. The remaining lines count as dropped. */
+static bool write_lines(const GString *lines)
+{
+    const char *next = lines->str, *end = next + lines->len;
+    while (next < end) {
+        ssize_t written = write(STDERR_FILENO, next, next_write_length(next, end - next));
+        if (written > 0)
+            next += written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            break;
+    }
+    for (const char *unwritten = next; unwritten < end; unwritten++)
+        output.n_dropped += *unwritten == '\n';
+    return next == end;
+}
+
+/* The caller holds the lock. */
+static void report_dropped_lines(void)
+{
+    uint64_t count = output.n_dropped - output.n_reported;
+    if (count == 0)
+        return;
+    g_autoptr(GString) line = ks_log_begin("warning", "log lines were dropped");
+    ks_json_key(line, "dropped");
+    ks_json_int(line, (int64_t)count);
+    ks_json_raw(line, "}\n");
+    ks_json_raw_len(output.pending, line->str, line->len);
+    output.n_reported += count;
+    output.is_flushed = true;
+}
+
+/* The caller holds the lock, which is released meanwhile. */
+static void write_pending(void)
+{
+    GString *lines = output.pending;
+    output.pending = g_steal_pointer(&output.spare);
+    output.is_flushed = false;
+    pthread_mutex_unlock(&output.lock);
+    bool is_written = write_lines(lines);
+    pthread_mutex_lock(&output.lock);
+    output.spare = g_string_truncate(lines, 0);
+    if (is_written)
+        report_dropped_lines();
+    pthread_cond_broadcast(&output.written);
+}
+
+G_GNUC_NORETURN static void *run_writer(G_GNUC_UNUSED void *data)
+{
+    for (;; g_usleep(WRITER_PAUSE)) {
+        pthread_mutex_lock(&output.lock);
+        while (!output.is_flushed)
+            pthread_cond_wait(&output.flushed, &output.lock);
+        write_pending();
+        pthread_mutex_unlock(&output.lock);
+    }
+}
 
 static void flush_locked(void)
 {
-    write_out(buffer, n_buffered);
-    n_buffered = 0;
+    output.is_flushed = output.pending->len > 0;
+    if (output.is_flushed && output.has_writer_thread)
+        pthread_cond_signal(&output.flushed);
+    /* If another thread is writing, it will take these lines too. */
+    while (!output.has_writer_thread && output.is_flushed && output.spare)
+        write_pending();
 }
 
 void ks_log_flush(void)
 {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&output.lock);
     flush_locked();
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&output.lock);
 }
 
 void ks_log_send(GString *line)
 {
     ks_json_raw(line, "}\n");
-    pthread_mutex_lock(&lock);
-    if (n_buffered + line->len > sizeof buffer)
+    pthread_mutex_lock(&output.lock);
+    if (output.pending->len + line->len <= MAX_PENDING_BYTES)
+        ks_json_raw_len(output.pending, line->str, line->len);
+    else
+        output.n_dropped++;
+    if (output.pending->len >= PIPE_BUF)
         flush_locked();
-    if (line->len > sizeof buffer) {
-        write_out(line->str, line->len);
-    } else {
-        memcpy(buffer + n_buffered, line->str, line->len);
-        n_buffered += line->len;
-    }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&output.lock);
     g_string_free(line, TRUE);
 }
 
 void ks_log_request_begins(void)
 {
-    n_running_requests++;
+    output.n_running_requests++;
 }
 
 void ks_log_request_ends(void)
 {
-    if (--n_running_requests == 0)
+    if (--output.n_running_requests == 0)
         ks_log_flush();
+}
+
+uint64_t ks_log_dropped_lines(void)
+{
+    return output.n_dropped;
+}
+
+void ks_log_finish(void)
+{
+    int64_t deadline = g_get_monotonic_time() + FINISH_TIMEOUT;
+    pthread_mutex_lock(&output.lock);
+    flush_locked();
+    while ((output.is_flushed || !output.spare) &&
+           ks_wait_until(&output.written, &output.lock, deadline))
+        continue;
+    pthread_mutex_unlock(&output.lock);
 }
 
 static void log_message(G_GNUC_UNUSED const char *domain, GLogLevelFlags flags, const char *message,
@@ -102,10 +196,26 @@ static void log_message(G_GNUC_UNUSED const char *domain, GLogLevelFlags flags, 
         ks_log_send(ks_log_begin("error", message));
     else if (flags & (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE))
         ks_log_send(ks_log_begin(flags & G_LOG_LEVEL_WARNING ? "warning" : "info", message));
-    ks_log_flush();
+    if (flags & G_LOG_FLAG_FATAL)
+        ks_log_finish();
+    else
+        ks_log_flush();
 }
 
 void ks_log_install(void)
 {
+    output.pending = g_string_new(NULL);
+    output.spare = g_string_new(NULL);
     g_log_set_default_handler(log_message, NULL);
+}
+
+void ks_log_start_writer(void)
+{
+    /* A write to a file waits for no reader, so there it is cheaper to do without a thread. */
+    struct stat status;
+    pthread_t writer;
+    if (fstat(STDERR_FILENO, &status) == 0 && !S_ISREG(status.st_mode))
+        output.has_writer_thread = pthread_create(&writer, NULL, run_writer, NULL) == 0;
+    if (output.has_writer_thread)
+        pthread_detach(writer);
 }

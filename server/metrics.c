@@ -1,5 +1,7 @@
 #include "server/metrics.h"
 
+#include "server/log.h"
+
 /* These are the upper bounds of the duration histogram's buckets, in microseconds. */
 static const int64_t bucket_bounds[] = {100,    250,    500,     1000,    2500,
                                         5000,   10000,  25000,   50000,   100000,
@@ -161,23 +163,28 @@ static gboolean write_total(G_GNUC_UNUSED void *name, void *value, void *family)
     return FALSE;
 }
 
-static void write_lists(ks_metrics *metrics, GString *out)
+static void write_lists(ks_metrics *metrics, bool for_admin, GString *out)
 {
     static const struct {
         const char *type, *name, *help;
         GTraverseFunc write;
         total_kind total;
+        bool is_public;
     } families[] = {
-        {"counter", "requests_total", "Requests for a list.", .write = write_statuses},
+        {"counter", "requests_total", "Requests for a list.", .write = write_statuses,
+         .is_public = true},
         {"histogram", "request_duration_seconds", "Time to make an answer.",
          .write = write_durations},
-        {"counter", "rows_read_total", "Rows that scans read.", write_total, ROWS_READ},
-        {"counter", "rows_returned_total", "Rows in answers.", write_total, ROWS_RETURNED},
+        {"counter", "rows_read_total", "Rows that scans read.", write_total, .total = ROWS_READ},
+        {"counter", "rows_returned_total", "Rows in answers.", write_total, ROWS_RETURNED,
+         .is_public = true},
         {"counter", "statements_total", "SQL statements run for requests.", write_total,
-         STATEMENTS},
+         .total = STATEMENTS},
     };
     pthread_mutex_lock(&metrics->lock);
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+        if (!families[i].is_public && !for_admin)
+            continue;
         metric_family family =
             begin_family(out, families[i].type, families[i].name, families[i].help);
         family.total = families[i].total;
@@ -198,6 +205,8 @@ static void write_server(ks_metrics *metrics, GString *out)
     write_single(out, "gauge", "config_stale", metrics->is_stale,
                  "1 while the last reload has not taken effect.");
     write_single(out, "gauge", "connections", metrics->connections, "Clients that are connected.");
+    write_single(out, "counter", "log_lines_dropped_total", ks_log_dropped_lines(),
+                 "Log lines that could not be written.");
     family = begin_family(out, "counter", "clients_refused_total",
                           "Connections that were closed at a limit.");
     for (size_t i = 0; i < KS_REFUSAL_KINDS; i++)
@@ -212,11 +221,17 @@ static void write_pool(ks_pool_stats pool, GString *out)
                  "Requests that wait for a connection.");
 }
 
-static void write_permissions(ks_permissions_statistics stats, GString *out)
+static void write_openfga_calls(const ks_permissions_statistics *stats, GString *out)
 {
     metric_family family = begin_family(out, "counter", "openfga_calls_total", "Calls to OpenFGA.");
     for (ks_openfga_call_kind kind = 0; kind < KS_OPENFGA_CALL_KINDS; kind++)
-        write_sample(&family, stats.calls[kind], "{call=\"%s\"}", ks_openfga_call_name(kind));
+        write_sample(&family, stats->calls[kind], "{call=\"%s\"}", ks_openfga_call_name(kind));
+}
+
+static void write_permissions(ks_permissions_statistics stats, bool for_admin, GString *out)
+{
+    if (for_admin)
+        write_openfga_calls(&stats, out);
     write_single(out, "counter", "openfga_failures_total", stats.failures,
                  "Calls to OpenFGA that brought no usable answer.");
     write_single(out, "gauge", "index_loaded", stats.indexed, "1 while there is a tuple index.");
@@ -227,11 +242,11 @@ static void write_permissions(ks_permissions_statistics stats, GString *out)
                  "Tuples about which the change log had left the index wrong.");
 }
 
-void ks_metrics_write(ks_metrics *metrics, const ks_service *service, GString *out)
+void ks_metrics_write(ks_metrics *metrics, const ks_service *service, bool for_admin, GString *out)
 {
     write_server(metrics, out);
-    write_lists(metrics, out);
+    write_lists(metrics, for_admin, out);
     write_pool(ks_db_stats(service->pager.db), out);
     if (service->permissions)
-        write_permissions(ks_permissions_stats(service->permissions), out);
+        write_permissions(ks_permissions_stats(service->permissions), for_admin, out);
 }

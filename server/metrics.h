@@ -35,5 +35,8 @@ typedef struct ks_list_counters ks_list_counters;
 ks_list_counters *ks_metrics_for_list(ks_metrics *metrics, const char *list);
 void ks_list_counters_add(ks_list_counters *counters, const ks_response *response, int64_t elapsed);
 
-/* Appends the counters, and the current state of `service`, in Prometheus's text format. */
-void ks_metrics_write(ks_metrics *metrics, const ks_service *service, GString *out);
+/*
+ * Appends the counters, and the current state of `service`, in Prometheus's text format. Only an
+ * admin gets the figures that depend on hidden rows, since those tell whether a search matched one.
+ */
+void ks_metrics_write(ks_metrics *metrics, const ks_service *service, bool for_admin, GString *out);

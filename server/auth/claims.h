@@ -12,6 +12,7 @@
 
 typedef struct {
     json_t *json;
+    char *subject; /* This is `sub` as text, or NULL if it is neither text nor a whole number. */
     atomic_uint references;
 } ks_claims;
 

@@ -30,7 +30,7 @@ typedef struct {
 
 struct ks_jwks {
     const ks_jwt_config *config;
-    bool is_local;
+    const char *setting; /* Messages name this setting as the source of the keys. */
     pthread_t fetcher;
     atomic_bool is_closing;
     atomic_uint generation;
@@ -68,8 +68,8 @@ static key_set *key_set_new(json_t *published, const char *algorithm)
     json_array_foreach(published, i, jwk) {
         json_auto_t *key = ks_key_from_published(jwk);
         const char *id = json_string_value(json_object_get(jwk, "kid"));
-        if (g_strcmp0(ks_key_algorithm(key), algorithm) == 0 &&
-            is_absent_or_equal(jwk, "use", "sig") && is_absent_or_equal(jwk, "alg", algorithm))
+        if (ks_key_suits(key, algorithm) && is_absent_or_equal(jwk, "use", "sig") &&
+            is_absent_or_equal(jwk, "alg", algorithm))
             g_hash_table_insert(keys->by_id, (void *)(id ? id : ""), g_steal_pointer(&key));
     }
     return keys;
@@ -85,36 +85,98 @@ static int64_t cache_duration(const ks_transfer *transfer, const char *directive
     return (given > 0 ? MIN(given, seconds) : seconds) * G_USEC_PER_SEC;
 }
 
-static key_set *fetch(ks_jwks *jwks, GError **error)
+static bool is_local(const char *url)
+{
+    bool is_https;
+    g_autofree char *host = ks_transfer_url_host(url, &is_https);
+    return host && ks_host_is_loopback(host);
+}
+
+static bool is_secure(const char *url, bool may_be_local)
+{
+    bool is_https;
+    g_free(ks_transfer_url_host(url, &is_https));
+    return is_https || (may_be_local && is_local(url));
+}
+
+typedef struct {
+    ks_transfer *transfer;
+    json_t *json; /* This is NULL if the body is not JSON. */
+} answer;
+
+static void answer_clear(answer *self)
+{
+    ks_transfer_free(self->transfer);
+    json_decref(self->json);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(answer, answer_clear)
+
+/* An error starts with `label`, because a URL in the configuration may hold a password. */
+static bool download(ks_jwks *jwks, const char *url, const char *label, answer *got, GError **error)
 {
     g_autoptr(GString) body = g_string_new(NULL);
-    g_autoptr(ks_transfer) transfer = ks_transfer_new(&(ks_transfer_options){
+    got->transfer = ks_transfer_new(&(ks_transfer_options){
         .max_response_bytes = MAX_BYTES,
         .ca_file = jwks->config->ca_file,
-        .uses_proxy = !jwks->is_local,
+        .uses_proxy = !is_local(url),
         .cancel = &jwks->is_closing,
     });
-    ks_transfer_prepare(transfer, jwks->config->jwks_url, TIMEOUT_SECONDS * G_USEC_PER_SEC, body);
-    CURLcode result = curl_easy_perform(transfer->curl);
-    long status = ks_transfer_status(transfer);
-    json_auto_t *document = json_loadb(body->str, body->len, 0, NULL);
-    json_t *published = json_object_get(document, "keys");
+    ks_transfer_prepare(got->transfer, url, TIMEOUT_SECONDS * G_USEC_PER_SEC, body);
+    CURLcode result = curl_easy_perform(got->transfer->curl);
+    long status = ks_transfer_status(got->transfer);
+    got->json = json_loadb(body->str, body->len, 0, NULL);
 
-    if (transfer->is_too_large) {
-        ks_config_fail(error, "jwks_url", "the answer is larger than %d KiB", MAX_BYTES >> 10);
-    } else if (result != CURLE_OK) {
-        ks_config_fail(error, "jwks_url", "%s", curl_easy_strerror(result));
-    } else if (status != 200) {
-        ks_config_fail(error, "jwks_url", "the answer is HTTP %ld", status);
-    } else if (!json_is_array(published)) {
-        ks_config_fail(error, "jwks_url", "the answer is not a key set, {\"keys\": [...]}");
-    } else {
-        key_set *keys = key_set_new(published, jwks->config->algorithm);
-        keys->refresh_interval = cache_duration(transfer, "max-age=", REFRESH_SECONDS);
-        keys->max_stale = cache_duration(transfer, "stale-if-error=", MAX_STALE_SECONDS);
-        return keys;
-    }
+    if (got->transfer->is_too_large)
+        return ks_config_fail(error, label, "the answer is larger than %d KiB", MAX_BYTES >> 10);
+    if (result != CURLE_OK)
+        return ks_config_fail(error, label, "%s", curl_easy_strerror(result));
+    return status == 200 || ks_config_fail(error, label, "the answer is HTTP %ld", status);
+}
+
+/* Returns the URL of the issuer's keys, by OpenID Connect Discovery. */
+static char *discover(ks_jwks *jwks, GError **error)
+{
+    static const char label[] = "issuer's /.well-known/openid-configuration";
+    const char *issuer = jwks->config->issuer;
+    g_autofree char *url = g_strconcat(issuer, g_str_has_suffix(issuer, "/") ? "" : "/",
+                                       ".well-known/openid-configuration", NULL);
+    g_auto(answer) got = {0};
+    if (!download(jwks, url, label, &got, error))
+        return NULL;
+
+    const char *named_issuer, *keys_url;
+    if (json_unpack(got.json, "{ss ss}", "issuer", &named_issuer, "jwks_uri", &keys_url) != 0)
+        ks_config_fail(error, label, "the answer lacks issuer and jwks_uri; set jwks_url");
+    else if (!g_str_equal(named_issuer, issuer))
+        ks_config_fail(error, label,
+                       "the provider calls itself %.200s; write exactly that as issuer",
+                       named_issuer);
+    else if (!is_secure(keys_url, is_local(issuer)))
+        ks_config_fail(error, label, "its jwks_uri does not start with https://");
+    else
+        return g_strdup(keys_url);
     return NULL;
+}
+
+/* The URL is discovered anew each time, so that a provider can move its keys. */
+static key_set *fetch(ks_jwks *jwks, GError **error)
+{
+    const char *configured = jwks->config->jwks_url;
+    const char *label = configured ? "jwks_url" : "issuer's jwks_uri";
+    g_autofree char *url = configured ? g_strdup(configured) : discover(jwks, error);
+    g_auto(answer) got = {0};
+    if (!url || !download(jwks, url, label, &got, error))
+        return NULL;
+
+    json_t *published = json_object_get(got.json, "keys");
+    if (!json_is_array(published)) {
+        ks_config_fail(error, label, "the answer is not a key set, {\"keys\": [...]}");
+        return NULL;
+    }
+    key_set *keys = key_set_new(published, jwks->config->algorithm);
+    keys->refresh_interval = cache_duration(got.transfer, "max-age=", REFRESH_SECONDS);
+    keys->max_stale = cache_duration(got.transfer, "stale-if-error=", MAX_STALE_SECONDS);
+    return keys;
 }
 
 /* Takes ownership of `keys`, which may be NULL. The caller holds the lock. */
@@ -127,7 +189,8 @@ static void replace_keys(ks_jwks *jwks, key_set *keys)
         return;
     jwks->generation++;
     if (keys && g_hash_table_size(keys->by_id) == 0)
-        g_warning("jwks_url: no key is for %s; is `algorithm` right?", jwks->config->algorithm);
+        g_warning("%s: no key is for %s; is `algorithm` right?", jwks->setting,
+                  jwks->config->algorithm);
 }
 
 static void *run_fetcher(void *data)
@@ -149,7 +212,7 @@ static void *run_fetcher(void *data)
         if (error && !jwks->has_failed && !jwks->is_closing)
             g_warning("%s", error->message);
         else if (keys && jwks->has_failed)
-            g_message("jwks_url answers again");
+            g_message("%s answers again", jwks->setting);
         if (keys) {
             trusted_until = now + keys->refresh_interval + keys->max_stale;
             retry = MIN(keys->refresh_interval, COOLDOWN_SECONDS * G_USEC_PER_SEC);
@@ -165,13 +228,10 @@ static void *run_fetcher(void *data)
     return NULL;
 }
 
-static bool check_settings(const ks_jwt_config *config, bool *is_local, GError **error)
+static bool check_settings(const ks_jwt_config *config, GError **error)
 {
-    bool is_https;
-    g_autofree char *host = ks_transfer_url_host(config->jwks_url, &is_https);
-    *is_local = host && ks_host_is_loopback(host);
-    if (!is_https && !*is_local)
-        return ks_config_fail(error, "auth.jwt.jwks_url",
+    if (!is_secure(config->jwks_url ? config->jwks_url : config->issuer, true))
+        return ks_config_fail(error, config->jwks_url ? "auth.jwt.jwks_url" : "auth.jwt.issuer",
                               "it must start with https://, or with http:// for a loopback host");
     return !config->ca_file || access(config->ca_file, R_OK) == 0 ||
            ks_config_fail(error, "auth.jwt.ca_file", "%s: %s", config->ca_file, g_strerror(errno));
@@ -179,20 +239,19 @@ static bool check_settings(const ks_jwt_config *config, bool *is_local, GError *
 
 ks_jwks *ks_jwks_new(const ks_jwt_config *config, GError **error)
 {
-    bool is_local;
-    if (!check_settings(config, &is_local, error))
+    if (!check_settings(config, error))
         return NULL;
     g_autofree ks_jwks *jwks = g_new(ks_jwks, 1);
     *jwks = (ks_jwks){
         .config = config,
-        .is_local = is_local,
+        .setting = config->jwks_url ? "jwks_url" : "issuer",
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .awaited = 1,
     };
     int failure = pthread_create(&jwks->fetcher, NULL, run_fetcher, jwks);
     if (failure)
-        ks_config_fail(error, "auth.jwt.jwks_url", "no thread: %s", g_strerror(failure));
+        ks_config_fail(error, "auth.jwt", "no thread: %s", g_strerror(failure));
     return failure ? NULL : g_steal_pointer(&jwks);
 }
 

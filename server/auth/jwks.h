@@ -1,5 +1,6 @@
 /*
- * Keeps the signing keys that a provider publishes at `jwks_url`. The functions are thread-safe.
+ * Keeps the signing keys that a provider publishes, at `jwks_url` or where its `issuer` says. The
+ * functions are thread-safe.
  *
  * One thread fetches the keys at the start, then every minute, and whenever a token names an
  * unknown key. A caller whose key is known never waits for that thread. While fetches fail, the

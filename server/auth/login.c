@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+#include "server/auth/cookie.h"
 #include "server/auth/token.h"
 
 /* IPv4 addresses are kept in their IPv6 form, ::ffff:a.b.c.d. */
@@ -133,9 +134,12 @@ static void identify_by_header(const ks_login *login, struct MHD_Connection *con
     else if (search.count > 1)
         request->login_fault = "The login proxy must name one user, but the header in auth.header "
                                "was sent twice.";
-    else if (search.count == 0 || !search.value[0])
-        request->login_fault = "The login proxy must name a user, but the header in auth.header is "
-                               "missing or empty.";
+    else if (search.count == 0)
+        request->login_fault =
+            "The login proxy must name a user, but the header in auth.header is missing.";
+    else if (!search.value[0])
+        request->login_fault =
+            "The login proxy must name a user, but the header in auth.header is empty.";
     else if (!(json = json_pack("{ss%}", "sub", search.value, trimmed_length(search.value))))
         request->login_fault = "The login proxy must write the user's name in UTF-8.";
     else
@@ -146,20 +150,24 @@ static bool identify_by_token(const ks_login *login, struct MHD_Connection *conn
                               bool prefers_cookie, ks_request *request, ks_claims **claims)
 {
     const char *name = login->config->jwt->cookie;
-    const char *cookie =
-        name ? MHD_lookup_connection_value(connection, MHD_COOKIE_KIND, name) : NULL;
     const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
     const char *bearer = header && g_ascii_strncasecmp(header, "Bearer ", 7) == 0
                              ? header + 7 + strspn(header + 7, " ")
                              : NULL;
+    g_autofree char *sent_cookie =
+        name && (prefers_cookie || !bearer) ? ks_cookie_find(connection, name) : NULL;
+    const char *cookie = sent_cookie;
     if (!bearer && (!cookie || !cookie[0]))
         cookie = login->default_token;
 
-    request->from_cookie = cookie && cookie[0] && (prefers_cookie || !bearer);
+    request->from_cookie = cookie && cookie[0];
     const char *token = request->from_cookie ? cookie : bearer;
-    request->login_fault = "The request has no token.";
-    if (!token)
+    if (!token) {
+        request->login_fault =
+            header ? "The request's Authorization header is not the word Bearer and a token."
+                   : "The request has no token.";
         return true;
+    }
     size_t length = trimmed_length(token);
     g_autofree char *trimmed = token[length] ? g_strndup(token, length) : NULL;
     return ks_verifier_check(login->verifier, trimmed ? trimmed : token, request, claims);

@@ -22,8 +22,11 @@ static const ks_provider_demo *find_demo(void)
 
 static char *sign_token(const ks_demo_user *user, const ks_jwt_config *config)
 {
-    json_auto_t *claims = json_pack("{ss* ss}", "iss", config->issuer, "sub", user->subject);
-    json_auto_t *key = ks_key_from_secret(config->secret);
+    /* The secret ends with the process, so the token need not expire before that. */
+    json_int_t expiry = (g_get_real_time() + 365 * G_TIME_SPAN_DAY) / G_USEC_PER_SEC;
+    json_auto_t *claims =
+        json_pack("{ss* ss sI}", "iss", config->issuer, "sub", user->subject, "exp", expiry);
+    json_auto_t *key = ks_key_from_secret(config->secret, "HS256");
     json_auto_t *jws = json_pack("{so}", "payload", jose_b64_enc_dump(claims));
     json_auto_t *signature = json_pack("{s{ss ss}}", "protected", "alg", "HS256", "typ", "JWT");
     const char *header, *payload, *hmac;

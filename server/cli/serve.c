@@ -25,6 +25,7 @@ static void server_clear(server_state *server)
     g_clear_pointer(&server->http, ks_http_stop);
     drop_next_generation(server);
     g_clear_pointer(&server->generation, ks_generation_close);
+    ks_log_finish();
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(server_state, server_clear)
@@ -40,8 +41,9 @@ static void begin_reload(server_state *server)
     if (!server->next_generation)
         g_warning("not reloaded: %s", error->message);
     else if (!g_str_equal(config->listen, server->startup_config->listen) ||
+             g_strcmp0(config->admin_listen, server->startup_config->admin_listen) != 0 ||
              config->max_connections != server->startup_config->max_connections)
-        g_warning("listen and max_connections change only at a restart");
+        g_warning("listen, admin_listen and max_connections change only at a restart");
 }
 
 static void try_to_finish_reload(server_state *server)
@@ -89,16 +91,18 @@ static int serve(const ks_config *config, const char *config_path, const ks_demo
     sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     ks_log_install();
+    ks_log_start_writer();
 
     g_auto(server_state) server = {.startup_config = config, .config_path = config_path};
     server.generation = ks_generation_open(config, demo, NULL, error);
-    server.http =
-        server.generation ? ks_http_start(config->listen, server.generation, error) : NULL;
+    server.http = server.generation ? ks_http_start(server.generation, error) : NULL;
     if (!server.http)
         return KS_EXIT_ERROR;
 
     if (demo)
         demo->on_start(config, ks_http_url(server.http));
+    if (config->admin_listen)
+        g_message("admin_listen is %s", ks_http_admin_url(server.http));
     g_message("listening on %s", ks_http_url(server.http));
     handle_signals(&server, &signals);
     g_message("stopping");

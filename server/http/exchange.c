@@ -4,10 +4,10 @@
 #include <sodium.h>
 #include <stdatomic.h>
 
-#include "config/reserved.h"
+#include "server/http/request_log.h"
 #include "server/http/routes.h"
 #include "server/log.h"
-#include "util/json.h"
+#include "util/trace.h"
 
 enum {
     MAX_LINK_LENGTH = 3000, /* nginx answers 502 if all the headers together exceed 4 KiB. */
@@ -47,10 +47,9 @@ static void answer_error(ks_exchange *exchange, ks_api_error code, const char *m
  * The pool uses this to tell one caller's requests from another's. 0 means that nobody is logged
  * in.
  */
-static uint64_t hash_caller(const ks_request *request)
+static uint64_t hash_caller(const ks_claims *claims)
 {
-    const char *subject = json_string_value(json_object_get(request->claims, "sub"));
-    return subject ? g_str_hash(subject) + UINT64_C(1) : 0;
+    return claims && claims->subject ? g_str_hash(claims->subject) + UINT64_C(1) : 0;
 }
 
 static void answer_list(ks_exchange *exchange)
@@ -70,7 +69,7 @@ static void answer_list(ks_exchange *exchange)
         return;
     }
     exchange->request.request_context = &exchange->client->request_context;
-    exchange->request.request_context->caller = hash_caller(&exchange->request);
+    exchange->request.request_context->caller = hash_caller(exchange->claims);
     atomic_store_explicit(&exchange->request.request_context->is_cancelled, false,
                           memory_order_relaxed);
     ks_page_answer(&exchange->generation->service->pager, exchange->list, &exchange->request,
@@ -81,6 +80,8 @@ static ks_handler find_handler(ks_exchange *exchange)
 {
     static ks_handler (*const routers[])(const ks_exchange *) = {ks_route_health, ks_route_openapi,
                                                                  ks_route_web_page};
+    if (exchange->is_admin)
+        return ks_route_health(exchange);
     for (size_t i = 0; i < G_N_ELEMENTS(routers); i++) {
         ks_handler handler = routers[i](exchange);
         if (handler)
@@ -128,19 +129,10 @@ static void add_cors_headers(const ks_exchange *exchange, struct MHD_Response *r
     if (exchange->response.status == 204) {
         MHD_add_response_header(reply, "Access-Control-Allow-Methods", "GET, HEAD");
         MHD_add_response_header(reply, "Access-Control-Allow-Headers",
-                                "Authorization, X-Request-ID");
+                                "Authorization, Content-Type, X-Request-ID, X-Trace-ID, "
+                                "traceparent, tracestate, baggage");
         MHD_add_response_header(reply, "Access-Control-Max-Age", "3600");
     }
-}
-
-/* Writes microseconds as milliseconds, such as 0.042. */
-static void add_milliseconds(GString *out, int64_t duration)
-{
-    ks_json_int(out, duration / 1000);
-    /* Adding 1000 pads the fraction with zeros, and the point then replaces the 1. */
-    size_t point = out->len;
-    ks_json_int(out, 1000 + duration % 1000);
-    out->str[point] = '.';
 }
 
 /*
@@ -168,11 +160,12 @@ static void add_headers(const ks_exchange *exchange, struct MHD_Response *reply)
                             exchange->id);
 
     g_autoptr(GString) timing = g_string_new("total;dur=");
-    add_milliseconds(timing, exchange->generation->demo ? exchange->elapsed
-                                                        : round_up_duration(exchange->elapsed));
+    ks_append_milliseconds(timing, exchange->generation->demo
+                                       ? exchange->elapsed
+                                       : round_up_duration(exchange->elapsed));
     MHD_add_response_header(reply, "Server-Timing", timing->str);
 
-    if (exchange->is_last)
+    if (exchange->is_stopping || exchange->client->is_over_limit)
         MHD_add_response_header(reply, "Connection", "close");
     if (response->link && strlen(response->link) <= MAX_LINK_LENGTH)
         MHD_add_response_header(reply, "Link", response->link);
@@ -192,46 +185,6 @@ static void add_headers(const ks_exchange *exchange, struct MHD_Response *reply)
     add_cors_headers(exchange, reply);
 }
 
-static void log_text(GString *line, const char *name, const char *text)
-{
-    if (text && text[0]) {
-        ks_json_key(line, name);
-        ks_json_string(line, text);
-    }
-}
-
-static void log_number(GString *line, const char *name, size_t number)
-{
-    ks_json_key(line, name);
-    ks_json_int(line, (int64_t)number);
-}
-
-static void log_exchange(const ks_exchange *exchange)
-{
-    const ks_response *response = &exchange->response;
-    GString *line = ks_log_begin(response->fault ? "error" : "info", "request");
-    log_text(line, "request_id", exchange->id);
-    log_text(line, "list", exchange->list->name);
-    log_number(line, "status", response->status);
-    ks_json_key(line, "ms");
-    add_milliseconds(line, exchange->elapsed);
-    log_number(line, "statements", response->statements);
-    log_number(line, "rows_read", response->rows_read);
-    log_number(line, "rows_returned", response->rows_returned);
-    log_text(line, "first_key", response->first_key);
-    log_text(line, "last_key", response->last_key);
-
-    const char *cursor = ks_argument_find(exchange->target.arguments, KS_CURSOR_PARAMETER);
-    char hash[2 * 8 + 1] = "";
-    if (cursor && cursor[0])
-        sodium_bin2hex(hash, sizeof hash, ks_digest_of(cursor, strlen(cursor)).bytes, 8);
-    log_text(line, "cursor_hash", hash);
-    log_text(line, "error", response->fault);
-    ks_log_send(line);
-    if (response->fault)
-        ks_log_flush();
-}
-
 static void record_metrics_and_log(ks_exchange *exchange)
 {
     if (exchange->response.fault && exchange->client->has_left) {
@@ -241,7 +194,7 @@ static void record_metrics_and_log(ks_exchange *exchange)
     ks_list_counters_add(g_hash_table_lookup(exchange->generation->list_counters, exchange->list),
                          &exchange->response, exchange->elapsed);
     if (exchange->generation->service->config->log_requests || exchange->response.fault)
-        log_exchange(exchange);
+        ks_request_log(exchange);
 }
 
 enum MHD_Result ks_exchange_answer(ks_exchange *exchange, const char *method, const char *target)
@@ -252,6 +205,7 @@ enum MHD_Result ks_exchange_answer(ks_exchange *exchange, const char *method, co
     exchange->request.deadline =
         exchange->request.arrived + exchange->generation->service->config->timeout;
     choose_request_id(exchange);
+    ks_trace_begin(find_header(exchange, "traceparent"), find_header(exchange, "tracestate"));
     ks_target_parse(&exchange->target, target);
     dispatch(exchange, method, strlen(target));
     exchange->elapsed = g_get_monotonic_time() - exchange->request.arrived;
@@ -267,6 +221,7 @@ enum MHD_Result ks_exchange_answer(ks_exchange *exchange, const char *method, co
     if (exchange->list)
         record_metrics_and_log(exchange);
     ks_log_request_ends();
+    ks_trace_end();
     ks_claims_unref(exchange->claims);
     g_free(exchange->response.link);
     g_free(exchange->response.fault);

@@ -10,5 +10,5 @@ enum { KS_MAX_TARGET_LENGTH = 16 << 10 };
 
 extern const ks_problem ks_url_too_long;
 
-/* The caller has set `generation`, `connection`, `client` and `is_last`, and zeroed the rest. */
+/* The caller has set `generation`, `connection`, `client` and the flags, and zeroed the rest. */
 enum MHD_Result ks_exchange_answer(ks_exchange *exchange, const char *method, const char *target);

@@ -20,7 +20,8 @@ typedef struct {
     ks_response response;
     /* These alternate between name and value, and end with NULL. The pointer may be NULL too. */
     const char *const *extra_headers;
-    bool is_last; /* The connection closes after this response. */
+    bool is_admin;    /* The request came to `admin_listen`. */
+    bool is_stopping; /* The server is finishing its last requests. */
     char id[KS_MAX_ID_LENGTH + 1];
     int64_t elapsed;
 } ks_exchange;

@@ -13,7 +13,9 @@ static void answer_health(ks_exchange *exchange)
 static void answer_readiness(ks_exchange *exchange)
 {
     g_autoptr(GError) error = NULL;
-    if (ks_generation_is_ready(exchange->generation, &error)) {
+    if (exchange->is_stopping) {
+        ks_api_fail(&error, KS_API_UNAVAILABLE, "The server is stopping.");
+    } else if (ks_generation_is_ready(exchange->generation, &error)) {
         answer_health(exchange);
         return;
     }
@@ -27,7 +29,7 @@ static void answer_metrics(ks_exchange *exchange)
     exchange->response.status = 200;
     exchange->response.content_type = "text/plain; version=0.0.4; charset=utf-8";
     ks_metrics_write(exchange->generation->metrics, exchange->generation->service,
-                     exchange->response.body);
+                     exchange->is_admin, exchange->response.body);
 }
 
 ks_handler ks_route_health(const ks_exchange *exchange)

@@ -18,14 +18,21 @@ enum {
     CONNECTION_MEMORY = 2 * MAX_PARAMETERS * FIELD_OVERHEAD,
 
     SPARE_CONNECTIONS = 64, /* These are for telling further clients that the server is full. */
+    ADMIN_CONNECTIONS = 32,
     THREAD_STACK_SIZE = 1 << 20,
 };
 
-struct ks_http {
-    struct MHD_Daemon *daemon;
+/* Each port has its own clients, so the probes still answer on one when the other is full. */
+typedef struct {
+    const ks_http *http;
+    struct MHD_Daemon *daemon; /* This is NULL if the port is not open. */
     ks_http_clients *clients;
-    ks_metrics *metrics;
     char *url;
+} http_port;
+
+struct ks_http {
+    http_port main, admin;
+    ks_metrics *metrics;
     atomic_bool is_stopping;
 };
 
@@ -48,15 +55,15 @@ static const union MHD_ConnectionInfo *connection_info(struct MHD_Connection *co
 static void on_connection(void *data, struct MHD_Connection *connection, void **context,
                           enum MHD_ConnectionNotificationCode event)
 {
-    ks_http *http = data;
+    http_port *port = data;
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
         connection_state *state = *context = g_new0(connection_state, 1);
         state->client = ks_http_clients_add(
-            http->clients,
+            port->clients,
             connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     } else {
         g_autofree connection_state *state = *context;
-        ks_http_clients_remove(http->clients, state->client);
+        ks_http_clients_remove(port->clients, state->client);
         g_free(state->target);
     }
 }
@@ -69,10 +76,10 @@ static size_t count_parameters(const char *target)
     return count;
 }
 
-static void refuse_large_request(ks_http *http, const ks_http_client *client, const char *target,
-                                 const ks_problem *problem)
+static void refuse_large_request(const http_port *port, const ks_http_client *client,
+                                 const char *target, const ks_problem *problem)
 {
-    http->metrics->refusals[KS_REFUSED_LARGE]++;
+    port->http->metrics->refusals[KS_REFUSED_LARGE]++;
     ks_http_client_refuse(client,
                           strlen(target) > KS_MAX_TARGET_LENGTH ? &ks_url_too_long : problem);
 }
@@ -120,7 +127,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 {
     static const ks_problem too_large = {431, "headers_too_large",
                                          "The URL and the headers take more than 26 KiB.", 0};
-    ks_http *http = data;
+    http_port *port = data;
     connection_state *state = *context;
     if (!state->target)
         return MHD_NO;
@@ -139,15 +146,16 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     if (!ks_http_client_enter(client, KS_CLIENT_WAITING))
         return MHD_NO;
     if (head_size(connection) > MAX_HEAD_SIZE) {
-        refuse_large_request(http, client, state->target, &too_large);
+        refuse_large_request(port, client, state->target, &too_large);
         ks_http_client_enter(client, KS_CLIENT_RECEIVING);
         return MHD_NO;
     }
 
-    ks_exchange exchange = {.generation = ks_http_client_hold_generation(http->clients, client),
+    ks_exchange exchange = {.generation = ks_http_client_hold_generation(port->clients, client),
                             .connection = connection,
                             .client = client,
-                            .is_last = client->is_over_limit || http->is_stopping};
+                            .is_admin = port == &port->http->admin,
+                            .is_stopping = port->http->is_stopping};
     enum MHD_Result result = ks_exchange_answer(&exchange, method, state->target);
     ks_http_client_release_generation(client);
     ks_http_client_enter(client, KS_CLIENT_RECEIVING);
@@ -167,12 +175,12 @@ static void on_completion(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Con
 typedef struct addrinfo addrinfo;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(addrinfo, freeaddrinfo)
 
-static addrinfo *resolve(const char *address, GError **error)
+static addrinfo *resolve(const char *setting, const char *address, GError **error)
 {
     g_autofree char *text = g_strconcat("http://", address, NULL);
     g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_NONE, NULL);
     if (!uri || g_uri_get_port(uri) < 0 || g_uri_get_path(uri)[0] || !g_uri_get_host(uri)[0]) {
-        ks_config_fail(error, "listen",
+        ks_config_fail(error, setting,
                        "\"%s\" is not HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080", address);
         return NULL;
     }
@@ -182,7 +190,7 @@ static addrinfo *resolve(const char *address, GError **error)
     int status =
         getaddrinfo(g_uri_get_host(uri), port, &(addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (status != 0)
-        ks_config_fail(error, "listen", "%s: %s", address, gai_strerror(status));
+        ks_config_fail(error, setting, "%s: %s", address, gai_strerror(status));
     return found;
 }
 
@@ -196,14 +204,14 @@ static char *url_of(const struct sockaddr *address, socklen_t size)
 
 bool ks_address_is_loopback(const char *address)
 {
-    g_autoptr(addrinfo) found = resolve(address, NULL);
+    g_autoptr(addrinfo) found = resolve("listen", address, NULL);
     g_autofree char *url = found ? url_of(found->ai_addr, found->ai_addrlen) : NULL;
     return url && (g_str_has_prefix(url, "http://127.") || g_str_has_prefix(url, "http://[::1]"));
 }
 
-static int listen_on(const char *address, char **url, GError **error)
+static int listen_on(const char *setting, const char *address, char **url, GError **error)
 {
-    g_autoptr(addrinfo) found = resolve(address, error);
+    g_autoptr(addrinfo) found = resolve(setting, address, error);
     if (!found)
         return -1;
     int listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -211,7 +219,7 @@ static int listen_on(const char *address, char **url, GError **error)
     if (bind(listener, found->ai_addr, found->ai_addrlen) != 0 ||
         listen(listener, SOMAXCONN) != 0 ||
         getsockname(listener, found->ai_addr, &found->ai_addrlen) != 0) {
-        ks_config_fail(error, "listen", "%s: %s", address, g_strerror(errno));
+        ks_config_fail(error, setting, "%s: %s", address, g_strerror(errno));
         close(listener);
         return -1;
     }
@@ -234,59 +242,80 @@ static unsigned raise_file_limit(const ks_config *config)
     return CLAMP(room, 1, config->max_connections);
 }
 
-ks_http *ks_http_start(const char *address, const ks_generation *generation, GError **error)
+static bool open_port(http_port *port, const char *setting, const char *address, unsigned limit,
+                      const ks_generation *generation, GError **error)
 {
-    g_autofree char *url = NULL;
-    int listener = listen_on(address, &url, error);
+    int listener = listen_on(setting, address, &port->url, error);
     if (listener < 0)
-        return NULL;
+        return false;
 
-    g_autofree ks_http *http = g_new0(ks_http, 1);
-    unsigned limit = raise_file_limit(generation->service->config);
-    http->metrics = generation->metrics;
-    http->clients = ks_http_clients_new(generation, limit);
+    port->clients = ks_http_clients_new(generation, limit);
     /* clang-format off */
-    http->daemon = MHD_start_daemon(
+    port->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
-        0, NULL, NULL, on_request, http,
+        0, NULL, NULL, on_request, port,
         MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, limit + SPARE_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_SIZE,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
-        MHD_OPTION_URI_LOG_CALLBACK, on_target, http,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completion, http,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, port,
+        MHD_OPTION_URI_LOG_CALLBACK, on_target, port,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completion, port,
         MHD_OPTION_END);
     /* clang-format on */
-    if (!http->daemon) {
-        ks_http_clients_free(http->clients);
-        ks_config_fail(error, "listen", "libmicrohttpd could not start on %s", address);
-        return NULL;
+    return port->daemon ||
+           ks_config_fail(error, setting, "libmicrohttpd could not start on %s", address);
+}
+
+static void close_port(http_port *port)
+{
+    if (port->daemon) {
+        /* The library may still be polling the socket, so it is shut down now and closed later. */
+        int listener = MHD_quiesce_daemon(port->daemon);
+        shutdown(listener, SHUT_RDWR);
+        ks_http_clients_drain(port->clients);
+        MHD_stop_daemon(port->daemon);
+        close(listener);
     }
-    http->url = g_steal_pointer(&url);
-    return g_steal_pointer(&http);
+    g_clear_pointer(&port->clients, ks_http_clients_free);
+    g_free(port->url);
+}
+
+ks_http *ks_http_start(const ks_generation *generation, GError **error)
+{
+    const ks_config *config = generation->service->config;
+    g_autoptr(ks_http) http = g_new(ks_http, 1);
+    *http = (ks_http){.main.http = http, .admin.http = http, .metrics = generation->metrics};
+    bool is_open =
+        open_port(&http->main, "listen", config->listen, raise_file_limit(config), generation,
+                  error) &&
+        (!config->admin_listen || open_port(&http->admin, "admin_listen", config->admin_listen,
+                                            ADMIN_CONNECTIONS, generation, error));
+    return is_open ? g_steal_pointer(&http) : NULL;
 }
 
 void ks_http_switch_generation(ks_http *http, const ks_generation *generation)
 {
-    ks_http_clients_switch_generation(http->clients, generation);
+    if (http->admin.clients)
+        ks_http_clients_switch_generation(http->admin.clients, generation);
+    ks_http_clients_switch_generation(http->main.clients, generation);
 }
 
 const char *ks_http_url(const ks_http *http)
 {
-    return http->url;
+    return http->main.url;
+}
+
+const char *ks_http_admin_url(const ks_http *http)
+{
+    return http->admin.url;
 }
 
 void ks_http_stop(ks_http *http)
 {
     http->is_stopping = true;
-    /* The library may still be polling the socket, so it is shut down now and closed later. */
-    int listener = MHD_quiesce_daemon(http->daemon);
-    shutdown(listener, SHUT_RDWR);
-    ks_http_clients_drain(http->clients);
-    MHD_stop_daemon(http->daemon);
-    ks_http_clients_free(http->clients);
-    close(listener);
-    g_free(http->url);
+    /* The admin port closes last, so that the probes and the metrics answer during the drain. */
+    close_port(&http->main);
+    close_port(&http->admin);
     g_free(http);
 }

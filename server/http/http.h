@@ -9,14 +9,15 @@
 
 typedef struct ks_http ks_http;
 
-/* Listens on HOST:PORT, where port 0 is any free one. `generation` must last while it is in use. */
-ks_http *ks_http_start(const char *address, const ks_generation *generation, GError **error);
+/* Listens where the generation's configuration says. `generation` must last while it is in use. */
+ks_http *ks_http_start(const ks_generation *generation, GError **error);
 
 /* Sends new requests to `generation`. Returns when no request uses the earlier one any more. */
 void ks_http_switch_generation(ks_http *http, const ks_generation *generation);
 
-/* Returns http://HOST:PORT, which `http` owns. */
+/* These return http://HOST:PORT, which `http` owns. Without `admin_listen`, the second is NULL. */
 const char *ks_http_url(const ks_http *http);
+const char *ks_http_admin_url(const ks_http *http);
 
 /* Stops accepting, lets the requests in flight finish, and frees `http`. */
 void ks_http_stop(ks_http *http);

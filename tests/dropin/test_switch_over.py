@@ -47,6 +47,7 @@ def test_the_recorded_answers_come_through_nginx(database, stock_openfga, tmp_pa
     def relay(target, headers):
         return site.server.get(target, {"Cookie": headers["Cookie"]}).json
 
+    site.environment["KEYSETD_ADMIN_LISTEN"] = "127.0.0.1:0"
     with (
         site.serve() as server,
         Backend(relay) as backend,
@@ -58,7 +59,7 @@ def test_the_recorded_answers_come_through_nginx(database, stock_openfga, tmp_pa
         keysetd.run("migrate", "up", config=CONFIG, env=as_owner)
         wait_for(lambda: "indexes are present" in server.output, "the indexes to be noticed")
         assert_replays(nginx.url)
-        assert 'keysetd_openfga_calls_total{call="read"} 0' in server.get("/metrics").body.decode()
+        assert b'openfga_calls_total{call="read"} 0' in server.admin.get("/metrics").body
         assert ["cursor=eyJ" in target for _, target in backend.requests] == [True] * 9
 
 

@@ -24,7 +24,7 @@ def trust(serve, notes, provide):
     """Starts a server that takes its keys from the provider."""
 
     def start(provider, timeout="10s", **settings):
-        jwt = {"jwks_url": provider.url, "algorithm": "ES256"} | settings
+        jwt = {"jwks_url": provider.url, "algorithm": "ES256", "allow_any_issuer": True} | settings
         return serve(notes({"jwt": jwt}, timeout=timeout))
 
     return start
@@ -64,8 +64,18 @@ def test_weak_and_malformed_keys_are_skipped(provide, trust):
         bad = [signer.jwk(kid=str(i), **change) for i, change in enumerate(changes)]
         server = trust(provide(*bad), algorithm=algorithm)
         answer = server.get("/notes", bearer(signer.sign({"kid": "0"})))
-        assert "not one of the provider's" in answer.json["detail"]
+        assert "provider has no key" in answer.json["detail"]
         assert f"no key is for {algorithm}" in server.output
+
+
+@pytest.mark.parametrize("algorithm", ["PS384", "ES512", "EdDSA"])
+def test_keys_of_the_other_families_may_be_published(provide, trust, caller, algorithm):
+    good, other = key("good", algorithm), key("other", algorithm)
+    edwards = key("edwards", "EdDSA")
+    unusable = [edwards.jwk(crv="X25519"), edwards.jwk(x="AAAA"), edwards.jwk(x="A" * 200)]
+    server = trust(provide(good.jwk(alg=algorithm), *unusable, OLD.jwk()), algorithm=algorithm)
+    assert caller(server, bearer(good.sign({"kid": None}))) == "ann"
+    assert caller(server, bearer(other.sign({"kid": "good"}))) == 401
 
 
 @pytest.mark.parametrize(("published", "named"), [("old", None), (None, "old"), (None, None)])
@@ -198,8 +208,9 @@ def test_unsafe_addresses_stop_the_start(provide, notes, tmp_path):
         f"ftp://127.0.0.1:{port}/",
         f"file://localhost{tmp_path}/keys",
     ):
-        refusal = run("serve", config=notes({"jwt": {"jwks_url": url}}), status=2).stderr
+        settings = {"jwks_url": url, "issuer": "shop"}
+        refusal = run("serve", config=notes({"jwt": settings}), status=2).stderr
         assert "must start with https://" in refusal
-    settings = {"jwks_url": provider.url, "ca_file": str(tmp_path / "absent")}
+    settings = {"jwks_url": provider.url, "issuer": "shop", "ca_file": str(tmp_path / "absent")}
     assert "ca_file" in run("serve", config=notes({"jwt": settings}), status=2).stderr
     assert provider.fetches == 0

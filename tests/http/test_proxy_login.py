@@ -36,7 +36,8 @@ def test_loopback_is_trusted_to_name_one_user(serve, notes):
         assert caller_from("127.9.9.9", server, *values) == expected, values
     answer = server.get("/notes", bearer(mint("ann")))
     assert answer.status == 401 and "WWW-Authenticate" not in answer.headers
-    assert "missing or empty" in answer.json["detail"]
+    assert "is missing" in answer.json["detail"]
+    assert "is empty" in server.get("/notes", {"X-User": ""}).json["detail"]
     assert "UTF-8" in server.get("/notes", {"X-User": "zo\xeb"}).json["detail"]
 
 

@@ -115,7 +115,8 @@ def test_a_preflight_needs_no_login(server):
     granted = cors_headers(answer)
     assert (answer.status, answer.body, granted["Allow-Origin"]) == (204, b"", APP)
     assert granted["Allow-Methods"] == "GET, HEAD"
-    assert "Authorization" in granted["Allow-Headers"].split(", ")
+    allowed = set(granted["Allow-Headers"].lower().split(", "))
+    assert {"authorization", "content-type", "traceparent", "tracestate", "baggage"} <= allowed
 
 
 @pytest.mark.parametrize("origin", [APP + ".test", APP + ":8", "http://app.example", "null", "*"])
@@ -125,11 +126,13 @@ def test_other_origins_get_nothing(server, origin):
         assert (cors_headers(answer), answer.headers["Vary"]) == ({}, "Origin")
 
 
-def test_any_origin_means_no_cookies(serve, notes):
-    server = serve(notes("none", cors_origins=[APP, "*"]))
+@pytest.mark.parametrize("origins", [[APP, "*"], ["*", APP]])
+def test_any_origin_means_no_cookies(serve, notes, origins):
+    server = serve(notes("none", cors_origins=origins))
     granted = cors_headers(server.get("/everyone", {"Origin": "https://other.example"}))
     assert granted["Allow-Origin"] == "*" and "Allow-Credentials" not in granted
-    assert cors_headers(server.get("/everyone", {"Origin": APP}))["Allow-Origin"] == APP
+    granted = cors_headers(server.get("/everyone", {"Origin": APP}))
+    assert (granted["Allow-Origin"], granted["Allow-Credentials"]) == (APP, "true")
 
 
 def test_cors_is_off_by_default(serve, notes):

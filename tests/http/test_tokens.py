@@ -13,11 +13,11 @@ from pathlib import Path
 import jwt
 import pytest
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives.asymmetric import ec, ed448, x25519
 
-from support.keysetd import JWT_SECRET, Keysetd, bearer, mint, run
+from support.keysetd import EXPIRY, JWT_SECRET, Keysetd, bearer, mint, run
 from support.programs import wait_for
-from support.provider import Key, key
+from support.provider import Key, key, self_signed
 
 pytestmark = pytest.mark.xdist_group("tokens")
 
@@ -45,7 +45,11 @@ class Verifier:
         return f"{text}.{encode(signature)}"
 
     def token(self, header=(), signer="right", **claims) -> str:
-        payload = {k: v for k, v in ({"sub": "ann"} | ORIGIN | claims).items() if v is not None}
+        payload = {
+            k: v
+            for k, v in ({"sub": "ann", "exp": EXPIRY} | ORIGIN | claims).items()
+            if v is not None
+        }
         return self.sign({"alg": self.algorithm, **dict(header)}, payload, signer)
 
     def accepts(self, token: str) -> bool:
@@ -58,7 +62,7 @@ class Verifier:
         return answer.json["detail"]
 
 
-@pytest.fixture(scope="module", params=["HS256", "RS256", "ES256"])
+@pytest.fixture(scope="module", params=["HS256", "RS256", "ES256", "EdDSA"])
 def verifier(request, notes):
     algorithm = request.param
     settings = {"algorithm": algorithm, "issuer": ORIGIN["iss"], "audience": "notes", "cookie": "s"}
@@ -122,9 +126,11 @@ def test_a_key_in_the_header_is_not_used(verifier):
 
 
 def test_issuer_and_audience_must_match(verifier):
-    for issuer in (None, "https://id.example", [ORIGIN["iss"]], 1):
+    assert "no iss" in verifier.refusal(verifier.token(iss=None))
+    assert "no aud" in verifier.refusal(verifier.token(aud=None))
+    for issuer in ("https://id.example", [ORIGIN["iss"]], 1):
         assert "issuer" in verifier.refusal(verifier.token(iss=issuer))
-    for audience in (None, "note", "notes2", [], ["other"], {"notes": 1}, [["notes"]]):
+    for audience in ("note", "notes2", [], ["other"], {"notes": 1}, [["notes"]]):
         assert "audience" in verifier.refusal(verifier.token(aud=audience))
     assert verifier.accepts(verifier.token(aud=["other", "notes"]))
 
@@ -136,7 +142,8 @@ def test_times_are_checked(verifier):
         assert "expired" in verifier.refusal(verifier.token(exp=past))
     assert "not valid yet" in verifier.refusal(verifier.token(nbf=now + 600))
     for odd in ({"exp": str(int(now) + 600)}, {"exp": True}, {"nbf": "0"}, {"nbf": []}):
-        assert "numbers" in verifier.refusal(verifier.token(**odd))
+        assert f"{min(odd)} must be a number" in verifier.refusal(verifier.token(**odd))
+    assert "no exp" in verifier.refusal(verifier.token(exp=None))
 
 
 def test_odd_tokens_are_refused(verifier):
@@ -148,6 +155,7 @@ def test_odd_tokens_are_refused(verifier):
         verifier.sign(header, body) for body in ([], "x", None, b"", b"{", b"[" * 5000, b"\xff")
     ]
     odd += [verifier.sign(head, {"sub": "ann"} | ORIGIN) for head in ([], b"", b"[" * 5000)]
+    assert "encrypted" in verifier.refusal(f"{encode({'alg': 'dir', 'enc': 'A256GCM'})}..aQ.Yw.dA")
     odd += [verifier.token(sub="ann\0bob"), verifier.token({"crit": ["b64"], "b64": False})]
     for token in odd:
         verifier.refusal(token)
@@ -182,15 +190,64 @@ def test_claims_that_are_not_text_are_refused_quietly(verifier):
     assert "jws.c" not in verifier.server.output
 
 
-@pytest.mark.parametrize("length", [1, 31, 64, 65, 1025])
-def test_a_secret_may_have_any_length(serve, notes, caller, length):
+@pytest.mark.parametrize(
+    ("bits", "length"),
+    [*((256, n) for n in (1, 31, 64, 65, 1025)), (384, 128), (512, 65), (512, 129)],
+)
+def test_a_secret_may_have_any_length(serve, notes, caller, bits, length):
     secret = (string.ascii_letters * 20)[:length]
-    settings = {"secret": secret, "allow_weak_secret": length < 32}
+    settings = {"secret": secret, "algorithm": f"HS{bits}", "allow_weak_secret": length < 32}
     server = serve(notes({"jwt": settings}, cursor_keys=[JWT_SECRET]))
-    text = f"{encode({'alg': 'HS256'})}.{encode({'sub': 'ann'})}"
+    text = f"{encode({'alg': f'HS{bits}'})}.{encode({'sub': 'ann', 'exp': EXPIRY})}"
     for signer, expected in [(secret, "ann"), (secret[:-1], 401), (secret + "a", 401)]:
-        signature = hmac.digest(signer.encode(), text.encode(), "sha256")
+        signature = hmac.digest(signer.encode(), text.encode(), f"sha{bits}")
         assert caller(server, bearer(f"{text}.{encode(signature)}")) == expected
+
+
+@pytest.mark.parametrize("name", ["RS384", "RS512", "PS256", "PS384", "PS512", "ES384", "ES512"])
+def test_each_algorithm_takes_only_its_own_tokens(serve, notes, caller, name):
+    family = "RS256" if name[0] in "RP" else name
+    right, wrong = (Key("", name, key(each, family).private) for each in ("right", "wrong"))
+    server = serve(notes({"jwt": {"public_key": right.pem, "algorithm": name}}))
+    assert caller(server, bearer(right.sign())) == "ann"
+    assert caller(server, bearer(wrong.sign())) == 401
+    answer = server.get("/notes", bearer(key("right", "RS256").sign()))
+    assert f"algorithm is not {name}" in answer.json["detail"]
+
+
+def test_eddsa_takes_ed448_too(serve, notes, caller):
+    signer = Key("", "EdDSA", ed448.Ed448PrivateKey.generate())
+    server = serve(notes({"jwt": {"public_key": signer.pem, "algorithm": "EdDSA"}}))
+    assert caller(server, bearer(signer.sign())) == "ann"
+    assert caller(server, bearer(key("right", "EdDSA").sign())) == 401
+
+
+def test_a_certificate_may_hold_the_key(serve, notes, caller, tmp_path):
+    text = self_signed(tmp_path / "signer.pem", "DNS:id.example").read_text()
+    signer = Key("", "EdDSA", serialization.load_pem_private_key(text.encode(), None))
+    certificate = text[text.index("-----BEGIN CERTIFICATE") :]
+    server = serve(notes({"jwt": {"public_key": certificate, "algorithm": "EdDSA"}}))
+    assert caller(server, bearer(signer.sign())) == "ann"
+    assert caller(server, bearer(key("right", "EdDSA").sign())) == 401
+
+
+def test_several_audiences_and_required_claims(serve, notes, caller):
+    required = {"roles": "reader", "email_verified": True, "ver": 2}
+    settings = {"secret": JWT_SECRET, "audience": ["web", "app"], "required_claims": required}
+    server = serve(notes({"jwt": settings}))
+    for changes, expected in [
+        *[(good, "ann") for good in ({}, {"aud": ["x", "app"]}, {"roles": ["writer", "reader"]})],
+        *[(bad, 401) for bad in ({"aud": "x"}, {"roles": "readers"}, {"roles": []}, {"ver": 1})],
+        *[({"email_verified": bad}, 401) for bad in (False, None, 1, {"true": True})],
+    ]:
+        token = mint("ann", **{"aud": "web"} | required | changes)
+        assert caller(server, bearer(token)) == expected, changes
+
+
+def test_a_token_without_exp_must_be_allowed(serve, notes, caller):
+    server = serve(notes({"jwt": {"secret": JWT_SECRET, "allow_no_expiry": True}}))
+    assert caller(server, bearer(jwt.encode({"sub": "ann"}, JWT_SECRET))) == "ann"
+    assert caller(server, bearer(mint("ann", exp=1))) == 401
 
 
 def test_a_coordinate_may_start_with_a_zero_byte(serve, notes, caller):
@@ -219,6 +276,16 @@ def test_the_header_wins_over_the_cookie(verifier, caller):
     ]:
         assert caller(verifier.server, headers) == expected, headers
     assert ann not in verifier.server.output and bob not in verifier.server.output
+    assert "word Bearer" in verifier.server.get("/notes", {"Authorization": ann}).json["detail"]
+
+
+def test_odd_cookies_do_not_hide_the_token(verifier, caller):
+    token = verifier.token()
+    odd = ['g_state={"i_l":0}', 'a={"b":1,"c":"d e"}', 'a="', "a=\\", "a=\xe9", "a", "=", "", "S=x"]
+    for other in [*odd, "a=b,s=wrong", "a=s=wrong"]:
+        for cookies in (f"{other}; s={token}", f"{other};s={token};{other}"):
+            assert caller(verifier.server, {"Cookie": cookies}) == "ann", cookies
+    assert caller(verifier.server, {"Cookie": odd[0], "cookie": f"s={token}"}) == "ann"
 
 
 def test_threads_do_not_mix_callers_up(verifier, caller):
@@ -283,13 +350,14 @@ def test_a_bad_key_stops_the_start(notes):
         ({"public_key": private_pem(serialization.BestAvailableEncryption(b"x"))}, "PUBLIC KEY"),
         ({"public_key": key("short", "RS256", 1024).pem}, "2048 bits"),
         ({"public_key": key("nearly", "RS256", 2047).pem}, "2048 bits"),
-        ({"public_key": key("wide", "ES384").pem, "algorithm": "ES256"}, "P-256"),
+        ({"public_key": key("wide", "ES384").pem, "algorithm": "ES256"}, "algorithm: ES384"),
         ({"public_key": Key("", "ES256", ec.generate_private_key(ec.SECP256K1())).pem}, "P-256"),
-        ({"public_key": Key("", "EdDSA", ed25519.Ed25519PrivateKey.generate()).pem}, "P-256"),
+        ({"public_key": Key("", "", x25519.X25519PrivateKey.generate()).pem}, "P-256"),
+        ({"public_key": key("right", "EdDSA").pem, "algorithm": "PS256"}, "algorithm: EdDSA"),
         ({"public_key": key("right", "ES256").pem}, "algorithm: ES256"),
-        ({"public_key": good, "algorithm": "HS256"}, "HS256 with a secret"),
+        ({"public_key": good, "algorithm": "HS256"}, "HS512 with a secret"),
         ({"secret": good}, "give it as public_key"),
-        ({"secret": JWT_SECRET, "algorithm": "none"}, "HS256 with a secret"),
+        ({"secret": JWT_SECRET, "algorithm": "none"}, "HS512 with a secret"),
         ({"secret": "short"}, "32 characters"),
     ]:
         assert cause in run("serve", config=notes({"jwt": settings}), status=2).stderr, settings

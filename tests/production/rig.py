@@ -72,6 +72,13 @@ def slow_statements(database: Database) -> int:
     return database.query(sql + " AND db = database()")[0][0]
 
 
+def blocked_statements(database: Database, text: str = "") -> int:
+    """How many statements with this text wait for a lock on Postgres."""
+    database.execute("SELECT pg_stat_clear_snapshot()")
+    sql = "SELECT query FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+    return sum(text in query for (query,) in database.query(sql + " AND datname = current_catalog"))
+
+
 def assert_walks(server, headers=ANN, expected=IDS) -> None:
     assert ids(server.walk("/items", headers, page_size=30)) == expected
 
@@ -90,6 +97,11 @@ def metrics(server: Keysetd) -> dict[str, float]:
 
 def await_metric(server: Keysetd, name: str, value: float, seconds: float = 20) -> None:
     wait_for(lambda: metrics(server)[name] == value, f"{name} to be {value}", seconds)
+
+
+def line_of(server, response) -> dict:
+    id = response.headers["X-Request-ID"]
+    return wait_for(lambda: [line for line in server.log if line.get("request_id") == id], id)[0]
 
 
 def await_ready(server: Keysetd) -> None:

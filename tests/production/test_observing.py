@@ -7,17 +7,12 @@ import pytest
 
 from declared.setting import model, permission_files
 from production import rig
-from production.rig import ANN, configuration, metrics
+from production.rig import ANN, configuration, line_of, metrics
 from support.openfga import OpenFGA
-from support.programs import ROOT, require, wait_for
+from support.programs import ROOT, require
 
 VIEWER = {"type": "doc", "relation": "viewer"}
 EVEN = [f"user:ann viewer doc:{id}" for id in rig.IDS[1::2]]
-
-
-def line_of(server, response) -> dict:
-    id = response.headers["X-Request-ID"]
-    return wait_for(lambda: [line for line in server.log if line.get("request_id") == id], id)[0]
 
 
 @pytest.fixture
@@ -39,6 +34,7 @@ def test_one_line_a_request_with_no_cursor_or_token(server):
     assert line == {
         "level": "info",
         "message": "request",
+        "caller": "ann",
         "list": "items",
         "status": 200,
         "rows_returned": 20,
@@ -75,11 +71,13 @@ def test_headers_do_not_count_hidden_rows(server):
 def test_metrics_agree_with_the_log_and_pass_promtool(sqlite, serve):
     with OpenFGA() as openfga:
         store = openfga.store(model("doc"), EVEN)
-        server = serve(configuration(sqlite, VIEWER, openfga=store.settings))
+        server = serve(
+            configuration(sqlite, VIEWER, openfga=store.settings, admin_listen="127.0.0.1:0")
+        )
         rig.await_metric(server, "index_tuples", len(EVEN))
         server.walk("/items", ANN)
         line_of(server, server.get("/items"))
-        now, text = metrics(server), server.get("/metrics").body
+        now, text = metrics(server.admin), server.admin.get("/metrics").body
 
     command = [require("promtool"), "check", "metrics"]
     checked = subprocess.run(command, input=text, capture_output=True)

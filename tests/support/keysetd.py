@@ -1,5 +1,6 @@
 """Runs the real binary: as a server to send requests to, or for one command."""
 
+import copy
 import http.client
 import json
 import os
@@ -22,6 +23,7 @@ from support.programs import ROOT, wait_for
 BINARY = Path(os.environ.get("KEYSETD_BINARY", ROOT / "build/asan/keysetd")).resolve()
 JWT_SECRET = "the tests sign their tokens with this secret"
 TIMEOUT_SECONDS = 120
+EXPIRY = 4_102_444_800  # in the year 2100
 
 LISTENING = re.compile(r"listening on http://127\.0\.0\.1:(\d+)")
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
@@ -30,7 +32,7 @@ Config = dict | Path | None  # settings to write as YAML, a file of them, or non
 
 
 def mint(sub: str, secret: str = JWT_SECRET, **claims) -> str:
-    return jwt.encode({"sub": sub, **claims}, secret, algorithm="HS256")
+    return jwt.encode({"sub": sub, "exp": EXPIRY, **claims}, secret, algorithm="HS256")
 
 
 def bearer(token: str) -> dict[str, str]:
@@ -124,6 +126,14 @@ class Keysetd:
     def log(self) -> list[dict]:
         lines = self.output.split("\n")[:-1]
         return [json.loads(line) for line in lines if line.startswith('{"')]
+
+    @property
+    def admin(self) -> "Keysetd":
+        """The same server, with requests going to its `admin_listen`."""
+        other = copy.copy(self)
+        other.port = int(re.search(r"admin_listen is http://127\.0\.0\.1:(\d+)", self.output)[1])
+        other.url, other._local = f"http://127.0.0.1:{other.port}", threading.local()
+        return other
 
     def request(self, method: str, target: str, headers: dict | None = None) -> Response:
         """Send one request on the calling thread's kept-alive connection."""

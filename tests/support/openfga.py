@@ -246,6 +246,7 @@ class Proxy(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls: Counter[str] = Counter()
         self.requests: list[tuple[str, str, dict | None]] = []  # kind, path and body
+        self.headers: list[tuple[str, http.client.HTTPMessage]] = []  # each with its call's kind
         self.connections = 0
         self.fault: Callable[[str], tuple[int, bytes] | None] | None = None
         self.lock = threading.Lock()
@@ -273,6 +274,7 @@ class _Relay(BaseHTTPRequestHandler):
         kind = parts[3] if len(parts) > 3 else parts[1]
         with proxy.lock:
             proxy.calls[kind] += 1
+            proxy.headers.append((kind, self.headers))
             proxy.requests.append((kind, self.path, json.loads(body) if body else None))
         fault = proxy.fault
         spoiled = fault(kind) if fault else None

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import jwt
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
+from support.keysetd import EXPIRY
 from support.programs import require
 
 
@@ -33,8 +34,10 @@ class Key:
         return _without_none(public | {"kid": self.name} | members)
 
     def sign(self, header: dict | None = None, **claims) -> str:
-        headers = _without_none({"kid": self.name} | (header or {}))
-        return jwt.encode({"sub": "ann"} | claims, self.private, self.algorithm, headers)
+        """A header or a claim that is None is left out."""
+        headers = {"typ": None} | _without_none({"kid": self.name, "typ": "JWT"} | (header or {}))
+        payload = _without_none({"sub": "ann", "exp": EXPIRY} | claims)
+        return jwt.encode(payload, self.private, self.algorithm, headers)
 
 
 def _without_none(members: dict) -> dict:
@@ -44,9 +47,11 @@ def _without_none(members: dict) -> dict:
 @cache
 def key(name: str, algorithm: str = "ES256", bits: int = 2048) -> Key:
     """The same key for the same arguments."""
-    if algorithm == "RS256":
+    if algorithm[:2] in ("RS", "PS"):
         return Key(name, algorithm, rsa.generate_private_key(65537, bits))
-    curve = {"ES256": ec.SECP256R1, "ES384": ec.SECP384R1}[algorithm]
+    if algorithm == "EdDSA":
+        return Key(name, algorithm, ed25519.Ed25519PrivateKey.generate())
+    curve = {"ES256": ec.SECP256R1, "ES384": ec.SECP384R1, "ES512": ec.SECP521R1}[algorithm]
     return Key(name, algorithm, ec.generate_private_key(curve()))
 
 
@@ -73,7 +78,9 @@ class Provider(ThreadingHTTPServer):
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
             self.socket = context.wrap_socket(self.socket, server_side=True)
-        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}/jwks"
+        self.origin = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
+        self.url, self.issuer = f"{self.origin}/jwks", f"{self.origin}/realm"
+        self.discovery = {}  # members that replace those of the discovery document
         threading.Thread(target=self.serve_forever, args=[0.02]).start()
 
     def publish(self, *jwks) -> None:
@@ -89,7 +96,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         provider = self.server
         status, body = provider.status, provider.body
-        provider.fetches += 1
+        discovery_url = provider.issuer.removesuffix("/") + "/.well-known/openid-configuration"
+        if provider.origin + self.path == discovery_url:
+            document = {"issuer": provider.issuer, "jwks_uri": provider.url} | provider.discovery
+            body = json.dumps(document).encode()
+        else:
+            provider.fetches += 1
         provider.awake.wait()
         with suppress(OSError):
             self.send_response(status)

@@ -127,6 +127,10 @@ def rows_served(config: Path, database: Database, folder: Path) -> list[dict]:
             provider = stack.enter_context(Provider(signer.jwk(), certificate=certificate))
             environment |= {"JWKS_URL": provider.url, "CA_PATH": certificate}
             environment |= start_openfga(stack, FIXTURES / "declared")
+            # This is the changelog's upgrade step for `jwks_url`.
+            text = config.read_text().replace("  jwt:\n", f"  jwt:\n    issuer: {claims['iss']}\n")
+            config = folder / config.name
+            config.write_text(text)
         server = stack.enter_context(ready(config, environment))
         return server.walk("/projects/7/documents", headers, **query)
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/http.h"
+#include "util/trace.h"
 
 enum {
     MAX_PARALLEL_CALLS = 8,
@@ -25,7 +26,7 @@ struct ks_openfga_client {
     ks_openfga_endpoint *endpoint;
     char *base_url;
     CURLM *multi;
-    struct curl_slist *headers;
+    struct curl_slist *headers; /* These last for one run. */
     call_slot slots[MAX_PARALLEL_CALLS];
 };
 
@@ -95,9 +96,6 @@ ks_openfga_client *ks_openfga_client_new(ks_openfga_endpoint *endpoint)
         client->base_url[strlen(client->base_url) - 1] = '\0';
     client->multi = curl_multi_init();
     curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, (long)MAX_PARALLEL_CALLS);
-    client->headers = curl_slist_append(NULL, "Content-Type: application/json");
-    /* Otherwise libcurl waits for "100 Continue" before it sends a large body. */
-    client->headers = curl_slist_append(client->headers, "Expect:");
     return client;
 }
 
@@ -111,7 +109,6 @@ void ks_openfga_client_free(gpointer data)
         ks_transfer_free(client->slots[i].transfer);
     }
     curl_multi_cleanup(client->multi);
-    curl_slist_free_all(client->headers);
     g_free(client->base_url);
     g_free(client);
 }
@@ -128,7 +125,6 @@ static void create_transfer(ks_openfga_client *client, call_slot *slot)
         .ca_file = client->endpoint->config->ca_file,
     });
     curl_easy_setopt(slot->transfer->curl, CURLOPT_PRIVATE, slot);
-    curl_easy_setopt(slot->transfer->curl, CURLOPT_HTTPHEADER, client->headers);
 }
 
 static void send_call(ks_openfga_client *client, call_slot *slot, int64_t deadline)
@@ -143,6 +139,7 @@ static void send_call(ks_openfga_client *client, call_slot *slot, int64_t deadli
     call->status = 0;
 
     CURL *curl = slot->transfer->curl;
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
     if (call->request)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call->request);
     else
@@ -320,6 +317,16 @@ static bool run_calls(ks_openfga_client *client, call_run *run, GError **error)
     return true;
 }
 
+static struct curl_slist *list_headers(void)
+{
+    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
+    /* Otherwise libcurl waits for "100 Continue" before it sends a large body. */
+    headers = curl_slist_append(headers, "Expect:");
+    for (const char *const *line = ks_trace_headers(); *line; line++)
+        headers = curl_slist_append(headers, *line);
+    return headers;
+}
+
 bool ks_openfga_client_run(ks_openfga_client *client, ks_openfga_call *const *calls, size_t count,
                            int64_t deadline, GError **error)
 {
@@ -329,9 +336,11 @@ bool ks_openfga_client_run(ks_openfga_client *client, ks_openfga_call *const *ca
         .deadline = deadline,
         .last_progress = g_get_monotonic_time(),
     };
+    client->headers = list_headers();
     bool succeeded = run_calls(client, &run, error);
     for (size_t i = 0; i < MAX_PARALLEL_CALLS; i++)
         clear_slot(client, &client->slots[i]);
+    g_clear_pointer(&client->headers, curl_slist_free_all);
     return succeeded;
 }
 
