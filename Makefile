@@ -13,7 +13,8 @@ CFLAGS ?= -O2 -g -fno-plt -flto=auto
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 KS_CPPFLAGS = -std=c17 -I. -D_GNU_SOURCE -DKS_VERSION='"$(VERSION)"' \
               $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-KS_LIBS = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm
+# libcsv has no file for pkg-config.
+KS_LIBS = $(shell pkg-config --libs $(PACKAGES)) -lcsv -pthread -lm
 HARDENING := -fPIE -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 

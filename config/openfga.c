@@ -2,6 +2,11 @@
 
 #include "config/reader.h"
 
+bool ks_is_yaml_name(const char *path)
+{
+    return g_regex_match_simple("\\.ya?ml$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 static bool finish_openfga(ks_reader *reader, void *section, const char *location)
 {
     const ks_openfga_config *openfga = section;
@@ -15,10 +20,13 @@ static bool finish_openfga(ks_reader *reader, void *section, const char *locatio
     if (openfga->datastore && !openfga->url)
         return ks_config_fail(reader->error, location, "datastore needs url and store too");
     bool has_file = openfga->model_file || openfga->tuples_file;
-    if (openfga->url ? openfga->store && !has_file : openfga->model_file && openfga->tuples_file)
+    bool has_both =
+        openfga->model_file && (openfga->tuples_file || ks_is_yaml_name(openfga->model_file));
+    if (openfga->url ? openfga->store && !has_file : has_both)
         return true;
     return ks_config_fail(reader->error, location,
-                          "openfga needs either url and store, or model_file and tuples_file");
+                          "openfga needs either url and store, or model_file and tuples_file; "
+                          "only a store file (.fga.yaml) needs no tuples_file");
 }
 
 #define OPENFGA(member, reader) KS_SETTING(ks_openfga_config, member, reader)

@@ -35,3 +35,6 @@ typedef struct {
 extern const struct ks_section ks_openfga_section;
 
 bool ks_openfga_config_equal(const ks_openfga_config *a, const ks_openfga_config *b);
+
+/* A `model_file` with such a name is a store file, which can also hold the tuples. */
+bool ks_is_yaml_name(const char *path);

@@ -28,19 +28,19 @@ def test_files_as_editors_leave_them(driver):
         (GRANT.replace(b"viewer", b"can view"), "is not the name of a relation"),
         (GRANT.replace("ë".encode(), b"\xeb"), "unable to decode"),
         (GRANT[:-1] + b', "condition": {"name": "c"}}', "needs an OpenFGA server"),
-        (b"x" * 100_000, "over 64 KB"),
+        (b'{"user": "' + b"x" * 300_000, "over 256 KB"),
     ],
     ids=range(8),
 )
 def test_a_bad_tuple_is_located(driver, line, cause):
-    with pytest.raises(Failure, match=f"invalid: .*tuples.jsonl:3: .*{cause}"):
+    with pytest.raises(Failure, match=f"invalid: .*tuples.jsonl:3:[0-9]+: .*{cause}"):
         driver.load(DOCUMENTS, GRANT + b"\n\n" + line + b"\n")
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"\nmodel\n  schema 1.1", "2: .*a model is JSON"),
+        (b"\nmodel\n  schema 1.1", "2:5: .*a model is JSON"),
         ({}, "type_definitions"),
         (DOCUMENTS | {"schema_version": "1.0"}, "schema_version"),
         (model(doc={"viewer": (computed("owner"), "")}), '"doc".*"viewer".*no relation "owner"'),

@@ -1,31 +1,32 @@
 /*
- * The tuple source for a model file, which holds the JSON of OpenFGA's API, and a JSON Lines file
- * of tuples. Every failure is INVALID, and names the file, the line and the cause.
+ * The tuple source for a model file and a file of tuples. Every failure is INVALID, and names the
+ * file, the place in it and the cause.
  */
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-
 #include "api/permission/index/builder.h"
 #include "api/permission/index/graph_internal.h"
+#include "api/permission/sources/files/model_file.h"
+#include "api/permission/sources/files/tuples.h"
 #include "api/permission/sources/source.h"
+#include "util/progress.h"
 
-enum { MAX_LINE = 64 * 1024, MAX_MODEL = 16 * 1024 * 1024, LINES_PER_BATCH = 10000 };
+enum { TUPLES_PER_REPORT = 10000 };
 
 #define INVALID(error, ...) ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID, __VA_ARGS__)
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 typedef struct {
     ks_tuple_source base;
     ks_graph *model_only;
-    FILE *tuples;
-    off_t size; /* It is 0 for a pipe. */
-    size_t line_number;
-    size_t n_disallowed;
-    ks_tuple_text *first_disallowed;
 } file_source;
+
+typedef struct {
+    const ks_graph *model_only;
+    ks_source_tuple_visitor visit;
+    void *data;
+    ks_progress progress;
+    size_t n_tuples;
+    size_t n_disallowed;
+    char *first_disallowed;
+} load;
 
 static ks_tuple_source *open_source(ks_openfga_server *server, G_GNUC_UNUSED GError **error)
 {
@@ -38,39 +39,7 @@ static void close_source(ks_tuple_source *source)
 {
     file_source *self = (file_source *)source;
     ks_graph_unref(self->model_only);
-    g_clear_pointer(&self->tuples, fclose);
-    g_free(self->first_disallowed);
     g_free(self);
-}
-
-static const char *skip_bom(const char *text)
-{
-    return g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
-}
-
-static bool unreadable(const char *path, GError **error)
-{
-    return INVALID(error, "%s: %s", path, g_strerror(errno));
-}
-
-static bool read_json(const char *path, json_t **model, GError **error)
-{
-    g_autoptr(FILE) file = fopen(path, "re");
-    if (!file)
-        return unreadable(path, error);
-    g_autofree char *text = g_malloc(MAX_MODEL + 1);
-    size_t size = fread(text, 1, MAX_MODEL, file);
-    if (ferror(file))
-        return unreadable(path, error);
-    if (size == MAX_MODEL)
-        return INVALID(error, "%s: a model must be under %d MB", path, MAX_MODEL >> 20);
-    text[size] = '\0';
-
-    json_error_t problem;
-    const char *start = skip_bom(text);
-    *model = json_loadb(start, text + size - start, JSON_REJECT_DUPLICATES, &problem);
-    return *model || INVALID(error, "%s:%d: %s (a model is JSON, as `fga model transform` writes)",
-                             path, problem.line, problem.text);
 }
 
 static bool read_model(ks_tuple_source *source, GError **error)
@@ -78,98 +47,71 @@ static bool read_model(ks_tuple_source *source, GError **error)
     file_source *self = (file_source *)source;
     const char *path = ks_source_config(source)->model_file;
     g_assert(!self->model_only);
-    if (!read_json(path, &source->model.json, error))
+    source->model.json = ks_model_file_read(path, error);
+    if (!source->model.json)
         return false;
     g_autoptr(ks_builder) builder = ks_builder_new(source->model.json, error);
-    if (!builder) {
-        g_prefix_error(error, "%s: ", path);
+    if (!builder)
         return false;
-    }
     self->model_only = ks_builder_publish(builder);
     return !self->model_only->model->conditional ||
            INVALID(error, "%s: a model with conditions needs an OpenFGA server", path);
 }
 
-static bool begin_read(ks_tuple_source *source, GError **error)
+static bool begin_read(ks_tuple_source *source G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-    file_source *self = (file_source *)source;
-    const char *path = ks_source_config(source)->tuples_file;
-    g_assert(!self->tuples);
-    self->tuples = fopen(path, "re");
-    struct stat status;
-    if (!self->tuples || fstat(fileno(self->tuples), &status) != 0)
-        return unreadable(path, error);
-    self->size = status.st_size;
     return true;
 }
 
-static bool model_allows(const ks_graph *graph, const ks_reference *user, const char *relation_name,
-                         const ks_reference *object)
+static bool model_allows(const ks_graph *graph, const ks_checked_tuple *tuple)
 {
-    const ks_relation *relation = ks_model_relation(
-        graph->model, ks_graph_find_name(graph, object->type), ks_graph_name(graph, relation_name));
+    const ks_reference *user = &tuple->user;
+    const ks_relation *relation =
+        ks_model_relation(graph->model, ks_graph_find_name(graph, tuple->object.type),
+                          ks_graph_name(graph, tuple->text.relation));
     ks_user_form form = {ks_graph_find_name(graph, user->type),
                          ks_graph_find_name(graph, user->relation), ks_is_wildcard(user->id)};
     return relation && (form.relation || !user->relation.length) &&
            ks_relation_admits(relation, form);
 }
 
-static bool read_line(file_source *self, const char *line, ks_source_tuple_visitor visit,
-                      void *data, GError **error)
+static bool load_tuple(const ks_checked_tuple *tuple, const ks_input *input, void *data,
+                       GError **error)
 {
-    json_error_t problem;
-    json_auto_t *json = json_loads(line, JSON_REJECT_DUPLICATES, &problem);
-    if (!json)
-        return INVALID(error, "%s (each line is one JSON object)", problem.text);
-    ks_tuple_text tuple;
-    if (!ks_tuple_from_json(json, &tuple, error))
-        return false;
-    const json_t *condition = json_object_get(json, "condition");
-    if (condition && !json_is_null(condition))
+    load *l = data;
+    const ks_tuple_text *text = &tuple->text;
+    if (text->conditional)
         return INVALID(error, "a tuple with a condition needs an OpenFGA server");
-    ks_reference user, object;
-    if (!ks_parse_user(tuple.user, &user, error) || !ks_parse_relation(tuple.relation, error) ||
-        !ks_parse_object(tuple.object, &object, error))
-        return false;
-    if (!model_allows(self->model_only, &user, tuple.relation, &object) &&
-        self->n_disallowed++ == 0)
-        self->first_disallowed = ks_tuple_text_copy(&tuple);
-    return visit(&tuple, 0, data, error);
+    if (!model_allows(l->model_only, tuple) && l->n_disallowed++ == 0)
+        l->first_disallowed = g_strjoin(" ", text->user, text->relation, text->object, NULL);
+    if (++l->n_tuples % TUPLES_PER_REPORT == 0)
+        ks_progress_update(&l->progress, l->n_tuples,
+                           input->size ? (double)input->consumed / (double)input->size : 0);
+    return l->visit(text, 0, l->data, error);
 }
 
-/* Such tuples may be left from an older model, so they are no error, but they may also be typos. */
-static void log_disallowed(const file_source *self, const char *path)
-{
-    const ks_tuple_text *example = self->first_disallowed;
-    if (example)
-        g_message("%s: the model does not allow %zu of the tuples, such as %s %s %s", path,
-                  self->n_disallowed, example->user, example->relation, example->object);
-}
-
+/* Files load before any request is served, so all tuples come in one batch. */
 static bool read_tuples(ks_tuple_source *source, ks_source_tuple_visitor visit, void *data,
                         ks_read_progress *progress, GError **error)
 {
-    file_source *self = (file_source *)source;
-    const char *path = ks_source_config(source)->tuples_file;
-    g_autofree char *buffer = g_malloc(MAX_LINE);
-    for (size_t i = 0; i < LINES_PER_BATCH && fgets(buffer, MAX_LINE, self->tuples); i++) {
-        self->line_number++;
-        if (!strchr(buffer, '\n') && !feof(self->tuples))
-            return INVALID(error, "%s:%zu: the line is over %d KB, or is not UTF-8 text", path,
-                           self->line_number, MAX_LINE >> 10);
-        const char *line = skip_bom(buffer);
-        if (line[strspn(line, " \t\r\n")] && !read_line(self, line, visit, data, error)) {
-            g_prefix_error(error, "%s:%zu: ", path, self->line_number);
-            return false;
-        }
-    }
-    if (ferror(self->tuples))
-        return unreadable(path, error);
-    progress->is_done = feof(self->tuples);
-    progress->fraction = self->size ? (double)ftello(self->tuples) / (double)self->size : 0;
-    if (progress->is_done)
-        log_disallowed(self, path);
-    return true;
+    const ks_openfga_config *config = ks_source_config(source);
+    const char *path = config->tuples_file ? config->tuples_file : config->model_file;
+    load l = {
+        .model_only = ((file_source *)source)->model_only,
+        .visit = visit,
+        .data = data,
+        .progress = ks_progress_start("loading the permissions", "tuples"),
+    };
+    g_autoptr(ks_input) input = ks_input_open(path, error);
+    progress->is_done =
+        input && ks_tuples_read(input, &(ks_tuple_sink){.visit = load_tuple, .data = &l}, error);
+    ks_progress_end(&l.progress);
+    /* Such tuples may be left from an older model, so they are no error. They may also be typos. */
+    if (progress->is_done && l.n_disallowed)
+        g_message("%s: the model does not allow %zu of the tuples, such as %s", path,
+                  l.n_disallowed, l.first_disallowed);
+    g_free(l.first_disallowed);
+    return progress->is_done;
 }
 
 const ks_tuple_source_type ks_file_source = {
