@@ -4,6 +4,8 @@ import argparse
 import resource
 
 from bench import baseline, bisheng_lists, chart, commands, declared, tuple_sources
+from bench.callers.options import OPTIONS, add_options
+from bench.callers.part import callers
 from bench.load import EFFORT
 from bench.stage import Stage
 
@@ -12,6 +14,7 @@ PARTS = {
     for part in (
         declared.public,
         declared.permissions,
+        callers,
         declared.depth,
         chart.chart,
         declared.shapes,
@@ -39,7 +42,8 @@ parser.add_argument("--rows", type=int, default=1_000_000)
 parser.add_argument("--seconds", type=int, default=EFFORT.seconds, help="of each run")
 parser.add_argument("--rounds", type=int, default=EFFORT.rounds)
 parser.add_argument("--databases", default=",".join(EFFORT.kinds), help="for parts that try each")
-arguments = parser.parse_args()
+add_options(parser)
+arguments = parser.parse_args(namespace=OPTIONS)
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"there is no part {unknown.pop()}")
 

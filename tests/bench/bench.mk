@@ -13,12 +13,12 @@ bench:
 	PYTHONPATH=tests KEYSETD_BINARY=$(BUILD)/keysetd PATH="$(CURDIR)/build/tools/bin:$$PATH:/usr/sbin" \
 	    $(VENV)/bin/python -m bench $(BENCH)
 
-$(PEERS)/bare: tests/bench/peers/bare.c
+$(PEERS)/bare $(PEERS)/any_sql: $(PEERS)/%: tests/bench/peers/%.c
 	@mkdir -p $(@D)
 	$(CC) $(KS_CPPFLAGS) -O3 $< $(KS_LIBS) -o $@
 
-C_FILES += tests/bench/peers/bare.c
-lint: build/tidy/tests/bench/peers/bare.ok
+C_FILES += tests/bench/peers/bare.c tests/bench/peers/any_sql.c
+lint: build/tidy/tests/bench/peers/bare.ok build/tidy/tests/bench/peers/any_sql.ok
 
 # PostGraphile needs Node.js 22.
 $(PEERS)/node:
