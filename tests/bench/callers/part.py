@@ -46,6 +46,12 @@ def slowest_in_log(server: Keysetd, walker: Walker) -> str:
     return f"{line['strategy']}, {cost}" if "strategy" in line else cost
 
 
+def fastest(rivals: dict[str, Walker], *beside: Walker) -> tuple[float, str]:
+    take_turns([*beside, *rivals.values()], OPTIONS.walks)
+    assert not any(walker.faults for walker in rivals.values())
+    return min((walker.ms, name) for name, walker in rivals.items())
+
+
 class Race:
     """keysetd against the bare server, on one database."""
 
@@ -75,14 +81,12 @@ class Race:
     def measure(self, name: str, server: Keysetd, case: Case) -> tuple[Walker, list]:
         """keysetd's walks, and the best SQL's time and name: by folders, and perhaps by ids."""
         truth = self.setting.truth(case.rows)
-        rivals = [self.finalists(case.name, case.rows, truth)]
-        if name == "stored" and len(ids := self.setting.visible_ids(case.rows)) <= MOST_IDS:
-            rivals.append(self.finalists(case.name, Rows("id", ids), truth))
         ours = self.setting.walker(server, case)
-        theirs = [walker for each in rivals for walker in each.values()]
-        take_turns([ours, *theirs], OPTIONS.walks)
-        assert not any(walker.faults for walker in theirs)
-        return ours, [min((w.ms, sql) for sql, w in each.items()) for each in rivals]
+        best = [fastest(self.finalists(case.name, case.rows, truth), ours)]
+        if name == "stored" and len(ids := self.setting.visible_ids(case.rows)) <= MOST_IDS:
+            # These walks come afterwards, because they push the others' rows out of the cache.
+            best.append(fastest(self.finalists(case.name, Rows("id", ids), truth)))
+        return ours, best
 
     def run(self, name: str, cases: list[Case]) -> None:
         kind = self.setting.database.kind

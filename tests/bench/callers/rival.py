@@ -1,7 +1,6 @@
 """The bare server, and the search for the fastest hand-written SQL."""
 
 import itertools
-import re
 import subprocess
 
 from bench.callers.walks import Client, Walker
@@ -10,8 +9,6 @@ from bench.stage import PEERS, Stage
 from support.databases import Database
 from support.programs import ROOT
 from support.servers import PASSWORD, USER
-
-TIMED_OUT = re.compile(rb"(?i)timeout|interrupted|aborted")
 
 
 class Rival:
@@ -50,20 +47,22 @@ class Rival:
             limit *= 5
             self.client.send(Request.get("/", ms=limit))
             for name in [name for name in walkers if name not in times]:
-                if ms := best_time(walkers[name]):
-                    assert "wrong rows" not in walkers[name].faults, candidates[name][:2000]
+                if ms := best_time(walkers[name], limit):
                     times[name] = ms
         self.client.send(Request.get("/", ms=0))
         return dict(sorted(times.items(), key=lambda item: item[1]))
 
 
-def best_time(walker: Walker) -> float | None:
+def best_time(walker: Walker, limit: int) -> float | None:
     """The slowest page, each at its best, since other work on the machine only adds time."""
     complete = []
     for _ in range(3):
         walk = walker.walk()
-        assert walk[-1].is_ok or TIMED_OUT.search(walk[-1].body), walk[-1].body
-        if walk[-1].is_ok:
+        if walker.faults:
+            # MariaDB may give too few rows, and no error, when it reaches the limit.
+            assert max(answer.ms for answer in walk) >= limit, (walker.faults, walk[-1].body)
+            walker.faults.clear()
+        else:
             complete.append([answer.ms for answer in walk])
             if min(complete[-1]) > 50:
                 break
