@@ -98,6 +98,28 @@ static const ks_section entry_section = {
         },
 };
 
+static bool finish_tuple(G_GNUC_UNUSED ks_reader *reader, void *section, const char *location)
+{
+    ((ks_tuple_config *)section)->location = location;
+    return true;
+}
+
+static const ks_section tuple_section = {
+    .size = sizeof(ks_tuple_config),
+    .settings =
+        (const ks_setting[]){
+            {KS_SETTING(ks_tuple_config, user, ks_read_text)},
+            {KS_SETTING(ks_tuple_config, relation, ks_read_text), .required = true},
+            {KS_SETTING(ks_tuple_config, object, ks_read_text), .required = true},
+            {0},
+        },
+    .finish = finish_tuple,
+};
+
+static const char ROW_RELATION_FORMS[] =
+    "give each relation one template in quotes, as in parent: \"folder:{folder_id}\"; to give it "
+    "several, write row_relations as a list that repeats the relation";
+
 static const char PERMISSION_FORMS[] =
     "write `permission: public`, or `permission: {type: TYPE, relation: RELATION}`";
 
@@ -121,6 +143,9 @@ static bool finish_permission(ks_reader *reader, void *section, const char *loca
     bool names_rows = permission->type || permission->object;
     if (permission->type && permission->object)
         return ks_config_fail(reader->error, location, "give type or object, not both");
+    if (permission->row_relations && !names_rows)
+        return ks_config_fail(reader->error, location,
+                              "row_relations needs the row's own type or object");
     if (permission->is_public || (names_rows && permission->relation) ||
         (permission->entry && !permission->relation && names_rows == !!permission->include))
         return true;
@@ -137,6 +162,10 @@ static const ks_section permission_section = {
             {KS_SETTING(ks_permission_config, user, ks_read_text), .fallback = "user:{sub}"},
             {KS_SETTING(ks_permission_config, include, ks_read_texts)},
             {KS_SETTING(ks_permission_config, context, ks_read_pairs), .advice = CONTEXT_FORMS},
+            {KS_SETTING(ks_permission_config, row_relations, ks_read_pairs),
+             .advice = ROW_RELATION_FORMS},
+            {KS_SETTING(ks_permission_config, contextual_tuples, ks_read_sections),
+             .section = &tuple_section},
             {KS_SETTING(ks_permission_config, entry, ks_read_section), .section = &entry_section},
             {0},
         },

@@ -43,6 +43,14 @@ typedef struct {
     const char *relation;
 } ks_entry_config;
 
+/* `user` and `object` are templates. Without `user`, the tuple is about the caller. */
+typedef struct {
+    const char *location;
+    const char *user;
+    const char *relation;
+    const char *object;
+} ks_tuple_config;
+
 /* With `type` alone, the object is type:KEY. Without `relation`, only `entry` is checked. */
 typedef struct {
     const char *location;
@@ -54,6 +62,8 @@ typedef struct {
     const char *user;
     ks_config_text **include;
     ks_config_text **context;
+    ks_config_text **row_relations;
+    ks_tuple_config **contextual_tuples;
     ks_entry_config *entry;
 } ks_permission_config;
 

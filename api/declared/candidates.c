@@ -59,7 +59,7 @@ static bool choose_column(ks_planner *planner, size_t source)
 {
     ks_plan *plan = planner->plan;
     const ks_list_config *config = planner->config;
-    const ks_id_template *object = &plan->objects[source];
+    const ks_id_template *object = &plan->row_ids[source][0];
     const char *from = config->from[source]->text;
     const char *key = config->key[1] ? "" : ks_planner_enclose(planner, config->key[0]->text);
     ks_candidate_column *chosen = &plan->candidates[source];
@@ -136,7 +136,7 @@ static ks_rows *values_of(const ks_plan *plan, size_t source, const GPtrArray *i
     values->width = 1;
     for (guint i = 0; i < ids->len; i++) {
         g_autofree char *text =
-            ks_template_extract(plan->objects[source].id, ids->pdata[i], column->name);
+            ks_template_extract(plan->row_ids[source][0].id, ids->pdata[i], column->name);
         if (text && column->charset && !plan->dialect->finds_text(column->charset, text))
             return NULL;
         if (text)
@@ -170,9 +170,25 @@ static void limit_source(ks_query *query, const ks_plan *plan, size_t source, co
     query->keyset.sources[source].by_key = column->is_key;
 }
 
-void ks_declared_use_candidates(ks_query *query, const ks_plan *plan,
-                                ks_permission_session *permissions, size_t cap)
+/* Only the rows' own ids can be bound, so the other candidates must be none. */
+static bool list_own_ids(const ks_list_permission *permission, size_t source, size_t cap,
+                         GPtrArray *own)
 {
+    GPtrArray *ids[KS_MAX_ROW_IDS] = {own};
+    for (size_t i = 1; i < permission->plan->n_row_ids; i++)
+        ids[i] = g_ptr_array_new();
+    bool is_listed = ks_list_permission_candidates(permission, source, cap, ids) == KS_LISTED;
+    for (size_t i = 1; i < permission->plan->n_row_ids; i++) {
+        is_listed &= ids[i]->len == 0;
+        g_ptr_array_unref(ids[i]);
+    }
+    return is_listed;
+}
+
+void ks_declared_use_candidates(const ks_list_permission *permission, size_t cap)
+{
+    ks_query *query = permission->query;
+    const ks_plan *plan = permission->plan;
     g_assert(query->keyset.n_sources == plan->n_sources);
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
     g_autoptr(GPtrArray) by_source = g_ptr_array_new_with_free_func((GDestroyNotify)ks_rows_free);
@@ -181,13 +197,10 @@ void ks_declared_use_candidates(ks_query *query, const ks_plan *plan,
         const ks_candidate_column *column = &plan->candidates[i];
         if (!column->types || (!column->is_key && cap < MIN_CAP_FOR_SHARED_OBJECTS))
             return;
-        const char *type = plan->objects[i].type;
-        if (i == 0 || !g_str_equal(type, plan->objects[i - 1].type)) {
-            g_ptr_array_set_size(ids, 0);
-            if (!ks_permission_session_candidates(permissions, type,
-                                                  plan->config->permission->relation, cap, ids))
-                return;
-        }
+        const char *type = plan->row_ids[i][0].type;
+        if ((i == 0 || !g_str_equal(type, plan->row_ids[i - 1][0].type)) &&
+            !list_own_ids(permission, i, cap, ids))
+            return;
         ks_rows *values = values_of(plan, i, ids);
         if (!values)
             return;

@@ -5,13 +5,11 @@
  */
 #pragma once
 
+#include "api/declared/list_permission.h"
 #include "api/declared/plan/planner.h"
-#include "api/list.h"
-#include "api/permission/session.h"
 
 /* The planning stage that chooses the columns. It needs the permission and the base tables. */
 bool ks_planner_add_candidates(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Limits the query to the caller's candidates, if there are at most `cap` and they can be bound. */
-void ks_declared_use_candidates(ks_query *query, const ks_plan *plan,
-                                ks_permission_session *permissions, size_t cap);
+void ks_declared_use_candidates(const ks_list_permission *permission, size_t cap);

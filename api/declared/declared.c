@@ -108,7 +108,7 @@ static bool check_rows(ks_query *query, const ks_rows *batch, size_t first, size
 static bool use_candidates(ks_query *query, size_t cap, G_GNUC_UNUSED GError **error)
 {
     const ks_list_permission *permission = &((query_state *)query->state)->permission;
-    ks_declared_use_candidates(query, permission->plan, permission->session, cap);
+    ks_declared_use_candidates(permission, cap);
     return true;
 }
 

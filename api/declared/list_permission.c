@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "api/declared/arguments.h"
-#include "api/permission/index/syntax.h"
+#include "api/declared/contextual_tuples.h"
 
 /* A BatchCheck item costs OpenFGA far more than a row costs the database, so scans end sooner. */
 enum { REMOTE_SCAN_BUDGET = 2000 };
@@ -137,8 +137,8 @@ static bool check_entry(const ks_list_permission *permission, GError **error)
         return false;
     const char *id = object + strlen(entry->type) + 1;
     bool allowed = false;
-    return ks_permission_session_check(permission->session, entry->type, relation, &id, 1, &allowed,
-                                       error) &&
+    ks_question question = {.type = entry->type, .relation = relation};
+    return ks_permission_session_check(permission->session, &question, &id, 1, &allowed, error) &&
            (allowed || ks_api_fail(error, KS_API_FORBIDDEN, "You may not list this."));
 }
 
@@ -157,16 +157,21 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
                            g_utf8_strlen(user, -1) > KS_MAX_USER ? "is too long"
                                                                  : "has a control character");
     const char *values[KS_MAX_TERMS];
-    for (size_t i = 0; i < plan->n_sources && plan->objects[i].id; i++)
-        if (!check_inputs(permission, "object", &plan->objects[i], values, error))
-            return false;
-    json_t *context;
-    if (!read_context(permission, &context, error))
+    for (size_t source = 0; source < plan->n_sources; source++)
+        for (size_t i = 0; i < plan->n_row_ids; i++)
+            if (!check_inputs(permission, i ? "row_relations" : "object", &plan->row_ids[source][i],
+                              values, error))
+                return false;
+    ks_permission_request request = {.permissions = permissions,
+                                     .user = user,
+                                     .arrived = query->request->arrived,
+                                     .deadline = query->request->deadline};
+    if (!read_context(permission, &request.context, error) ||
+        !ks_contextual_tuples_read(query, plan, permission->auth, &request, error))
         return false;
 
     ks_session_pause(&query->session);
-    permission->session = ks_permission_session_new(
-        permissions, user, context, query->request->arrived, query->request->deadline, error);
+    permission->session = ks_permission_session_new(&request, error);
     if (!ks_query_own(query, permission->session, (GDestroyNotify)ks_permission_session_free))
         return false;
 
@@ -194,30 +199,75 @@ static const char *column_text(const ks_value *value, bool is_padded, GStringChu
     return g_string_chunk_insert(texts, hex);
 }
 
-static bool check_objects(const ks_list_permission *permission, const ks_id_template *object,
-                          const char *relation, const ks_row *rows, size_t count, bool *allowed,
-                          GError **error)
+static bool has_columns(const ks_id_template *template)
 {
-    const char *values[KS_MAX_TERMS];
-    read_inputs(permission, object, values);
+    for (size_t i = 0; i < template->id->n_names; i++)
+        if (template->columns[i] >= 0)
+            return true;
+    return false;
+}
 
-    g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
-    g_autoptr(GString) id = g_string_new(NULL);
-    g_autofree const char **ids = g_new(const char *, count);
-    for (size_t row = 0; row < count; row++) {
-        for (size_t i = 0; i < object->id->n_names; i++)
-            if (object->columns[i] >= 0)
-                values[i] =
-                    column_text(&rows[row][object->columns[i]], object->is_padded[i], texts);
-        g_string_truncate(id, 0);
-        ids[row] = ks_template_fill_id(object->id, values, id)
-                       ? g_string_chunk_insert_len(texts, id->str, (gssize)id->len)
-                       : NULL;
+static void make_question(const ks_list_permission *permission, size_t source, const char *relation,
+                          ks_question *question)
+{
+    const ks_plan *plan = permission->plan;
+    *question = (ks_question){.type = plan->row_ids[source][0].type,
+                              .relation = relation,
+                              .n_row_relations = plan->n_row_ids - 1};
+    for (size_t i = 0; i < question->n_row_relations; i++) {
+        const ks_id_template *user = &plan->row_ids[source][i + 1];
+        const char *constant = has_columns(user) ? NULL : reference_of(permission, "", user, NULL);
+        question->row_relations[i] =
+            (ks_row_relation){plan->config->permission->row_relations[i]->name, user->type,
+                              user->relation, constant ? constant + strlen(user->type) + 1 : NULL};
     }
+}
+
+ks_listing ks_list_permission_candidates(const ks_list_permission *permission, size_t source,
+                                         size_t cap, GPtrArray *const *ids)
+{
+    ks_question question;
+    make_question(permission, source, permission->plan->config->permission->relation, &question);
+    return ks_permission_session_candidates(permission->session, &question, cap, ids);
+}
+
+/*
+ * Sets the id at `index` among each row's ids. An id that cannot be made is NULL, and no tuple can
+ * name it. But tuples may name an ambiguous id, perhaps to deny access, so that hides the row.
+ */
+static void make_ids(const ks_list_permission *permission, size_t source, size_t index,
+                     const ks_row *rows, size_t count, GStringChunk *texts, const char **ids)
+{
+    const ks_id_template *template = &permission->plan->row_ids[source][index];
+    const char *values[KS_MAX_TERMS];
+    read_inputs(permission, template, values);
+    g_autoptr(GString) id = g_string_new(NULL);
+    for (size_t row = 0; row < count; row++, ids += permission->plan->n_row_ids) {
+        for (size_t i = 0; i < template->id->n_names; i++)
+            if (template->columns[i] >= 0)
+                values[i] =
+                    column_text(&rows[row][template->columns[i]], template->is_padded[i], texts);
+        g_string_truncate(id, 0);
+        bool is_made = ks_template_fill_id(template->id, values, id) &&
+                       (index > 0 || !g_str_equal(id->str, "*"));
+        ids[index] = is_made ? g_string_chunk_insert_len(texts, id->str, (gssize)id->len) : NULL;
+        if (!is_made && ks_template_is_ambiguous(template->id, values))
+            ids[0] = NULL;
+    }
+}
+
+static bool check_source(const ks_list_permission *permission, size_t source, const char *relation,
+                         const ks_row *rows, size_t count, bool *allowed, GError **error)
+{
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
+    g_autofree const char **ids = g_new(const char *, count * permission->plan->n_row_ids);
+    for (size_t i = 0; i < permission->plan->n_row_ids; i++)
+        make_ids(permission, source, i, rows, count, texts, ids);
+    ks_question question;
+    make_question(permission, source, relation, &question);
     if (ks_permission_session_is_remote(permission->session))
         ks_session_pause(&permission->query->session);
-    return ks_permission_session_check(permission->session, object->type, relation, ids, count,
-                                       allowed, error);
+    return ks_permission_session_check(permission->session, &question, ids, count, allowed, error);
 }
 
 bool ks_list_permission_check(const ks_list_permission *permission, const char *relation,
@@ -227,7 +277,7 @@ bool ks_list_permission_check(const ks_list_permission *permission, const char *
     const ks_plan *plan = permission->plan;
     const ks_permission_config *config = plan->config->permission;
     if (ks_array_length(config->type ? config->type : config->object) == 1)
-        return check_objects(permission, plan->objects, relation, rows, count, allowed, error);
+        return check_source(permission, 0, relation, rows, count, allowed, error);
 
     /* The last term of a union's sort is the number of the row's table. */
     const ks_keyset *keyset = &permission->query->keyset;
@@ -245,8 +295,7 @@ bool ks_list_permission_check(const ks_list_permission *permission, const char *
                 own_rows[n_own++] = rows[i];
             }
         }
-        if (!check_objects(permission, &plan->objects[source], relation, own_rows, n_own, answers,
-                           error))
+        if (!check_source(permission, source, relation, own_rows, n_own, answers, error))
             return false;
         for (size_t i = 0; i < n_own; i++)
             allowed[places[i]] = answers[i];

@@ -20,6 +20,13 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
+ * Does what ks_permission_session_candidates() describes, for the rows of one source. `ids` holds
+ * one array for each of the plan's `row_ids`.
+ */
+ks_listing ks_list_permission_candidates(const ks_list_permission *permission, size_t source,
+                                         size_t cap, GPtrArray *const *ids);
+
+/*
  * Sets allowed[i] to whether the caller has `relation` on the object of rows[i]. The rows have
  * `width` columns, which shows whether they come from a narrow read.
  */

@@ -102,7 +102,7 @@ static bool accept_list(const ks_list *list, verdict *known, ks_check_report *re
 static bool accept_lists(const declared_lists *self, ks_session *session, GError **error)
 {
     ks_session_pause(session);
-    ks_check_report report = {0};
+    ks_check_report report = {.permissions = self->permissions};
     for (guint i = 0; i < self->lists->len && !self->is_for_check; i++)
         if (!accept_list(self->lists->pdata[i], &self->verdicts[i], &report, session, error))
             return false;

@@ -71,15 +71,20 @@ bool ks_permissions_await_load(ks_permissions *permissions, const char **advice,
     }
 }
 
-bool ks_permissions_fit_model(ks_permissions *permissions, const char *user, const char *type,
-                              const char *relation, GError **error)
+void ks_permissions_await_model(ks_permissions *permissions)
+{
+    for (;; g_usleep(LOAD_POLL_INTERVAL)) {
+        bool has_loaded = ks_permissions_has_loaded(permissions);
+        g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
+        if (has_loaded || status.outage || status.state.model_only)
+            return;
+    }
+}
+
+ks_graph *ks_permissions_model(ks_permissions *permissions)
 {
     g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
-    const ks_graph *model = status.state.model_only;
-    if (!model)
-        return true;
-    g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(model, user, error);
-    return evaluator && ks_graph_defines(model, type, relation, error);
+    return g_steal_pointer(&status.state.model_only);
 }
 
 bool ks_permissions_has_conditions(ks_permissions *permissions)

@@ -45,12 +45,14 @@ int64_t ks_permissions_last_arrival_at_load(ks_permissions *permissions);
  */
 bool ks_permissions_await_load(ks_permissions *permissions, const char **advice, GError **error);
 
+/* Waits until OpenFGA has given its model, or has failed to. */
+void ks_permissions_await_model(ks_permissions *permissions);
+
 /*
- * Fails with INVALID if the model has no such user, or no `relation` on `type`. It needs no index,
- * and it passes if keysetd has no model that it can read.
+ * Returns a reference to a graph that has the model and no tuples, or NULL if keysetd has no model
+ * that it can read. It needs no index.
  */
-bool ks_permissions_fit_model(ks_permissions *permissions, const char *user, const char *type,
-                              const char *relation, GError **error);
+ks_graph *ks_permissions_model(ks_permissions *permissions);
 
 /* Whether a server's model lets tuples have conditions. */
 bool ks_permissions_has_conditions(ks_permissions *permissions);

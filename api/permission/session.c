@@ -5,15 +5,13 @@
 /* The fastest comes first. */
 static const ks_permission_backend *const backends[] = {&ks_index_backend, &ks_batch_check_backend};
 
-ks_permission_session *ks_permission_session_new(ks_permissions *permissions, const char *user,
-                                                 json_t *context, int64_t arrived, int64_t deadline,
+ks_permission_session *ks_permission_session_new(const ks_permission_request *request,
                                                  GError **error)
 {
-    ks_permission_request request = {permissions, user, context, arrived, deadline};
     g_autoptr(GError) failure = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(backends); i++) {
         g_clear_error(&failure);
-        ks_permission_session *session = backends[i]->open(&request, &failure);
+        ks_permission_session *session = backends[i]->open(request, &failure);
         if (session)
             return session;
         if (failure->code != KS_PERMISSION_ERROR_NO_INDEX)
@@ -34,16 +32,17 @@ bool ks_permission_session_is_remote(const ks_permission_session *session)
     return session->backend->is_remote;
 }
 
-bool ks_permission_session_check(ks_permission_session *session, const char *type,
-                                 const char *relation, const char *const *ids, size_t count,
-                                 bool *allowed, GError **error)
+bool ks_permission_session_check(ks_permission_session *session, const ks_question *question,
+                                 const char *const *ids, size_t count, bool *allowed,
+                                 GError **error)
 {
-    return session->backend->check(session, type, relation, ids, count, allowed, error);
+    return session->backend->check(session, question, ids, count, allowed, error);
 }
 
-bool ks_permission_session_candidates(ks_permission_session *session, const char *type,
-                                      const char *relation, size_t cap, GPtrArray *ids)
+ks_listing ks_permission_session_candidates(ks_permission_session *session,
+                                            const ks_question *question, size_t cap,
+                                            GPtrArray *const *ids)
 {
-    return session->backend->candidates &&
-           session->backend->candidates(session, type, relation, cap, ids);
+    return session->backend->candidates ? session->backend->candidates(session, question, cap, ids)
+                                        : KS_UNLISTABLE;
 }

@@ -10,10 +10,18 @@
 
 typedef struct ks_permission_session ks_permission_session;
 
-/* It may wait for OpenFGA. `context` holds values for conditions; it is borrowed and may be NULL.
- */
-ks_permission_session *ks_permission_session_new(ks_permissions *permissions, const char *user,
-                                                 json_t *context, int64_t arrived, int64_t deadline,
+/* What a session is opened for. All of it is borrowed, and must outlive the session. */
+typedef struct {
+    ks_permissions *permissions;
+    const char *user;
+    json_t *context;             /* This holds values for conditions. It may be NULL. */
+    const ks_tuple_text *tuples; /* These contextual tuples count as if they were stored. */
+    size_t n_tuples;
+    int64_t arrived, deadline;
+} ks_permission_request;
+
+/* It may wait for OpenFGA. */
+ks_permission_session *ks_permission_session_new(const ks_permission_request *request,
                                                  GError **error);
 void ks_permission_session_free(ks_permission_session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_permission_session, ks_permission_session_free)
@@ -22,17 +30,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_permission_session, ks_permission_session_free)
 bool ks_permission_session_is_remote(const ks_permission_session *session);
 
 /*
- * Sets allowed[i] for the object `type`:ids[i]. An id that is NULL, or that no object can have,
- * is denied. Fails with UNAVAILABLE if any answer is unknown, and with INVALID if the model lacks
- * the type or the relation.
+ * Sets allowed[i] for each of `count` rows. `ids` holds the ids of one row after another, as
+ * index/question.h describes. A row is denied if its own id is NULL, or one that no object can
+ * have. Fails with UNAVAILABLE if any answer is unknown, and with INVALID if the question does not
+ * fit the model.
  */
-bool ks_permission_session_check(ks_permission_session *session, const char *type,
-                                 const char *relation, const char *const *ids, size_t count,
-                                 bool *allowed, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_permission_session_check(ks_permission_session *session, const ks_question *question,
+                                 const char *const *ids, size_t count, bool *allowed,
+                                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
- * Appends the ids of all objects that might be allowed. The session owns the strings. Returns false
- * if there are more than `cap`, or if the backend cannot list them.
+ * Replaces the contents of `ids`, which holds one array for each id of a row. If the result is
+ * KS_LISTED, a row can be allowed only if one of its ids is in the array for that id. The arrays
+ * then hold at most `cap` ids together, and that of a constant is empty. The time is proportional
+ * to `cap`. The session owns the strings.
  */
-bool ks_permission_session_candidates(ks_permission_session *session, const char *type,
-                                      const char *relation, size_t cap, GPtrArray *ids);
+ks_listing ks_permission_session_candidates(ks_permission_session *session,
+                                            const ks_question *question, size_t cap,
+                                            GPtrArray *const *ids);

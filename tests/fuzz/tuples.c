@@ -13,8 +13,11 @@ static void ask(const ks_graph *graph, const ks_tuple_text *question)
     ks_name type = ks_graph_name(graph, type_text);
     ks_name relation = ks_graph_name(graph, question->relation);
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
+    ks_graph_question resolved;
     if (ks_evaluator_check_id(evaluator, type, relation, object.id.start) == KS_ALLOWED &&
-        ks_evaluator_candidate_ids(evaluator, type, relation, 1000, ids))
+        ks_question_resolve(&(ks_question){.type = type_text, .relation = question->relation},
+                            graph, &resolved, NULL) &&
+        ks_evaluator_row_candidates(evaluator, &resolved, 1000, &ids) == KS_LISTED)
         g_assert_true(g_ptr_array_find_with_equal_func(ids, object.id.start, g_str_equal, NULL));
 }
 

@@ -63,31 +63,63 @@ static json_t *open_permissions(json_t *request, GError **error)
     return json_true();
 }
 
-static ks_permission_session *session_for(const json_t *request, GError **error)
+/* The array has room for `contextual_tuples`, and must outlive the session. */
+static ks_tuple_text *room_for_tuples(const json_t *request)
 {
-    int64_t now = g_get_monotonic_time();
-    return ks_permission_session_new(permissions, text(request, "user"),
-                                     json_object_get(request, "context"), now,
-                                     now + duration(request, "deadline", 30), error);
+    return g_new(ks_tuple_text, json_array_size(json_object_get(request, "contextual_tuples")));
 }
 
+static ks_permission_session *session_for(const json_t *request, ks_tuple_text *tuples,
+                                          GError **error)
+{
+    const json_t *list = json_object_get(request, "contextual_tuples");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!ks_tuple_from_json(json_array_get(list, i), &tuples[i], error))
+            return NULL;
+    int64_t now = g_get_monotonic_time();
+    ks_permission_request opening = {.permissions = permissions,
+                                     .user = text(request, "user"),
+                                     .context = json_object_get(request, "context"),
+                                     .tuples = tuples,
+                                     .n_tuples = json_array_size(list),
+                                     .arrived = now,
+                                     .deadline = now + duration(request, "deadline", 30)};
+    return ks_permission_session_new(&opening, error);
+}
+
+static ks_question question_for(const json_t *request)
+{
+    const json_t *list = json_object_get(request, "row_relations");
+    ks_question question = {.type = text(request, "type"),
+                            .relation = text(request, "relation"),
+                            .n_row_relations = json_array_size(list)};
+    for (size_t i = 0; i < question.n_row_relations; i++) {
+        const json_t *each = json_array_get(list, i);
+        question.row_relations[i] =
+            (ks_row_relation){text(each, "name"), text(each, "user_type"),
+                              text(each, "user_relation"), text(each, "constant_id")};
+    }
+    return question;
+}
+
+/* With `row_relations`, `ids` holds the ids of one row after another. */
 static json_t *check(json_t *request, GError **error)
 {
     const json_t *list = json_object_get(request, "ids");
-    size_t count = json_array_size(list);
-    g_autofree const char **ids = g_new(const char *, count);
+    ks_question question = question_for(request);
+    size_t width = 1 + question.n_row_relations, count = json_array_size(list) / width;
+    g_autofree const char **ids = g_new(const char *, count *width);
     g_autofree bool *allowed = g_new(bool, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count * width; i++)
         ids[i] = json_string_value(json_array_get(list, i));
-    g_autoptr(ks_permission_session) session = session_for(request, error);
-    if (!session ||
-        !ks_permission_session_check(session, text(request, "type"), text(request, "relation"), ids,
-                                     count, allowed, error))
+    g_autofree ks_tuple_text *tuples = room_for_tuples(request);
+    g_autoptr(ks_permission_session) session = session_for(request, tuples, error);
+    if (!session || !ks_permission_session_check(session, &question, ids, count, allowed, error))
         return NULL;
     json_t *kept = json_array();
     for (size_t i = 0; i < count; i++)
         if (allowed[i])
-            json_array_append_new(kept, json_string(ids[i]));
+            json_array_append(kept, json_array_get(list, i * width));
     return json_pack("{sosb}", "allowed", kept, "remote", ks_permission_session_is_remote(session));
 }
 
@@ -117,18 +149,35 @@ static json_t *crowd(json_t *request, GError **error G_GNUC_UNUSED)
     return all;
 }
 
+/* Gives one array for each id of a row, or else "too many" or "unlistable". */
+static json_t *row_candidates(json_t *request, GError **error)
+{
+    g_autofree ks_tuple_text *tuples = room_for_tuples(request);
+    g_autoptr(ks_permission_session) session = session_for(request, tuples, error);
+    if (!session)
+        return json_null();
+    ks_question question = question_for(request);
+    g_autoptr(GPtrArray) arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    while (arrays->len <= question.n_row_relations)
+        g_ptr_array_add(arrays, g_ptr_array_new());
+    GPtrArray **ids = (GPtrArray **)arrays->pdata;
+    ks_listing listing =
+        ks_permission_session_candidates(session, &question, number(request, "cap", 1e6), ids);
+    if (listing != KS_LISTED)
+        return json_string(listing == KS_TOO_MANY ? "too many" : "unlistable");
+    json_t *lists = json_array();
+    for (guint i = 0; i < arrays->len; i++) {
+        json_array_append_new(lists, json_array());
+        for (guint j = 0; j < ids[i]->len; j++)
+            json_array_append_new(json_array_get(lists, i), json_string(ids[i]->pdata[j]));
+    }
+    return lists;
+}
+
 static json_t *candidates(json_t *request, GError **error)
 {
-    g_autoptr(ks_permission_session) session = session_for(request, error);
-    g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    if (!session ||
-        !ks_permission_session_candidates(session, text(request, "type"), text(request, "relation"),
-                                          number(request, "cap", 1e6), ids))
-        return json_null();
-    json_t *list = json_array();
-    for (guint i = 0; i < ids->len; i++)
-        json_array_append_new(list, json_string(ids->pdata[i]));
-    return list;
+    json_auto_t *lists = row_candidates(request, error);
+    return json_is_array(lists) ? json_incref(json_array_get(lists, 0)) : json_null();
 }
 
 static json_t *arrival(json_t *request, GError **error)
@@ -172,9 +221,11 @@ static json_t *answer(json_t *request)
         const char *name;
         json_t *(*run)(json_t *request, GError **error);
     } commands[] = {
-        {"configure", configure}, {"open", open_permissions}, {"check", check},
-        {"crowd", crowd},         {"candidates", candidates}, {"arrival", arrival},
-        {"ask_once", ask_once},   {"ready", ready},           {"stats", stats},
+        {"configure", configure},   {"open", open_permissions},
+        {"check", check},           {"crowd", crowd},
+        {"candidates", candidates}, {"arrival", arrival},
+        {"ask_once", ask_once},     {"ready", ready},
+        {"stats", stats},           {"row_candidates", row_candidates},
     };
     static const char *const codes[] = {
         [KS_PERMISSION_ERROR_INVALID] = "invalid",

@@ -31,7 +31,7 @@ bool ks_check_list(ks_check_report *report, const ks_list *list, const ks_plan *
 {
     g_autoptr(GError) failure = NULL;
     const ks_checker check = {report, list, plan, session, &failure};
-    if (ks_check_statements(&check) && ks_check_keys(&check) &&
+    if (ks_check_statements(&check) && ks_check_keys(&check) && ks_check_given_tuples(&check) &&
         (ks_checker_is_start_up(&check) || check_further(&check)))
         return true;
     if (failure->domain != KS_CONFIG_ERROR)

@@ -75,7 +75,7 @@ static void add_select(GString *sql, const ks_plan *plan, size_t source,
 /* Gives the first and the last of the sources that hold one id, with two sources for preference. */
 static char *collision_query(const ks_plan *plan, size_t first, unsigned sources)
 {
-    g_autoptr(GPtrArray) expressions = id_expressions(plan, &plan->objects[first]);
+    g_autoptr(GPtrArray) expressions = id_expressions(plan, &plan->row_ids[first][0]);
     GString *sql = g_string_new("SELECT MIN(ks_source), MAX(ks_source) FROM (");
     for (size_t i = first; i < plan->n_sources; i++)
         if (sources >> i & 1)
@@ -97,7 +97,7 @@ static bool may_repeat_key(const ks_plan *plan, size_t source)
 
 static char *describe(const ks_plan *plan, size_t first, size_t last)
 {
-    const char *location = plan->config->permission->location, *type = plan->objects[first].type;
+    const char *location = plan->config->permission->location, *type = plan->row_ids[first][0].type;
     ks_config_text *const *from = plan->config->from;
     if (first == last)
         return g_strdup_printf("%s: rows of %s that different requests list have the same key, so "
@@ -119,11 +119,12 @@ bool ks_collisions_find(const ks_plan *plan, ks_session *session, char **finding
     ks_plan_samples(plan, &samples);
     unsigned searched = 0;
     for (size_t first = 0; first < plan->n_sources && !*is_fault; first++) {
-        if (searched >> first & 1 || !has_whole_key(plan, &plan->objects[first]))
+        if (searched >> first & 1 || !has_whole_key(plan, &plan->row_ids[first][0]))
             continue;
         unsigned sources = 0;
         for (size_t i = first; i < plan->n_sources; i++)
-            sources |= (unsigned)is_same_object(&plan->objects[first], &plan->objects[i]) << i;
+            sources |= (unsigned)is_same_object(&plan->row_ids[first][0], &plan->row_ids[i][0])
+                       << i;
         searched |= sources;
         if (sources == 1u << first && !may_repeat_key(plan, first))
             continue;

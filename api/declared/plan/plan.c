@@ -18,7 +18,13 @@ static void free_plan(ks_plan *plan)
     g_array_unref(plan->details);
     ks_template_free(plan->user.id);
     for (size_t i = 0; i < plan->n_sources; i++)
-        ks_template_free(plan->objects[i].id);
+        for (size_t j = 0; j < plan->n_row_ids; j++)
+            ks_template_free(plan->row_ids[i][j].id);
+    for (guint i = 0; i < plan->contextual_tuples->len; i++) {
+        ks_template_free(g_array_index(plan->contextual_tuples, ks_tuple_template, i).user.id);
+        ks_template_free(g_array_index(plan->contextual_tuples, ks_tuple_template, i).object.id);
+    }
+    g_array_unref(plan->contextual_tuples);
     ks_template_free(plan->entry.id);
     g_ptr_array_unref(plan->context);
     g_clear_pointer(&plan->schema_guard, ks_schema_guard_free);
@@ -45,6 +51,7 @@ ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *diale
         .sorts = g_array_new(FALSE, FALSE, sizeof(ks_sort)),
         .inputs = g_array_new(FALSE, FALSE, sizeof(ks_input)),
         .details = g_array_new(FALSE, FALSE, sizeof(ks_detail)),
+        .contextual_tuples = g_array_new(FALSE, TRUE, sizeof(ks_tuple_template)),
         .context = g_ptr_array_new_with_free_func((GDestroyNotify)ks_template_free),
         .text = g_string_chunk_new(1024),
         .descriptions = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),

@@ -12,6 +12,7 @@
 
 #include "api/declared/plan/template.h"
 #include "api/declared/schema_guard.h"
+#include "api/permission/index/question.h"
 #include "config/config.h"
 #include "db/catalog/table.h"
 #include "db/db.h"
@@ -127,9 +128,16 @@ typedef struct {
 typedef struct {
     const char *type;
     ks_template *id;              /* NULL if the permission has no such user or object. */
+    const char *relation;         /* The "member" of team:{team_id}#member, or NULL. */
     int columns[KS_MAX_TERMS];    /* The column for each name in `id`, or -1 for an input. */
     bool is_padded[KS_MAX_TERMS]; /* The database pads its values with spaces. */
 } ks_id_template;
+
+/* One entry of `contextual_tuples`. */
+typedef struct {
+    const ks_tuple_config *config;
+    ks_id_template user, object;
+} ks_tuple_template;
 
 /* The column of one source in which the ids of a caller's candidates are looked up. */
 typedef struct {
@@ -168,7 +176,10 @@ typedef struct {
     GArray *details; /* of ks_detail */
 
     ks_id_template user, entry;
-    ks_id_template objects[KS_MAX_SOURCES];
+    /* For each source, the row's own object comes first, and then each row relation's user. */
+    ks_id_template row_ids[KS_MAX_SOURCES][KS_MAX_ROW_IDS];
+    size_t n_row_ids;          /* This is 0 if rows have no object. */
+    GArray *contextual_tuples; /* of ks_tuple_template */
     ks_candidate_column candidates[KS_MAX_SOURCES];
     GPtrArray *context; /* of ks_template, one for each entry of the permission's `context` */
 

@@ -50,23 +50,43 @@ static const char *end_of_value(const ks_template *template, size_t index, const
     return g_str_has_suffix(value, after) ? value + strlen(value) - strlen(after) : NULL;
 }
 
-bool ks_template_fill_id(const ks_template *template, const char *const *values, GString *out)
+static bool are_words(const ks_template *template, const char *const *values)
 {
     for (size_t i = 0; i < template->n_names; i++)
         if (!values[i] || !values[i][0] || strpbrk(values[i], ":# \t\r\n"))
             return false;
+    return true;
+}
+
+/* An id is unambiguous if reading it back finds the same values. */
+static bool reads_back(const ks_template *template, const char *const *values, const char *id)
+{
+    for (size_t i = 0; i + 1 < template->n_names; i++) {
+        id += strlen(template->parts[2 * i]);
+        if (end_of_value(template, i, id) != id + strlen(values[i]))
+            return false;
+        id += strlen(values[i]);
+    }
+    return true;
+}
+
+bool ks_template_fill_id(const ks_template *template, const char *const *values, GString *out)
+{
+    if (!are_words(template, values))
+        return false;
     size_t start = out->len;
     ks_template_fill(template, values, out);
+    return reads_back(template, values, out->str + start) &&
+           (template->n_names == 0 || !g_str_equal(out->str + start, "*"));
+}
 
-    /* The id is unambiguous if reading it back finds the same values. */
-    const char *at = out->str + start;
-    for (size_t i = 0; i + 1 < template->n_names; i++) {
-        at += strlen(template->parts[2 * i]);
-        if (end_of_value(template, i, at) != at + strlen(values[i]))
-            return false;
-        at += strlen(values[i]);
-    }
-    return !g_str_equal(out->str + start, "*");
+bool ks_template_is_ambiguous(const ks_template *template, const char *const *values)
+{
+    if (template->n_names < 2 || !are_words(template, values))
+        return false;
+    g_autoptr(GString) id = g_string_new(NULL);
+    ks_template_fill(template, values, id);
+    return !reads_back(template, values, id->str);
 }
 
 const char *ks_template_refusal(const ks_template *template, size_t index, const char *value)

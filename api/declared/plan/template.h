@@ -35,6 +35,9 @@ void ks_template_fill(const ks_template *template, const char *const *values, GS
  */
 bool ks_template_fill_id(const ks_template *template, const char *const *values, GString *out);
 
+/* Tells whether ambiguity is the only reason for which ks_template_fill_id() refuses values. */
+bool ks_template_is_ambiguous(const ks_template *template, const char *const *values);
+
 /* Returns why an id cannot have `value` for the name at `index`, such as "is empty", or NULL. */
 const char *ks_template_refusal(const ks_template *template, size_t index, const char *value);
 

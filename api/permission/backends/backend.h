@@ -6,19 +6,7 @@
  */
 #pragma once
 
-#include <jansson.h>
-
-#include "api/permission/permissions.h"
-
-typedef struct ks_permission_session ks_permission_session;
-
-/* What a session is opened for. All of it is borrowed, and only `context` outlives the call. */
-typedef struct {
-    ks_permissions *permissions;
-    const char *user;
-    json_t *context;
-    int64_t arrived, deadline;
-} ks_permission_request;
+#include "api/permission/session.h"
 
 typedef struct {
     bool is_remote; /* Each question travels to a server, which makes it slow. */
@@ -27,12 +15,12 @@ typedef struct {
     ks_permission_session *(*open)(const ks_permission_request *request, GError **error);
     void (*close)(ks_permission_session *session);
 
-    bool (*check)(ks_permission_session *session, const char *type, const char *relation,
+    bool (*check)(ks_permission_session *session, const ks_question *question,
                   const char *const *ids, size_t count, bool *allowed, GError **error);
 
     /* It is NULL if the backend cannot list what a user may see. */
-    bool (*candidates)(ks_permission_session *session, const char *type, const char *relation,
-                       size_t cap, GPtrArray *ids);
+    ks_listing (*candidates)(ks_permission_session *session, const ks_question *question,
+                             size_t cap, GPtrArray *const *ids);
 } ks_permission_backend;
 
 /* Each backend starts its own session struct with this one. */

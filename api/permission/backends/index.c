@@ -27,11 +27,16 @@ static ks_graph *pin(const ks_permission_request *request, GError **error)
 static ks_permission_session *open_session(const ks_permission_request *request, GError **error)
 {
     g_autoptr(ks_graph) graph = pin(request, error);
-    ks_evaluator *evaluator = graph ? ks_evaluator_new(graph, request->user, error) : NULL;
+    g_autoptr(ks_evaluator) evaluator =
+        graph ? ks_evaluator_new(graph, request->user, error) : NULL;
     if (!evaluator)
         return NULL;
+    for (size_t i = 0; i < request->n_tuples; i++)
+        if (!ks_evaluator_add_tuple(evaluator, &request->tuples[i], error))
+            return NULL;
     index_session *self = g_new(index_session, 1);
-    *self = (index_session){{&ks_index_backend}, g_steal_pointer(&graph), evaluator};
+    *self =
+        (index_session){{&ks_index_backend}, g_steal_pointer(&graph), g_steal_pointer(&evaluator)};
     return &self->base;
 }
 
@@ -43,27 +48,26 @@ static void close_session(ks_permission_session *session)
     g_free(self);
 }
 
-static bool check(ks_permission_session *session, const char *type, const char *relation,
+static bool check(ks_permission_session *session, const ks_question *question,
                   const char *const *ids, size_t count, bool *allowed, GError **error)
 {
     index_session *self = (index_session *)session;
-    if (!ks_graph_defines(self->graph, type, relation, error))
+    ks_graph_question resolved;
+    if (!ks_question_resolve(question, self->graph, &resolved, error))
         return false;
-    ks_name type_name = ks_graph_name(self->graph, type);
-    ks_name relation_name = ks_graph_name(self->graph, relation);
-    for (size_t i = 0; i < count; i++)
-        allowed[i] = ids[i] && ks_evaluator_check_id(self->evaluator, type_name, relation_name,
-                                                     ids[i]) == KS_ALLOWED;
+    for (size_t i = 0; i < count; i++, ids += 1 + question->n_row_relations)
+        allowed[i] = ks_evaluator_check_row(self->evaluator, &resolved, ids) == KS_ALLOWED;
     return true;
 }
 
-static bool candidates(ks_permission_session *session, const char *type, const char *relation,
-                       size_t cap, GPtrArray *ids)
+static ks_listing candidates(ks_permission_session *session, const ks_question *question,
+                             size_t cap, GPtrArray *const *ids)
 {
     index_session *self = (index_session *)session;
-    return ks_graph_defines(self->graph, type, relation, NULL) &&
-           ks_evaluator_candidate_ids(self->evaluator, ks_graph_name(self->graph, type),
-                                      ks_graph_name(self->graph, relation), cap, ids);
+    ks_graph_question resolved;
+    return ks_question_resolve(question, self->graph, &resolved, NULL)
+               ? ks_evaluator_row_candidates(self->evaluator, &resolved, cap, ids)
+               : KS_UNLISTABLE;
 }
 
 const ks_permission_backend ks_index_backend = {

@@ -225,6 +225,7 @@ static bool analyze(compiler *c, ks_name type, const json_t *definition G_GNUC_U
         if (!relation)
             continue;
         relation->is_large = count_rules(&relation->rule, LARGE_RULE_COUNT) == LARGE_RULE_COUNT;
+        ks_mark_subtracted(model, &relation->rule);
         model->permits_search =
             model->permits_search && ks_relation_permits_search(model, relation);
     }

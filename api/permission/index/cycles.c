@@ -109,6 +109,42 @@ static bool depends_on(const ks_model *model, const ks_rule *rule, const ks_rela
     return g_hash_table_contains(dependencies, relation);
 }
 
+bool ks_relation_reaches_type(const ks_model *model, const ks_relation *relation, ks_name type)
+{
+    g_autoptr(GHashTable) dependencies = find_dependencies(model, &relation->rule, NULL);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, dependencies);
+    for (gpointer dependency; g_hash_table_iter_next(&each, &dependency, NULL);)
+        if (((const ks_relation *)dependency)->type == type)
+            return true;
+    return relation->type == type;
+}
+
+static void mark_named_relations(ks_model *model, const ks_rule *rule)
+{
+    if (rule->relation)
+        model->types[rule->relation->type][rule->relation->name]->is_subtracted = true;
+    for (size_t i = 0; i < rule->child_count; i++)
+        mark_named_relations(model, &rule->children[i]);
+}
+
+void ks_mark_subtracted(ks_model *model, const ks_rule *rule)
+{
+    for (size_t i = 0; i < rule->child_count; i++)
+        ks_mark_subtracted(model, &rule->children[i]);
+    if (rule->kind != KS_RULE_DIFFERENCE)
+        return;
+    mark_named_relations(model, &rule->children[1]);
+    g_autoptr(GHashTable) dependencies = find_dependencies(model, &rule->children[1], NULL);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, dependencies);
+    for (gpointer key; g_hash_table_iter_next(&each, &key, NULL);) {
+        ks_relation *dependency = key;
+        dependency->is_subtracted = true;
+        mark_named_relations(model, &dependency->rule);
+    }
+}
+
 static bool all_parents_have_relation(const ks_model *model, const ks_rule *rule)
 {
     for (size_t i = 0; i < rule->relation->form_count; i++)

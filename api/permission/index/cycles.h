@@ -32,6 +32,15 @@ ks_cycle_handling ks_cycle_handling_of(const ks_model *model, const ks_relation 
                                        ks_user_form user);
 
 /*
+ * Tells whether a relation could give other answers if an object of `type` had other tuples. That
+ * is so for the relations of that type, and for those that depend on one of them.
+ */
+bool ks_relation_reaches_type(const ks_model *model, const ks_relation *relation, ks_name type);
+
+/* Sets `is_subtracted` on each relation that the right of a `but not` in `rule` depends on. */
+void ks_mark_subtracted(ks_model *model, const ks_rule *rule);
+
+/*
  * Returns false if the relation makes OpenFGA give up its search in the whole model. That happens
  * when it refers to itself from inside `and` or `but not`, or inherits a relation that one of its
  * parent types lacks. It also happens for two rules that can never hold: `[user] and [robot]`, and

@@ -7,6 +7,9 @@
  * outcome. Once the recursion has returned, finish_pending() works through them from a queue, and
  * evaluates a goal again whenever one that it needs has been decided. The stack is therefore
  * bounded at any depth of tuples. Because each goal is decided only once, the time is polynomial.
+ *
+ * A row with row relations gets a short-lived evaluator of its own. That keeps the few goals whose
+ * outcome could depend on the row, and leaves all others to the request's evaluator.
  */
 #include "api/permission/index/evaluator.h"
 
@@ -39,30 +42,43 @@ typedef struct {
     GHashTable *handlings; /* This caches ks_cycle_handling_of() for each relation. */
 } pending_goals;
 
+/* No tuple mentions a row that has this node. */
+#define UNSTORED_ROW (KS_LAST_NODE - 1)
+
+typedef struct {
+    const ks_graph_question *question;
+    const char *const *ids;
+    ks_node node;
+    bool can_recur;       /* A tuple leads to it, so a goal on another object may depend on it. */
+    ks_evaluator *shared; /* This is the request's evaluator. */
+} checked_row;
+
 struct ks_evaluator {
     const ks_graph *graph;
-    ks_graph_user user;
+    ks_overlay *overlay;
     ks_tuple_visitor filter;
     void *filter_data;
     GHashTable *outcomes; /* This maps goals to outcomes. It is NULL until the first hop. */
     pending_goals *pending;
-    char user_id[];
+    const checked_row *row;   /* This is NULL in the request's evaluator. */
+    GHashTable *dependencies; /* This caches ks_relation_reaches_type(). */
 };
 
 /* This is what the rules of one goal share. */
 typedef struct {
     ks_node object;
-    const ks_block *edges;
+    const ks_block *edges[KS_LAYERS];
     gpointer dependent; /* This goal waits for any undecided goal that is met. It may be NULL. */
 } scope;
 
+static void finish_pending(ks_evaluator *e);
 static outcome evaluate_rule(ks_evaluator *e, const ks_rule *rule, const scope *at, int depth);
 
 static outcome evaluate_relation(ks_evaluator *e, const ks_relation *relation, const scope *at,
                                  int depth)
 {
     /* The userset group:1#member is always a member of group:1. */
-    if (at->object == e->user.node && relation->name == e->user.form.relation)
+    if (at->object == e->overlay->user.node && relation->name == e->overlay->user.form.relation)
         return YES;
     return evaluate_rule(e, &relation->rule, at, depth);
 }
@@ -70,7 +86,9 @@ static outcome evaluate_relation(ks_evaluator *e, const ks_relation *relation, c
 static outcome evaluate_object(ks_evaluator *e, const ks_relation *relation, ks_node object,
                                gpointer dependent, int depth)
 {
-    scope at = {object, ks_edges_of(&e->graph->forward, object), dependent};
+    scope at = {.object = object, .dependent = dependent};
+    for (ks_layer layer = 0; layer < KS_LAYERS; layer++)
+        at.edges[layer] = ks_overlay_forward(e->overlay, layer, object);
     return evaluate_relation(e, relation, &at, depth);
 }
 
@@ -150,9 +168,42 @@ static void record_outcome(ks_evaluator *e, gpointer goal, outcome result)
         enqueue_dependents(e->pending, goal);
 }
 
+/* Tells whether the relation's outcomes on other objects could depend on the row. */
+static bool depends_on_row(const checked_row *row, const ks_relation *relation)
+{
+    if (!row->can_recur)
+        return false;
+    ks_evaluator *e = row->shared;
+    if (!e->dependencies)
+        e->dependencies = g_hash_table_new(ks_goal_hash, NULL);
+    ks_name type = row->question->relation->type;
+    gpointer key = ks_goal((uint32_t)type << 16 | relation->type, relation->name);
+    outcome known = GPOINTER_TO_UINT(g_hash_table_lookup(e->dependencies, key));
+    if (known == NOT_SEEN) {
+        known = ks_relation_reaches_type(e->graph->model, relation, type) ? YES : NO;
+        g_hash_table_insert(e->dependencies, key, GUINT_TO_POINTER(known));
+    }
+    return known == YES;
+}
+
+static outcome evaluate_goal(ks_evaluator *e, const ks_relation *relation, ks_node object,
+                             gpointer dependent, int depth);
+
+/* Evaluates a goal that is not part of any other, so that its outcome is final. */
+static outcome settle_goal(ks_evaluator *e, const ks_relation *relation, ks_node object)
+{
+    outcome result = evaluate_goal(e, relation, object, NULL, 0);
+    if (result != UNDECIDED)
+        return result;
+    finish_pending(e);
+    return outcome_of(e, ks_goal(object, relation->name));
+}
+
 static outcome evaluate_goal(ks_evaluator *e, const ks_relation *relation, ks_node object,
                              gpointer dependent, int depth)
 {
+    if (e->row && object != e->row->node && !depends_on_row(e->row, relation))
+        return settle_goal(e->row->shared, relation, object);
     if (!e->outcomes)
         e->outcomes = g_hash_table_new(ks_goal_hash, NULL);
     gpointer key = ks_goal(object, relation->name);
@@ -177,61 +228,121 @@ static outcome evaluate_goal(ks_evaluator *e, const ks_relation *relation, ks_no
     return UNDECIDED;
 }
 
-static bool passes_filter(const ks_evaluator *e, ks_node object, uint64_t edge)
+/* Tells whether a tuple that is present counts. */
+static bool passes_filter(const ks_evaluator *e, ks_layer layer, ks_node object, uint64_t edge)
 {
-    if (!e->filter)
+    if (!e->filter || layer != KS_STORED)
         return true;
     ks_tuple tuple = ks_forward_tuple(object, edge);
     return !ks_graph_arrival(e->graph, &tuple) || e->filter(&tuple, e->filter_data);
 }
 
 static bool has_tuple(const ks_evaluator *e, const ks_relation *relation, const scope *at,
-                      ks_node user, ks_user_form form)
+                      ks_layer layer, ks_node user, ks_user_form form)
 {
     uint64_t edge = ks_edge(at->object, relation->name, form.relation, user);
-    return ks_relation_admits(relation, form) && ks_tree_has(at->edges, edge) &&
-           passes_filter(e, at->object, edge);
+    return ks_relation_admits(relation, form) && ks_tree_has(at->edges[layer], edge) &&
+           passes_filter(e, layer, at->object, edge);
 }
 
-/*
- * Evaluates `inherited` on each object that the tuples of `relation` name. If `inherited` is 0, it
- * evaluates each userset that they name instead.
- */
-static outcome evaluate_hops(ks_evaluator *e, const ks_relation *relation, ks_name inherited,
-                             const scope *at, int depth)
+static bool names_user(const ks_evaluator *e, const ks_relation *relation, const scope *at,
+                       ks_layer layer)
 {
-    uint64_t first_userset = ks_edge(at->object, relation->name, 1, 0);
+    const ks_graph_user *user = &e->overlay->user;
+    ks_user_form wildcard = {.type = user->form.type, .wildcard = true};
+    return has_tuple(e, relation, at, layer, user->node, user->form) ||
+           (user->wildcard && has_tuple(e, relation, at, layer, user->wildcard, wildcard));
+}
+
+/* Returns the relation that a rule asks for on the user of one of its tuples, or NULL. */
+static const ks_relation *next_relation(const ks_evaluator *e, const ks_rule *rule,
+                                        ks_user_form form)
+{
+    return ks_model_relation(e->graph->model, form.type,
+                             rule->kind == KS_RULE_FROM ? rule->inherited : form.relation);
+}
+
+static outcome evaluate_hop(ks_evaluator *e, const ks_rule *rule, const scope *at, ks_layer layer,
+                            uint64_t edge, int depth)
+{
+    ks_node user = (ks_node)edge;
+    ks_user_form form = {ks_overlay_node_type(e->overlay, user), ks_edge_minor(edge), false};
+    const ks_relation *next = next_relation(e, rule, form);
+    if (!next || !ks_relation_admits(rule->relation, form) ||
+        !passes_filter(e, layer, at->object, edge))
+        return NO;
+    return evaluate_goal(e, next, user, at->dependent, depth);
+}
+
+/* Evaluates each parent that a `from` rule's tuples name, or each userset of a direct rule's. */
+static outcome evaluate_hops(ks_evaluator *e, const ks_rule *rule, const scope *at, ks_layer layer,
+                             int depth)
+{
+    ks_name name = rule->relation->name;
+    uint64_t first_userset = ks_edge(at->object, name, 1, 0);
     ks_tree_iter edges;
-    if (inherited)
-        ks_tree_iter_start(&edges, at->edges, ks_edge(at->object, relation->name, 0, 0),
+    if (rule->kind == KS_RULE_FROM)
+        ks_tree_iter_start(&edges, at->edges[layer], ks_edge(at->object, name, 0, 0),
                            first_userset - 1);
     else
-        ks_tree_iter_start(&edges, at->edges, first_userset,
-                           ks_last_edge(at->object, relation->name));
+        ks_tree_iter_start(&edges, at->edges[layer], first_userset, ks_last_edge(at->object, name));
 
     outcome best = NO;
     for (uint64_t edge; best != YES && ks_tree_iter_next(&edges, &edge);) {
-        ks_node user = (ks_node)edge;
-        ks_user_form form = {ks_graph_node_type(e->graph, user), ks_edge_minor(edge), false};
-        const ks_relation *next =
-            ks_model_relation(e->graph->model, form.type, inherited ? inherited : form.relation);
-        if (next && ks_relation_admits(relation, form) && passes_filter(e, at->object, edge)) {
-            outcome result = evaluate_goal(e, next, user, at->dependent, depth);
+        outcome result = evaluate_hop(e, rule, at, layer, edge, depth);
+        best = MAX(best, result);
+    }
+    return best;
+}
+
+static outcome evaluate_row_relation(ks_evaluator *e, const ks_rule *rule, const scope *at,
+                                     ks_user_form form, const char *id, int depth)
+{
+    if (rule->kind == KS_RULE_DIRECT && ks_overlay_matches_user(e->overlay, form, id))
+        return YES;
+    const ks_relation *next = next_relation(e, rule, form);
+    if (!next || form.wildcard || (rule->kind == KS_RULE_FROM && form.relation))
+        return NO;
+    bool is_row = form.type == rule->relation->type && strcmp(id, e->row->ids[0]) == 0;
+    ks_node user = is_row ? e->row->node : ks_overlay_node(e->overlay, form.type, id);
+    return user ? evaluate_goal(e, next, user, at->dependent, depth) : NO;
+}
+
+static outcome evaluate_row_relations(ks_evaluator *e, const ks_rule *rule, const scope *at,
+                                      int depth)
+{
+    const ks_graph_question *question = e->row->question;
+    outcome best = NO;
+    for (size_t i = 0; best != YES && i < question->n_row_relations; i++) {
+        const ks_graph_row_relation *given = &question->row_relations[i];
+        const char *id = e->row->ids[i + 1];
+        if (given->relation == rule->relation && id) {
+            outcome result = evaluate_row_relation(e, rule, at, given->form, id, depth);
             best = MAX(best, result);
         }
     }
     return best;
 }
 
-static outcome evaluate_direct(ks_evaluator *e, const ks_relation *relation, const scope *at,
-                               int depth)
+/* Evaluates a direct rule or a `from` rule. */
+static outcome evaluate_tuples(ks_evaluator *e, const ks_rule *rule, const scope *at, int depth)
 {
-    const ks_graph_user *user = &e->user;
-    ks_user_form wildcard = {.type = user->form.type, .wildcard = true};
-    if (has_tuple(e, relation, at, user->node, user->form) ||
-        (user->wildcard && has_tuple(e, relation, at, user->wildcard, wildcard)))
-        return YES;
-    return relation->has_usersets ? evaluate_hops(e, relation, 0, at, depth) : NO;
+    const ks_relation *relation = rule->relation;
+    if (e->row && at->object == e->row->node && ks_question_replaces(e->row->question, relation))
+        return evaluate_row_relations(e, rule, at, depth);
+
+    outcome best = NO;
+    for (ks_layer layer = 0; best != YES && layer < KS_LAYERS; layer++) {
+        if (!at->edges[layer])
+            continue;
+        if (rule->kind == KS_RULE_DIRECT && names_user(e, relation, at, layer))
+            return YES;
+        if (rule->kind == KS_RULE_FROM || relation->has_usersets) {
+            outcome result = evaluate_hops(e, rule, at, layer, depth);
+            best = MAX(best, result);
+        }
+    }
+    return best;
 }
 
 static outcome evaluate_operator(ks_evaluator *e, const ks_rule *rule, const scope *at, int depth)
@@ -249,10 +360,8 @@ static outcome evaluate_operator(ks_evaluator *e, const ks_rule *rule, const sco
 
 static outcome evaluate_rule(ks_evaluator *e, const ks_rule *rule, const scope *at, int depth)
 {
-    if (rule->kind == KS_RULE_DIRECT)
-        return evaluate_direct(e, rule->relation, at, depth + 1);
-    if (rule->kind == KS_RULE_FROM)
-        return evaluate_hops(e, rule->relation, rule->inherited, at, depth + 1);
+    if (rule->kind == KS_RULE_DIRECT || rule->kind == KS_RULE_FROM)
+        return evaluate_tuples(e, rule, at, depth + 1);
     if (rule->kind != KS_RULE_COMPUTED)
         return evaluate_operator(e, rule, at, depth + 1);
     if (rule->relation->is_large)
@@ -277,7 +386,7 @@ static ks_cycle_handling handling_of(ks_evaluator *e, const ks_relation *relatio
     GHashTable *cache = e->pending->handlings;
     ks_cycle_handling handling = GPOINTER_TO_UINT(g_hash_table_lookup(cache, relation));
     if (!handling) {
-        handling = ks_cycle_handling_of(e->graph->model, relation, e->user.form);
+        handling = ks_cycle_handling_of(e->graph->model, relation, e->overlay->user.form);
         g_hash_table_insert(cache, (gpointer)relation, GUINT_TO_POINTER(handling));
     }
     return handling;
@@ -301,7 +410,8 @@ static void close_cycles(ks_evaluator *e, ks_cycle_handling handling)
  */
 static void finish_pending(ks_evaluator *e)
 {
-    g_assert(e->pending);
+    if (!e->pending)
+        return;
     evaluate_queue(e);
     close_cycles(e, KS_CYCLE_SKIPPED);
     close_cycles(e, KS_CYCLE_SEARCHED);
@@ -309,9 +419,8 @@ static void finish_pending(ks_evaluator *e)
 }
 
 /* The object's own outcome is not remembered, because a scan asks about very many, once each. */
-static ks_verdict decide(ks_evaluator *e, ks_name type, ks_name name, ks_node object)
+static ks_verdict decide(ks_evaluator *e, const ks_relation *relation, ks_node object)
 {
-    const ks_relation *relation = ks_model_relation(e->graph->model, type, name);
     if (!relation || !object)
         return KS_DENIED;
     outcome result = evaluate_object(e, relation, object, NULL, 0);
@@ -324,90 +433,104 @@ static ks_verdict decide(ks_evaluator *e, ks_name type, ks_name name, ks_node ob
 
 ks_verdict ks_evaluator_check(ks_evaluator *evaluator, ks_name relation, ks_node object)
 {
-    return decide(evaluator, ks_graph_node_type(evaluator->graph, object), relation, object);
+    ks_name type = ks_graph_node_type(evaluator->graph, object);
+    return decide(evaluator, ks_model_relation(evaluator->graph->model, type, relation), object);
 }
 
 ks_verdict ks_evaluator_check_id(ks_evaluator *evaluator, ks_name type, ks_name relation,
                                  const char *id)
 {
-    const ks_graph_user *user = &evaluator->user;
-    bool is_user_itself = type == user->form.type && strcmp(id, evaluator->user_id) == 0;
-    return decide(evaluator, type, relation,
-                  is_user_itself ? user->node : ks_graph_node(evaluator->graph, type, id));
+    return decide(evaluator, ks_model_relation(evaluator->graph->model, type, relation),
+                  ks_overlay_node(evaluator->overlay, type, id));
 }
 
-static bool find_candidates(const ks_evaluator *e, ks_name type, ks_name name, size_t cap,
-                            GArray *nodes)
+static void forget_goals(ks_evaluator *e)
 {
-    const ks_relation *relation = ks_model_relation(e->graph->model, type, name);
-    return !relation || ks_reverse_walk(&e->user, e->graph, relation, cap, nodes);
+    g_clear_pointer(&e->outcomes, g_hash_table_unref);
+    g_clear_pointer(&e->pending, pending_goals_free);
+}
+
+ks_verdict ks_evaluator_check_row(ks_evaluator *evaluator, const ks_graph_question *question,
+                                  const char *const *ids)
+{
+    if (!ids[0])
+        return KS_DENIED;
+    ks_name type = question->relation->type;
+    ks_node node = ks_overlay_node(evaluator->overlay, type, ids[0]);
+    if (question->n_row_relations == 0)
+        return decide(evaluator, question->relation, node);
+
+    checked_row row = {question, ids, node ? node : UNSTORED_ROW,
+                       node && ks_overlay_leads_to(evaluator->overlay, node), evaluator};
+    ks_evaluator own = *evaluator;
+    own.outcomes = NULL;
+    own.pending = NULL;
+    own.row = &row;
+    ks_verdict verdict = decide(&own, question->relation, row.node);
+    forget_goals(&own);
+    if (verdict == KS_DENIED)
+        return verdict;
+    /* The row's columns can grant a relation even if its id is one that OpenFGA would refuse. */
+    ks_slice type_name = ks_slice_of(ks_graph_name_text(evaluator->graph, type));
+    return ks_is_object_id(type_name, ks_slice_of(ids[0])) ? verdict : KS_DENIED;
 }
 
 bool ks_evaluator_candidates(ks_evaluator *evaluator, ks_name type, ks_name relation, size_t cap,
                              GArray *nodes)
 {
-    guint first = nodes->len;
-    if (!find_candidates(evaluator, type, relation, cap, nodes))
+    const ks_graph *graph = evaluator->graph;
+    ks_graph_question question = {.relation = ks_model_relation(graph->model, type, relation)};
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(ks_node));
+    if (question.relation &&
+        ks_reverse_walk(evaluator->overlay, &question, cap, &found) != KS_LISTED)
         return false;
     /* A userset that no tuple mentions can be its own candidate, but has no node to return. */
-    for (guint i = first; evaluator->user.node == KS_LAST_NODE && i < nodes->len; i++)
-        if (g_array_index(nodes, ks_node, i) == KS_LAST_NODE)
-            g_array_remove_index_fast(nodes, i);
+    for (guint i = 0; i < found->len; i++)
+        if (g_array_index(found, ks_node, i) <= graph->last_node)
+            g_array_append_val(nodes, g_array_index(found, ks_node, i));
     return true;
 }
 
-bool ks_evaluator_candidate_ids(ks_evaluator *evaluator, ks_name type, ks_name relation, size_t cap,
-                                GPtrArray *ids)
+ks_listing ks_evaluator_row_candidates(ks_evaluator *evaluator, const ks_graph_question *question,
+                                       size_t cap, GPtrArray *const *ids)
 {
-    g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(ks_node));
-    if (!find_candidates(evaluator, type, relation, cap, nodes))
-        return false;
-    for (guint i = 0; i < nodes->len; i++) {
-        const char *id = ks_graph_node_id(evaluator->graph, g_array_index(nodes, ks_node, i));
-        g_ptr_array_add(ids, id ? (char *)id : evaluator->user_id);
+    GArray *nodes[KS_MAX_ROW_IDS] = {0};
+    size_t count = 1 + question->n_row_relations;
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = g_array_new(false, false, sizeof(ks_node));
+    ks_listing listing = ks_reverse_walk(evaluator->overlay, question, cap, nodes);
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_set_size(ids[i], (int)nodes[i]->len);
+        for (guint j = 0; j < nodes[i]->len; j++)
+            ids[i]->pdata[j] =
+                (char *)ks_overlay_node_id(evaluator->overlay, g_array_index(nodes[i], ks_node, j));
+        g_array_unref(nodes[i]);
     }
-    return true;
-}
-
-static bool report_undefined_user(const ks_graph *graph, const ks_reference *user, GError **error)
-{
-    g_autofree char *type = g_strndup(user->type.start, user->type.length);
-    return ks_graph_defines(graph, type, user->relation.length ? user->relation.start : NULL,
-                            error);
+    return listing;
 }
 
 ks_evaluator *ks_evaluator_new(const ks_graph *graph, const char *user, GError **error)
 {
-    ks_reference parts;
-    if (!ks_parse_user(user, &parts, error))
-        return NULL;
-    ks_user_form form = {ks_graph_find_name(graph, parts.type),
-                         ks_graph_find_name(graph, parts.relation), ks_is_wildcard(parts.id)};
-    if (parts.relation.length ? !ks_model_relation(graph->model, form.type, form.relation)
-                              : !ks_model_has_type(graph->model, form.type)) {
-        report_undefined_user(graph, &parts, error);
-        return NULL;
-    }
-
-    ks_evaluator *evaluator = g_malloc0(sizeof *evaluator + parts.id.length + 1);
-    memcpy(evaluator->user_id, parts.id.start, parts.id.length);
-    ks_node node = ks_graph_node(graph, form.type, evaluator->user_id);
-    evaluator->graph = graph;
-    evaluator->user = (ks_graph_user){
-        .form = form,
-        .node = node ? node : KS_LAST_NODE,
-        .wildcard = form.relation || form.wildcard ? 0 : ks_graph_node(graph, form.type, "*"),
-    };
-    return evaluator;
+    ks_overlay *overlay = ks_overlay_new(graph, user, error);
+    return overlay ? g_memdup2(&(ks_evaluator){.graph = graph, .overlay = overlay},
+                               sizeof(ks_evaluator))
+                   : NULL;
 }
 
 void ks_evaluator_free(ks_evaluator *evaluator)
 {
     if (!evaluator)
         return;
-    g_clear_pointer(&evaluator->outcomes, g_hash_table_unref);
-    g_clear_pointer(&evaluator->pending, pending_goals_free);
+    forget_goals(evaluator);
+    g_clear_pointer(&evaluator->dependencies, g_hash_table_unref);
+    ks_overlay_free(evaluator->overlay);
     g_free(evaluator);
+}
+
+bool ks_evaluator_add_tuple(ks_evaluator *evaluator, const ks_tuple_text *tuple, GError **error)
+{
+    g_assert(!evaluator->outcomes);
+    return ks_overlay_add(evaluator->overlay, tuple, error);
 }
 
 void ks_evaluator_filter_new_tuples(ks_evaluator *evaluator, ks_tuple_visitor filter, void *data)

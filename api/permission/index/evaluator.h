@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "api/permission/index/graph.h"
+#include "api/permission/index/question.h"
 
 /* An evaluator always decides. KS_UNKNOWN is for callers whose question can fail. */
 typedef enum { KS_DENIED, KS_ALLOWED, KS_UNKNOWN } ks_verdict;
@@ -19,6 +19,12 @@ typedef struct ks_evaluator ks_evaluator;
 ks_evaluator *ks_evaluator_new(const ks_graph *graph, const char *user, GError **error);
 void ks_evaluator_free(ks_evaluator *evaluator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_evaluator, ks_evaluator_free)
+
+/*
+ * Adds a contextual tuple, which then counts like a stored one. Fails with INVALID if the model
+ * does not allow it. Call this before the first check.
+ */
+bool ks_evaluator_add_tuple(ks_evaluator *evaluator, const ks_tuple_text *tuple, GError **error);
 
 /*
  * Makes the evaluator ask `filter` about each tuple that has an arrival time, and treat the tuple
@@ -38,6 +44,13 @@ ks_verdict ks_evaluator_check_id(ks_evaluator *evaluator, ks_name type, ks_name 
                                  const char *id);
 
 /*
+ * Checks one row, given its ids. A row whose own id is NULL is denied. Any other id that is NULL
+ * gives the row no user for that row relation.
+ */
+ks_verdict ks_evaluator_check_row(ks_evaluator *evaluator, const ks_graph_question *question,
+                                  const char *const *ids);
+
+/*
  * Appends to `nodes`, once each, every object of `type` that a check would allow. It may also
  * append some that a check would deny. Its time is proportional to `cap`: it returns false and
  * appends nothing if there are more than `cap` objects, or if finding them would take longer.
@@ -45,6 +58,11 @@ ks_verdict ks_evaluator_check_id(ks_evaluator *evaluator, ks_name type, ks_name 
 bool ks_evaluator_candidates(ks_evaluator *evaluator, ks_name type, ks_name relation, size_t cap,
                              GArray *nodes);
 
-/* Appends the ids of the same objects. The strings last as long as the evaluator. */
-bool ks_evaluator_candidate_ids(ks_evaluator *evaluator, ks_name type, ks_name relation, size_t cap,
-                                GPtrArray *ids);
+/*
+ * Does the same for rows. It replaces the contents of `ids`, which holds one array for each id of
+ * a row. A row can be allowed only if one of its ids is in the array for that id. `cap` limits the
+ * arrays together. That of a constant stays empty, because a constant that matters makes the rows
+ * KS_UNLISTABLE. The strings last as long as the evaluator.
+ */
+ks_listing ks_evaluator_row_candidates(ks_evaluator *evaluator, const ks_graph_question *question,
+                                       size_t cap, GPtrArray *const *ids);

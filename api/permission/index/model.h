@@ -44,6 +44,7 @@ struct ks_relation {
      * remembers its outcomes, which costs more than evaluating a small relation again.
      */
     bool is_large;
+    bool is_subtracted; /* The right of some `but not` depends on it, or on its tuples. */
 };
 
 typedef struct {

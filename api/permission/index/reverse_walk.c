@@ -1,6 +1,10 @@
 /*
  * The walk ignores the right side of each `but not`, and follows only one part of each `and`. It
  * may therefore find objects that a check denies, but it never misses one that a check allows.
+ *
+ * What allows a row is then one chain of tuples from the row to the user. If no row relation is in
+ * the chain, the walk arrives at the row's object. Otherwise it arrives at the user of the last
+ * one, even if the chain has left the row and come back to it before that.
  */
 #include "api/permission/index/reverse_walk.h"
 
@@ -8,71 +12,130 @@ enum {
     /* A walk may read more tuples than it has results, because it crosses groups and folders. */
     TUPLES_PER_RESULT = 8,
     EXTRA_TUPLES = 1024,
-    /* A walk that finds too much is tried again along another part of each intersection. */
+    /* A walk is tried along this many parts of each intersection. */
     MAX_ATTEMPTS = 3,
 };
 
-/* A step is one way in which a user of the form `from` gets the relation `to`. */
+/* A stage is a form of user that the walk can arrive at, such as folder#viewer. */
 typedef struct {
-    ks_user_form from;
+    ks_user_form form;
+    bool is_row;         /* Its objects are the rows, which lack the tuples of row relations. */
+    unsigned results;    /* It has a bit for each array of results that its nodes belong in. */
+    unsigned first_step; /* This and `next` count from 1, so that 0 ends the list. */
+} stage;
+
+/* A step is one way in which a user of one stage gets the relation of the stage `to`. */
+typedef struct {
     /* The step crosses tuples with these names. If `relation` is 0, it stays on the object. */
     ks_name relation, user_relation;
-    const ks_relation *to;
+    unsigned to;
+    unsigned next;
 } step;
 
 typedef struct {
     ks_node node;
-    ks_user_form form;
+    unsigned stage;
 } position;
 
 typedef struct {
-    const ks_graph *graph;
-    size_t part;          /* The walk follows this part of each intersection. */
-    size_t max_parts;     /* The widest intersection that it has met has this many parts. */
-    GPtrArray *relations; /* The target comes first, and then each relation that leads to it. */
+    const ks_overlay *overlay;
+    const ks_graph_question *question;
+    size_t part;      /* The walk follows this part of each intersection. */
+    size_t max_parts; /* The widest intersection that it has met has this many parts. */
+    GArray *stages;   /* The question's relation comes first. */
     GArray *steps;
-    bool goes_past_target; /* The target leads on, as from a folder to its subfolders. */
+    unsigned used_results;
+    unsigned shared_results; /* Several stages add to these, so they could get a node twice. */
+    ks_node constants[KS_MAX_ROW_IDS];
+    bool allows_any_row;
     GArray *queue;
     GHashTable *seen;
-    GArray *found;
+    GArray *found[KS_MAX_ROW_IDS];
     size_t results_left, tuples_left;
 } walk;
+
+static stage *stage_at(const walk *w, unsigned index)
+{
+    return &g_array_index(w->stages, stage, index);
+}
+
+static step *step_at(const walk *w, unsigned number)
+{
+    return number ? &g_array_index(w->steps, step, number - 1) : NULL;
+}
 
 static ks_user_form form_of(const ks_relation *relation)
 {
     return (ks_user_form){relation->type, relation->name, false};
 }
 
-static bool is_target(const walk *w, ks_user_form form)
+/* Adds the stage if it is new. */
+static unsigned stage_for(walk *w, ks_user_form form, bool is_row)
 {
-    return ks_same_form(form, form_of(w->relations->pdata[0]));
+    for (guint i = 0; i < w->stages->len; i++)
+        if (ks_same_form(stage_at(w, i)->form, form) && stage_at(w, i)->is_row == is_row)
+            return i;
+    g_array_append_vals(w->stages, &(stage){.form = form, .is_row = is_row}, 1);
+    return w->stages->len - 1;
 }
 
-static void add_step(walk *w, step next)
+static void add_step(walk *w, unsigned from, step added)
 {
-    const ks_relation *source =
-        ks_model_relation(w->graph->model, next.from.type, next.from.relation);
-    if (next.from.relation && !source)
-        return;
-    g_array_append_val(w->steps, next);
-    if (source && !g_ptr_array_find(w->relations, source, NULL))
-        g_ptr_array_add(w->relations, (gpointer)source);
+    added.next = stage_at(w, from)->first_step;
+    g_array_append_val(w->steps, added);
+    stage_at(w, from)->first_step = w->steps->len;
 }
 
-static void add_steps_for_rule(walk *w, const ks_relation *to, const ks_rule *rule)
+static void add_result(walk *w, unsigned from, size_t index)
+{
+    unsigned bit = 1u << index;
+    w->shared_results |= w->used_results & bit & ~stage_at(w, from)->results;
+    w->used_results |= bit;
+    stage_at(w, from)->results |= bit;
+}
+
+/* Turns the form of a tuple's user into the form that the rule asks for, if it can lead on. */
+static bool find_source(const walk *w, const ks_rule *rule, ks_user_form *form)
+{
+    if (rule->kind == KS_RULE_DIRECT)
+        return true;
+    *form = (ks_user_form){form->type, rule->inherited, false};
+    return ks_model_relation(w->overlay->graph->model, form->type, form->relation) != NULL;
+}
+
+static void add_steps_for_tuples(walk *w, unsigned to, const ks_rule *rule)
 {
     const ks_relation *via = rule->relation;
+    const ks_graph_question *question = w->question;
+    for (size_t i = 0; i < question->n_row_relations; i++) {
+        ks_user_form form = question->row_relations[i].form;
+        if (question->row_relations[i].relation != via || !find_source(w, rule, &form))
+            continue;
+        if (form.wildcard)
+            w->allows_any_row |= ks_overlay_matches_user(w->overlay, form, "*");
+        else
+            add_result(w, stage_for(w, form, false), i + 1);
+    }
+    if (stage_at(w, to)->is_row && ks_question_replaces(question, via))
+        return;
+    for (size_t i = 0; i < via->form_count; i++) {
+        ks_user_form form = via->forms[i];
+        step crossing = {via->name, rule->kind == KS_RULE_DIRECT ? form.relation : 0, to, 0};
+        if (find_source(w, rule, &form))
+            add_step(w, stage_for(w, form, false), crossing);
+    }
+}
+
+static void add_steps_for_rule(walk *w, unsigned to, const ks_rule *rule)
+{
     switch (rule->kind) {
     case KS_RULE_DIRECT:
-        for (size_t i = 0; i < via->form_count; i++)
-            add_step(w, (step){via->forms[i], via->name, via->forms[i].relation, to});
+    case KS_RULE_FROM:
+        add_steps_for_tuples(w, to, rule);
         break;
     case KS_RULE_COMPUTED:
-        add_step(w, (step){.from = form_of(via), .to = to});
-        break;
-    case KS_RULE_FROM:
-        for (size_t i = 0; i < via->form_count; i++)
-            add_step(w, (step){{via->forms[i].type, rule->inherited, false}, via->name, 0, to});
+        add_step(w, stage_for(w, form_of(rule->relation), stage_at(w, to)->is_row),
+                 (step){.to = to});
         break;
     case KS_RULE_UNION:
         for (size_t i = 0; i < rule->child_count; i++)
@@ -88,114 +151,179 @@ static void add_steps_for_rule(walk *w, const ks_relation *to, const ks_rule *ru
     }
 }
 
-/* This and the functions that call it return false when the walk has exceeded its limits. */
-static bool visit(walk *w, ks_node node, ks_user_form form)
-{
-    if (!g_hash_table_add(w->seen, ks_goal(node, form.relation)))
-        return true;
-    bool is_found = is_target(w, form);
-    if (!is_found || w->goes_past_target)
-        g_array_append_vals(w->queue, &(position){node, form}, 1);
-    if (!is_found)
-        return true;
-    g_array_append_val(w->found, node);
-    return w->results_left-- > 0;
-}
-
-static bool take_step(walk *w, const step *next, ks_node node)
-{
-    ks_user_form form = form_of(next->to);
-    if (!next->relation)
-        return visit(w, node, form);
-
-    uint64_t first = ks_edge(node, next->user_relation, next->relation, 0);
-    ks_tree_iter iter;
-    ks_tree_iter_start(&iter, ks_edges_of(&w->graph->reverse, node), first, first | KS_LAST_NODE);
-    for (uint64_t edge; ks_tree_iter_next(&iter, &edge);) {
-        ks_node object = (ks_node)edge;
-        if (w->tuples_left-- == 0 ||
-            (ks_graph_node_type(w->graph, object) == form.type && !visit(w, object, form)))
-            return false;
-    }
-    return true;
-}
-
 /*
  * If a step's relation leads only to another relation on the same object, the step is pointed at
  * that one. The walk then visits each object once instead of once for each relation between.
  */
-static void skip_computed_relations(walk *w, step *shortened)
+static void skip_computed_relations(const walk *w, step *shortened)
 {
-    const ks_relation *target = w->relations->pdata[0];
-    for (guint hops = 0; shortened->to != target && hops < w->relations->len; hops++) {
-        ks_user_form form = form_of(shortened->to);
-        const step *only = NULL;
-        for (guint i = 0; i < w->steps->len; i++) {
-            const step *next = &g_array_index(w->steps, step, i);
-            if (ks_same_form(next->from, form) && (only || next->relation))
-                return;
-            only = ks_same_form(next->from, form) ? next : only;
-        }
-        if (!only)
+    for (guint hops = 0; hops < w->stages->len; hops++) {
+        const stage *between = stage_at(w, shortened->to);
+        const step *only = step_at(w, between->first_step);
+        if (between->results || !only || only->next || only->relation)
             return;
         shortened->to = only->to;
     }
 }
 
-static bool run_walk(walk *w, const ks_graph_user *user)
+static void plan_walk(walk *w)
 {
-    for (guint i = 0; i < w->relations->len; i++) {
-        const ks_relation *relation = w->relations->pdata[i];
-        add_steps_for_rule(w, relation, &relation->rule);
+    const ks_graph_question *question = w->question;
+    add_result(w, stage_for(w, form_of(question->relation), question->n_row_relations > 0), 0);
+    for (guint i = 0; i < w->stages->len; i++) {
+        ks_user_form form = stage_at(w, i)->form;
+        const ks_relation *relation =
+            ks_model_relation(w->overlay->graph->model, form.type, form.relation);
+        if (relation)
+            add_steps_for_rule(w, i, &relation->rule);
     }
-    for (guint i = 0; i < w->steps->len; i++) {
-        step *each = &g_array_index(w->steps, step, i);
-        skip_computed_relations(w, each);
-        w->goes_past_target |= is_target(w, each->from);
+    for (guint i = 1; i <= w->steps->len; i++)
+        skip_computed_relations(w, step_at(w, i));
+    for (size_t i = 0; i < question->n_row_relations; i++) {
+        const ks_graph_row_relation *given = &question->row_relations[i];
+        if (given->constant_id)
+            w->constants[i + 1] = ks_overlay_node(w->overlay, given->form.type, given->constant_id);
     }
-    /* A wildcard has no relation, so it is never a result and cannot exceed a limit. */
-    if (user->wildcard)
-        visit(w, user->wildcard, (ks_user_form){user->form.type, 0, true});
-    if (!visit(w, user->node, user->form))
-        return false;
+}
 
-    for (guint head = 0; head < w->queue->len; head++) {
-        position at = g_array_index(w->queue, position, head);
-        for (guint i = 0; i < w->steps->len; i++) {
-            const step *next = &g_array_index(w->steps, step, i);
-            if (ks_same_form(next->from, at.form) && !take_step(w, next, at.node))
+/* This and the functions that call it return false when the walk must be given up. */
+static bool record(walk *w, size_t index, ks_node node)
+{
+    if (index > 0 && w->question->row_relations[index - 1].constant_id) {
+        w->allows_any_row = node == w->constants[index];
+        return !w->allows_any_row;
+    }
+    if (w->shared_results >> index & 1 &&
+        !g_hash_table_add(w->seen, ks_goal(node, w->stages->len + index)))
+        return true;
+    g_array_append_val(w->found[index], node);
+    return w->results_left-- > 0;
+}
+
+static bool visit(walk *w, ks_node node, unsigned index)
+{
+    if (!g_hash_table_add(w->seen, ks_goal(node, index)))
+        return true;
+    const stage *at = stage_at(w, index);
+    if (at->first_step)
+        g_array_append_vals(w->queue, &(position){node, index}, 1);
+    for (size_t i = 0; at->results >> i; i++)
+        if (at->results >> i & 1 && !record(w, i, node))
+            return false;
+    return true;
+}
+
+static bool take_step(walk *w, const step *next, ks_node node)
+{
+    if (!next->relation)
+        return visit(w, node, next->to);
+
+    ks_name type = stage_at(w, next->to)->form.type;
+    uint64_t first = ks_edge(node, next->user_relation, next->relation, 0);
+    for (ks_layer layer = 0; layer < KS_LAYERS; layer++) {
+        const ks_block *edges = ks_overlay_reverse(w->overlay, layer, node);
+        if (!edges)
+            continue;
+        ks_tree_iter iter;
+        ks_tree_iter_start(&iter, edges, first, first | KS_LAST_NODE);
+        for (uint64_t edge; ks_tree_iter_next(&iter, &edge);) {
+            ks_node object = (ks_node)edge;
+            if (w->tuples_left-- == 0 ||
+                (ks_overlay_node_type(w->overlay, object) == type && !visit(w, object, next->to)))
                 return false;
         }
     }
     return true;
 }
 
-bool ks_reverse_walk(const ks_graph_user *user, const ks_graph *graph, const ks_relation *target,
-                     size_t cap, GArray *nodes)
+static bool run_walk(walk *w)
 {
-    g_assert(g_array_get_element_size(nodes) == sizeof(ks_node));
-    guint first = nodes->len;
-    for (size_t part = 0, part_count = 1; part < MIN(part_count, MAX_ATTEMPTS); part++) {
-        g_autoptr(GPtrArray) relations = g_ptr_array_new();
-        g_autoptr(GArray) steps = g_array_sized_new(false, false, sizeof(step), 32);
-        g_autoptr(GArray) queue = g_array_sized_new(false, false, sizeof(position), 64);
-        g_autoptr(GHashTable) seen = g_hash_table_new(ks_goal_hash, NULL);
-        g_ptr_array_add(relations, (gpointer)target);
-        walk w = {
-            .graph = graph,
-            .part = part,
-            .relations = relations,
-            .steps = steps,
-            .queue = queue,
-            .seen = seen,
-            .found = nodes,
-            .results_left = cap,
-            .tuples_left = MIN(cap, UINT32_MAX) * TUPLES_PER_RESULT + EXTRA_TUPLES,
-        };
-        if (run_walk(&w, user))
-            return true;
-        g_array_set_size(nodes, first);
-        part_count = w.max_parts;
+    const ks_graph_user *user = &w->overlay->user;
+    ks_user_form everyone = {user->form.type, 0, true};
+    for (guint i = 0; i < w->stages->len; i++) {
+        ks_user_form form = stage_at(w, i)->form;
+        ks_node start = ks_same_form(form, user->form) ? user->node
+                        : ks_same_form(form, everyone) ? user->wildcard
+                                                       : 0;
+        if (start && !visit(w, start, i))
+            return false;
     }
-    return false;
+    for (guint head = 0; head < w->queue->len; head++) {
+        position at = g_array_index(w->queue, position, head);
+        for (const step *next = step_at(w, stage_at(w, at.stage)->first_step); next;
+             next = step_at(w, next->next))
+            if (!take_step(w, next, at.node))
+                return false;
+    }
+    return true;
+}
+
+/*
+ * Guesses the share of all rows that the results stand for. One organisation of three is a far
+ * worse description than 20 folders of 5,000. The rows' own ids count for nothing beside either.
+ */
+static double estimate_share(const walk *w)
+{
+    double share = 0;
+    for (size_t i = 0; i < w->question->n_row_relations; i++) {
+        ks_name type = w->question->row_relations[i].form.type;
+        share +=
+            w->found[i + 1]->len / (1.0 + (double)ks_graph_node_count(w->overlay->graph, type));
+    }
+    return share;
+}
+
+static void clear_walk(walk *w)
+{
+    g_array_unref(w->stages);
+    g_array_unref(w->steps);
+    g_array_unref(w->queue);
+    g_hash_table_unref(w->seen);
+    for (size_t i = 0; i <= w->question->n_row_relations; i++)
+        g_array_unref(w->found[i]);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(walk, clear_walk)
+
+static walk new_walk(const ks_overlay *overlay, const ks_graph_question *question, size_t part,
+                     size_t cap)
+{
+    walk w = {
+        .overlay = overlay,
+        .question = question,
+        .part = part,
+        .stages = g_array_sized_new(false, false, sizeof(stage), 16),
+        .steps = g_array_sized_new(false, false, sizeof(step), 32),
+        .queue = g_array_sized_new(false, false, sizeof(position), 64),
+        .seen = g_hash_table_new(ks_goal_hash, NULL),
+        .results_left = cap,
+        .tuples_left = MIN(cap, UINT32_MAX) * TUPLES_PER_RESULT + EXTRA_TUPLES,
+    };
+    for (size_t i = 0; i <= question->n_row_relations; i++)
+        w.found[i] = g_array_new(false, false, sizeof(ks_node));
+    plan_walk(&w);
+    return w;
+}
+
+ks_listing ks_reverse_walk(const ks_overlay *overlay, const ks_graph_question *question, size_t cap,
+                           GArray *const *nodes)
+{
+    ks_listing listing = KS_UNLISTABLE;
+    double best_share = G_MAXDOUBLE;
+    size_t part_count = 1;
+    for (size_t part = 0; best_share > 0 && part < MIN(part_count, MAX_ATTEMPTS); part++) {
+        g_auto(walk) w = new_walk(overlay, question, part, cap);
+        part_count = MAX(part_count, w.max_parts);
+        if (w.allows_any_row || !run_walk(&w)) {
+            if (!w.allows_any_row && listing != KS_LISTED)
+                listing = KS_TOO_MANY;
+            continue;
+        }
+        double share = estimate_share(&w);
+        for (size_t i = 0; share < best_share && i <= question->n_row_relations; i++)
+            g_array_append_vals(g_array_set_size(nodes[i], 0), w.found[i]->data, w.found[i]->len);
+        best_share = MIN(best_share, share);
+        listing = KS_LISTED;
+    }
+    return listing;
 }

@@ -2,7 +2,12 @@
 
 #include <string.h>
 
-enum { DEFAULT_BATCH_SIZE = 50 }; /* OpenFGA accepts this many checks in one call by default. */
+enum {
+    DEFAULT_BATCH_SIZE = 50, /* OpenFGA accepts this many checks in one call by default. */
+    /* Each check repeats the contextual tuples, and OpenFGA accepts about 600 KB in one call. */
+    MAX_TUPLE_BYTES = 256 * 1024,
+    BYTES_AROUND_TUPLE = 40,
+};
 
 static bool read_verdict(ks_openfga_client *client, const ks_openfga_call *call,
                          const json_t *answer, bool *allowed, GError **error)
@@ -35,13 +40,68 @@ ks_verdict ks_store_check(ks_openfga_client *client, const ks_ulid *store, const
 
 /* This is one ks_store_check_all(). */
 typedef struct {
-    const ks_ulid *store;
-    const char *model;
-    const ks_question *question;
+    const ks_remote_check *check;
     const char *const *ids;
-    size_t *positions; /* These are the indexes of the ids that an object could have. */
+    size_t *positions; /* These are the rows whose ids an object could have. */
     size_t count;
 } check_list;
+
+static const char *const *ids_at(const check_list *list, size_t position)
+{
+    return list->ids + position * (1 + list->check->question->n_row_relations);
+}
+
+static char *object_at(const check_list *list, size_t position)
+{
+    return g_strconcat(list->check->question->type, ":", ids_at(list, position)[0], NULL);
+}
+
+/* Adds a tuple unless it is there, because OpenFGA may refuse one that is repeated. */
+static void add_once(json_t *tuples, const ks_tuple_text *tuple)
+{
+    json_auto_t *added = ks_tuple_to_json(tuple);
+    for (size_t i = 0; i < json_array_size(tuples); i++)
+        if (json_equal(json_array_get(tuples, i), added))
+            return;
+    json_array_append(tuples, added);
+}
+
+/* Returns the tuples that a row's columns give. */
+static json_t *row_tuples(const check_list *list, size_t position, const char *object)
+{
+    const ks_question *question = list->check->question;
+    json_t *tuples = json_array();
+    for (size_t i = 0; i < question->n_row_relations; i++) {
+        const ks_row_relation *relation = &question->row_relations[i];
+        const char *id = ids_at(list, position)[i + 1];
+        g_autofree char *user = id ? ks_row_relation_user(relation, id) : NULL;
+        if (user && ks_parse_user(user, &(ks_reference){0}, NULL))
+            add_once(tuples,
+                     &(ks_tuple_text){.user = user, .relation = relation->name, .object = object});
+    }
+    return tuples;
+}
+
+static bool is_row_relation(const ks_question *question, const char *name)
+{
+    for (size_t i = 0; i < question->n_row_relations; i++)
+        if (g_str_equal(question->row_relations[i].name, name))
+            return true;
+    return false;
+}
+
+/* Returns NULL if there are none. */
+static json_t *contextual_tuples(const check_list *list, size_t position, const char *object)
+{
+    const ks_remote_check *check = list->check;
+    json_auto_t *tuples = row_tuples(list, position, object);
+    for (size_t i = 0; i < check->n_tuples; i++) {
+        const ks_tuple_text *each = &check->tuples[i];
+        if (!g_str_equal(each->object, object) || !is_row_relation(check->question, each->relation))
+            json_array_append_new(tuples, ks_tuple_to_json(each));
+    }
+    return json_array_size(tuples) ? json_pack("{sO}", "tuple_keys", tuples) : NULL;
+}
 
 /* BatchCheck answers in any order, so each check carries the index of its id. */
 typedef struct {
@@ -57,19 +117,23 @@ static correlation_id correlation_id_for(size_t position)
 
 static ks_openfga_call *new_batch(const check_list *list, size_t first, size_t end)
 {
-    const ks_question *question = list->question;
+    const ks_remote_check *check = list->check;
     json_t *checks = json_array();
     for (size_t i = first; i < end; i++) {
         size_t position = list->positions[i];
-        g_autofree char *object = g_strconcat(question->type, ":", list->ids[position], NULL);
-        ks_tuple_text tuple = {question->user, question->relation, object, false};
+        g_autofree char *object = object_at(list, position);
+        ks_tuple_text tuple = {
+            .user = check->user, .relation = check->question->relation, .object = object};
         correlation_id id = correlation_id_for(position);
-        json_array_append_new(checks,
-                              json_pack("{sosssO*}", "tuple_key", ks_tuple_to_json(&tuple),
-                                        "correlation_id", id.text, "context", question->context));
+        json_array_append_new(checks, json_pack("{sosssO*so*}", "tuple_key",
+                                                ks_tuple_to_json(&tuple), "correlation_id", id.text,
+                                                "context", check->context, "contextual_tuples",
+                                                contextual_tuples(list, position, object)));
     }
-    json_t *request = json_pack("{soss*}", "checks", checks, "authorization_model_id", list->model);
-    return ks_store_uncached_call(KS_OPENFGA_CALL_BATCH_CHECK, list->store, "batch-check", request);
+    json_t *request =
+        json_pack("{soss*}", "checks", checks, "authorization_model_id", check->model);
+    return ks_store_uncached_call(KS_OPENFGA_CALL_BATCH_CHECK, &check->store, "batch-check",
+                                  request);
 }
 
 static bool read_batch(ks_openfga_client *client, const ks_openfga_call *call,
@@ -107,21 +171,21 @@ static size_t find_batch_limit(const GPtrArray *calls)
 }
 
 static bool check_in_batches(ks_openfga_client *client, const check_list *list, size_t size,
-                             int64_t deadline, bool *allowed, GError **error)
+                             bool *allowed, GError **error)
 {
     g_assert(size > 0);
     g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_openfga_call_free);
     for (size_t first = 0; first < list->count; first += size)
         g_ptr_array_add(calls, new_batch(list, first, MIN(first + size, list->count)));
 
-    if (!ks_openfga_client_run(client, (ks_openfga_call **)calls->pdata, calls->len, deadline,
-                               error)) {
+    if (!ks_openfga_client_run(client, (ks_openfga_call **)calls->pdata, calls->len,
+                               list->check->deadline, error)) {
         size_t limit = find_batch_limit(calls);
         if (limit == 0 || limit >= size)
             return false;
         g_clear_error(error);
         ks_openfga_client_endpoint(client)->max_batch_size = limit;
-        return check_in_batches(client, list, limit, deadline, allowed, error);
+        return check_in_batches(client, list, limit, allowed, error);
     }
     for (size_t first = 0; first < list->count; first += size)
         if (!read_batch(client, calls->pdata[first / size], list, first,
@@ -130,18 +194,94 @@ static bool check_in_batches(ks_openfga_client *client, const check_list *list, 
     return true;
 }
 
-bool ks_store_check_all(ks_openfga_client *client, const ks_ulid *store, const char *model,
-                        const ks_question *question, const char *const *ids, size_t count,
-                        int64_t deadline, bool *allowed, GError **error)
+static size_t choose_batch_size(ks_openfga_client *client, const ks_remote_check *check)
+{
+    size_t limit = ks_openfga_client_endpoint(client)->max_batch_size, bytes = 1;
+    for (size_t i = 0; i < check->n_tuples; i++)
+        bytes += strlen(check->tuples[i].user) + strlen(check->tuples[i].relation) +
+                 strlen(check->tuples[i].object) + BYTES_AROUND_TUPLE;
+    return CLAMP(MAX_TUPLE_BYTES / bytes, 1, limit ? limit : DEFAULT_BATCH_SIZE);
+}
+
+static bool holds_tuple(const json_t *tuples, const ks_tuple_text *tuple)
+{
+    for (size_t i = 0; i < json_array_size(tuples); i++) {
+        ks_tuple_text other;
+        if (ks_tuple_from_json(json_array_get(tuples, i), &other, NULL) &&
+            ks_tuple_text_equal(&other, tuple))
+            return true;
+    }
+    return false;
+}
+
+/* Fails if the answer to a Read has a tuple that the row's columns do not give. */
+static bool check_stored(ks_openfga_client *client, const ks_openfga_call *call,
+                         const check_list *list, size_t position, GError **error)
+{
+    json_auto_t *json = ks_openfga_client_parse(client, call, error);
+    if (!json)
+        return false;
+    const json_t *stored = json_object_get(json, "tuples");
+    if (!json_is_array(stored))
+        return ks_openfga_client_reject(client, call, error);
+    g_autofree char *object = object_at(list, position);
+    json_auto_t *given = row_tuples(list, position, object);
+    for (size_t i = 0; i < json_array_size(stored); i++) {
+        ks_tuple_text tuple;
+        if (!ks_tuple_from_json(json_object_get(json_array_get(stored, i), "key"), &tuple, NULL))
+            return ks_openfga_client_reject(client, call, error);
+        if (!holds_tuple(given, &tuple))
+            return ks_permission_fail(
+                error, KS_PERMISSION_ERROR_UNAVAILABLE,
+                "OpenFGA stores \"%s %s %s\", which the row's columns contradict, and BatchCheck "
+                "cannot leave it out; delete that tuple",
+                tuple.user, tuple.relation, tuple.object);
+    }
+    return true;
+}
+
+/* A stored tuple can only have turned a denial into a grant, unless its relation is subtracted. */
+static bool check_replaced_tuples(ks_openfga_client *client, const check_list *list,
+                                  const bool *allowed, GError **error)
+{
+    const ks_remote_check *check = list->check;
+    size_t n_relations = check->question->n_row_relations;
+    g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_openfga_call_free);
+    g_autoptr(GArray) positions = g_array_new(false, false, sizeof(size_t));
+    for (size_t i = 0; i < list->count * n_relations; i++) {
+        size_t position = list->positions[i / n_relations];
+        if (!allowed[position] && !check->tuples_can_deny)
+            continue;
+        g_autofree char *object = object_at(list, position);
+        /* A page this large cannot be filled by the row's own tuples. */
+        json_t *request = json_pack("{s{ssss}si}", "tuple_key", "object", object, "relation",
+                                    check->question->row_relations[i % n_relations].name,
+                                    "page_size", (int)n_relations + 1);
+        g_ptr_array_add(
+            calls, ks_store_uncached_call(KS_OPENFGA_CALL_READ, &check->store, "read", request));
+        g_array_append_val(positions, position);
+    }
+    if (calls->len && !ks_openfga_client_run(client, (ks_openfga_call **)calls->pdata, calls->len,
+                                             check->deadline, error))
+        return false;
+    for (guint i = 0; i < calls->len; i++)
+        if (!check_stored(client, calls->pdata[i], list, g_array_index(positions, size_t, i),
+                          error))
+            return false;
+    return true;
+}
+
+bool ks_store_check_all(ks_openfga_client *client, const ks_remote_check *check,
+                        const char *const *ids, size_t count, bool *allowed, GError **error)
 {
     g_autofree size_t *positions = g_new(size_t, count);
-    check_list list = {store, model, question, ids, positions, 0};
+    check_list list = {check, ids, positions, 0};
     for (size_t i = 0; i < count; i++) {
+        const char *id = ids_at(&list, i)[0];
         allowed[i] = false;
-        if (ids[i] && ks_is_object_id(ks_slice_of(question->type), ks_slice_of(ids[i])))
+        if (id && ks_is_object_id(ks_slice_of(check->question->type), ks_slice_of(id)))
             positions[list.count++] = i;
     }
-    size_t limit = ks_openfga_client_endpoint(client)->max_batch_size;
-    return check_in_batches(client, &list, limit ? limit : DEFAULT_BATCH_SIZE, deadline, allowed,
-                            error);
+    return check_in_batches(client, &list, choose_batch_size(client, check), allowed, error) &&
+           check_replaced_tuples(client, &list, allowed, error);
 }

@@ -8,19 +8,27 @@
 #include "api/permission/openfga/store.h"
 
 typedef struct {
-    const char *user, *relation, *type;
+    ks_ulid store;
+    const char *model; /* This is NULL for the newest. */
+    const char *user;
+    const ks_question *question;
     json_t *context; /* This holds the values for conditions. It may be NULL. */
-} ks_question;
+    const ks_tuple_text *tuples;
+    size_t n_tuples;
+    bool tuples_can_deny; /* A tuple of some row relation may count on the right of `but not`. */
+    int64_t deadline;
+} ks_remote_check;
 
 /* Calls Check. `model` may be NULL for the newest. A result of KS_UNKNOWN sets `error`. */
 ks_verdict ks_store_check(ks_openfga_client *client, const ks_ulid *store, const char *model,
                           const ks_tuple_text *tuple, GError **error);
 
 /*
- * Calls BatchCheck and sets allowed[i] for ids[i]. An id that is NULL, or that no object can have,
- * is denied. Fails if any answer is unknown. If the server takes only smaller batches, they are
- * sent again at its size, which the endpoint remembers.
+ * Calls BatchCheck, and does what ks_permission_session_check() describes. If the server takes only
+ * smaller batches, they are sent again at its size, which the endpoint remembers.
+ *
+ * Row relations travel as contextual tuples. OpenFGA adds those to the stored ones, and cannot be
+ * told to leave any out. So this fails if the store holds another that may have changed an answer.
  */
-bool ks_store_check_all(ks_openfga_client *client, const ks_ulid *store, const char *model,
-                        const ks_question *question, const char *const *ids, size_t count,
-                        int64_t deadline, bool *allowed, GError **error);
+bool ks_store_check_all(ks_openfga_client *client, const ks_remote_check *check,
+                        const char *const *ids, size_t count, bool *allowed, GError **error);
