@@ -1,5 +1,6 @@
 """Seeded random models and tuples, with cycles and long chains, to compare with the real server."""
 
+import copy
 import json
 import random
 from collections import defaultdict
@@ -41,9 +42,13 @@ class RandomStore:
         self._chains = self.rng.sample(hops, 4) if shape == "deep" else []
         self.tuples = self.with_chains_of(self.rng.randrange(26, 32))
         self.store.write(*self.tuples)
-        self._users = defaultdict(list)
-        for user, relation, object in map(str.split, self.tuples):
-            self._users[object, relation].append(user)
+        self._users = _users_by_goal(self.tuples)
+
+    def holding(self, tuples: list[str]) -> "RandomStore":
+        """A copy for which subtracts_a_cycle() judges other tuples."""
+        other = copy.copy(self)
+        other._users = _users_by_goal(tuples)
+        return other
 
     def _random_rule(self, leaves: list[dict], depth: int = 0) -> dict:
         if depth < 2 and self.rng.random() < 0.6:
@@ -154,6 +159,13 @@ class RandomStore:
         else:
             for child in body["child"]:
                 yield from self._dependencies(goal, child, is_subtracted)
+
+
+def _users_by_goal(tuples: list[str]) -> dict[Goal, list[str]]:
+    users = defaultdict(list)
+    for user, relation, object in map(str.split, tuples):
+        users[object, relation].append(user)
+    return users
 
 
 def _stretch(fact: str, number: int, hops: int) -> list[str]:

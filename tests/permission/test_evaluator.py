@@ -27,6 +27,9 @@ TOO_COMPLEX = 2002
 def check_outcome(driver, assertion):
     try:
         question = {key: assertion[key] for key in ("user", "relation", "object")}
+        if tuples := assertion.get("contextual_tuples"):
+            type, _, id = question.pop("object").partition(":")
+            return driver.visible(ids=[id], type=type, contextual_tuples=tuples, **question) == [id]
         return driver.do("ask_once", **question)
     except Failure as failure:
         return str(failure).partition(":")[0]
@@ -34,6 +37,7 @@ def check_outcome(driver, assertion):
 
 def list_outcome(driver, assertion):
     question = {key: assertion[key] for key in ("user", "relation", "type")}
+    question["contextual_tuples"] = assertion.get("contextual_tuples")
     try:
         ids = driver.do("candidates", **question) or []
         return sorted(f"{question['type']}:{id}" for id in driver.visible(ids=ids, **question))
@@ -57,8 +61,6 @@ def test_conformance(driver):
             driver.load(stage["model"], tuples)
             for section, outcome in ("checks", check_outcome), ("list_objects", list_outcome):
                 for assertion in stage[section]:
-                    if assertion.get("contextual_tuples"):
-                        continue
                     count += 1
                     if (actual := outcome(driver, assertion)) != expected(assertion):
                         wrong.append((test["name"], assertion, actual))

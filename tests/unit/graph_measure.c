@@ -4,6 +4,7 @@
  */
 #include <stdio.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "api/permission/index/builder.h"
 #include "api/permission/index/evaluator.h"
@@ -13,7 +14,8 @@ enum { DOCS = 440000, USERS = 100000, FOLDERS = 5000, GROUPS = 500, VIEWERS = 10
 static const char model_text[] =
     "{'schema_version': '1.1', 'type_definitions': [{'type': 'user'},"
     " {'type': 'group', 'relations': {'member': {'this': {}}}, 'metadata': {'relations':"
-    "   {'member': {'directly_related_user_types': [{'type': 'user'}]}}}},"
+    "   {'member': {'directly_related_user_types':"
+    "     [{'type': 'user'}, {'type': 'group', 'relation': 'member'}]}}}},"
     " {'type': 'doc', 'relations': {'parent': {'this': {}}, 'owner': {'this': {}},"
     "   'viewer': {'union': {'child': [{'this': {}}, {'computedUserset': {'relation': 'owner'}},"
     "     {'tupleToUserset': {'tupleset': {'relation': 'parent'},"
@@ -42,10 +44,16 @@ static void add(ks_builder *builder, name user, const char *relation, name objec
     ks_builder_add(builder, &(ks_tuple_text){user.text, relation, object.text, false}, 0, NULL);
 }
 
+/* This counts microseconds, and stands still while other programs have the processor. */
+static int64_t cpu_time(void)
+{
+    return clock() * (int64_t)G_USEC_PER_SEC / CLOCKS_PER_SEC;
+}
+
 static void report_time(const char *what, int count)
 {
-    printf("%-44s %8.0f ns\n", what, (g_get_monotonic_time() - timer_began) * 1e3 / count);
-    timer_began = g_get_monotonic_time();
+    printf("%-44s %8.0f ns\n", what, (cpu_time() - timer_began) * 1e3 / count);
+    timer_began = cpu_time();
 }
 
 static long peak_megabytes(void)
@@ -79,11 +87,73 @@ static void scan(const ks_graph *graph, const char *what, int stride)
         ids[i] = make_name("", (int64_t)i * stride % DOCS, "");
     name user = make_name("user:", 7, "");
     ks_name doc = ks_graph_name(graph, "doc"), viewer = ks_graph_name(graph, "viewer");
-    timer_began = g_get_monotonic_time();
+    timer_began = cpu_time();
     g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, user.text, NULL);
     for (int i = 0; i < DOCS; i++)
         ks_evaluator_check_id(evaluator, doc, viewer, ids[i].text);
     report_time(what, DOCS);
+}
+
+static ks_graph_question viewer_question(const ks_graph *graph, size_t n_row_relations)
+{
+    ks_question question = {"doc",
+                            "viewer",
+                            {{"parent", "doc", NULL, NULL}, {"owner", "user", NULL, NULL}},
+                            n_row_relations};
+    ks_graph_question resolved;
+    g_assert_true(ks_question_resolve(&question, graph, &resolved, NULL));
+    return resolved;
+}
+
+static void scan_rows(const ks_graph *graph)
+{
+    g_autofree name *ids = g_new(name, (size_t)DOCS * 3);
+    for (int i = 0; i < 3 * DOCS; i += 3) {
+        ids[i] = make_name("", 4 * DOCS + i, "");
+        ids[i + 1] = make_name("", DOCS + g_random_int_range(0, FOLDERS), "");
+        ids[i + 2] = make_name("", g_random_int_range(0, USERS), "");
+    }
+    ks_graph_question question = viewer_question(graph, 2);
+    timer_began = cpu_time();
+    g_autoptr(ks_evaluator) evaluator =
+        ks_evaluator_new(graph, make_name("user:", 7, "").text, NULL);
+    for (int i = 0; i < 3 * DOCS; i += 3)
+        ks_evaluator_check_row(evaluator, &question,
+                               (const char *[]){ids[i].text, ids[i + 1].text, ids[i + 2].text});
+    report_time("check a row with its parent and owner", DOCS);
+}
+
+static void list_candidates(const ks_graph *graph, const char *what, size_t cap)
+{
+    enum { ROUNDS = 10 };
+    ks_graph_question question = viewer_question(graph, 0);
+    g_autoptr(ks_evaluator) evaluator =
+        ks_evaluator_new(graph, make_name("user:", 7, "").text, NULL);
+    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+    timer_began = cpu_time();
+    for (int i = 0; i < ROUNDS; i++)
+        ks_evaluator_row_candidates(evaluator, &question, cap, &ids);
+    report_time(what, ROUNDS * (int)(ids->len ? ids->len : cap));
+}
+
+/* The user is in none of the subgroups, but in `own_groups` others. */
+static void check_wide_group(ks_builder *builder, const char *what, int own_groups)
+{
+    enum { SUBGROUPS = 50000, ROUNDS = 100 };
+    name user = make_name("user:", USERS + own_groups, ""), wide = make_name("group:", -1, "");
+    add(builder, make_name("group:", -1, "#member"), "viewer", make_name("doc:", -1, ""));
+    for (int i = 0; i < SUBGROUPS; i++)
+        add(builder, make_name("group:sub", i, "#member"), "member", wide);
+    for (int i = 0; i < own_groups; i++)
+        add(builder, user, "member", make_name("group:own", i, ""));
+    const ks_graph *graph = ks_builder_draft(builder);
+    timer_began = cpu_time();
+    for (int i = 0; i < ROUNDS; i++) {
+        g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, user.text, NULL);
+        ks_evaluator_check_id(evaluator, ks_graph_name(graph, "doc"),
+                              ks_graph_name(graph, "viewer"), make_name("", -1, "").text);
+    }
+    report_time(what, ROUNDS);
 }
 
 int main(int argc, char **argv)
@@ -93,7 +163,7 @@ int main(int argc, char **argv)
     json_auto_t *model = json_loads(text, 0, NULL);
     g_autoptr(ks_builder) builder = ks_builder_new(model, NULL);
     long before = peak_megabytes();
-    timer_began = g_get_monotonic_time();
+    timer_began = cpu_time();
     fill(builder);
     report_time("add a tuple", 1000000);
     printf("%-44s %8ld MB\n", "the index", peak_megabytes() - before);
@@ -102,9 +172,12 @@ int main(int argc, char **argv)
     scan(graph, "check by id, in the order of writing", 1);
     scan(graph, "check by id, scattered", 104729);
     scan(graph, "check an object with 10,000 viewers", 0);
+    scan_rows(graph);
+    list_candidates(graph, "each of 220,000 candidates", 250000);
+    list_candidates(graph, "each of 4,000, if there are more", 4000);
 
     name user = make_name("user:", 7, "");
-    timer_began = g_get_monotonic_time();
+    timer_began = cpu_time();
     for (int i = 0; i < USERS; i++)
         ks_evaluator_free(ks_evaluator_new(graph, user.text, NULL));
     report_time("a new evaluator", USERS);
@@ -114,5 +187,7 @@ int main(int argc, char **argv)
         graph = ks_builder_publish(builder);
     }
     report_time("add a tuple and publish", USERS);
+    check_wide_group(builder, "50,000 subgroups, for a user in 3 groups", 3);
+    check_wide_group(builder, "50,000 subgroups, for a user in 500 groups", 500);
     return 0;
 }

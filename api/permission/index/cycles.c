@@ -109,6 +109,22 @@ static bool depends_on(const ks_model *model, const ks_rule *rule, const ks_rela
     return g_hash_table_contains(dependencies, relation);
 }
 
+bool ks_cycle_can_deny(const ks_model *model, const ks_relation *relation, ks_user_form user)
+{
+    if (!relation->is_subtracted)
+        return false;
+    g_autoptr(GHashTable) dependencies = find_dependencies(model, &relation->rule, NULL);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, dependencies);
+    for (gpointer key; g_hash_table_iter_next(&each, &key, NULL);) {
+        const ks_relation *dependency = key;
+        if (depends_on(model, &dependency->rule, dependency) &&
+            ks_cycle_handling_of(model, dependency, user) == KS_CYCLE_DENIES)
+            return true;
+    }
+    return false;
+}
+
 bool ks_relation_reaches_type(const ks_model *model, const ks_relation *relation, ks_name type)
 {
     g_autoptr(GHashTable) dependencies = find_dependencies(model, &relation->rule, NULL);

@@ -31,6 +31,9 @@ typedef enum {
 ks_cycle_handling ks_cycle_handling_of(const ks_model *model, const ks_relation *relation,
                                        ks_user_form user);
 
+/* Tells whether a cycle that the relation leads into could make some `but not` deny the user. */
+bool ks_cycle_can_deny(const ks_model *model, const ks_relation *relation, ks_user_form user);
+
 /*
  * Tells whether a relation could give other answers if an object of `type` had other tuples. That
  * is so for the relations of that type, and for those that depend on one of them.

@@ -15,11 +15,15 @@
 
 #include <string.h>
 
+#include "api/permission/index/candidate_cache.h"
 #include "api/permission/index/cycles.h"
 #include "api/permission/index/reverse_walk.h"
 
 /* No new goal is begun under this many nested rules, so a check needs little stack. */
 enum { MAX_RECURSION = 200 };
+
+/* Most requests stay below these counts, and so never pay for a candidate cache. */
+enum { MANY_GOALS = 128, MANY_HOPS = 64 };
 
 /* In this order, a union is the greatest of its parts and an intersection is the least. */
 typedef enum { NOT_SEEN, NO, UNDECIDED, YES } outcome;
@@ -62,6 +66,7 @@ struct ks_evaluator {
     pending_goals *pending;
     const checked_row *row;   /* This is NULL in the request's evaluator. */
     GHashTable *dependencies; /* This caches ks_relation_reaches_type(). */
+    ks_candidate_cache *candidates;
 };
 
 /* This is what the rules of one goal share. */
@@ -168,10 +173,18 @@ static void record_outcome(ks_evaluator *e, gpointer goal, outcome result)
         enqueue_dependents(e->pending, goal);
 }
 
+static ks_candidate_cache *candidate_cache(ks_evaluator *e)
+{
+    ks_evaluator *owner = e->row ? e->row->shared : e;
+    if (!owner->candidates)
+        owner->candidates = ks_candidate_cache_new(owner->overlay);
+    return owner->candidates;
+}
+
 /* Tells whether the relation's outcomes on other objects could depend on the row. */
 static bool depends_on_row(const checked_row *row, const ks_relation *relation)
 {
-    if (!row->can_recur)
+    if (!row || !row->can_recur)
         return false;
     ks_evaluator *e = row->shared;
     if (!e->dependencies)
@@ -210,6 +223,9 @@ static outcome evaluate_goal(ks_evaluator *e, const ks_relation *relation, ks_no
     outcome result = outcome_of(e, key);
     bool must_postpone = false;
     if (result == NOT_SEEN) {
+        if (!e->row && g_hash_table_size(e->outcomes) >= MANY_GOALS &&
+            ks_candidate_cache_excludes(candidate_cache(e), relation, object))
+            return NO;
         g_hash_table_insert(e->outcomes, key, GUINT_TO_POINTER(UNDECIDED));
         must_postpone = depth >= MAX_RECURSION;
         result = must_postpone ? UNDECIDED : evaluate_object(e, relation, object, key, depth);
@@ -274,6 +290,39 @@ static outcome evaluate_hop(ks_evaluator *e, const ks_rule *rule, const scope *a
     return evaluate_goal(e, next, user, at->dependent, depth);
 }
 
+/*
+ * Does the work of evaluate_hops() from the other end: it looks for a tuple that names each of the
+ * user's candidates. Returns NOT_SEEN if some kind of them numbers more than `cap`.
+ */
+static outcome evaluate_candidate_hops(ks_evaluator *e, const ks_rule *rule, const scope *at,
+                                       ks_layer layer, size_t cap, int depth)
+{
+    const ks_relation *relation = rule->relation;
+    outcome best = NO;
+    for (size_t i = 0; best != YES && i < relation->form_count; i++) {
+        ks_user_form form = relation->forms[i];
+        const ks_relation *next = next_relation(e, rule, form);
+        if (!next || (rule->kind == KS_RULE_FROM && form.relation))
+            continue;
+        GHashTable *nodes = depends_on_row(e->row, next)
+                                ? NULL
+                                : ks_candidate_cache_get(candidate_cache(e), next, cap);
+        if (!nodes)
+            return NOT_SEEN;
+        GHashTableIter each;
+        g_hash_table_iter_init(&each, nodes);
+        for (gpointer node; best != YES && g_hash_table_iter_next(&each, &node, NULL);) {
+            uint64_t edge =
+                ks_edge(at->object, relation->name, form.relation, GPOINTER_TO_UINT(node));
+            outcome result = ks_tree_has(at->edges[layer], edge)
+                                 ? evaluate_hop(e, rule, at, layer, edge, depth)
+                                 : NO;
+            best = MAX(best, result);
+        }
+    }
+    return best;
+}
+
 /* Evaluates each parent that a `from` rule's tuples name, or each userset of a direct rule's. */
 static outcome evaluate_hops(ks_evaluator *e, const ks_rule *rule, const scope *at, ks_layer layer,
                              int depth)
@@ -288,7 +337,14 @@ static outcome evaluate_hops(ks_evaluator *e, const ks_rule *rule, const scope *
         ks_tree_iter_start(&edges, at->edges[layer], first_userset, ks_last_edge(at->object, name));
 
     outcome best = NO;
+    size_t hops = 0, next_try = MANY_HOPS;
     for (uint64_t edge; best != YES && ks_tree_iter_next(&edges, &edge);) {
+        if (++hops == next_try) {
+            outcome all = evaluate_candidate_hops(e, rule, at, layer, 2 * hops, depth);
+            if (all != NOT_SEEN)
+                return MAX(best, all);
+            next_try *= 4;
+        }
         outcome result = evaluate_hop(e, rule, at, layer, edge, depth);
         best = MAX(best, result);
     }
@@ -523,6 +579,7 @@ void ks_evaluator_free(ks_evaluator *evaluator)
         return;
     forget_goals(evaluator);
     g_clear_pointer(&evaluator->dependencies, g_hash_table_unref);
+    g_clear_pointer(&evaluator->candidates, ks_candidate_cache_free);
     ks_overlay_free(evaluator->overlay);
     g_free(evaluator);
 }
