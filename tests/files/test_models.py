@@ -179,7 +179,8 @@ def test_a_mistake_around_the_model_is_located(reader, write, name, marked, caus
 def test_another_encoding_is_named(reader, write):
     latin = write("m.fga", (HEADER + "# café\n").encode("latin-1"))
     assert (
-        reader.read("model", latin) == "m.fga:4:6: this is not UTF-8 text; save the file as UTF-8"
+        reader.read("model", latin)
+        == "m.fga:4:6: this is a NUL or is not UTF-8; save the file as UTF-8"
     )
     for encoding in ("utf-16", "utf-16-le", "utf-16-be"):
         assert "is UTF-16" in reader.read("model", write("m.fga", HEADER.encode(encoding)))

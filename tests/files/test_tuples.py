@@ -100,6 +100,12 @@ ROW = "user,ann,,viewer,doc,1,,\n"
             "Object_ID, object_type,relation,user_id,user_type,\n1, doc,viewer,ann,user,\n",
             [ANN],
         ),
+        ("t.csv", f"Remarks,{HEADER.replace('_', ' ').title()}new,{ROW}", [ANN]),
+        (
+            "t.yaml",
+            f"{ITEM}  condition:\n    name: c\n    context:\n",
+            [ANN | {"condition": {"name": "c", "context": {}}}],
+        ),
         ("t.csv", f"{HEADER},,,,,,,\n{ROW}", [ANN]),
         ("t.csv", f"{HEADER}team,a#member,,viewer,doc,1,,\n", [ANN | {"user": "team:a#member"}]),
         (
@@ -108,7 +114,7 @@ ROW = "user,ann,,viewer,doc,1,,\n"
             [ANN | {"condition": {"name": "c", "context": {}}}],
         ),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_unusual_files(reader, write, name, text, expected):
     assert reader.read("tuples", write(name, text)) == expected
@@ -148,6 +154,8 @@ MISTAKES = [
     ("t.jsonl", f'‸{LINE[:-1]}, "condition": {{"name": ""}}}}', 'needs a "name"'),
     ("t.jsonl", f'{LINE}\n‸{{"user": "{"x" * 300_000}"}}', "over 256 KB"),
     ("t.yaml", f"{ITEM}- ‸user: user:ann\n  object: doc:1\n", 'the string "relation"'),
+    ("t.yaml", f"- ‸{ITEM[2:]}  condition:\n{ITEM}", 'needs a "name"'),
+    ("t.csv", f"{HEADER}‸{ROW[:-2]}\x1b[32mc,\n", 'needs a "name"'),
     ("t.yaml", f"{ITEM}  ‸user: user:bob\n", "repeated"),
     ("t.yaml", f"- ‸{ITEM[2:]}  condition:\n  name: c\n", '"name" is not one of'),
     ("t.yaml", f"- ‸{ITEM[2:]}  condition: {{name: c, until: 1}}\n", '"until" is not one of'),

@@ -383,7 +383,7 @@ static bool check_encoding(const char *text, size_t length, ks_position position
     if (g_utf8_validate_len(text, length, &end))
         return true;
     ks_position_advance(&position, text, end - text);
-    return ks_fail_at(position, error, "this is not UTF-8 text; save the file as UTF-8");
+    return ks_fail_at(position, error, "this is a NUL or is not UTF-8; save the file as UTF-8");
 }
 
 json_t *ks_language_parse(const char *text, size_t length, ks_position start,

@@ -24,8 +24,9 @@ static bool check_condition(const json_t *condition, GError **error)
 {
     if (!condition || json_is_null(condition))
         return true;
-    if (json_string_length(json_object_get(condition, "name")) == 0)
-        return INVALID(error, "a tuple's condition needs a \"name\"");
+    const char *name = json_string_value(json_object_get(condition, "name"));
+    if (!name || !ks_is_name(ks_slice_of(name)))
+        return INVALID(error, "a tuple's condition needs a \"name\", with no spaces");
     const json_t *context = json_object_get(condition, "context");
     if (context && !json_is_null(context) && !json_is_object(context))
         return INVALID(error, "a condition's context must map names to values");

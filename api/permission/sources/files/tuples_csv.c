@@ -51,29 +51,42 @@ static void end_row(int terminator G_GNUC_UNUSED, void *data)
     ((csv_reader *)data)->is_row_complete = true;
 }
 
+/* Returns COLUMN_COUNT for an unknown name. */
+static column find_column(const char *heading)
+{
+    g_autofree char *name = g_strdelimit(g_strstrip(g_ascii_strdown(heading, -1)), " -", '_');
+    column c = 0;
+    while (c < COLUMN_COUNT && !g_str_equal(name, column_names[c]))
+        c++;
+    return c;
+}
+
 static bool read_header(csv_reader *r)
 {
     /* A spreadsheet may add empty columns on the right. */
     for (r->width = r->row->len; !*(char *)r->row->pdata[r->width - 1];)
         r->width--;
+    const char *unknown = NULL;
     for (guint i = 0; i < r->width; i++) {
-        const char *name = g_strstrip(r->row->pdata[i]);
-        column c = 0;
-        while (c < COLUMN_COUNT && g_ascii_strcasecmp(name, column_names[c]) != 0)
-            c++;
-        if (c == COLUMN_COUNT) {
+        column c = find_column(r->row->pdata[i]);
+        if (c == COLUMN_COUNT)
+            unknown = unknown ? unknown : r->row->pdata[i];
+        else if (r->place[c])
+            return ks_fail_at(r->position, r->error, "the column %s is repeated", column_names[c]);
+        else
+            r->place[c] = i + 1;
+    }
+    for (column c = 0; c < COLUMN_COUNT; c++) {
+        /* The unknown column may be the absent one, misspelled. */
+        if (!r->place[c] && unknown) {
             g_autofree char *names = g_strjoinv(", ", (char **)column_names);
             return ks_fail_at(r->position, r->error,
                               "the first row must name the columns, and \"%s\" is not one of %s",
-                              name, names);
+                              unknown, names);
         }
-        if (r->place[c])
-            return ks_fail_at(r->position, r->error, "the column %s is repeated", name);
-        r->place[c] = i + 1;
-    }
-    for (column c = 0; c <= OBJECT_ID; c++)
-        if (!r->place[c])
+        if (!r->place[c] && c <= OBJECT_ID)
             return ks_fail_at(r->position, r->error, "the column %s is missing", column_names[c]);
+    }
     return true;
 }
 
@@ -110,7 +123,7 @@ static bool add_condition(csv_reader *r, json_t *tuple)
 static bool check_same_header(csv_reader *r)
 {
     for (column c = 0; c < COLUMN_COUNT; c++)
-        if (r->place[c] && g_ascii_strcasecmp(field(r, c), column_names[c]) != 0)
+        if (r->place[c] && find_column(field(r, c)) != c)
             return ks_fail_at(r->position, r->error, "these columns differ from the first row's");
     return true;
 }
@@ -181,7 +194,8 @@ bool ks_tuples_read_csv(ks_input *input, const ks_tuple_sink *sink, GError **err
         if (!parse_row(&r, &parser))
             return false;
         if (r.has_bad_bytes)
-            return ks_fail_at(r.position, error, "this is not UTF-8 text; save the file as UTF-8");
+            return ks_fail_at(r.position, error,
+                              "this row has a NUL or is not UTF-8; save the file as UTF-8");
         if (r.has_text && !(r.width ? read_tuple(&r) : read_header(&r)))
             return false;
     }

@@ -165,8 +165,9 @@ static json_t *read_scalar(ks_yaml *yaml)
         return NULL;
     }
     yaml->size += length;
+    /* A key that has lost the lines below it must not pass for one that was set to null. */
     if (is_null(yaml))
-        return json_null();
+        return length ? json_null() : json_object();
     if (is_plain(yaml, (const char *const[]){"true", "True", "TRUE", NULL}))
         return json_true();
     if (is_plain(yaml, (const char *const[]){"false", "False", "FALSE", NULL}))

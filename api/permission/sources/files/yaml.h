@@ -47,7 +47,10 @@ bool ks_yaml_has_more(ks_yaml *yaml);
  */
 char *ks_yaml_next_key(ks_yaml *yaml);
 
-/* Returns the next value, which the caller owns. All numbers are reals, as they are in OpenFGA. */
+/*
+ * Returns the next value, which the caller owns. All numbers are reals, as they are in OpenFGA. A
+ * value that is left out is an empty mapping.
+ */
 json_t *ks_yaml_read(ks_yaml *yaml);
 
 bool ks_yaml_skip(ks_yaml *yaml);
