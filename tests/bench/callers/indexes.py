@@ -63,6 +63,10 @@ def apply(database: Database, script: list[str]) -> dict[str, str]:
         if not any(other.startswith(columns) for other in by_columns):
             by_columns[columns] = name
             added.append(f"CREATE INDEX {name} ON doc ({columns.replace(' ', ', ')})")
+    if database.is_postgres and "title" not in by_columns:
+        by_columns["title"] = "by_hand_words"
+        added.append("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+        added.append("CREATE INDEX by_hand_words ON doc USING gin (title gin_trgm_ops)")
 
     before = existing(database)
     wanted = {found[1] for statement in script + added if (found := NAME.search(statement))}
