@@ -51,8 +51,10 @@ static bool read_model(ks_tuple_source *source, GError **error)
     if (!source->model.json)
         return false;
     g_autoptr(ks_builder) builder = ks_builder_new(source->model.json, error);
-    if (!builder)
+    if (!builder) {
+        g_prefix_error(error, "%s: ", path);
         return false;
+    }
     self->model_only = ks_builder_publish(builder);
     return !self->model_only->model->conditional ||
            INVALID(error, "%s: a model with conditions needs an OpenFGA server", path);
