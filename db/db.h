@@ -105,6 +105,7 @@ typedef struct ks_column {
     bool assumes_not_null; /* The planner believes a NOT NULL that nothing enforces. */
     bool is_other_type;    /* It is KS_TEXT for want of a better type, and may reject other text. */
     bool is_array;
+    bool has_json_items; /* It is an array of JSON values. */
     bool is_year;
     bool ignores_padding; /* `=` ignores trailing spaces, whatever the collation. */
     bool is_set;          /* A set, or an enum whose labels are unknown. It sorts by its number. */

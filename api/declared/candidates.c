@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/declared/indexes/base_table.h"
+#include "api/declared/plan/ordering.h"
 #include "api/declared/plan/syntax.h"
 #include "api/scan/candidates.h"
 
@@ -41,17 +42,14 @@ static unsigned types_to_bind(const ks_plan *plan, size_t source, const char *sq
 
 static bool read_charset(ks_planner *planner, const char *from, ks_candidate_column *candidates)
 {
-    const ks_plan *plan = planner->plan;
-    if (!plan->dialect->charset_query || !(candidates->types & TYPE_BIT(KS_TEXT)))
+    if (!planner->plan->dialect->finds_text || !(candidates->types & TYPE_BIT(KS_TEXT)))
         return true;
-    g_autofree char *query = plan->dialect->charset_query(candidates->sql, from);
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(ks_rows) rows = ks_planner_select(planner, query, &failure);
-    if (rows)
-        candidates->charset = ks_planner_printf(planner, "%s", ks_rows_at(rows, 0)->text);
-    else
-        candidates->types = 0;
-    return ks_planner_check_outage(planner, &failure);
+    ks_comparing comparing;
+    if (!ks_planner_try_describe_comparing(planner, candidates->sql, from, &comparing))
+        return false;
+    candidates->charset = comparing.charset;
+    candidates->types = comparing.column ? candidates->types : 0;
+    return true;
 }
 
 /* The key is the best column to look up, because it gives at most one row for each id. */

@@ -39,13 +39,13 @@ static bool run_stages(ks_planner *planner)
 {
     /* Each stage's header says which earlier stages it needs. */
     static bool (*const stages[])(ks_planner *) = {
+        read_variant,
         ks_planner_add_inputs,
         add_sources,
         ks_planner_add_conditions,
         ks_planner_add_permission,
         ks_planner_add_fields,
         ks_planner_add_sorts,
-        read_variant,
         ks_planner_add_base_tables,
         ks_planner_prove_key,
         ks_planner_add_index_paths,

@@ -39,8 +39,20 @@ static const char fingerprint_query[] =
     " column_key FROM information_schema.columns"
     " WHERE table_schema IN (DATABASE(), :keysetd_names) AND table_name IN (:keysetd_names)";
 
-static const char narrow_charset_query[] =
-    "SELECT CHARSET(?), COLLATION(?) FROM DUAL WHERE CHARSET(?) NOT IN ('utf8mb4', 'binary')";
+static const char collation_query[] =
+    "SELECT COLLATION((?)), 0, NULLIF(NULLIF(CHARSET((?)), 'utf8mb4'), 'binary')";
+
+static const char volatile_function_query[] =
+    "SELECT 'DETERMINISTIC' FROM information_schema.routines WHERE routine_type = 'FUNCTION'"
+    " AND routine_schema = COALESCE(:schema, DATABASE()) AND routine_name = :name"
+    " AND is_deterministic = 'NO'";
+
+/*
+ * A MariaDB that announces MySQL's version does not say which texts are JSON. It still keeps the
+ * type through COALESCE, and JSON_ARRAY puts anything else in quotes.
+ */
+static const char mariadb_json_test[] =
+    "SELECT 1 FROM DUAL WHERE JSON_ARRAY(COALESCE(?, JSON_EXTRACT('1', '$'))) = '[1]'";
 
 /* The month or the day may be zero. */
 #define UNUSUAL_DATE "\\d{4}-(00-[0-3]\\d|[01]\\d-00)|0000-[01]\\d-[0-3]\\d"
@@ -138,6 +150,8 @@ static const ks_server_variant variants[] = {
     {
         .name = "mariadb",
         .version_contains = "MariaDB",
+        .forgets_constant_terms = true,
+        .json_test = mariadb_json_test,
         .define_generated_column = define_mariadb_column,
         .generated_column_warning = "MariaDB indexes an expression only as a virtual column, "
                                     "which rules out some online changes to its table",
@@ -161,20 +175,14 @@ static char *byte_at(const char *bytes, const char *position_from_1)
     return g_strdup_printf("ASCII(SUBSTRING(CAST(%s AS BINARY), %s, 1))", bytes, position_from_1);
 }
 
-static char *charset_query(const char *expression, const char *from)
-{
-    return g_strdup_printf("SELECT CHARSET(MAX(%s)) FROM %s\n WHERE 1 = 0", expression, from);
-}
-
 /*
  * Text that the set cannot hold fails the statement. Every set reads its unassigned codes as `?`,
  * the Japanese sets have two codes for `\` or `~`, and these two sets differ from ASCII further.
  */
 static bool finds_text(const char *charset, const char *text)
 {
-    return g_str_equal(charset, "utf8mb4") ||
-           (g_str_is_ascii(text) && !strpbrk(text, "?\\~") && !g_str_equal(charset, "swe7") &&
-            !g_str_equal(charset, "armscii8"));
+    return g_str_is_ascii(text) && !strpbrk(text, "?\\~") && !g_str_equal(charset, "swe7") &&
+           !g_str_equal(charset, "armscii8");
 }
 
 const ks_dialect ks_mysql_dialect = {
@@ -204,8 +212,10 @@ const ks_dialect ks_mysql_dialect = {
                        [KS_TIMESTAMP] = UNUSUAL_TIMESTAMP,
                        [KS_TIMESTAMPTZ] = UNUSUAL_TIMESTAMP},
     .write_predicate = ks_mysql_write_predicate,
+    .needs_plain_comparisons = true,
 
     .describes_each_result = true,
+    .collation_probe = "COLLATION",
 
     .pipes_mean_or = true,
     .like = "LIKE",
@@ -218,16 +228,16 @@ const ks_dialect ks_mysql_dialect = {
     .has_unsigned_integers = true,
     .describes_outer_joins = true,
 
-    .charset_query = charset_query,
+    .has_column_charsets = true,
     .finds_text = finds_text,
 
     .json_order_is_unreliable = true,
     .compares_enums_as_text = true,
     .has_hidden_digits = true,
+    .has_weak_collations = true,
     /* This many characters must fit in the max_sort_length that the driver sets. */
     .max_sorted_characters = 4096,
 
-    .collation_query = {"SELECT COLLATION((", ")), 0"},
     .spelling_of = {"CAST(", " AS BINARY)"},
     .date_null_tests = {"", " <=> NULL", " IS NOT NULL"},
 
@@ -250,7 +260,8 @@ const ks_dialect ks_mysql_dialect = {
 
     .catalog = {.names = names_query,
                 .fingerprint = fingerprint_query,
-                .narrow_charset = narrow_charset_query,
+                .collation = collation_query,
+                .volatile_function = volatile_function_query,
                 .table = table_query,
                 .index_parts = index_parts_query,
                 .special_columns = special_columns_query,

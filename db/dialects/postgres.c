@@ -45,6 +45,16 @@ static const char index_name_query[] =
     "SELECT 1 FROM pg_class WHERE relname = lower(:index)"
     " AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = " THE_TABLE ")";
 
+static const char collation_query[] =
+    "SELECT name, collisdeterministic, NULLIF(getdatabaseencoding(), 'UTF8')"
+    " FROM pg_collation_for((?)::text) name LEFT JOIN pg_collation ON oid = to_regcollation(name)";
+
+/* The name alone does not say which overload is called, so all of them must be volatile. */
+static const char volatile_function_query[] =
+    "SELECT 'STABLE or IMMUTABLE' FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace"
+    " WHERE proname = :name AND COALESCE(nspname = :schema, pg_function_is_visible(p.oid))"
+    " HAVING bool_and(provolatile = 'v')";
+
 #define NAMED_TABLES                                                                               \
     " FROM pg_class c WHERE relname IN (:keysetd_names) AND (pg_table_is_visible(c.oid)"           \
     " OR (SELECT nspname FROM pg_namespace WHERE oid = relnamespace) IN (:keysetd_names))"
@@ -91,15 +101,10 @@ static ks_explanation read_explanation(const ks_rows *output)
     return explanation;
 }
 
-static char *charset_query(G_GNUC_UNUSED const char *expression, G_GNUC_UNUSED const char *from)
-{
-    return g_strdup("SELECT getdatabaseencoding()");
-}
-
 /* Text that the database's encoding cannot hold fails the statement. */
-static bool finds_text(const char *charset, const char *text)
+static bool finds_text(G_GNUC_UNUSED const char *charset, const char *text)
 {
-    return g_str_equal(charset, "UTF8") || g_str_is_ascii(text);
+    return g_str_is_ascii(text);
 }
 
 const ks_dialect ks_postgres_dialect = {
@@ -159,11 +164,8 @@ const ks_dialect ks_postgres_dialect = {
     .rejects_float_overflow = true,
     .has_unordered_types = true,
 
-    .charset_query = charset_query,
     .finds_text = finds_text,
 
-    .collation_query = {"SELECT name, collisdeterministic FROM pg_collation_for((",
-                        ")::text) name LEFT JOIN pg_collation ON oid = to_regcollation(name)"},
     .spelling_of = {"concat(", ") COLLATE `C`"},
     .opaque_null_tests = {"(", " IS NULL) = (SELECT true)", " IS NULL) = (SELECT false)"},
 
@@ -182,6 +184,8 @@ const ks_dialect ks_postgres_dialect = {
     .catalog = {.names = names_query,
                 .fingerprint = fingerprint_query,
                 .probe = catalog_probe_query,
+                .collation = collation_query,
+                .volatile_function = volatile_function_query,
                 .table = table_query,
                 .index_parts = index_parts_query,
                 .special_columns = special_columns_query,

@@ -44,6 +44,11 @@ static const char index_parts_query[] =
     " 0, 0, 0, 1, 0 " FROM_THE_TABLE " AND NOT EXISTS (SELECT 1 FROM pragma_index_info(:name))"
     " ORDER BY 3 DESC, 1, 10";
 
+/* No function names a collation, but a UNION removes duplicates by that of its first SELECT. */
+static const char collation_query[] =
+    "SELECT CASE count(*) WHEN 5 THEN 'BINARY' WHEN 4 THEN 'NOCASE' ELSE 'RTRIM' END, count(*) = 5,"
+    " NULL FROM (? UNION VALUES ('a'), ('A'), ('b'), ('b '), ('b  '))";
+
 static ks_explanation read_explanation(const ks_rows *output)
 {
     enum { PARENT = 1, DETAIL = 3 };
@@ -81,17 +86,15 @@ const ks_dialect ks_sqlite_dialect = {
                        [KS_TIME] = EPOCH_NUMBER,
                        [KS_TIMESTAMP] = EPOCH_NUMBER},
     .write_predicate = ks_sqlite_write_predicate,
+    .needs_plain_comparisons = true,
 
     .like = "LIKE",
+    .caseless_collation = "NOCASE",
     .as_exact_text = " AS BLOB)",
 
     .is_dynamically_typed = true,
     .booleans_are_integers = true,
 
-    /* No function names a collation, but a UNION removes duplicates by that of its first SELECT. */
-    .collation_query = {"SELECT CASE count(*) WHEN 5 THEN 'BINARY' WHEN 4 THEN 'NOCASE'"
-                        " ELSE 'RTRIM' END, count(*) = 5 FROM (",
-                        " UNION VALUES ('a'), ('A'), ('b'), ('b '), ('b  '))"},
     .spelling_of = {"quote(", ")"},
     /* In SQLite 3.40, the Bloom filter of a join drops texts that differ in length. */
     .misjoined_collation = "RTRIM",
@@ -113,6 +116,7 @@ const ks_dialect ks_sqlite_dialect = {
 
     .catalog = {.names = names_query,
                 .fingerprint = "PRAGMA schema_version",
+                .collation = collation_query,
                 .table = table_query,
                 .index_parts = index_parts_query,
                 .view_sql = view_sql_query,

@@ -72,8 +72,16 @@ typedef struct {
     const char *fingerprint;
     /* Gives the SQL of a probe that reads the catalog for them. Needed with `time_of_parsing`. */
     const char *probe;
-    /* Gives the character set and collation of each ?, unless that can hold every text. */
-    const char *narrow_charset;
+    /*
+     * Each ? stands for a SELECT of one text and no rows. Gives the text's collation, whether that
+     * takes only the same bytes for equal, and its character set unless that holds every text.
+     */
+    const char *collation;
+    /*
+     * Gives a row if the function :name in :schema is declared to change its result from call to
+     * call. The row says how to declare one that does not.
+     */
+    const char *volatile_function;
 } ks_catalog_queries;
 
 #define KS_LIKE_OUR_NAMES " LIKE 'keysetd!_%' ESCAPE '!'"
@@ -131,6 +139,10 @@ typedef struct {
     const char *name;
     const char *version_contains;     /* NULL in the last variant, which matches any server. */
     bool descending_index_is_one_way; /* An index with a DESC part cannot be read in reverse. */
+    /* A prepared statement loses for good any ORDER BY term that one of its runs finds constant. */
+    bool forgets_constant_terms;
+    /* Gives a row if the subquery in place of ? is JSON, although it is described as a text. */
+    const char *json_test;
     /* Returns what follows the name in ADD COLUMN. Free it. NULL if none can be added unseen. */
     char *(*define_generated_column)(struct ks_session *session, const ks_generated_column *column,
                                      GError **error);
@@ -175,17 +187,21 @@ typedef struct {
     const char *unusual_values[KS_TYPE_COUNT];
     /* Appends the SQL for a comparison that would be wrong as it stands, or else returns false. */
     bool (*write_predicate)(const struct ks_predicate *predicate, GString *out);
+    /* That is also needed for the comparisons within CASE, NULLIF and row values. */
+    bool needs_plain_comparisons;
 
     /* How a result shows a change of schema. api/scan/signature.h explains these. */
     const char *time_of_parsing;
     bool describes_each_result;
+    const char *collation_probe; /* The function that shows a collation, which nothing else does. */
 
     /* Operators and functions. */
     bool pipes_mean_or;
-    const char *like_collation; /* Follows a text whose own collation LIKE refuses. */
-    const char *like;           /* The LIKE operator that ignores case, if one does. */
-    bool like_heeds_case;       /* None does, so both sides need LOWER(). */
-    const char *cast_to_text;   /* Follows an operand, where LIKE takes nothing but text. */
+    const char *like_collation;     /* Follows a text whose own collation LIKE refuses. */
+    const char *like;               /* The LIKE operator that ignores case, if one does. */
+    bool like_heeds_case;           /* None does, so both sides need LOWER(). */
+    const char *caseless_collation; /* LIKE always ignores case, and `=` only in this collation. */
+    const char *cast_to_text;       /* Follows an operand, where LIKE takes nothing but text. */
     /* Follows `CAST(x`, to give a value that equals another only if their texts are the same. */
     const char *as_exact_text;
     /* Opens a call that finds its first argument among the rest. For `compares_enums_as_text`. */
@@ -204,23 +220,19 @@ typedef struct {
     bool has_unordered_types;    /* Some types have no `<`, which only a trial reveals. */
     bool describes_outer_joins;  /* A result column's NOT NULL flag allows for outer joins. */
 
-    /* Writes a query for the name of an expression's character set. Free the result. */
-    char *(*charset_query)(const char *expression, const char *from);
-    /* Whether `= ?` with `text` is sure to find each value in that set that is read as `text`. */
+    /* Character sets that cannot hold every text. */
+    bool has_column_charsets; /* Each column has its own. */
+    /* Whether `= ?` with `text` is sure to find each value in such a set that is read as `text`. */
     bool (*finds_text)(const char *charset, const char *text);
 
     /* Where ORDER BY and `>` would disagree, which would lose rows between pages. */
     bool json_order_is_unreliable;
     bool compares_enums_as_text;  /* An enum sorts by position, but `>` compares its label. */
     bool has_hidden_digits;       /* `>` sees more digits of a quotient than are sorted or sent. */
+    bool has_weak_collations;     /* A bound text's collation can prevail over a view's. */
     size_t max_sorted_characters; /* ORDER BY sees only this much of a text. 0 means all. */
 
     /* Equality. */
-    /*
-     * Goes around a SELECT of one column and no rows. It gives the column's collation, and whether
-     * that takes texts for equal only if they have the same bytes.
-     */
-    ks_affixes collation_query;
     ks_affixes spelling_of; /* Gives a value that differs wherever the printed value does. */
     /* A join with `=` can miss texts that this collation takes for equal. */
     const char *misjoined_collation;

@@ -39,12 +39,13 @@ typedef struct {
 
 /* Every text is a fragment, and all but `operand` may be NULL. */
 typedef struct ks_predicate {
-    GArray *pieces; /* of ks_piece */
-    ks_comparison_kind relation;
-    ks_type type;       /* What it compares. KS_NULL means that each row has its own type. */
-    ks_type value_type; /* What is bound. */
-    bool is_in_list;    /* The operator is IN or NOT IN. */
-    bool is_identity;   /* The value is a claim, which must be compared exactly. */
+    GArray *pieces;              /* of ks_piece */
+    ks_comparison_kind relation; /* A range with one claim at both ends counts as an equality. */
+    ks_type type;        /* What it compares. KS_NULL means that each row has its own type. */
+    ks_type value_type;  /* What is bound. */
+    bool is_in_list;     /* The operator is IN or NOT IN. */
+    bool is_identity;    /* The value is a claim, which must be compared exactly. */
+    bool must_heed_case; /* It is such a LIKE, in a dialect with a `caseless_collation`. */
 
     const char *operand;               /* This is the side that the value is compared with. */
     const struct ks_column *described; /* NULL if the database could not describe the operand. */

@@ -77,6 +77,7 @@ void ks_sql_init(ks_sql *sql, const ks_dialect *dialect)
 {
     sql->dialect = dialect;
     sql->texts = NULL;
+    sql->is_single_use = false;
     sql->text = g_string_sized_new(1000);
     sql->values = g_array_sized_new(FALSE, FALSE, sizeof(ks_value), 16);
 }
@@ -386,6 +387,7 @@ void ks_sql_expand(ks_sql *sql, const char *fragment, const ks_params *params)
             add_quoted_name(sql, at, length);
             break;
         case KS_TOKEN_COMMENT:
+            sql->is_single_use |= g_str_has_prefix(at, KS_SINGLE_USE);
             g_string_append_c(sql->text, ' ');
             break;
         case KS_TOKEN_PLACEHOLDER:

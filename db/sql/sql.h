@@ -17,6 +17,9 @@
 #define KS_OPAQUE_END "\n THEN 1 ELSE 0 END <> 0"
 #define KS_OPAQUE(condition) KS_OPAQUE_START condition KS_OPAQUE_END
 
+/* A statement that holds this comment is prepared anew for each run. */
+#define KS_SINGLE_USE "/* keysetd: single use */"
+
 /* Named parameters. Values are copied; names are borrowed. */
 typedef struct {
     GArray *entries;
@@ -42,6 +45,7 @@ typedef struct {
     GString *text;
     GArray *values; /* of ks_value; their texts are borrowed */
     GSList *texts;  /* The texts of bound arrays and limits, which the statement owns. */
+    bool is_single_use;
 } ks_sql;
 
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect);

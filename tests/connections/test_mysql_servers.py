@@ -171,6 +171,11 @@ def test_a_mariadb_that_announces_mysql_and_refuses_read_only(kind):
         with mishaps.stopped(database, "--version=8.0.11"):
             pass
         assert database.query("SELECT VERSION()") == [("8.0.11",)]
+        database.execute("CREATE TABLE docs (id INT PRIMARY KEY, doc JSON, plain LONGTEXT)")
+        database.execute("INSERT INTO docs VALUES (1, '[[1]]', '[1]')")
+        fields = ["doc", "plain", {"part": "JSON_EXTRACT(doc, '$[0]')"}]
+        with keysetd.Keysetd(configuration(database, {"docs": {"fields": fields}})) as server:
+            assert server.walk("/docs") == [{"doc": [[1]], "plain": "[1]", "part": [1]}]
 
         with refusing_read_only(database.server.port) as (port, refused):
             database.url = database.url.replace(f":{database.server.port}/", f":{port}/")

@@ -192,7 +192,8 @@ def test_sqlite_booleans_go_by_their_truth(database, serve):
 @only_on("sqlite")
 def test_sqlite_refuses_what_it_could_compare_only_as_stored(database):
     database.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIME)")
-    settings = {"filters": {"after": "(at, id) > (:after, 0)"}, "types": {"after": "timestamp"}}
+    filters = {"on": "(:on, id) IN (SELECT at, id FROM t)"}
+    settings = {"filters": filters, "types": {"on": "timestamp"}}
     refusal = run("serve", config=configuration(database, {"t": settings}), status=2).stderr
     assert "compare the column with it directly" in refusal
 

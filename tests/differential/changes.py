@@ -23,6 +23,11 @@ class Change:
     keeps_values: bool = True
     made_nullable: Column | None = None
 
+    def keeps_sort_values(self, terms: list[Term], is_mysql: bool) -> bool:
+        """MySQL's length() counts bytes, so a new character set changes it."""
+        counted = [term.expression.column for term in terms if term.sql.startswith("length(")]
+        return self.keeps_values and not (is_mysql and any(c is self.reordered for c in counted))
+
     def may_refuse_cursor(self, terms: list[Term]) -> bool:
         """A later term that places its NULLs may need one more value in the cursor."""
         return (

@@ -98,7 +98,9 @@ class List:
         }
         if self.object:
             object_ = "row:" + self.object.replace("{", "{t.")
-            settings["permission"] = {"object": object_, "relation": "viewer"}
+            # The tables' rows are meant to share their objects, so each table names the same one.
+            objects = [object_] * len(self.sources) if len(self.sources) > 1 else object_
+            settings["permission"] = {"object": objects, "relation": "viewer"}
         if self.detail:
             more = {"from": "b d", "match": f"d.{self.detail.match}", "order": "d.n DESC"}
             more["parent"] = f"t.{self.detail.parent}"

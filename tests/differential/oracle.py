@@ -16,7 +16,7 @@ import pymysql
 from psycopg.types.string import TextLoader
 from pymysql.constants import FIELD_TYPE
 
-from differential.column_types import Type, quote
+from differential.column_types import TIMES, Type, quote
 from differential.expressions import Expression
 from differential.lists import List
 from differential.requests import Argument, Request
@@ -241,6 +241,9 @@ class Oracle:
             wrap = "instant({})" if has_type or comparison.is_range else wrap
         elif self.kind == "sqlite" and type_.family == "boolean" and has_type:
             wrap = "truth({})"
+        elif self.kind == "mysql" and type_.family in TIMES and "NULLIF" in expression.template:
+            # NULLIF gives a text, by which 100:00 comes before 20:00 and differs from 100:00:00.0.
+            wrap = f"CAST({{}} AS {type_.cast})"
         elif self.kind == "postgres" and type_.family == "text" and argument.condition.is_identity:
             # CHAR would ignore a trailing space. That citext ignores case is the user's choice.
             wrap = wrap if expression.column.type.sql == "CITEXT" else "CAST({} AS text)"

@@ -118,14 +118,13 @@ def _draw_argument(schema: Schema, request: Request, condition: Condition, print
 
 
 def _may_be_refused(kind: str, argument: Argument) -> bool:
-    """In two places, the database gives a value a narrower type than that of the expression."""
+    """Postgres gives a value the type of an integer beside it, and not that of the expression."""
     comparison = argument.condition.comparison
     type_, template = comparison.expression.type, comparison.template
     if kind == "postgres" and type_.family in NUMBERS and not argument.condition.is_declared:
         is_beside_an_integer = re.search(r"\{v\} ([+*]|BETWEEN)", template)
         return bool(is_beside_an_integer) and not argument.texts[0].lstrip("-").isdigit()
-    has_no_operator = template.startswith(("CASE {e}", "NULLIF", "({e},"))
-    return has_no_operator and not all(map(type_.can_hold, argument.texts))
+    return False
 
 
 def draw_request(schema: Schema, list_: List, printed) -> Request:

@@ -1,6 +1,10 @@
 """Faults that the random walks found, each reduced to a small case."""
 
-from declared.setting import JWT, configuration, ids, login
+import itertools
+import json
+
+from declared.setting import JWT, configuration, ids, login, permission_files
+from support import keysetd
 from support.databases import only_on
 
 
@@ -91,3 +95,192 @@ def test_planning_again_after_a_new_collation(database, serve):
     for collation, expected in [("de-x-icu", [1, 2]), ("C", [2, 1]), ("de-x-icu", [1, 2])]:
         database.execute(f'ALTER TABLE t ALTER word TYPE VARCHAR(9) COLLATE "{collation}"')
         assert ids(server.walk("/t", page_size=1)) == expected
+
+
+@only_on("postgres")
+def test_a_function_of_a_value_keeps_its_digits(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, rate DECIMAL(30, 20))")
+    database.execute("INSERT INTO t VALUES (1, 0.1), (2, 0.10000000000000000002)")
+    filters = {"least": "rate >= ABS(:least)", "typed": "rate >= TRUNC(:typed) + ABS(:typed)"}
+    server = serve(
+        configuration(database, {"t": {"filters": filters, "types": {"typed": "decimal"}}})
+    )
+    for name in filters:
+        assert ids(server.walk("/t", **{name: "0.10000000000000000001"})) == [2], name
+
+
+@only_on("sqlite")
+def test_a_choice_between_numbers_is_compared_as_its_column_is(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, n INT)")
+    database.execute("INSERT INTO t VALUES (1, 1), (2, '1x'), (3, NULL)")
+    filters = {"most": ":most >= NULLIF(n, 2)", "word": "COALESCE(n, 'none') = :word"}
+    server = serve(configuration(database, {"t": {"filters": filters}}))
+    assert ids(server.walk("/t", most="2.5")) == [1]
+    assert ids(server.walk("/t", word="none")) == [3]
+
+
+SHORTHANDS = [
+    "CASE x WHEN 'other' THEN 0 WHEN :v THEN 1 ELSE 0 END = 1",
+    "CASE :v WHEN x THEN 1 END = 1",
+    "NULLIF(x, :v) IS NULL",
+    "(x, 1) = (:v, 1)",
+    "NOT (:v, id) <> (x, id)",
+    "(id, x) IN ((0, 'other'), (id, :v))",
+    "NOT (id, x) NOT IN ((0, 'other'), (id, :v))",
+]
+
+
+@only_on("sqlite", "mariadb", "mysql")
+def test_case_nullif_and_rows_compare_as_the_operator_does(database, serve):
+    type_ = "VARCHAR(9) CHARACTER SET latin1" * database.is_mysql
+    database.execute(f"CREATE TABLE t (id INT PRIMARY KEY, x {type_})")
+    database.execute("INSERT INTO t VALUES (1, 2), (2, '2'), (3, '?'), (4, 'a'), (5, 'A')")
+    lists = {
+        "t": {"filters": {f"v{n}": s.replace(":v", f":v{n}") for n, s in enumerate(SHORTHANDS)}}
+    }
+    for n, sql in enumerate(SHORTHANDS):
+        lists[f"own{n}"] = {"from": "t", "where": sql.replace(":v", ":sub")}
+    server = serve(configuration(database, lists, auth=JWT))
+    for n, sql in enumerate(SHORTHANDS):
+        for text, expected in [("2", [1, 2]), ("Ł", [])]:
+            assert ids(server.walk("/t", login("a"), **{f"v{n}": text})) == expected, sql
+            assert ids(server.walk(f"/own{n}", login(text))) == expected, sql
+        assert ids(server.walk(f"/own{n}", login("a"))) == [4], sql
+
+
+@only_on("sqlite", "mysql")
+def test_rows_keep_their_order_with_nulls(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT, c INT)")
+    rows = enumerate(itertools.product([None, 1, 2, 3], repeat=3))
+    database.insert("t", ({"id": n, "a": a, "b": b, "c": c} for n, (a, b, c) in rows))
+    forms = itertools.product(["", "NOT "], ["<", "<=", ">", ">=", "=", "<>"])
+    filters = {f"v{n}": f"{no}(a, b, c) {op} (2, :v{n}, 2)" for n, (no, op) in enumerate(forms)}
+    server = serve(configuration(database, {"t": {"filters": filters}}))
+    for name, sql in filters.items():
+        truth = database.query(f"SELECT id FROM t WHERE {sql.replace(':' + name, '2')} ORDER BY id")
+        assert ids(server.walk("/t", **{name: 2})) == [id_ for (id_,) in truth], sql
+
+
+@only_on("mariadb", "mysql")
+def test_times_and_years_that_an_expression_turns_into_texts(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, took TIME, made DATETIME, y YEAR)")
+    database.execute("INSERT INTO t VALUES (1, '09:00', '2024-11-03 01:30', 1999)")
+    database.execute("INSERT INTO t VALUES (2, '100:00', '2024-11-03 09:00', 2024)")
+    database.execute("INSERT INTO t VALUES (3, '20:00', NULL, NULL)")
+    cases = {
+        "CASE NULLIF(took, '01:00') WHEN :v THEN 1 END = 1": ("09:00", [1]),
+        "NULLIF(took, '01:00') > :v": ("20:00", [2]),
+        "NULLIF(made, '2000-01-01') >= :v": ("2024-11-03T02:00", [2]),
+        "COALESCE(made, '2024-11-03') = :v": ("2024-11-03T00:00:00Z", [3]),
+        "COALESCE(made, 'never') = :v": ("never", [3]),
+        "NULLIF(y, 2000) < :v": ("10000", [1, 2]),
+        "(CASE WHEN id < 3 THEN y END, id) > (:v, 0)": ("40000", []),
+    }
+    lists = {f"l{n}": {"from": "t", "filters": {"v": sql}} for n, sql in enumerate(cases)}
+    lists["t"] = {"sorts": {"took": ["NULLIF(took, '01:00')"]}}
+    server = serve(configuration(database, lists))
+    for n, (sql, (value, expected)) in enumerate(cases.items()):
+        assert ids(server.walk(f"/l{n}", v=value)) == expected, sql
+    truth = [id_ for (id_,) in database.query("SELECT id FROM t ORDER BY NULLIF(took, '01:00')")]
+    assert walks(server, "/t") == [truth] * 2
+
+
+@only_on("mariadb", "mysql")
+def test_one_request_does_not_change_the_order_of_the_next(database, serve):
+    """MariaDB drops `shelf` from a prepared statement's ORDER BY once a run has fixed it."""
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, room INT NOT NULL, shelf INT NOT NULL)")
+    database.execute("INSERT INTO t VALUES (1, 1, 3), (2, 1, 2), (3, 1, 1)")
+    settings = {"sorts": {"place": ["room", "shelf"]}, "filters": {"all": ":all OR shelf = 1"}}
+    server = serve(configuration(database, {"t": settings}, pool_size=1))
+    for _ in range(3):
+        assert ids(server.walk("/t", all="false")) == [3]
+        assert ids(server.walk("/t", all="true")) == [3, 2, 1]
+
+
+@only_on("sqlite", "postgres", "mariadb", "mysql")
+def test_a_claim_is_exact_in_a_range_and_in_a_pattern(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, owner VARCHAR(9), padded CHAR(9))")
+    owners = ["jose", "José", "JOSE", "\ufdd9ose", "Jose"]
+    database.insert("t", ({"id": n, "owner": o, "padded": o} for n, o in enumerate(owners)))
+    own = [
+        "owner BETWEEN :sub AND :sub",
+        "padded BETWEEN :sub AND :sub",
+        "NOT (owner NOT BETWEEN :sub AND :sub)",
+        "owner >= :sub AND :sub >= owner",
+        "owner LIKE :sub",
+        "owner LIKE :sub ESCAPE 'J'",
+        "NOT (owner NOT LIKE :sub ESCAPE '!')",
+    ]
+    lists = {f"l{n}": {"from": "t", "where": sql} for n, sql in enumerate(own)}
+    server = serve(configuration(database, lists, auth=JWT))
+    for n, sql in enumerate(own):
+        for id_, owner in enumerate(owners):
+            assert ids(server.walk(f"/l{n}", login(owner))) == [id_], (sql, owner)
+        assert server.walk(f"/l{n}", login("jose ")) == [], sql
+
+
+@only_on("sqlite")
+def test_a_pattern_ignores_case_where_the_list_asks_for_that(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, path TEXT, blind TEXT COLLATE NOCASE)")
+    database.execute("INSERT INTO t VALUES (1, 'ann/a', 'ann/a'), (2, 'Ann/a', 'Ann/a')")
+    cases = {
+        "path LIKE :sub || '/_'": [2],
+        "blind LIKE :sub || '/%'": [1, 2],
+        "lower(path) LIKE lower(:sub) || '/%'": [1, 2],
+        "path COLLATE NOCASE LIKE :sub || '/%'": [1, 2],
+    }
+    lists = {f"l{n}": {"from": "t", "where": sql} for n, sql in enumerate(cases)}
+    server = serve(configuration(database, lists, auth=JWT))
+    for n, (sql, expected) in enumerate(cases.items()):
+        assert ids(server.walk(f"/l{n}", login("Ann"))) == expected, sql
+
+
+@only_on("postgres", "mariadb", "mysql")
+def test_a_sort_by_a_function_that_may_change_is_refused(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY)")
+    database.execute("INSERT INTO t VALUES (1), (2)")
+    luck, steady = (
+        ("LANGUAGE sql RETURN random() * 9", "IMMUTABLE LANGUAGE sql RETURN -n")
+        if database.is_postgres
+        else ("NO SQL RETURN RAND() * 9", "DETERMINISTIC RETURN -n")
+    )
+    database.execute(f"CREATE FUNCTION luck(n INT) RETURNS INT {luck}")
+    database.execute(f"CREATE FUNCTION steady(n INT) RETURNS INT {steady}")
+    schema = "public" if database.is_postgres else database.query("SELECT DATABASE()")[0][0]
+    for term in ("1 + LUCK(id)", f"{schema}.`luck`(id)"):
+        config = configuration(database, {"t": {"sorts": {"s": [term]}}})
+        assert "() may differ on every page" in keysetd.run("serve", config=config, status=2).stderr
+    server = serve(configuration(database, {"t": {"sorts": {"s": ["steady(ABS(id))"]}}}))
+    assert walks(server, "/t") == [[2, 1]] * 2
+
+
+@only_on("postgres")
+def test_a_printed_array_of_json_finds_its_row(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, items JSONB[])")
+    arrays = [['"1"'], ["1"], ['"a"', '{"b": "c\\""}'], ["[1, [2]]", "true"]]
+    for id_, items in enumerate(arrays):
+        database.execute("INSERT INTO t VALUES (?, ?::text[]::jsonb[])", [id_, items])
+    settings = {"fields": ["id", "items"], "filters": {"items": "items = :items"}}
+    server = serve(configuration(database, {"t": settings}))
+    rows = server.walk("/t")
+    assert [server.walk("/t", items=json.dumps(row["items"])) for row in rows] == [
+        [r] for r in rows
+    ]
+    assert len(rows) == len(arrays)
+
+
+@only_on("sqlite", "postgres", "mysql")
+def test_one_type_over_tables_that_share_a_key_is_refused(database, serve, tmp_path):
+    for table, id_ in [("doc", 1), ("old", 1), ("later", 2)]:
+        database.execute(f"CREATE TABLE {table} (id INT PRIMARY KEY)")
+        database.insert(table, [{"id": id_}])
+    openfga = permission_files(tmp_path, ["doc"], ["user:ann viewer doc:1"])
+
+    def union(other: str, type_) -> dict:
+        return {"from": ["doc", other], "permission": {"type": type_, "relation": "viewer"}}
+
+    config = configuration(database, {"both": union("old", "doc")}, openfga=openfga)
+    assert "keys collide" in keysetd.run("serve", config=config, status=2).stderr
+    lists = {"apart": union("later", "doc"), "shared": union("old", ["doc", "doc"])}
+    server = serve(configuration(database, lists, openfga=openfga))
+    assert [ids(server.walk(f"/{name}", login("ann"))) for name in lists] == [[1], [1, 1]]

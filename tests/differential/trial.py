@@ -287,8 +287,8 @@ class Trial:
             self.counts["changes between pages"] += 1
             change = self._change(request.list)
             page = self._get(request, size, page[link])
-            may_refuse = change.may_refuse_cursor(request.list.sorts[request.sort])
-            if may_refuse and page.get("code") == "invalid_cursor":
+            terms = request.list.sorts[request.sort]
+            if change.may_refuse_cursor(terms) and page.get("code") == "invalid_cursor":
                 self.counts["cursors refused after a change"] += 1
                 return
             if any(argument.is_number_for_text() for argument in request.arguments):
@@ -298,7 +298,8 @@ class Trial:
             if self.response.status in request.statuses:
                 return
             # Without the cursor's row as it was, the database cannot say what comes after it.
-            if self.response.status < 500 and (last not in order or not change.keeps_values):
+            is_kept = change.keeps_sort_values(terms, self.schema.database.is_mysql)
+            if self.response.status < 500 and (last not in order or not is_kept):
                 return
             step = 1 if link == "next_cursor" else -1
             order = order[::step]

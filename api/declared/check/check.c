@@ -6,24 +6,13 @@
 #include "api/declared/check/seeks.h"
 #include "api/declared/check/trial.h"
 
-static bool check_collisions(const ks_checker *check)
-{
-    g_autofree char *finding = NULL;
-    bool is_fault;
-    if (!ks_collisions_find(check->plan, check->session, &finding, &is_fault, check->error))
-        return false;
-    if (finding)
-        ks_checker_note(check, is_fault, "%s", finding);
-    return true;
-}
-
 /* What these parts find never stops a list from being served. */
 static bool check_further(const ks_checker *check)
 {
     if (!ks_check_seeks(check))
         return false;
     ks_check_model(check);
-    return check_collisions(check);
+    return true;
 }
 
 bool ks_check_list(ks_check_report *report, const ks_list *list, const ks_plan *plan,
@@ -31,8 +20,8 @@ bool ks_check_list(ks_check_report *report, const ks_list *list, const ks_plan *
 {
     g_autoptr(GError) failure = NULL;
     const ks_checker check = {report, list, plan, session, &failure};
-    if (ks_check_statements(&check) && ks_check_keys(&check) && ks_check_given_tuples(&check) &&
-        (ks_checker_is_start_up(&check) || check_further(&check)))
+    if (ks_check_statements(&check) && ks_check_keys(&check) && ks_check_collisions(&check) &&
+        ks_check_given_tuples(&check) && (ks_checker_is_start_up(&check) || check_further(&check)))
         return true;
     if (failure->domain != KS_CONFIG_ERROR)
         g_prefix_error(&failure, "%s: list %s: ", plan->config->location, plan->config->name);

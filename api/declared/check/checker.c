@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/declared/plan/parse.h"
 #include "api/declared/plan/syntax.h"
 
 enum {
@@ -97,6 +98,26 @@ void ks_checker_restore_time(const ks_checker *check, const ks_time_limit *limit
     int64_t spent = g_get_monotonic_time() - limit->began;
     check->report->time_spent += spent;
     limit->session->deadline = limit->deadline + spent;
+}
+
+bool ks_checker_search(const ks_checker *check, const char *sql, const char *sought, ks_rows **rows)
+{
+    g_auto(ks_params) samples;
+    ks_plan_samples(check->plan, &samples);
+    g_autoptr(GError) failure = NULL;
+    ks_time_limit limit = ks_checker_limit_time(check, check->session);
+    *rows = ks_session_select(check->session, sql, &samples, &failure);
+    ks_checker_restore_time(check, &limit);
+
+    if (ks_db_is_unavailable(failure) && !ks_is_too_costly(failure)) {
+        g_propagate_error(check->error, g_steal_pointer(&failure));
+        return false;
+    }
+    if (failure)
+        ks_checker_note(check, false, "not all rows were searched for %s: %s", sought,
+                        ks_is_too_costly(failure) ? "that takes longer than `timeout`"
+                                                  : failure->message);
+    return true;
 }
 
 bool ks_is_too_costly(const GError *failure)

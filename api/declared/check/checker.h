@@ -61,5 +61,15 @@ typedef struct {
 ks_time_limit ks_checker_limit_time(const ks_checker *check, ks_session *session);
 void ks_checker_restore_time(const ks_checker *check, const ks_time_limit *limit);
 
+/* On a table that is too large to search in time, this many rows are still compared. */
+#define KS_FIRST_ROWS " LIMIT 10000"
+
+/*
+ * Runs such a statement with sample values. If it fails, that is noted and `rows` is NULL, since a
+ * sample may be to blame. The caller frees the rows.
+ */
+bool ks_checker_search(const ks_checker *check, const char *sql, const char *sought,
+                       ks_rows **rows) G_GNUC_WARN_UNUSED_RESULT;
+
 /* Whether a statement failed only because it would have taken too long or given too much. */
 bool ks_is_too_costly(const GError *failure);

@@ -1,6 +1,5 @@
 #include "api/declared/check/collisions.h"
 
-#include "api/declared/plan/parse.h"
 #include "api/declared/plan/syntax.h"
 
 /* Leaves out a column's table and quotes, since `key` and `object` may write it differently. */
@@ -59,9 +58,9 @@ static GPtrArray *id_expressions(const ks_plan *plan, const ks_id_template *obje
 
 /* Ids are the same if their texts are, whatever the columns' types and collations. */
 static void add_select(GString *sql, const ks_plan *plan, size_t source,
-                       const GPtrArray *expressions)
+                       const GPtrArray *expressions, const char *limit)
 {
-    g_string_append_printf(sql, "SELECT %zu AS ks_source", source);
+    g_string_append_printf(sql, "SELECT * FROM (SELECT %zu AS ks_source", source);
     for (guint i = 0; i < expressions->len; i++)
         g_string_append_printf(sql, ", CAST(%s%s AS ks_%u", (const char *)expressions->pdata[i],
                                plan->dialect->as_exact_text, i);
@@ -70,16 +69,18 @@ static void add_select(GString *sql, const ks_plan *plan, size_t source,
     g_string_append_printf(sql, " FROM %s\n WHERE %s", plan->config->from[source]->text, where);
     for (guint i = 0; i < expressions->len; i++)
         g_string_append_printf(sql, " AND %s IS NOT NULL", (const char *)expressions->pdata[i]);
+    g_string_append_printf(sql, "%s) ks_rows", limit);
 }
 
 /* Gives the first and the last of the sources that hold one id, with two sources for preference. */
-static char *collision_query(const ks_plan *plan, size_t first, unsigned sources)
+static char *collision_query(const ks_plan *plan, size_t first, unsigned sources, const char *limit)
 {
     g_autoptr(GPtrArray) expressions = id_expressions(plan, &plan->row_ids[first][0]);
     GString *sql = g_string_new("SELECT MIN(ks_source), MAX(ks_source) FROM (");
     for (size_t i = first; i < plan->n_sources; i++)
         if (sources >> i & 1)
-            add_select(g_string_append(sql, i > first ? " UNION ALL " : ""), plan, i, expressions);
+            add_select(g_string_append(sql, i > first ? " UNION ALL " : ""), plan, i, expressions,
+                       limit);
     for (guint i = 0; i < expressions->len; i++)
         g_string_append_printf(sql, "%sks_%u", i ? ", " : ") ks_ids GROUP BY ", i);
     g_string_append(sql,
@@ -95,62 +96,70 @@ static bool may_repeat_key(const ks_plan *plan, size_t source)
            ks_default_conditions(plan).active & plan->with_inputs;
 }
 
-static char *describe(const ks_plan *plan, size_t first, size_t last)
+static bool has_one_object_for_all(const ks_permission_config *permission)
 {
-    const char *location = plan->config->permission->location, *type = plan->row_ids[first][0].type;
-    ks_config_text *const *from = plan->config->from;
-    if (first == last)
-        return g_strdup_printf("%s: rows of %s that different requests list have the same key, so "
-                               "one grant on a %s shows them all; unless that is meant, add the "
-                               "column that tells them apart to `object`",
-                               location, from[first]->text, type);
-    return g_strdup_printf("%s: keys collide under the type %s: %s and %s have rows with the same "
-                           "key, so one grant shows both; give each table its own type or object, "
-                           "as in `type: [%s, other_%s]`",
-                           location, type, from[first]->text, from[last]->text, type, type);
+    return ks_array_length(permission->type ? permission->type : permission->object) == 1;
 }
 
-bool ks_collisions_find(const ks_plan *plan, ks_session *session, char **finding, bool *is_fault,
-                        GError **error)
+static bool report(const ks_checker *check, size_t first, size_t last)
 {
-    *finding = NULL;
-    *is_fault = false;
-    g_auto(ks_params) samples;
-    ks_plan_samples(plan, &samples);
-    unsigned searched = 0;
-    for (size_t first = 0; first < plan->n_sources && !*is_fault; first++) {
-        if (searched >> first & 1 || !has_whole_key(plan, &plan->row_ids[first][0]))
-            continue;
-        unsigned sources = 0;
-        for (size_t i = first; i < plan->n_sources; i++)
-            sources |= (unsigned)is_same_object(&plan->row_ids[first][0], &plan->row_ids[i][0])
-                       << i;
-        searched |= sources;
-        if (sources == 1u << first && !may_repeat_key(plan, first))
-            continue;
+    const ks_plan *plan = check->plan;
+    const char *location = plan->config->permission->location, *type = plan->row_ids[first][0].type;
+    ks_config_text *const *from = plan->config->from;
+    if (first != last)
+        return ks_checker_refuse(
+            check, location,
+            "keys collide under the type %s: %s and %s have rows with the same "
+            "key, so one grant shows both; give each table its own type or "
+            "object, as in `type: [%s, other_%s]`",
+            type, from[first]->text, from[last]->text, type, type);
+    if (may_repeat_key(plan, first))
+        ks_checker_note(check, false,
+                        "%s: rows of %s that different requests list have the same key, so one "
+                        "grant on a %s shows them all; unless that is meant, add the column that "
+                        "tells them apart to `object`",
+                        location, from[first]->text, type);
+    return true;
+}
 
-        g_autofree char *sql = collision_query(plan, first, sources);
-        g_autoptr(GError) failure = NULL;
-        g_autoptr(ks_rows) rows = ks_session_select(session, sql, &samples, &failure);
-        if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT)) {
-            g_free(*finding);
-            *finding = g_strdup("the rows were not searched for colliding keys within `timeout`");
-            return true;
-        }
-        if (!rows) {
-            g_clear_pointer(finding, g_free);
-            g_propagate_error(error, g_steal_pointer(&failure));
+static bool search(const ks_checker *check, size_t first, unsigned sources)
+{
+    const char *limits[] = {KS_FIRST_ROWS, ""};
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
+        g_autofree char *sql = collision_query(check->plan, first, sources, limits[i]);
+        g_autoptr(ks_rows) rows = NULL;
+        if (!ks_checker_search(check, sql, "colliding keys", &rows))
             return false;
-        }
+        if (!rows)
+            return true;
         if (rows->count == 0)
             continue;
         size_t one = ks_value_int(&ks_rows_at(rows, 0)[0]);
         size_t other = ks_value_int(&ks_rows_at(rows, 0)[1]);
-        *is_fault = one != other;
-        if (*is_fault || may_repeat_key(plan, one)) {
-            g_free(*finding);
-            *finding = describe(plan, one, other);
-        }
+        /* A repeat within one table is only noted, so it must not end the search for a fault. */
+        if (one != other || !limits[i][0])
+            return report(check, one, other);
+    }
+    return true;
+}
+
+bool ks_check_collisions(const ks_checker *check)
+{
+    const ks_plan *plan = check->plan;
+    bool is_start_up = ks_checker_is_start_up(check);
+    if (is_start_up && (plan->n_sources == 1 || !has_one_object_for_all(plan->config->permission)))
+        return true;
+    unsigned searched = 0;
+    for (size_t first = 0; first < plan->n_sources; first++) {
+        if (searched >> first & 1 || !has_whole_key(plan, &plan->row_ids[first][0]))
+            continue;
+        unsigned sources = 0;
+        for (size_t i = first; i < plan->n_sources; i++)
+            sources |= (unsigned)is_same_object(&plan->row_ids[first][0], &plan->row_ids[i][0]) << i;
+        searched |= sources;
+        if ((sources != 1u << first || may_repeat_key(plan, first)) &&
+            !search(check, first, sources))
+            return false;
     }
     return true;
 }

@@ -4,11 +4,7 @@
  */
 #pragma once
 
-#include "api/declared/plan/plan.h"
+#include "api/declared/check/checker.h"
 
-/*
- * Reads the list's rows. Sets `finding` to a message that the caller frees, or to NULL if there is
- * nothing to say. `is_fault` is false if the rows may share their object on purpose.
- */
-bool ks_collisions_find(const ks_plan *plan, ks_session *session, char **finding, bool *is_fault,
-                        GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Reads the list's rows. At start-up it refuses only one `type` or `object` for several tables. */
+bool ks_check_collisions(const ks_checker *check) G_GNUC_WARN_UNUSED_RESULT;

@@ -2,11 +2,7 @@
 
 #include "api/declared/indexes/base_table.h"
 #include "api/declared/indexes/key.h"
-#include "api/declared/plan/parse.h"
 #include "api/declared/plan/syntax.h"
-
-/* On a table that is too large to group in time, this many rows are still compared. */
-#define FIRST_ROWS " LIMIT 10000"
 
 typedef enum { NOT_FOUND, FOUND, UNKNOWN } search_result;
 
@@ -57,27 +53,13 @@ static char *listable_rows(const ks_checker *check)
     return g_strconcat(where, present->str, NULL);
 }
 
-/* A search that the database rejects shows nothing, since a sample value may be to blame. */
 static bool search(const key_checker *keys, const char *sql, const char *sought,
                    search_result *result)
 {
-    const ks_checker *check = keys->check;
-    g_auto(ks_params) samples;
-    ks_plan_samples(check->plan, &samples);
-    g_autoptr(GError) failure = NULL;
-    ks_time_limit limit = ks_checker_limit_time(check, check->session);
-    g_autoptr(ks_rows) rows = ks_session_select(check->session, sql, &samples, &failure);
-    ks_checker_restore_time(check, &limit);
-
-    *result = !rows ? UNKNOWN : rows->count ? FOUND : NOT_FOUND;
-    if (ks_db_is_unavailable(failure) && !ks_is_too_costly(failure)) {
-        g_propagate_error(check->error, g_steal_pointer(&failure));
+    g_autoptr(ks_rows) rows = NULL;
+    if (!ks_checker_search(keys->check, sql, sought, &rows))
         return false;
-    }
-    if (failure)
-        ks_checker_note(check, false, "not all rows were searched for %s: %s", sought,
-                        ks_is_too_costly(failure) ? "that takes longer than `timeout`"
-                                                  : failure->message);
+    *result = !rows ? UNKNOWN : rows->count ? FOUND : NOT_FOUND;
     return true;
 }
 
@@ -98,7 +80,7 @@ static bool search_repeats(const key_checker *keys, const char *where, search_re
                                i);
         g_string_append_printf(names, ", ks_exact_%u", i);
     }
-    const char *limits[] = {FIRST_ROWS, ""};
+    const char *limits[] = {KS_FIRST_ROWS, ""};
     *result = NOT_FOUND;
     for (size_t i = 0; i < G_N_ELEMENTS(limits) && *result == NOT_FOUND; i++) {
         g_autofree char *sql =

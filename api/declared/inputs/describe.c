@@ -1,5 +1,7 @@
 #include "api/declared/inputs/describe.h"
 
+#include "api/declared/plan/parse.h"
+
 static const char *select_from(ks_planner *planner, const char *with, const char *expression,
                                const char *from)
 {
@@ -52,6 +54,56 @@ bool ks_describe_operand(ks_planner *planner, const ks_fragment *fragment, ks_sp
         if (type == KS_BOOL || (!(*column)->type && (ks_is_time(type) || type == KS_BYTES)))
             *column = chosen;
     }
+    return true;
+}
+
+typedef struct {
+    ks_type type;
+    bool has_digits; /* One is a string that starts like a time. */
+    bool are_mixed;
+} choices;
+
+static bool add_choices(ks_planner *planner, const ks_fragment *fragment, ks_span span,
+                        choices *found)
+{
+    const ks_tokens *tokens = fragment->tokens;
+    const ks_sql_word *word = ks_token_at(tokens, span.first);
+    if (span.first == span.last && word->shape == KS_STRING) {
+        found->has_digits = true;
+        found->are_mixed |= !g_ascii_isdigit(word->start[1]);
+        return true;
+    }
+    if (span.first == span.last && ks_token_is(tokens, span.first, "|NULL|"))
+        return true;
+
+    const ks_column *column;
+    const char *unused;
+    if (!describe_in_place(planner, fragment, span, &column, &unused))
+        return false;
+    ks_type type = column && column->type ? column->type : ks_evident_type(tokens, span);
+    if ((type && type != KS_TEXT) || !ks_chosen_result(tokens, span, 0).first) {
+        found->type = ks_common_type(found->type ? found->type : type, type);
+        found->are_mixed |= !found->type;
+        return true;
+    }
+    ks_span part;
+    for (int i = 0; !found->are_mixed && (part = ks_chosen_result(tokens, span, i)).first; i++)
+        if (!add_choices(planner, fragment, part, found))
+            return false;
+    return true;
+}
+
+bool ks_describe_choices(ks_planner *planner, const ks_fragment *fragment, ks_span operand,
+                         ks_type *type)
+{
+    choices found = {0};
+    if (ks_chosen_result(fragment->tokens, operand, 0).first &&
+        !add_choices(planner, fragment, operand, &found))
+        return false;
+    *type = found.are_mixed                                 ? KS_NULL
+            : ks_is_time(found.type)                        ? found.type
+            : ks_is_number(found.type) && !found.has_digits ? MAX(found.type, KS_DECIMAL)
+                                                            : KS_NULL;
     return true;
 }
 

@@ -12,6 +12,13 @@ bool ks_describe_operand(ks_planner *planner, const ks_fragment *fragment, ks_sp
                          const char **selectable) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
+ * SQLite gives NULLIF(size, 0) no type, and MySQL takes NULLIF(made, '0000-00-00') for a text. Sets
+ * `type` if every result that such an operand chooses from is a number, or every one is a time.
+ */
+bool ks_describe_choices(ks_planner *planner, const ks_fragment *fragment, ks_span operand,
+                         ks_type *type) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
  * Describes the placeholder itself, in a dialect that `describes_values`. It is bound as a value of
  * `type` inside `wrapper`. Sets `column` to NULL if the database rejects that.
  */

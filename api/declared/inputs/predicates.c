@@ -1,5 +1,6 @@
 #include "api/declared/inputs/predicates.h"
 
+#include "api/declared/plan/ordering.h"
 #include "db/catalog/explain.h"
 
 static ks_type compared_type(const ks_fragment *fragment, const ks_use *use, const ks_input *input)
@@ -17,27 +18,43 @@ static ks_type compared_type(const ks_fragment *fragment, const ks_use *use, con
 static bool read_charset(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
                          ks_predicate *predicate)
 {
-    for (ks_config_text *const *table = planner->config->from; *table; table++) {
-        g_autoptr(GString) sql = g_string_new(planner->plan->dialect->catalog.narrow_charset);
-        g_string_replace(sql, "?",
-                         ks_planner_printf(planner, "(SELECT %s FROM %s\n WHERE 1 = 0)",
-                                           use->selectable, (*table)->text),
-                         0);
-        g_autoptr(GError) failure = NULL;
-        g_autoptr(ks_rows) rows = ks_planner_select(planner, sql->str, &failure);
-        ks_row found = rows && rows->count ? ks_rows_at(rows, 0) : NULL;
-        if (!found || (predicate->charset && !g_str_equal(predicate->collation, found[1].text))) {
-            predicate->charset = predicate->collation = NULL;
-            return ks_planner_check_outage(planner, &failure);
-        }
-        predicate->charset = ks_planner_printf(planner, "%s", found[0].text);
-        predicate->collation = ks_planner_printf(planner, "%s", found[1].text);
-    }
-    /* The rewritten SQL names the collation, and no result's description shows a change to it. */
-    ks_plan_add_probe(planner->plan,
-                      (ks_probe){ks_planner_printf(planner, "COLLATION(%s)", use->selectable),
-                                 fragment->filter, true});
+    ks_comparing comparing;
+    if (!ks_planner_try_describe_comparing(planner, use->selectable, NULL, &comparing))
+        return false;
+    if (!comparing.charset || !comparing.collation)
+        return true;
+    predicate->charset = comparing.charset;
+    predicate->collation = comparing.collation;
+    /* The rewritten SQL names the collation. */
+    ks_planner_probe_collation(planner, use->selectable, fragment->filter);
     return true;
+}
+
+/* A column that is itself blind to case is the user's choice. */
+static bool read_pattern_case(ks_planner *planner, const ks_use *use, ks_predicate *predicate)
+{
+    ks_comparing comparing = {0};
+    if (use->selectable &&
+        !ks_planner_try_describe_comparing(planner, use->selectable, NULL, &comparing))
+        return false;
+    predicate->must_heed_case =
+        g_strcmp0(comparing.collation, planner->plan->dialect->caseless_collation) != 0;
+    return true;
+}
+
+/* `owner BETWEEN :sub AND :sub` and its like select what is the caller's own, as `=` does. */
+static bool bounds_both_ends(ks_planner *planner, const ks_fragment *fragment, const ks_use *use)
+{
+    int direction = ks_bound_direction(fragment->tokens, &use->usage);
+    for (guint i = 0; direction && i < fragment->uses->len; i++) {
+        const ks_use *other = ks_fragment_use(fragment, i);
+        if (g_str_equal(other->name, use->name) &&
+            ks_bound_direction(fragment->tokens, &other->usage) == -direction &&
+            g_str_equal(ks_fragment_text(planner, fragment, other->usage.other_side),
+                        ks_fragment_text(planner, fragment, use->usage.other_side)))
+            return true;
+    }
+    return false;
 }
 
 /* Returns the placeholder that a side consists of, or NULL. */
@@ -165,8 +182,15 @@ bool ks_predicate_examine(ks_planner *planner, const ks_fragment *fragment, cons
             ks_plan_input(planner->plan, other->name)->origin == KS_FROM_CLAIM;
     }
     bool is_free_text = use->compared && use->compared->type == KS_TEXT && !use->compared->labels;
-    if (dialect->catalog.narrow_charset && is_free_text && predicate->relation != KS_ORDERED)
+    if (predicate->is_identity && is_free_text && input->type == KS_TEXT &&
+        bounds_both_ends(planner, fragment, use))
+        predicate->relation =
+            ks_token_is(fragment->tokens, at, "|NOT BETWEEN|") ? KS_DIFFERENT : KS_SAME;
+    if (dialect->has_column_charsets && is_free_text && predicate->relation != KS_ORDERED)
         return read_charset(planner, fragment, use, predicate);
+    if (dialect->caseless_collation && predicate->is_identity &&
+        ks_token_is(fragment->tokens, at, "|LIKE|NOT LIKE|"))
+        return read_pattern_case(planner, use, predicate);
     bool has_bounds = dialect->is_dynamically_typed && ks_is_time(predicate->type) &&
                       predicate->type != KS_TIME && filters_list_directly(planner, fragment, use);
     return !has_bounds || find_stored_ends(planner, fragment, predicate);

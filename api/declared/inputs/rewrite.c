@@ -226,6 +226,19 @@ static const char *rewrite_predicate(const rewriter *r, const ks_use *use)
     return ks_planner_printf(r->planner, "%s", text->str);
 }
 
+/* Whether some values may make a column constant while others do not, as in `:all OR n = 1`. */
+static bool may_fix_a_column(const ks_tokens *tokens)
+{
+    bool has_choice = false, has_equality = false;
+    for (int i = 1; i + 1 < (int)tokens->len; i++) {
+        bool is_negation = ks_token_is(tokens, i, "|NOT|") && ks_token_is(tokens, i + 1, "|(|");
+        has_choice |= is_negation || ks_token_is(tokens, i, "|OR||||");
+        has_equality |= ks_is_equality(ks_token_at(tokens, i)->relation) ||
+                        ks_token_is(tokens, i, "|IS NULL|IS NOT NULL|");
+    }
+    return has_choice && has_equality;
+}
+
 static bool rewrite(rewriter r)
 {
     const ks_fragment *fragment = r.fragment;
@@ -248,9 +261,13 @@ bool ks_planner_rewrite(ks_planner *planner, GArray *fragments)
     if (!ks_find_accepted_wrapper(planner, plan->dialect->exact_text, &r.exact_text))
         return false;
     for (guint i = 0; i < fragments->len; i++) {
-        r.fragment = &g_array_index(fragments, ks_fragment, i);
+        const ks_fragment *fragment = r.fragment = &g_array_index(fragments, ks_fragment, i);
         if (!rewrite(r))
             return false;
+        if (plan->variant->forgets_constant_terms && fragment->clause == KS_AS_CONDITION &&
+            plan->inputs->len && may_fix_a_column(fragment->tokens))
+            *fragment->rewritten =
+                ks_planner_printf(planner, KS_SINGLE_USE "%s", *fragment->rewritten);
     }
     return true;
 }

@@ -123,7 +123,15 @@ static bool find_by_operand(ks_planner *planner, const ks_fragment *fragment, ks
     if (usage->operand.first != usage->other_side.first &&
         !ks_describe_operand(planner, fragment, usage->operand, &column, &use->selectable))
         return false;
-    *found = judge_operand(planner, fragment, use, column);
+    ks_type chosen = KS_NULL;
+    if (column && (!column->type || column->type == KS_TEXT) &&
+        !ks_describe_choices(planner, fragment, usage->operand, &chosen))
+        return false;
+    /* Equality needs no type of number, and a decimal would take the caller "7.0" for "7". */
+    if (ks_is_number(chosen) && relation_of(fragment, use) != KS_ORDERED)
+        chosen = KS_NULL;
+    *found = chosen ? (finding){.certainty = COMPARED, .type = chosen}
+                    : judge_operand(planner, fragment, use, column);
     return true;
 }
 
@@ -146,22 +154,13 @@ static bool find_type(ks_planner *planner, const ks_fragment *fragment, ks_use *
     return true;
 }
 
-/* Returns a type that serves for both, or KS_NULL. */
-static ks_type common_type(ks_type one, ks_type other)
-{
-    bool are_dates = ks_is_time(one) && ks_is_time(other) && one != KS_TIME && other != KS_TIME;
-    /* Among numbers and among dates, the later type in ks_type holds more. */
-    return one == other || are_dates || (ks_is_number(one) && ks_is_number(other)) ? MAX(one, other)
-                                                                                   : KS_NULL;
-}
-
 static bool merge(ks_planner *planner, const ks_input *input, finding *best, finding found)
 {
     if (found.certainty > best->certainty)
         *best = found;
     if (found.certainty < COMPARED || input->has_given_type)
         return true;
-    ks_type common = common_type(best->type, found.type);
+    ks_type common = ks_common_type(best->type, found.type);
     if (!common)
         return ks_config_fail(planner->error, found.fragment->location,
                               ":%s is compared with both %s and %s; say which it is, as in "
@@ -195,6 +194,7 @@ static bool give_type(ks_planner *planner, ks_input *input, const finding *found
     if (found->column) {
         input->labels = (const char *const *)found->column->labels;
         input->is_array = found->column->is_array;
+        input->has_json_items = found->column->has_json_items;
     }
     return true;
 }
@@ -216,7 +216,17 @@ static void share_types(ks_planner *planner, const ks_fragment *fragment, findin
 static bool needs_no_cast(ks_type described, ks_type type)
 {
     bool would_narrow = described != type && (described == KS_INT || described == KS_DATE);
-    return type == KS_TEXT || (common_type(described, type) && !would_narrow);
+    return type == KS_TEXT || (ks_common_type(described, type) && !would_narrow);
+}
+
+/*
+ * Given the choice, as in ABS(:least), the database takes a value for a float. It would then round
+ * an exact number to compare it with the result.
+ */
+static bool is_float_by_default(const ks_use *use, const ks_input *input)
+{
+    return use->usage.wanted && use->compared && use->compared->type == KS_DOUBLE &&
+           (input->type == KS_DECIMAL || (input->type == KS_DOUBLE && !input->has_given_type));
 }
 
 /* Tries the value as it is and in each of the dialect's casts, and keeps the first that fits. */
@@ -232,14 +242,19 @@ static bool choose_cast(ks_planner *planner, const ks_fragment *fragment, ks_use
     /* A wrapper keeps a list from being bound as one array, whose items cannot be arrays. */
     use->wrapper = input->is_array ? "(?)" : NULL;
     const ks_column *accepted = NULL;
-    if (use->compared && needs_no_cast(use->compared->type, input->type) &&
+    ks_type cast_to = is_float_by_default(use, input) ? KS_DECIMAL : input->type;
+    if (use->compared && !is_float_by_default(use, input) &&
+        needs_no_cast(use->compared->type, input->type) &&
         !ks_describe_placeholder(planner, fragment, use, input->type, "?", &accepted))
         return false;
-    for (const char *const *cast = dialect->casts[input->type]; *cast && !accepted; cast++) {
+    for (const char *const *cast = dialect->casts[cast_to]; *cast && !accepted; cast++) {
         if (!ks_describe_placeholder(planner, fragment, use, input->type, *cast, &accepted))
             return false;
         use->wrapper = accepted ? *cast : NULL;
     }
+    /* Every trial fails if another value needs a cast too. */
+    if (!accepted && cast_to == KS_DECIMAL && use->usage.wanted == KS_DECIMAL)
+        use->wrapper = dialect->casts[KS_DECIMAL][0];
     return true;
 }
 

@@ -81,7 +81,10 @@ GArray *ks_comparison_sides(const ks_tokens *tokens, int index)
     ks_span left = ks_span_before(tokens, index, KS_LOGICAL);
     ks_span right = ks_span_after(tokens, index, KS_COMPARING);
     g_array_append_val(sides, left);
-    if (!ks_token_is(tokens, index, IN_OPERATORS)) {
+    if (right.last - right.first > 1 && ks_token_is(tokens, right.last - 1, "|ESCAPE|")) {
+        ks_span parts[] = {{right.first, right.last - 2}, {right.last, right.last}};
+        g_array_append_vals(sides, parts, G_N_ELEMENTS(parts));
+    } else if (!ks_token_is(tokens, index, IN_OPERATORS)) {
         if (!ks_token_is(tokens, right.first, QUANTIFIERS))
             g_array_append_val(sides, right);
     } else if (is_written_list(tokens, right)) {
@@ -115,7 +118,7 @@ static ks_span find_other_side(const reader *r, int comparing, ks_span value)
     ks_span other = {0};
     for (guint i = 0; i < sides->len; i++) {
         ks_span side = g_array_index(sides, ks_span, i);
-        bool is_own = side.first <= value.first && value.last <= side.last;
+        bool is_own = side.first <= value.first && value.first <= side.last;
         if (!is_own && side.first &&
             (!other.first || (is_literal_or_value(r, other) && !is_literal_or_value(r, side))))
             other = side;
@@ -133,6 +136,32 @@ static ks_span selected_item(const reader *r, int bracket, int position)
     if (position == 0)
         before = bracket + 1 + is(r, bracket + 2, "|DISTINCT|");
     return before > 0 ? ks_span_after(r->tokens, before, KS_SEPARATOR) : (ks_span){0};
+}
+
+static void note_shorthand(reader *r, int index)
+{
+    if (!r->usage.shorthand)
+        r->usage.shorthand = index;
+}
+
+static int count_items(const reader *r, int bracket)
+{
+    int count = 0;
+    while (ks_span_item(r->tokens, bracket, count).first)
+        count++;
+    return count;
+}
+
+static bool compares_written_rows(const reader *r, int comparing)
+{
+    g_autoptr(GArray) sides = ks_comparison_sides(r->tokens, comparing);
+    const ks_span *rows = (const ks_span *)sides->data;
+    for (guint i = 0; i < sides->len; i++)
+        if (!is_written_list(r->tokens, rows[i]) ||
+            count_items(r, rows[i].first) != count_items(r, rows[0].first))
+            return false;
+    return sides->len > 1 && count_items(r, rows[0].first) > 1 &&
+           word_at(r, comparing)->partner == comparing;
 }
 
 static void read_comparison(reader *r, int comparing, ks_span value)
@@ -155,6 +184,8 @@ static void read_comparison(reader *r, int comparing, ks_span value)
         r->usage.other_side = other;
         take_type_of(r, other);
     } else if (is_written_list(r->tokens, other)) {
+        if (compares_written_rows(r, comparing))
+            note_shorthand(r, comparing);
         take_type_of(r, ks_span_item(r->tokens, other.first, r->row_item));
     } else if (is_bracketed(r->tokens, other) && is(r, other.first + 1, "|SELECT|")) {
         take_type_of(r, selected_item(r, other.first, r->row_item));
@@ -194,8 +225,11 @@ static void read_argument(reader *r, int bracket, ks_span value)
         int first_choice = is(r, name, WITH_CONDITION);
         ks_span sibling =
             ks_span_item(r->tokens, bracket, first_choice + (position == first_choice));
-        if (is(r, name, COMPARING) && !is_literal_or_value(r, sibling))
+        bool is_compared = is(r, name, COMPARING) && !is_literal_or_value(r, sibling);
+        if (is_compared)
             take_type_of(r, sibling);
+        if (is_compared && is(r, name, "|NULLIF|") && count_items(r, bracket) == 2)
+            note_shorthand(r, name);
         follow_result(r, call);
         take_type_of(r, sibling);
     } else if (is(r, name, "|FIELD|")) {
@@ -212,14 +246,18 @@ static void read_argument(reader *r, int bracket, ks_span value)
 static void read_in_case(reader *r, int bracket, ks_span value)
 {
     ks_span subject = ks_span_after(r->tokens, bracket, KS_SEPARATOR);
-    if (value.first == bracket + 1)
-        take_type_of(r, ks_span_after(r->tokens, value.last + 1, KS_SEPARATOR));
-    else if (!is(r, value.first - 1, "|WHEN|"))
+    bool is_subject = value.first == bracket + 1;
+    if (!is_subject && !is(r, value.first - 1, "|WHEN|")) {
         follow_result(r, (ks_span){bracket, word_at(r, bracket)->partner});
-    else if (subject.first)
-        take_type_of(r, subject);
-    else
+    } else if (subject.first) {
+        ks_span other =
+            is_subject ? ks_span_after(r->tokens, value.last + 1, KS_SEPARATOR) : subject;
+        take_type_of(r, other);
+        if (other.first && !is_literal_or_value(r, other))
+            note_shorthand(r, bracket);
+    } else {
         want(r, KS_BOOL);
+    }
 }
 
 /* Reads a value that no operator takes, by the clause or the bracket that it stands in. */
@@ -315,6 +353,17 @@ ks_type ks_evident_type(const ks_tokens *tokens, ks_span span)
     return loosest == KS_ARITHMETIC                           ? KS_DECIMAL
            : loosest == KS_LOGICAL || loosest == KS_COMPARING ? KS_BOOL
                                                               : KS_NULL;
+}
+
+int ks_bound_direction(const ks_tokens *tokens, const ks_usage *usage)
+{
+    const ks_sql_word *word = ks_token_at(tokens, usage->comparison);
+    bool is_left = usage->placeholder < usage->comparison;
+    if (word->relation != KS_ORDERED)
+        return 0;
+    if (word->partner == usage->comparison)
+        return (word->keyword[0] == '>') != is_left ? 1 : -1;
+    return is_left ? 0 : usage->placeholder < word->partner ? 1 : -1;
 }
 
 ks_span ks_searched_text(const ks_tokens *tokens, int bracket)

@@ -17,6 +17,7 @@ typedef struct {
 
     int comparison;     /* The operator that compares the value, or 0. */
     ks_span other_side; /* What that operator compares it with. */
+    int shorthand;      /* The CASE, NULLIF or operator between rows that compares it, or 0. */
 } ks_usage;
 
 /* `is_condition` says that the tokens are a condition as a whole, as `where` is. */
@@ -25,11 +26,17 @@ ks_usage ks_usage_read(const ks_tokens *tokens, int placeholder, bool is_conditi
 /* Returns all that belongs to the comparison whose operator is at `index`. */
 ks_span ks_comparison_span(const ks_tokens *tokens, int index);
 
-/* Returns its sides, as ks_span. A subquery or a list that is not written out is no side. */
+/*
+ * Returns its sides, as ks_span. A subquery or a list that is not written out is no side. What
+ * follows ESCAPE is one.
+ */
 GArray *ks_comparison_sides(const ks_tokens *tokens, int index);
 
 /* Returns the type that an expression has by its form alone, as 1 or `a * b` has, or KS_NULL. */
 ks_type ks_evident_type(const ks_tokens *tokens, ks_span span);
+
+/* Returns 1 if the value is a lower bound of what it is compared with, -1 if an upper one, or 0. */
+int ks_bound_direction(const ks_tokens *tokens, const ks_usage *usage);
 
 /* Returns the text that a call such as LOCATE searches, given its bracket, or an absent span. */
 ks_span ks_searched_text(const ks_tokens *tokens, int bracket);

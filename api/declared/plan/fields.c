@@ -5,6 +5,28 @@
 #include "api/declared/plan/details.h"
 #include "api/declared/plan/syntax.h"
 
+static bool find_json(ks_planner *planner, const char *from, ks_field *field)
+{
+    const char *test = planner->plan->variant->json_test;
+    if (!test || field->type != KS_TEXT)
+        return true;
+    bool is_json = true;
+    for (ks_config_text *const *table = planner->config->from; is_json && *table; table++) {
+        g_autoptr(GString) query = g_string_new(test);
+        g_string_replace(query, "?",
+                         ks_planner_printf(planner, "(SELECT %s\n FROM %s\n WHERE 1 = 0)",
+                                           field->sql, from ? from : (*table)->text),
+                         1);
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(ks_rows) rows = ks_planner_select(planner, query->str, &failure);
+        if (!ks_planner_check_outage(planner, &failure))
+            return false;
+        is_json = rows && rows->count;
+    }
+    field->type = is_json ? KS_JSON : KS_TEXT;
+    return true;
+}
+
 /* A field is `name: expression`, or `expression AS name`, or a column that gives its own name. */
 const ks_column *ks_planner_read_field(ks_planner *planner, const ks_config_text *entry,
                                        const char *from, ks_field *field)
@@ -35,7 +57,7 @@ const ks_column *ks_planner_read_field(ks_planner *planner, const ks_config_text
     /* A float keeps the digits that it is declared with. */
     if (column && column->exact_suffix && column->type == KS_INT)
         field->sql = ks_planner_printf(planner, "(%s%s)", field->sql, column->exact_suffix);
-    return column;
+    return column && find_json(planner, from, field) ? column : NULL;
 }
 
 static bool reserve_name(ks_planner *planner, GHashTable *names, const char *name,

@@ -3,6 +3,7 @@
 #include "api/declared/inputs/rewrite.h"
 #include "api/declared/inputs/schema.h"
 #include "api/declared/inputs/search.h"
+#include "api/declared/inputs/shorthands.h"
 #include "api/declared/inputs/types.h"
 #include "config/reserved.h"
 
@@ -94,6 +95,9 @@ bool ks_planner_add_inputs(ks_planner *planner)
     ks_filter_config *const *filters = planner->config->filters;
     g_autofree const char **conditions = g_new0(const char *, ks_array_length(filters));
     add_filters(planner, fragments, conditions);
+
+    for (guint i = 0; planner->plan->dialect->needs_plain_comparisons && i < fragments->len; i++)
+        ks_expand_shorthands(planner, &g_array_index(fragments, ks_fragment, i));
 
     /* Every name is found before any type, because SQL can be run only once all names are known. */
     if (!declare_inputs(planner))

@@ -13,17 +13,18 @@ static bool read_collation(ks_planner *planner, const char *expression, const ch
     const ks_dialect *dialect = planner->plan->dialect;
     const ks_column *column = comparing->column;
     comparing->collation = "";
+    comparing->charset = NULL;
     comparing->collates_by_bytes = true;
     comparing->equals_by_bytes = has_one_spelling(dialect, column);
-    if (!dialect->collation_query.before ||
-        (column->type != KS_TEXT && !dialect->is_dynamically_typed))
+    if (!dialect->catalog.collation || (column->type != KS_TEXT && !dialect->is_dynamically_typed))
         return true;
 
-    g_autofree char *query =
-        g_strdup_printf("%sSELECT %s\n FROM %s\n WHERE 1 = 0%s", dialect->collation_query.before,
-                        expression, from, dialect->collation_query.after);
+    g_autofree char *select =
+        g_strdup_printf("SELECT %s\n FROM %s\n WHERE 1 = 0", expression, from);
+    g_autoptr(GString) query = g_string_new(dialect->catalog.collation);
+    g_string_replace(query, "?", select, 0);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(ks_rows) rows = ks_planner_select(planner, query, &failure);
+    g_autoptr(ks_rows) rows = ks_planner_select(planner, query->str, &failure);
     if (!rows)
         return ks_planner_check_outage(planner, &failure) &&
                ks_config_fail(planner->error, location, "in \"%s\": %s", expression,
@@ -31,6 +32,8 @@ static bool read_collation(ks_planner *planner, const char *expression, const ch
     ks_row row = ks_rows_at(rows, 0);
     comparing->collation =
         ks_value_is_null(&row[0]) ? NULL : ks_planner_printf(planner, "%s", row[0].text);
+    if (!ks_value_is_null(&row[2]))
+        comparing->charset = ks_planner_printf(planner, "%s", row[2].text);
     comparing->equals_by_bytes |= column->type == KS_TEXT && !column->own_order;
     comparing->collates_by_bytes = ks_value_int(&row[1]) != 0;
     comparing->equals_by_bytes &= comparing->collates_by_bytes;
@@ -86,6 +89,27 @@ bool ks_planner_describe_comparing(ks_planner *planner, const char *expression, 
         comparing->assumes_not_null |= other.assumes_not_null;
     }
     return true;
+}
+
+bool ks_planner_try_describe_comparing(ks_planner *planner, const char *expression,
+                                       const char *from, ks_comparing *comparing)
+{
+    g_autoptr(GError) failure = NULL;
+    ks_planner trial = *planner;
+    trial.error = &failure;
+    if (!ks_planner_describe_comparing(&trial, expression, from, "", comparing))
+        *comparing = (ks_comparing){0};
+    return ks_planner_check_outage(planner, &failure);
+}
+
+void ks_planner_probe_collation(ks_planner *planner, const char *expression,
+                                const ks_filter_config *filter)
+{
+    const char *function = planner->plan->dialect->collation_probe;
+    if (function)
+        ks_plan_add_probe(
+            planner->plan,
+            (ks_probe){ks_planner_printf(planner, "%s(%s)", function, expression), filter, true});
 }
 
 /* Cursors store the kind and the precision, so the way that they are computed must not change. */

@@ -135,6 +135,14 @@ ks_type ks_type_named(const char *name)
     return type == KS_TIMESTAMPTZ ? KS_TIMESTAMP : type;
 }
 
+ks_type ks_common_type(ks_type one, ks_type other)
+{
+    bool are_dates = ks_is_time(one) && ks_is_time(other) && one != KS_TIME && other != KS_TIME;
+    /* Among numbers and among dates, the later type in ks_type holds more. */
+    return one == other || are_dates || (ks_is_number(one) && ks_is_number(other)) ? MAX(one, other)
+                                                                                   : KS_NULL;
+}
+
 /* Takes a value that only this database has, such as 0000-00-00, as api/row_json.c printed it. */
 static bool read_unusual(reading *r, const char *text)
 {
@@ -152,17 +160,18 @@ static bool read_unusual(reading *r, const char *text)
 }
 
 /* Appends the item at the start of `json`, and returns its length. */
-static size_t append_array_item(GString *out, const char *json, size_t size)
+static size_t append_array_item(const reading *r, const char *json, size_t size)
 {
     json_error_t end;
     json_auto_t *item = json_loadb(
         json, size, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK, &end);
     g_assert(item);
     g_autofree char *written = g_strndup(json, end.position);
+    bool is_text = json_is_string(item) && !r->input->has_json_items;
     if (json_is_null(item))
-        g_string_append(out, "NULL");
+        g_string_append(r->out, "NULL");
     else
-        ks_sql_append_array_item(out, json_is_string(item) ? json_string_value(item) : written);
+        ks_sql_append_array_item(r->out, is_text ? json_string_value(item) : written);
     return end.position;
 }
 
@@ -177,13 +186,16 @@ static void read_array(reading *r)
         return;
     g_autoptr(GString) json = g_string_new(r->out->str);
     g_string_truncate(r->out, 0);
-    for (size_t at = 0; at < json->len;) {
+    size_t start = strcspn(json->str, "[");
+    for (size_t at = start; at < json->len;) {
         char c = json->str[at];
-        if (strchr("[], \t\r\n", c)) {
+        /* Among JSON items, an inner bracket starts an item and not another dimension. */
+        bool starts_item = c == '[' && r->input->has_json_items && at > start;
+        if (strchr("[], \t\r\n", c) && !starts_item) {
             g_string_append_c(r->out, c == '[' ? '{' : c == ']' ? '}' : c);
             at++;
         } else {
-            at += append_array_item(r->out, json->str + at, json->len - at);
+            at += append_array_item(r, json->str + at, json->len - at);
         }
     }
 }

@@ -24,6 +24,9 @@ const char *ks_type_phrase(ks_type type);
 /* Returns the type that the setting `types` calls `name`, or KS_NULL if there is none. */
 ks_type ks_type_named(const char *name);
 
+/* Returns a type that serves for both, or KS_NULL. */
+ks_type ks_common_type(ks_type one, ks_type other);
+
 const char *ks_type_name(ks_type type);
 
 #define KS_NUMBER_PATTERN "[-+]?([0-9]{1,65}([.][0-9]{0,65})?|[.][0-9]{1,65})([eE][-+]?[0-9]{1,3})?"

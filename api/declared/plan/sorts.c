@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/declared/inputs/tokens.h"
 #include "api/declared/plan/ordering.h"
 #include "api/declared/plan/syntax.h"
 #include "db/catalog/catalog.h"
@@ -52,17 +53,15 @@ static bool has_weak_collation(ks_planner *planner, const char *sql, const ks_co
 {
     const ks_column *column = comparing->column;
     *answer = false;
-    if (!planner->plan->dialect->catalog.narrow_charset || column->type != KS_TEXT ||
+    if (!planner->plan->dialect->has_weak_collations || column->type != KS_TEXT ||
         column->own_order || column->labels || column->is_set)
         return true;
-    g_autoptr(GError) failure = NULL;
-    ks_planner trial = *planner;
-    trial.error = &failure;
     ks_comparing mixed;
     g_autofree char *with_value = g_strdup_printf("NULLIF(CONCAT(%s, ''), '')", sql);
-    *answer = !ks_planner_describe_comparing(&trial, with_value, NULL, "", &mixed) ||
-              g_strcmp0(mixed.collation, comparing->collation) != 0;
-    return ks_planner_check_outage(planner, &failure);
+    if (!ks_planner_try_describe_comparing(planner, with_value, NULL, &mixed))
+        return false;
+    *answer = g_strcmp0(mixed.collation, comparing->collation) != 0;
+    return true;
 }
 
 /* Where ORDER BY and `>` would disagree about a term, replaces it by one on which they agree. */
@@ -96,6 +95,44 @@ static bool make_comparable(ks_planner *planner, ks_term *term, ks_comparing *co
 
     return term->sql == original ||
            ks_planner_describe_comparing(planner, term->sql, NULL, location, comparing);
+}
+
+static const char *name_at(ks_planner *planner, const ks_tokens *tokens, int index)
+{
+    g_autofree char *written = ks_span_text(tokens, (ks_span){index, index});
+    bool is_folded = ks_token_at(tokens, index)->shape == KS_WORD &&
+                     planner->plan->dialect->folds_names_to_lower;
+    g_autofree char *name = is_folded ? g_ascii_strdown(written, -1) : ks_unquote(written);
+    return ks_planner_printf(planner, "%s", name);
+}
+
+/* Only its declaration says whether a user's function gives the same result on the next page. */
+static bool check_functions(ks_planner *planner, const char *sql, const char *location)
+{
+    const ks_dialect *dialect = planner->plan->dialect;
+    g_autoptr(GArray) tokens = ks_tokens_new(dialect, sql);
+    for (int i = 1; dialect->catalog.volatile_function && i + 1 < (int)tokens->len; i++) {
+        const ks_sql_word *word = ks_token_at(tokens, i);
+        if (word->role != KS_OPERAND_PART || !ks_token_is(tokens, i + 1, "|(|"))
+            continue;
+        g_auto(ks_params) params;
+        ks_params_init(&params);
+        ks_params_set_text(&params, "name", name_at(planner, tokens, i));
+        ks_params_begin(&params, "schema");
+        if (i > 2 && *word[-1].start == '.')
+            ks_params_add_text(&params, name_at(planner, tokens, i - 2));
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(ks_rows) remedy = ks_session_select(
+            planner->session, dialect->catalog.volatile_function, &params, &failure);
+        if (!ks_planner_check_outage(planner, &failure))
+            return false;
+        if (remedy && remedy->count)
+            return ks_config_fail(planner->error, location,
+                                  "%s() may differ on every page; declare the function %s if it "
+                                  "does not, or sort by stored values",
+                                  name_at(planner, tokens, i), ks_rows_at(remedy, 0)->text);
+    }
+    return true;
 }
 
 /* A seek compares the term in WHERE, which admits no window function and no aggregate. */
@@ -161,7 +198,8 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
     ks_comparing comparing;
     if (!ks_planner_describe_comparing(planner, term.sql, NULL, location, &comparing) ||
         !check_sortable(planner, term.sql, &comparing, location) ||
-        !check_seekable(planner, term.sql, location))
+        !check_seekable(planner, term.sql, location) ||
+        !check_functions(planner, term.sql, location))
         return false;
     term.nullable = !comparing.column->not_null;
 
@@ -191,11 +229,9 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
         term.null_tests = &dialect->date_null_tests;
     if (comparing.assumes_not_null)
         term.null_tests = &dialect->opaque_null_tests;
-    /* A cursor records the collation, and no result's description shows a change to it. */
-    if (dialect->catalog.narrow_charset && type == KS_TEXT && !term.labels)
-        ks_plan_add_probe(planner->plan,
-                          (ks_probe){.sql = ks_planner_printf(planner, "COLLATION(%s)", term.sql),
-                                     .needs_row = true});
+    /* A cursor records the collation. */
+    if (type == KS_TEXT && !term.labels)
+        ks_planner_probe_collation(planner, term.sql, NULL);
     term.operators = (const char *const *)comparing.column->operators;
     term.ordering = ks_ordering_of(dialect, &comparing);
     sort->terms[sort->n_terms++] = term;

@@ -46,8 +46,16 @@ bool ks_mysql_write_predicate(const ks_predicate *predicate, GString *out)
      * MySQL compares the times in a list as texts, so they must all have the same digits. MySQL 9.6
      * casts a bound 00:00:00 to NULL unless a function has taken it as a text.
      */
-    if (predicate->value_type == KS_TIME && predicate->is_in_list) {
+    bool is_beside_text =
+        predicate->described && predicate->described->type == KS_TEXT &&
+        (ks_is_equality(predicate->relation) || predicate->relation == KS_ORDERED);
+    if (predicate->value_type == KS_TIME && (predicate->is_in_list || is_beside_text)) {
         ks_predicate_write(predicate, "CAST(? AS TIME(6))", "CONCAT(?)", out);
+        return true;
+    }
+    /* NULLIF and COALESCE can turn a date into a text, which has many spellings. */
+    if (ks_is_time(predicate->value_type) && is_beside_text) {
+        ks_predicate_write(predicate, "CAST(? AS DATETIME(6))", "CONCAT(?)", out);
         return true;
     }
     /* MySQL would cut a bound number down to a year, so that 40000 came before 2025. */

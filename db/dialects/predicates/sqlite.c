@@ -87,11 +87,22 @@ static void write_order_by_row(const ks_predicate *predicate, GString *out)
     g_string_append(out, " END)");
 }
 
+/* LIKE would take the caller `ann` for `Ann`. */
+static void write_heeding_case(const ks_predicate *predicate, GString *out)
+{
+    ks_predicate_write(predicate, "?", "?", out);
+    g_string_append(out, predicate->relation == KS_MATCHES ? " AND " : " OR ");
+    ks_predicate_write(predicate, "keysetd_cased(?)", "?", out);
+}
+
 bool ks_sqlite_write_predicate(const ks_predicate *predicate, GString *out)
 {
-    if (predicate->relation == KS_MATCHES || predicate->relation == KS_DOES_NOT_MATCH)
+    bool is_pattern = predicate->relation == KS_MATCHES || predicate->relation == KS_DOES_NOT_MATCH;
+    if (is_pattern && !predicate->must_heed_case)
         return false;
-    if (ks_is_time(predicate->type))
+    if (is_pattern)
+        write_heeding_case(predicate, out);
+    else if (ks_is_time(predicate->type))
         write_by_instant(predicate, out);
     else if (predicate->type == KS_BOOL)
         write_by_truth(predicate, out);

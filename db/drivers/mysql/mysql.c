@@ -66,13 +66,18 @@ static ks_statement *mysql_prepare(G_GNUC_UNUSED ks_connection *connection,
     return g_new0(ks_statement, 1);
 }
 
+static void unprepare(ks_connection *connection, ks_statement *statement)
+{
+    if (statement->handle) {
+        mysql_stmt_close(g_steal_pointer(&statement->handle));
+        connection->statement_quota++;
+    }
+}
+
 static void mysql_release(ks_connection *connection, ks_statement *statement,
                           G_GNUC_UNUSED bool is_last)
 {
-    if (statement->handle) {
-        mysql_stmt_close(statement->handle);
-        connection->statement_quota++;
-    }
+    unprepare(connection, statement);
     g_free(statement);
 }
 
@@ -241,6 +246,8 @@ static bool run(ks_connection *connection, const ks_statement *statement, const 
 static bool mysql_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                           ks_rows *rows, GArray *columns, GError **error)
 {
+    if (sql->is_single_use)
+        unprepare(connection, statement);
     if (!try_to_prepare(connection, statement, sql->text->str, error))
         return false;
     uint64_t signature = rows->signature;

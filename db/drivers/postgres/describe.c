@@ -2,7 +2,7 @@
 
 #include "db/drivers/postgres/commands.h"
 
-enum { TEXT = 25, BPCHAR = 1042, VARCHAR = 1043 };
+enum { TEXT = 25, JSON_ARRAY = 199, BPCHAR = 1042, VARCHAR = 1043, JSONB_ARRAY = 3807 };
 
 /*
  * A column's NOT NULL does not cover older rows while it is NOT VALID. It does not bind a foreign
@@ -126,6 +126,7 @@ static bool describe(ks_connection *connection, const column_origin *origin, GAr
         .not_null = g_str_equal(PQgetvalue(answer, 0, 0), "enforced"),
         .assumes_not_null = g_str_equal(PQgetvalue(answer, 0, 0), "assumed"),
         .is_array = PQgetvalue(answer, 0, 1)[0] == 'A',
+        .has_json_items = origin->type == JSON_ARRAY || origin->type == JSONB_ARRAY,
         .ignores_padding = origin->type == BPCHAR,
         .is_composite = PQgetvalue(answer, 0, 4)[0] == 't',
     };

@@ -144,12 +144,37 @@ static void number_of(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3
     sqlite3_value_free(copy);
 }
 
+/*
+ * LIKE folds only ASCII, so each capital becomes one of the code points that Unicode never uses. A
+ * text that holds one of those anyway gets the last in its place, which stands for no capital.
+ */
+static void cased(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **arguments)
+{
+    enum { FIRST_UNUSED = 0xFDD0, LAST_UNUSED = 0xFDEF, UNUSED_BYTES = 3 };
+    const char *text = (const char *)sqlite3_value_text(arguments[0]);
+    if (!text)
+        return;
+    GString *out = g_string_new(NULL);
+    for (; *text; text++) {
+        gunichar letter = g_utf8_get_char_validated(text, -1);
+        if (g_ascii_isupper(*text)) {
+            g_string_append_unichar(out, FIRST_UNUSED + *text - 'A');
+        } else if (letter >= FIRST_UNUSED && letter <= LAST_UNUSED) {
+            g_string_append_unichar(out, LAST_UNUSED);
+            text += UNUSED_BYTES - 1;
+        } else {
+            g_string_append_c(out, *text);
+        }
+    }
+    sqlite3_result_text(context, g_string_free(out, FALSE), -1, g_free);
+}
+
 void ks_sqlite_add_comparison_functions(void)
 {
     static const ks_sqlite_function functions[] = {
         {"keysetd_instant", 1, instant_of}, {"keysetd_earliest", 2, earliest},
         {"keysetd_latest", 2, latest},      {"keysetd_boolean", 1, boolean_of},
-        {"keysetd_number", 1, number_of},
+        {"keysetd_number", 1, number_of},   {"keysetd_cased", 1, cased},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         ks_sqlite_add_function(&functions[i]);

@@ -8,6 +8,7 @@
  *     keysetd_latest(x, greatest)   a value above every stored time up to x
  *     keysetd_boolean(x)            1 or 0 for a boolean's spelling, and otherwise x itself
  *     keysetd_number(x)             x as a number
+ *     keysetd_cased(x)              x as a text in which LIKE tells capitals from small letters
  */
 #pragma once
 

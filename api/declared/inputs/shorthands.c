@@ -1,0 +1,114 @@
+#include "api/declared/inputs/shorthands.h"
+
+typedef struct {
+    ks_planner *planner;
+    const ks_fragment *fragment;
+    GString *out;
+} expander;
+
+static const char *operand(const expander *e, ks_span span)
+{
+    const char *text = ks_fragment_text(e->planner, e->fragment, span);
+    return span.first == span.last ? text : ks_planner_enclose(e->planner, text);
+}
+
+static void write_comparison(const expander *e, ks_span left, const char *comparing, ks_span right)
+{
+    g_string_append_printf(e->out, "%s %s %s", operand(e, left), comparing, operand(e, right));
+}
+
+/* Each of the three functions that write a shorthand returns the tokens that it has replaced. */
+static ks_span write_case(const expander *e, int bracket)
+{
+    const ks_tokens *tokens = e->fragment->tokens;
+    ks_span subject = ks_span_after(tokens, bracket, KS_SEPARATOR);
+    int last = subject.last;
+    g_string_append(e->out, "CASE");
+    for (int i = last + 1; i < ks_token_at(tokens, bracket)->partner; i++) {
+        const ks_sql_word *word = ks_token_at(tokens, i);
+        if (word->parent != bracket || !ks_token_is(tokens, i, "|WHEN|"))
+            continue;
+        const char *copied = ks_token_at(tokens, last)->end;
+        g_string_append_printf(e->out, "%.*s WHEN ", (int)(word->start - copied), copied);
+        ks_span choice = ks_span_after(tokens, i, KS_SEPARATOR);
+        write_comparison(e, subject, "=", choice);
+        last = MAX(i, choice.last);
+    }
+    return (ks_span){bracket, last};
+}
+
+static ks_span write_nullif(const expander *e, int name)
+{
+    const ks_tokens *tokens = e->fragment->tokens;
+    ks_span first = ks_span_item(tokens, name + 1, 0);
+    g_string_append(e->out, "CASE WHEN ");
+    write_comparison(e, first, "=", ks_span_item(tokens, name + 1, 1));
+    g_string_append_printf(e->out, " THEN NULL ELSE %s END", operand(e, first));
+    return (ks_span){name, ks_token_at(tokens, name + 1)->partner};
+}
+
+/* Compares two rows from the item at `position` on. An index can seek to the first condition. */
+static void write_items(const expander *e, int left_row, const ks_sql_word *word, int right_row,
+                        int position)
+{
+    const ks_tokens *tokens = e->fragment->tokens;
+    ks_span left = ks_span_item(tokens, left_row, position);
+    ks_span right = ks_span_item(tokens, right_row, position);
+    const char *comparing = !g_str_has_suffix(word->keyword, "IN") ? word->keyword
+                            : word->relation == KS_SAME            ? "="
+                                                                   : "<>";
+    bool is_last = !ks_span_item(tokens, left_row, position + 1).first;
+    bool is_ordered = !is_last && word->relation == KS_ORDERED;
+    if (is_ordered) {
+        write_comparison(e, left, comparing[0] == '<' ? "<=" : ">=", right);
+        g_string_append(e->out, " AND (");
+        comparing = comparing[0] == '<' ? "<" : ">";
+    }
+    write_comparison(e, left, comparing, right);
+    if (is_last)
+        return;
+    g_string_append(e->out, word->relation == KS_SAME ? " AND " : " OR ");
+    write_items(e, left_row, word, right_row, position + 1);
+    g_string_append(e->out, is_ordered ? ")" : "");
+}
+
+static ks_span write_rows(const expander *e, int at)
+{
+    const ks_tokens *tokens = e->fragment->tokens;
+    const ks_sql_word *word = ks_token_at(tokens, at);
+    g_autoptr(GArray) sides = ks_comparison_sides(tokens, at);
+    const ks_span *rows = (const ks_span *)sides->data;
+    for (guint i = 1; i < sides->len; i++) {
+        g_string_append(e->out, i == 1 ? "(" : word->relation == KS_SAME ? ") OR (" : ") AND (");
+        write_items(e, rows[0].first, word, rows[i].first, 0);
+    }
+    g_string_append_c(e->out, ')');
+    if (sides->len > 2)
+        g_string_append_c(g_string_prepend_c(e->out, '('), ')');
+    return ks_comparison_span(tokens, at);
+}
+
+static int find_shorthand(const ks_fragment *fragment)
+{
+    for (guint i = 0; i < fragment->uses->len; i++)
+        if (ks_fragment_use(fragment, i)->usage.shorthand)
+            return ks_fragment_use(fragment, i)->usage.shorthand;
+    return 0;
+}
+
+void ks_expand_shorthands(ks_planner *planner, ks_fragment *fragment)
+{
+    for (int at; (at = find_shorthand(fragment));) {
+        const ks_tokens *tokens = fragment->tokens;
+        g_autoptr(GString) out = g_string_new(NULL);
+        const expander e = {planner, fragment, out};
+        ks_span replaced = ks_token_is(tokens, at, "|CASE|")     ? write_case(&e, at)
+                           : ks_token_is(tokens, at, "|NULLIF|") ? write_nullif(&e, at)
+                                                                 : write_rows(&e, at);
+        const char *sql = *fragment->setting;
+        int kept = (int)(ks_token_at(tokens, replaced.first)->start - sql);
+        ks_fragment_set(planner, fragment,
+                        ks_planner_printf(planner, "%.*s%s %s", kept, sql, out->str,
+                                          ks_token_at(tokens, replaced.last)->end));
+    }
+}
