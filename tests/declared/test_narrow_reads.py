@@ -12,7 +12,9 @@ def test_a_page_whose_rows_change_under_it_is_read_again(database, serve, tmp_pa
     )
     fill(database, "note", 3000, id="n", place="n", body="'text'")
     # To the scan, this looks like a column that is written between any two statements.
-    database.execute("CREATE FUNCTION changed() RETURNS timestamptz RETURN clock_timestamp()")
+    database.execute(
+        "CREATE FUNCTION changed() RETURNS timestamptz STABLE RETURN clock_timestamp()"
+    )
     visible = list(range(6, 3001, 6))
     note = {
         "fields": ["id", "body"],

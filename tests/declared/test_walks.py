@@ -69,7 +69,7 @@ class Case:
             "key": self.key,
             "fields": ["n", "prose"],
             "sorts": {"only": [term.declared() for term in self.terms]},
-            "permission": {"object": f"row:{self.object}", "relation": "viewer"},
+            "permission": {"object": [f"row:{self.object}"] * self.parts, "relation": "viewer"},
         }
 
     def full_order(self) -> list[Term]:

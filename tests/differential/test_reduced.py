@@ -284,3 +284,14 @@ def test_one_type_over_tables_that_share_a_key_is_refused(database, serve, tmp_p
     lists = {"apart": union("later", "doc"), "shared": union("old", ["doc", "doc"])}
     server = serve(configuration(database, lists, openfga=openfga))
     assert [ids(server.walk(f"/{name}", login("ann"))) for name in lists] == [[1], [1, 1]]
+
+
+@only_on("sqlite")
+def test_a_number_that_is_cast_to_a_text_equals_only_that_text(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY)")
+    database.execute("INSERT INTO t VALUES (10)")
+    filters = {"a": "CAST(id AS TEXT) = :a", "b": "CAST(id AS TEXT) IS :b"}
+    filters |= {"c": "NOT CAST(id AS TEXT) <> :c", "d": "CAST(id AS TEXT) IN (:d, 'x')"}
+    server = serve(configuration(database, {"t": {"filters": filters}}))
+    for name in filters:
+        assert [ids(server.walk("/t", **{name: text})) for text in ("10", "010")] == [[10], []]

@@ -8,9 +8,10 @@
 #define IS_TIME "keysetd_number(?) IS NULL AND keysetd_instant(?) IS NOT NULL"
 
 /* Appends a condition that an index can serve, with a wrapper that gives several values. */
-static void write_one_of(const ks_predicate *predicate, const char *values, GString *out)
+static void write_one_of(const ks_predicate *predicate, const char *operand, const char *values,
+                         GString *out)
 {
-    g_string_append_printf(out, "%s %s (", predicate->operand,
+    g_string_append_printf(out, "%s %s (", operand,
                            predicate->relation == KS_SAME ? "IN" : "NOT IN");
     ks_placeholder_write(predicate->only_value, values, out);
     g_string_append_c(out, ')');
@@ -34,13 +35,16 @@ static void write_by_truth(const ks_predicate *predicate, GString *out)
         g_autoptr(GString) spellings = g_string_new("?");
         for (const ks_boolean_spelling *each = ks_stored_booleans; each->yes; each++)
             g_string_append_printf(spellings, ", IIF(?, '%s', '%s')", each->yes, each->no);
-        write_one_of(predicate, spellings->str, out);
+        write_one_of(predicate, predicate->operand, spellings->str, out);
         g_string_append(out, " AND ");
     }
     ks_predicate_write(predicate, "keysetd_boolean(?)", "?", out);
 }
 
-/* The value equals a stored text as a text, and a stored number as a number. */
+/*
+ * The value equals a stored text as a text, and a stored number as a number. The + takes away the
+ * affinity of a CAST, which would turn the number 010 back into the text '10'.
+ */
 static void write_equality_by_row(const ks_predicate *predicate, GString *out)
 {
     /* The callers "007" and "7" are different people. */
@@ -50,13 +54,16 @@ static void write_equality_by_row(const ks_predicate *predicate, GString *out)
             : "COALESCE(keysetd_number(?), ?)";
     if (predicate->only_value) {
         g_autofree char *both = g_strconcat(AS_TEXT ", ", as_number, NULL);
-        write_one_of(predicate, both, out);
+        g_autofree char *as_stored = g_strdup_printf("+(%s)", predicate->operand);
+        write_one_of(predicate, predicate->operand, both, out);
+        g_string_append(out, predicate->relation == KS_SAME ? " AND " : " OR ");
+        write_one_of(predicate, as_stored, both, out);
         return;
     }
     /* Unlike a cast, this has no affinity that would turn the stored numbers into text. */
     ks_predicate_write(predicate, "?", "(? || '')", out);
     g_string_append(out, predicate->relation == KS_SAME ? " OR " : " AND ");
-    ks_predicate_write(predicate, "?", as_number, out);
+    ks_predicate_write(predicate, "+(?)", as_number, out);
 }
 
 static bool has_only_plain_values(const ks_predicate *predicate)
