@@ -191,6 +191,9 @@ static bool finish_config(ks_reader *reader, void *section, const char *location
 
     if (!config->auth)
         return ks_config_fail(reader->error, location, "%s", AUTH_FORMS);
+    if (MAX(config->pool_per_list, config->pool_per_caller) > config->pool_size)
+        return ks_config_fail(reader->error, location,
+                              "pool_per_list and pool_per_caller cannot exceed pool_size");
     return finish_extensions(reader, config, location) &&
            check_origins(reader, config->cors_origins);
 }
@@ -237,6 +240,9 @@ static const ks_section config_section = {
             {KS_SETTING(ks_config, database, ks_read_text), .required = true,
              .needed_for = KS_NEED_DATABASE},
             {SERVING(pool_size, ks_read_number), .fallback = "16", .min = 1, .max = 1000},
+            {SERVING(pool_per_list, ks_read_number), .min = 1, .max = 1000},
+            {SERVING(pool_per_caller, ks_read_number), .min = 1, .max = 1000},
+            {SERVING(pool_wait, ks_read_duration), .fallback = "2s", .max = KS_SECONDS(3600)},
             {SERVING(timeout, ks_read_duration), .fallback = "10s", .min = KS_SECONDS(0.05),
              .max = KS_SECONDS(3600)},
             {SERVING(client_timeout, ks_read_duration), .fallback = "30s", .min = KS_SECONDS(0.1),

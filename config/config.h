@@ -49,6 +49,8 @@ typedef struct {
     const char *admin_listen;
     const char *database;
     int64_t pool_size;
+    int64_t pool_per_list, pool_per_caller; /* Each is 0 if it is not set. */
+    int64_t pool_wait;
     int64_t timeout;
     int64_t client_timeout;
     int64_t max_connections;

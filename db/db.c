@@ -9,19 +9,25 @@ enum { WATCH_INTERVAL = 50 * 1000 };
 
 struct ks_db {
     ks_db_target target;
-    ks_pool_slot *slots;
+    ks_pool_slot *slots; /* Those of the pool, and then one for probes. */
     ks_pool_queue pool;
+    ks_pool_queue probes;
     ks_pool_queue long_scans;
     ks_ticker *watchdog;
 };
+
+static unsigned count_slots(const ks_db *db)
+{
+    return db->target.options.pool_size + 1;
+}
 
 static void enforce_deadlines(void *data)
 {
     ks_db *db = data;
     int64_t now = g_get_monotonic_time();
-    ks_pool_queue_review(&db->pool, now);
-    ks_pool_queue_review(&db->long_scans, now);
-    for (unsigned i = 0; i < db->target.options.pool_size; i++)
+    ks_pool_queue_wake_cancelled(&db->pool);
+    ks_pool_queue_wake_cancelled(&db->long_scans);
+    for (unsigned i = 0; i < count_slots(db); i++)
         ks_pool_slot_watch(&db->slots[i], now);
 }
 
@@ -37,10 +43,11 @@ ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
     ks_db *db = g_new0(ks_db, 1);
     db->target =
         (ks_db_target){.driver = parsed.dialect->driver, .url = parsed, .options = *options};
-    db->slots = g_new(ks_pool_slot, options->pool_size);
-    for (unsigned i = 0; i < options->pool_size; i++)
+    db->slots = g_new(ks_pool_slot, count_slots(db));
+    for (unsigned i = 0; i < count_slots(db); i++)
         ks_pool_slot_init(&db->slots[i], &db->target);
     ks_pool_queue_init(&db->pool, options->pool_size);
+    ks_pool_queue_init(&db->probes, 1);
     ks_pool_queue_init(&db->long_scans, MAX(options->pool_size / 2, 1));
     db->watchdog = ks_ticker_start(WATCH_INTERVAL, enforce_deadlines, db);
     return db;
@@ -49,9 +56,10 @@ ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
 void ks_db_close(ks_db *db)
 {
     ks_ticker_stop(db->watchdog);
-    for (unsigned i = 0; i < db->target.options.pool_size; i++)
+    for (unsigned i = 0; i < count_slots(db); i++)
         ks_pool_slot_clear(&db->slots[i]);
     ks_pool_queue_clear(&db->pool);
+    ks_pool_queue_clear(&db->probes);
     ks_pool_queue_clear(&db->long_scans);
     ks_url_clear(&db->target.url);
     g_free(db->slots);
@@ -92,10 +100,7 @@ void ks_session_end(ks_session *session)
 
 static int take_slot(ks_session *session, ks_pool_queue *queue, GError **error)
 {
-    int index = ks_pool_queue_take(queue, session->request_context, session->deadline);
-    if (index < 0)
-        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY, "no database connection is free");
-    return index;
+    return ks_pool_queue_take(queue, session->request_context, session->deadline, error);
 }
 
 bool ks_session_begin_long_scan(ks_session *session, GError **error)
@@ -144,6 +149,16 @@ bool ks_session_execute(ks_session *session, const char *fragment, GError **erro
 bool ks_session_ping(ks_session *session, GError **error)
 {
     return ks_session_execute(session, "SELECT 1", error);
+}
+
+bool ks_db_probe(ks_db *db, int64_t deadline, GError **error)
+{
+    if (ks_pool_queue_take(&db->probes, NULL, deadline, error) < 0)
+        return false;
+    ks_session session = {.db = db, .deadline = deadline, .slot = &db->slots[count_slots(db) - 1]};
+    bool has_answered = ks_session_ping(&session, error);
+    ks_pool_queue_give(&db->probes, 0);
+    return has_answered;
 }
 
 static void clear_column(void *column)

@@ -63,6 +63,9 @@ typedef struct {
 
 ks_pool_stats ks_db_stats(ks_db *db);
 
+/* Asks whether the database answers. It has a connection of its own, outside the pool. */
+bool ks_db_probe(ks_db *db, int64_t deadline, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 /*
  * Makes every connection prepare its statements anew. A prepared statement can keep the types that
  * its values had under an earlier schema.

@@ -8,8 +8,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+typedef struct {
+    unsigned per_list, per_caller; /* The most connections that one of them may hold. */
+    unsigned reserved; /* The last free connections, which go only to a list that holds none. */
+    int64_t max_wait;  /* In microseconds, for each connection. */
+} ks_pool_limits;
+
+/* All zero stands for the server's own work, which has no limits. */
+typedef struct {
+    const ks_pool_limits *limits;
+    const void *list; /* This is only compared. */
+    uint64_t caller;  /* The same for all requests of one caller, or 0 if unknown. */
+} ks_pool_user;
+
 typedef struct ks_request_context {
-    uint64_t caller;          /* The same for all requests of one caller, or 0 if unknown. */
+    ks_pool_user user;
     atomic_bool is_cancelled; /* Any thread may set this. The session's work then fails as BUSY. */
 } ks_request_context;
 

@@ -39,17 +39,14 @@ static void shared_unref(ks_shared_resource *shared)
     g_rc_box_release_full(shared, clear_shared);
 }
 
-static ks_session session_for(const ks_service *service, int64_t timeout)
-{
-    return (ks_session){.db = service->pager.db, .deadline = g_get_monotonic_time() + timeout};
-}
-
 /* Returns the first error, or NULL. The providers after it are still refreshed, if they can be. */
 static GError *refresh_providers(ks_service *service)
 {
-    g_auto(ks_session) session =
-        session_for(service, MAX(service->config->timeout, MIN_REFRESH_TIMEOUT));
-    session.request_context = &service->refresh_context;
+    g_auto(ks_session) session = {
+        .db = service->pager.db,
+        .deadline = g_get_monotonic_time() + MAX(service->config->timeout, MIN_REFRESH_TIMEOUT),
+        .request_context = &service->refresh_context,
+    };
     GError *error = NULL;
     for (size_t i = 0; i < service->n_providers; i++) {
         const ks_open_provider *open = &service->providers[i];
@@ -168,6 +165,27 @@ static bool open_permissions(ks_service *service, const ks_service *earlier, GEr
     return service->permissions != NULL;
 }
 
+static unsigned three_quarters(unsigned count)
+{
+    return MAX(count * 3 / 4, 1);
+}
+
+static ks_pool_limits choose_pool_limits(const ks_config *config, unsigned n_lists)
+{
+    unsigned size = config->pool_size;
+    unsigned per_list = config->pool_per_list ? config->pool_per_list
+                        : n_lists > 1         ? three_quarters(size)
+                                              : size;
+    return (ks_pool_limits){
+        .per_list = per_list,
+        .per_caller = config->pool_per_caller ? config->pool_per_caller : three_quarters(per_list),
+        /* Several lists may read one locked table, and their shares together would fill the pool.
+         */
+        .reserved = per_list < size ? MIN(size / 8, size - per_list) : 0,
+        .max_wait = config->pool_wait,
+    };
+}
+
 static ks_service *open_service(const ks_config *config, const ks_service *earlier,
                                 bool is_for_check, GError **error)
 {
@@ -182,6 +200,7 @@ static ks_service *open_service(const ks_config *config, const ks_service *earli
     if (!open_database(service, earlier, error) || !open_permissions(service, earlier, error) ||
         !open_providers(service, earlier, is_for_check, error))
         return NULL;
+    service->pool_limits = choose_pool_limits(config, service->lists->len);
 
     GError *failure = refresh_providers(service);
     if (failure && !is_outage(service, failure)) {
@@ -253,7 +272,7 @@ static bool are_providers_ready(const ks_service *service, GError **error)
 
 bool ks_service_is_ready(ks_service *service, GError **error)
 {
-    g_auto(ks_session) session = session_for(service, READY_TIMEOUT);
-    return was_ever_refreshed(service, error) && ks_session_ping(&session, error) &&
+    return was_ever_refreshed(service, error) &&
+           ks_db_probe(service->pager.db, g_get_monotonic_time() + READY_TIMEOUT, error) &&
            are_permissions_ready(service, error) && are_providers_ready(service, error);
 }

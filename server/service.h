@@ -26,6 +26,7 @@ typedef struct {
     ks_open_provider *providers;
     size_t n_providers;
     GPtrArray *lists; /* This holds every ks_list, each of which belongs to its provider. */
+    ks_pool_limits pool_limits;
 
     /* The rest is private. */
     ks_shared_resource *shared_db, *shared_permissions;

@@ -173,8 +173,7 @@ void ks_pool_slot_watch(ks_pool_slot *slot, int64_t now)
 static ks_rows *fail_stopped(const ks_session *session, GError **error)
 {
     if (ks_request_is_cancelled(session->request_context))
-        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY,
-                    "the caller held more than half of the pool while others waited");
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY, "the request was cancelled");
     else
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT, "the database did not answer in time");
     return NULL;

@@ -69,7 +69,8 @@ static void answer_list(ks_exchange *exchange)
         return;
     }
     exchange->request.request_context = &exchange->client->request_context;
-    exchange->request.request_context->caller = hash_caller(exchange->claims);
+    exchange->request.request_context->user = (ks_pool_user){
+        &exchange->generation->service->pool_limits, exchange->list, hash_caller(exchange->claims)};
     atomic_store_explicit(&exchange->request.request_context->is_cancelled, false,
                           memory_order_relaxed);
     ks_page_answer(&exchange->generation->service->pager, exchange->list, &exchange->request,

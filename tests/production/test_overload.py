@@ -1,74 +1,101 @@
 """The pool runs dry."""
 
-import time
 from contextlib import ExitStack
 
-from declared.setting import permission_files
 from production import rig
-from production.rig import ANN, BOB, assert_refused, assert_walks, configuration, metrics
+from production.rig import ANN, BOB, assert_refused, assert_walks, configuration, line_of, metrics
+from support import keysetd
 
 pytestmark = rig.on_postgres
 
-
-def ask_slowly(server, stack: ExitStack, callers: list[dict]) -> list:
-    return [stack.enter_context(rig.send(server, rig.head("/slow", who))) for who in callers]
+PATIENT = {"timeout": "40s", "pool_wait": "40s"}
 
 
-def test_a_stuck_queue_sheds_at_once_and_recovers(postgres, serve):
-    server = serve(configuration(postgres, timeout="40s"))
-    with ExitStack() as stack:
-        ask_slowly(server, stack, [ANN, BOB])
-        rig.await_metric(server, "pool_in_use", 2)
-        ask_slowly(server, stack, [ANN])
-        rig.await_metric(server, "pool_waiting", 1)
-        time.sleep(2)
-        for _ in range(20):
-            assert_refused(server.get("/items", rig.login("carol")), 503, "overloaded")
-        assert metrics(server)["pool_waiting"] == 1
-    rig.await_metric(server, "pool_in_use", 0)
-    assert_walks(server)
+def ask(server, stack: ExitStack, callers: list[dict], path: str = "/slow") -> list:
+    return [stack.enter_context(rig.send(server, rig.head(path, who))) for who in callers]
 
 
-def test_one_caller_has_the_whole_pool_until_another_needs_it(postgres, serve):
-    server = serve(configuration(postgres, timeout="40s", pool_size=4))
-    with ExitStack() as stack:
-        ask_slowly(server, stack, [ANN] * 10)
-        rig.await_metric(server, "pool_waiting", 6)
-        assert metrics(server)["pool_in_use"] == 4
-        time.sleep(2)
-        assert_refused(server.get("/items", ANN), 503, "overloaded")
-
-        assert_walks(server, BOB)
-        now = metrics(server)
-        assert now['requests_total{list="slow",status="503"}'] == 1
-        assert (now["pool_in_use"], now["pool_waiting"]) == (3, 6)
-    assert "more than half of the pool" in server.output
+def crowd(size: int) -> list[dict]:
+    return [rig.login(f"user{n}") for n in range(size)]
 
 
-def test_a_restrained_caller_is_still_served(postgres, serve):
-    postgres.execute("UPDATE slow SET seconds = 0.3")
-    server = serve(configuration(postgres, pool_size=4))
-    with ExitStack() as stack:
-        connections = ask_slowly(server, stack, [ANN] * 12)
-        rig.await_metric(server, "pool_in_use", 4)
-        assert server.get("/items", BOB).status == 200
-        assert metrics(server)["pool_waiting"] > 0, "Bob went ahead of Ann's queue"
-        assert [rig.receive(each).status for each in connections] == [200] * 12
-
-
-def test_long_scans_leave_half_of_the_pool(postgres, serve, tmp_path):
-    """Nothing is visible, and reading row 15,000 takes long."""
-    postgres.execute("INSERT INTO slow SELECT n, 0 FROM generate_series(2, 20000) n")
-    postgres.execute("UPDATE slow SET seconds = CASE id WHEN 15000 THEN 50 ELSE 0 END")
-    postgres.analyze("slow")
-    grants = [f"user:* viewer doc:{-n}" for n in range(1, 20_000)]  # too many to look up instead
-    settings = configuration(postgres, timeout="40s", pool_size=4)
-    settings["openfga"] = permission_files(tmp_path, ["doc"], grants)
-    settings["lists"][1]["permission"] = {"type": "doc", "relation": "viewer"}
+def test_a_locked_table_stops_only_its_own_lists(postgres, serve):
+    """The pool has its default settings. Two lists read the locked table."""
+    postgres.execute("UPDATE slow SET seconds = 0")
+    settings = configuration(postgres, pool_size=None, **PATIENT)
+    settings["lists"].append(settings["lists"][1] | {"name": "twin"})
     server = serve(settings)
     with ExitStack() as stack:
-        ask_slowly(server, stack, [rig.login(f"user{n}") for n in range(6)])
-        rig.wait_for(lambda: rig.slow_statements(postgres) == 2, "the scans")
-        rig.await_metric(server, "pool_in_use", 2)
-        assert_walks(server)
-        assert rig.slow_statements(postgres) == 2
+        with postgres.connection.transaction():
+            postgres.execute("LOCK TABLE slow")
+            waiting = ask(server, stack, crowd(20))
+            rig.await_metric(server, "pool_waiting", 20 - 12)
+            assert_walks(server)
+            waiting += ask(server, stack, crowd(20), "/twin")
+            rig.wait_for(lambda: metrics(server)["pool_waiting"] >= 40 - 14, "the queue")
+            assert_walks(server)
+            assert server.get("/readyz").status == 200
+        assert [rig.receive(each).status for each in waiting] == [200] * 40
+
+
+def test_probes_need_none_of_the_pool(postgres, serve):
+    server = serve(configuration(postgres, pool_per_list=2, **PATIENT))
+    with ExitStack() as stack:
+        ask(server, stack, [ANN, BOB])
+        rig.wait_for(lambda: rig.slow_statements(postgres) == 2, "the statements")
+        assert server.get("/readyz").status == 200
+        assert metrics(server)["pool_in_use"] == 2
+
+
+def test_a_long_wait_ends_with_503_and_the_log_names_the_limit(postgres, serve):
+    limits = {"pool_size": 4, "pool_per_list": 3, "pool_per_caller": 2, "pool_wait": "300ms"}
+    settings = configuration(postgres, timeout="40s", **limits)
+    settings["lists"].append(settings["lists"][1] | {"name": "twin"})
+    server = serve(settings)
+    with ExitStack() as stack:
+        for running, callers, path, refused_path, cause in [
+            (2, [ANN, ANN], "/slow", "/slow", "pool_per_caller"),
+            (3, [BOB], "/slow", "/slow", "pool_per_list"),
+            (4, [BOB], "/twin", "/items", "no database connection is free"),
+        ]:
+            ask(server, stack, callers, path)
+            rig.wait_for(lambda n=running: rig.slow_statements(postgres) == n, "the statements")
+            response = server.get(refused_path, ANN)
+            assert_refused(response, 503, "overloaded")
+            assert cause in line_of(server, response)["error"]
+
+
+def test_one_caller_leaves_room_for_others_and_can_use_other_lists(postgres, serve):
+    settings = configuration(postgres, pool_size=4, **PATIENT)
+    settings["lists"][1]["where"] = "pg_sleep(CASE :sub WHEN 'ann' THEN seconds END) IS NOT NULL"
+    server = serve(settings)
+    with ExitStack() as stack:
+        ask(server, stack, [ANN] * 10)
+        rig.await_metric(server, "pool_waiting", 8)
+        assert server.get("/slow", BOB).status == 200
+        assert_walks(server, ANN)
+        assert metrics(server)['requests_total{list="slow",status="503"}'] == 0
+    rig.await_metric(server, "pool_in_use", 0)
+
+
+def test_waiting_requests_are_served_in_order(postgres, serve):
+    postgres.execute("UPDATE slow SET seconds = 0")
+    settings = configuration(postgres, **PATIENT)
+    settings["lists"][1]["fields"] = ["id", "statement_timestamp() AS began"]
+    server = serve(settings)
+    with ExitStack() as stack:
+        with postgres.connection.transaction():
+            postgres.execute("LOCK TABLE slow")
+            waiting = ask(server, stack, [BOB])
+            rig.wait_for(lambda: rig.blocked_statements(postgres, "LIMIT"), "the first request")
+            for place, caller in enumerate(crowd(6), 1):
+                waiting += ask(server, stack, [caller])
+                rig.wait_for(lambda n=place: metrics(server)["pool_waiting"] == n, "the queue")
+        times = [rig.receive(each).page["data"][0]["began"] for each in waiting]
+    assert times == sorted(times)
+
+
+def test_a_share_cannot_exceed_the_pool(sqlite):
+    for name in ("pool_per_list", "pool_per_caller"):
+        refusal = keysetd.run("serve", config=configuration(sqlite, **{name: 3}), status=2)
+        assert "cannot exceed pool_size" in refusal.stderr

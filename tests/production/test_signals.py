@@ -108,10 +108,12 @@ def test_an_unchanged_database_keeps_its_connections(postgres, file):
     sql = "SELECT pid FROM pg_stat_activity WHERE application_name = 'keysetd'"
     sql += " AND datname = current_database()"
     with Reloadable(file, configuration(postgres, pool_size=1)) as server:
-        (before,) = postgres.query(sql)
+        rig.await_ready(server)
+        before = set(postgres.query(sql))
+        assert len(before) == 2, "one for the pool, and one for the probe"
         server.reload(scan_budget=1000)
         assert_walks(server)
-        assert postgres.query(sql) == [before]
+        assert set(postgres.query(sql)) == before
 
 
 def test_permission_files_are_read_again(sqlite, file, tmp_path):
