@@ -1,8 +1,20 @@
 #include "db/drivers/driver.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
 #include "util/error.h"
 
 KS_DEFINE_QUARK(ks_db_error)
+
+int ks_copy_socket(int socket, GError **error)
+{
+    int copy = fcntl(socket, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_DOWN,
+                    "the database's socket cannot be duplicated: %s", g_strerror(errno));
+    return copy;
+}
 
 bool ks_rows_have_room(const ks_rows *rows, size_t more, GError **error)
 {

@@ -48,6 +48,12 @@ typedef struct ks_driver {
     void (*kill_abandoned)(ks_connection *connection, const ks_connection *abandoned);
 } ks_driver;
 
+/*
+ * Returns a copy of a connection's descriptor, or fails with -1. interrupt() needs its own, because
+ * a client library closes the original when the server hangs up.
+ */
+int ks_copy_socket(int socket, GError **error);
+
 /* Fails if `more` bytes would take `rows` beyond KS_MAX_RESULT_BYTES. */
 bool ks_rows_have_room(const ks_rows *rows, size_t more, GError **error);
 

@@ -1,5 +1,8 @@
 """An answer is right or is a clear 5xx, and recovery needs no restart."""
 
+import resource
+from pathlib import Path
+
 import pytest
 
 from production import mishaps, rig
@@ -142,3 +145,22 @@ def test_a_locked_file_meets_the_deadline(filled, serve):
 def test_a_url_that_can_never_work_is_refused_at_start_up(sqlite, url, cause):
     errors = keysetd.run("serve", config=configuration(sqlite) | {"database": url}, status=2).stderr
     assert cause in errors and "hunter2" not in errors
+
+
+@only_on("postgres", "mariadb")
+def test_a_connection_that_cannot_be_interrupted_is_not_used(filled, serve):
+    """There is a descriptor for the socket, and none for the copy that stops a statement."""
+    server = serve(configuration(filled, pool_size=1))
+    assert_walks(server)
+    pid = server.process.pid
+    files = Path(f"/proc/{pid}/fd").iterdir()
+    first_socket = min(int(file.name) for file in files if file.is_socket() and int(file.name) > 2)
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (first_socket + 1, limits[1]))
+    try:
+        mishaps.kill_connections(filled)
+        wait_for(lambda: server.get("/items", ANN).status == 503, "the refusal", 10)
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    assert "socket cannot be duplicated" in server.output
+    assert_walks(server)

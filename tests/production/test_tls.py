@@ -1,10 +1,12 @@
-"""With `sslrootcert`, a database must prove who it is."""
+"""A database connection has all the TLS that was asked for or is available."""
 
+import os
 import subprocess
 from pathlib import Path
 
 from production import mishaps
 from production.rig import ANN, assert_refused, assert_walks, configuration
+from support import keysetd
 from support.databases import only_on
 from support.programs import require
 
@@ -44,4 +46,36 @@ def test_only_the_right_certificate_for_the_right_name_will_do(filled, serve):
     assert_walks(through("127.0.0.1", "?sslmode=prefer"))
     assert_distrusts(through("localhost", f"?sslrootcert={other}"), "certificate")
     assert_distrusts(through("localhost", "?sslmode=verify-full"), "certificate")
-    assert_distrusts(through("127.0.0.1", f"?sslrootcert={right}"), "certificate", "host")
+    for query in (f"?sslrootcert={right}", "?sslmode=verify-full"):
+        try:
+            server = through("127.0.0.1", query)
+        except AssertionError as refusal:  # Connector/C 3.4 would not check this host.
+            assert filled.is_mysql and "write localhost" in str(refusal)
+        else:
+            assert_distrusts(server, "certificate", "host")
+
+
+@only_on("postgres")
+def test_postgres_gets_no_less_tls_than_it_offers(filled, serve, tmp_path):
+    public = certificate(filled.server.folder, "server", "DNS:localhost")
+    options = [f"--ssl_cert_file={public}", f"--ssl_key_file={public.with_suffix('.key')}"]
+    with mishaps.stopped(filled, "--ssl=on", *options):
+        pass
+    encrypted = (
+        "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)"
+        " WHERE application_name = 'keysetd' AND datname = current_database()"
+    )
+
+    # This is what the unit's ProtectHome leaves of a home. Root must give up its right to look in.
+    (tmp_path / "home").mkdir(mode=0)
+    unprivileged = ["--bounding-set=-all", "--inh-caps=-all"] * (os.geteuid() == 0)
+    command = (*unprivileged, keysetd.BINARY, "serve")
+    server = serve(configuration(filled), {"HOME": tmp_path / "home"}, command, require("setpriv"))
+    assert_walks(server)
+    assert filled.query(encrypted) == [(True,)]
+    (tmp_path / "home").chmod(0o700)
+
+    url = f"{filled.url}?sslcert={public}&sslkey={tmp_path}/lost.key"
+    server = serve(configuration(filled) | {"database": url})
+    assert_refused(server.get("/items", ANN), 503, "database_unavailable")
+    assert "lost.key" in server.output

@@ -194,14 +194,11 @@ ks_connection *ks_mysql_connect(const ks_url *url, const ks_db_options *options,
     *connection =
         (ks_connection){.mysql = mysql_init(NULL), .socket = -1, .buffers = g_byte_array_new()};
     if (!ks_mysql_open_url(connection->mysql, url, error) ||
+        (connection->socket = ks_copy_socket(mysql_get_socket(connection->mysql), error)) < 0 ||
         !configure_session(connection->mysql, url, options, error)) {
         ks_mysql_disconnect(connection);
         return NULL;
     }
-    /*
-     * interrupt() needs its own descriptor, since the library closes one when the server hangs up.
-     */
-    connection->socket = dup(mysql_get_socket(connection->mysql));
     /*
      * After a restart, or on another member of a cluster, the id alone could be another client's.
      */

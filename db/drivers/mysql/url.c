@@ -48,6 +48,24 @@ static bool take_tls(ks_url *url, GError **error)
     return true;
 }
 
+/* From version 3.4, the library does not check a certificate's name for these two addresses. */
+static bool check_hosts_are_verifiable(const ks_url *url, GError **error)
+{
+    ks_tls_mode mode = ks_url_tls_mode(url);
+    bool has_ca = ks_url_get(url, "sslrootcert") || ks_url_get(url, "sslcapath");
+    bool needs_name = mode == KS_TLS_VERIFY_FULL || (mode == KS_TLS_VERIFY_CA && !has_ca);
+    if (!needs_name || ks_url_get(url, "socket") || mysql_get_client_version() < 30400)
+        return true;
+    g_auto(GStrv) hosts = g_strsplit(url->hosts, ",", -1);
+    for (char **host = hosts; *host; host++)
+        if (ks_url_is_among(*host, "127.0.0.1 ::1"))
+            return ks_url_fail(url, error,
+                               "this version of Connector/C cannot verify the host %s; write "
+                               "localhost, or use sslmode=verify-ca with sslrootcert",
+                               *host);
+    return true;
+}
+
 static bool take_collation(ks_url *url, GError **error)
 {
     const char *given = ks_url_take(url, "collation connectioncollation");
@@ -98,8 +116,8 @@ bool ks_mysql_read_url(ks_url *url, GError **error)
     if (strpbrk(url->hosts, ";="))
         return ks_url_fail(url, error, "the URL's host is not a name or an address");
     take_socket(url);
-    return take_tls(url, error) && take_collation(url, error) && take_schema(url, error) &&
-           take_time_zone(url, error) &&
+    return take_tls(url, error) && check_hosts_are_verifiable(url, error) &&
+           take_collation(url, error) && take_schema(url, error) && take_time_zone(url, error) &&
            ks_url_refuse_unknown(url, "socket, sslmode and sslrootcert", error);
 }
 

@@ -143,19 +143,64 @@ static PGresult *query_in_time(ks_connection *connection, const char *query, GEr
     return ks_postgres_check(connection, last, error);
 }
 
+/* Returns the id of the server process that runs a statement now, or fails with 0. */
+static long read_backend(ks_connection *connection, GError **error)
+{
+    g_autoptr(PGresult) result = query_in_time(connection, "SELECT pg_backend_pid()", error);
+    return result ? strtol(PQgetvalue(result, 0, 0), NULL, 10) : 0;
+}
+
+static ks_connection *open_connection(const ks_url *url, GError **error)
+{
+    ks_connection *connection = g_new(ks_connection, 1);
+    *connection = (ks_connection){.conn = ks_postgres_open_url(url), .socket = -1};
+    PQsetNoticeProcessor(connection->conn, ignore_notice, NULL);
+    if (PQstatus(connection->conn) != CONNECTION_OK)
+        ks_postgres_check(connection, NULL, error);
+    else if ((connection->socket = ks_copy_socket(PQsocket(connection->conn), error)) >= 0)
+        return connection;
+    ks_postgres_disconnect(connection);
+    return NULL;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_connection, ks_postgres_disconnect)
+
+/*
+ * A writer's limit on lock waits must last between statements, so a proxy must keep it on one
+ * server process. A pooler of transactions soon gives that process to another client, or changes
+ * it.
+ */
+static bool check_backend_is_kept(ks_connection *connection, long backend, const ks_url *url,
+                                  GError **error)
+{
+    g_autoptr(ks_connection) other = open_connection(url, error);
+    if (!other)
+        return false;
+    /* The turns are uneven, because a pooler may take its server connections in rotation. */
+    for (const char *turn = "010011000111"; *turn; turn++) {
+        bool is_own = *turn == '0';
+        long found = read_backend(is_own ? connection : other, error);
+        if (!found)
+            return false;
+        if ((found == backend) != is_own)
+            return ks_url_fail(url, error,
+                               "a pooler in transaction mode keeps no limit on lock waits; "
+                               "use its session mode, or connect to the database directly");
+    }
+    return true;
+}
+
 static bool configure_session(ks_connection *connection, const ks_url *url,
                               const ks_db_options *options, GError **error)
 {
-    g_autoptr(PGresult) backend = query_in_time(connection, "SELECT pg_backend_pid()", error);
+    long backend = read_backend(connection, error);
     if (!backend)
         return false;
-    /* A pooler announces a false process id. */
-    connection->is_pooled =
-        strtol(PQgetvalue(backend, 0, 0), NULL, 10) != PQbackendPID(connection->conn);
-    if (connection->is_pooled && options->writable)
-        return ks_url_fail(
-            url, error,
-            "a pooler keeps no limit on lock waits, so connect to the database directly");
+    /* A proxy announces a false process id. A reader is safe if it takes any proxy for a pooler. */
+    bool is_proxied = backend != PQbackendPID(connection->conn);
+    connection->is_pooled = is_proxied && !options->writable;
+    if (is_proxied && options->writable && !check_backend_is_kept(connection, backend, url, error))
+        return false;
 
     connection->settings = write_settings(connection, url, options);
     g_autoptr(GError) failure = NULL;
@@ -171,20 +216,11 @@ static bool configure_session(ks_connection *connection, const ks_url *url,
 
 ks_connection *ks_postgres_connect(const ks_url *url, const ks_db_options *options, GError **error)
 {
-    ks_connection *connection = g_new0(ks_connection, 1);
-    connection->socket = -1;
-    connection->conn = ks_postgres_open_url(url);
-    PQsetNoticeProcessor(connection->conn, ignore_notice, NULL);
-    if (PQstatus(connection->conn) != CONNECTION_OK) {
-        ks_postgres_check(connection, NULL, error);
-    } else if (configure_session(connection, url, options, error)) {
-        /* interrupt() needs its own descriptor, since libpq closes one when the server hangs up. */
-        connection->socket = dup(PQsocket(connection->conn));
-        connection->cancel = PQgetCancel(connection->conn);
-        return connection;
-    }
-    ks_postgres_disconnect(connection);
-    return NULL;
+    g_autoptr(ks_connection) connection = open_connection(url, error);
+    if (!connection || !configure_session(connection, url, options, error))
+        return NULL;
+    connection->cancel = PQgetCancel(connection->conn);
+    return g_steal_pointer(&connection);
 }
 
 static void *send_cancel(void *cancel)

@@ -1,6 +1,8 @@
 #include "db/drivers/postgres/url.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "db/drivers/driver.h"
 #include "db/url/options.h"
@@ -19,10 +21,15 @@ static const ks_tls_rule tls_rules[] = {
     {0},
 };
 
+static char *default_path(const char *name)
+{
+    return g_build_filename(g_get_home_dir(), ".postgresql", name, NULL);
+}
+
 /* Whether libpq would find a file that the URL does not name. */
 static bool has_default_file(const ks_url *url, const char *variable, const char *name)
 {
-    g_autofree char *path = g_build_filename(g_get_home_dir(), ".postgresql", name, NULL);
+    g_autofree char *path = default_path(name);
     return g_getenv(variable) || g_getenv("PGSERVICE") || ks_url_get(url, "service") ||
            g_file_test(path, G_FILE_TEST_EXISTS);
 }
@@ -187,6 +194,35 @@ static bool check_with_libpq(const ks_url *url, GError **error)
     return ks_url_fail(url, error, "the URL cannot work: %s", g_strchomp(message));
 }
 
+static const char *find_option(const PQconninfoOption *options, const char *name)
+{
+    while (options->keyword && !g_str_equal(options->keyword, name))
+        options++;
+    return options->val && options->val[0] ? options->val : NULL;
+}
+
+/*
+ * Under sslmode=prefer, libpq silently goes on in plain text if it cannot load a client
+ * certificate. It does so even if it merely cannot look for one, as in a home that the service may
+ * not enter.
+ */
+static void prevent_plain_fallback(ks_url *url)
+{
+    /* libpq adds the settings from the environment and from a service file. */
+    g_auto(libpq_settings) settings = list_settings(url, "0");
+    PGconn *conn = PQconnectStartParams(settings.names, settings.values, false);
+    PQconninfoOption *options = PQconninfo(conn);
+    bool names_certificate = find_option(options, "sslcert");
+    if (names_certificate && g_strcmp0(find_option(options, "sslmode"), "prefer") == 0 &&
+        ks_url_tls_mode(url) == KS_TLS_UNSTATED)
+        ks_url_set(url, "sslmode", "require");
+    g_autofree char *path = default_path("postgresql.crt");
+    if (!names_certificate && access(path, F_OK) != 0 && errno != ENOENT)
+        ks_url_set(url, "sslcert", "/dev/null/none");
+    PQconninfoFree(options);
+    PQfinish(conn);
+}
+
 bool ks_postgres_read_url(ks_url *url, GError **error)
 {
     char seconds[KS_SCALAR_SIZE];
@@ -210,6 +246,7 @@ bool ks_postgres_read_url(ks_url *url, GError **error)
     ks_url_set(url, "dbname", url->location);
     ks_url_set(url, "user", url->user);
     ks_url_set(url, "password", url->password);
+    prevent_plain_fallback(url);
     return check_with_libpq(url, error);
 }
 
