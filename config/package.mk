@@ -5,7 +5,8 @@ PREFIX ?= /usr/local
 SYSCONFDIR ?= /etc
 MAINTAINER ?= keysetd maintainers <keysetd@localhost>
 
-SHARED_FILES := config/bisheng.yaml config/keysetd.nginx config/keysetd.compose.yaml
+SHARED_FILES := config/bisheng.yaml config/keysetd.nginx config/keysetd.compose.yaml \
+                config/keysetd.kubernetes.yaml config/keysetd.alerts.yaml
 SHARED_SCRIPTS := $(wildcard config/*.py)
 FILL_IN = sed -e 's|@PREFIX@|$(PREFIX)|g' -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|g' \
               -e 's|@VERSION@|$(VERSION)|g'
