@@ -295,3 +295,13 @@ def test_a_number_that_is_cast_to_a_text_equals_only_that_text(database, serve):
     server = serve(configuration(database, {"t": {"filters": filters}}))
     for name in filters:
         assert [ids(server.walk("/t", **{name: text})) for text in ("10", "010")] == [[10], []]
+
+
+@only_on("mariadb", "mysql")
+def test_a_boolean_in_a_union(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, done BOOLEAN)")
+    database.execute("INSERT INTO t VALUES (1, TRUE), (2, FALSE)")
+    database.execute("CREATE VIEW v AS SELECT * FROM t UNION ALL SELECT id + 2, done FROM t")
+    server = serve(configuration(database, {"v": {"filters": {"done": "done = :done"}}}))
+    for text, expected in [("true", [1, 3]), ("false", [2, 4]), ("1", [1, 3])]:
+        assert ids(server.walk("/v", done=text)) == expected

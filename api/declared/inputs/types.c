@@ -195,6 +195,9 @@ static bool give_type(ks_planner *planner, ks_input *input, const finding *found
         input->labels = (const char *const *)found->column->labels;
         input->is_array = found->column->is_array;
         input->has_json_items = found->column->has_json_items;
+        /* MariaDB describes a BOOLEAN that has been through a UNION as TINYINT(4). */
+        input->may_be_boolean = planner->plan->dialect->booleans_are_integers &&
+                                found->column->max_length == 4 && !found->column->is_year;
     }
     return true;
 }

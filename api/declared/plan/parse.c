@@ -28,6 +28,9 @@ bool ks_looks_like_a_number(const char *text)
 static bool read_integer(reading *r)
 {
     r->type = KS_INT;
+    if (r->input->may_be_boolean &&
+        (g_str_equal(r->out->str, "true") || g_str_equal(r->out->str, "false")))
+        g_string_assign(r->out, r->out->str[0] == 't' ? "1" : "0");
     return g_ascii_string_to_signed(r->out->str, 10, INT64_MIN, INT64_MAX, NULL, NULL) ||
            (r->dialect->has_unsigned_integers &&
             g_ascii_string_to_unsigned(r->out->str, 10, 0, UINT64_MAX, NULL, NULL));

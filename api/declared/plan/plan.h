@@ -31,6 +31,7 @@ typedef struct {
     bool has_given_type;            /* The setting `types` names it. */
     bool is_array;
     bool has_json_items;
+    bool may_be_boolean; /* It is an integer that also takes `true` and `false`. */
     bool is_ordered;     /* It is compared by `<` or the like. */
     bool appears_in_sql; /* A filter whose value does not appear is an on/off switch. */
     bool is_list;        /* It appears only in IN (...), so it may have several values. */
