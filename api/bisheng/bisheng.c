@@ -181,6 +181,10 @@ bool ks_bisheng_ready(void *state, GError **error)
     const ks_bisheng *bisheng = state;
     if (!ks_version_is_known(bisheng->version, error))
         return false;
+    g_autoptr(ks_graph) model =
+        bisheng->permissions ? ks_permissions_model(bisheng->permissions) : NULL;
+    if (model && !ks_names_check_model(model, error))
+        return false;
     if (!unreleased_arrival(bisheng))
         return true;
     g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_UNAVAILABLE,

@@ -86,7 +86,7 @@ static bool load_permissions(ks_query *query, ks_bisheng_call *call, GError **er
     int64_t as_of;
     g_autoptr(ks_graph) graph = ks_permissions_pin(bisheng->permissions, g_get_monotonic_time(),
                                                    query->request->deadline, &as_of, error);
-    if (!graph)
+    if (!graph || !ks_names_check_model(graph, error))
         return false;
     call->access = ks_access_new(&call->caller, call->rules, graph, as_of, bisheng->holds,
                                  &query->session, error);

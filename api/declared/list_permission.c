@@ -142,6 +142,11 @@ static bool check_entry(const ks_list_permission *permission, GError **error)
            (allowed || ks_api_fail(error, KS_API_FORBIDDEN, "You may not list this."));
 }
 
+static void release_connection(void *query)
+{
+    ks_session_pause(&((ks_query *)query)->session);
+}
+
 bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *permissions,
                              GError **error)
 {
@@ -165,7 +170,9 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
     ks_permission_request request = {.permissions = permissions,
                                      .user = user,
                                      .arrived = query->request->arrived,
-                                     .deadline = query->request->deadline};
+                                     .deadline = query->request->deadline,
+                                     .before_asking_server = release_connection,
+                                     .data = query};
     if (!read_context(permission, &request.context, error) ||
         !ks_contextual_tuples_read(query, plan, permission->auth, &request, error))
         return false;
@@ -265,9 +272,14 @@ static bool check_source(const ks_list_permission *permission, size_t source, co
         make_ids(permission, source, i, rows, count, texts, ids);
     ks_question question;
     make_question(permission, source, relation, &question);
-    if (ks_permission_session_is_remote(permission->session))
-        ks_session_pause(&permission->query->session);
-    return ks_permission_session_check(permission->session, &question, ids, count, allowed, error);
+    if (!ks_permission_session_check(permission->session, &question, ids, count, allowed, error))
+        return false;
+    ks_query *query = permission->query;
+    size_t remote_rows = ks_permission_session_remote_rows(permission->session);
+    query->check_is_costly |= remote_rows > 0;
+    if (remote_rows >= REMOTE_SCAN_BUDGET)
+        query->scan_budget = MIN(query->scan_budget, REMOTE_SCAN_BUDGET);
+    return true;
 }
 
 bool ks_list_permission_check(const ks_list_permission *permission, const char *relation,

@@ -87,10 +87,15 @@ ks_graph *ks_permissions_model(ks_permissions *permissions)
     return g_steal_pointer(&status.state.model_only);
 }
 
+bool ks_permissions_has_server(const ks_permissions *permissions)
+{
+    return permissions->server->endpoint.config->url != NULL;
+}
+
 bool ks_permissions_has_conditions(ks_permissions *permissions)
 {
     g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
-    return permissions->server->endpoint.config->url && status.state.model_only &&
+    return ks_permissions_has_server(permissions) && status.state.model_only &&
            status.state.model_only->model->conditional;
 }
 
@@ -118,18 +123,18 @@ ks_permissions_statistics ks_permissions_stats(ks_permissions *permissions)
 }
 
 static ks_verdict ask_server(const ks_openfga_config *config, const ks_tuple_text *question,
-                             GError **error)
+                             json_t *context, GError **error)
 {
     g_autoptr(ks_openfga_server) server = ks_openfga_server_new(config);
     g_autoptr(ks_openfga_client) client = ks_openfga_client_new(&server->endpoint);
     ks_ulid store = {0};
     if (!ks_store_find(client, config->store, &store, error))
         return KS_UNKNOWN;
-    return ks_store_check(client, &store, config->model, question, error);
+    return ks_store_check(client, &store, config->model, question, context, error);
 }
 
 static ks_verdict ask_files(const ks_openfga_config *config, const ks_tuple_text *question,
-                            const ks_reference *object, GError **error)
+                            const ks_reference *object, const json_t *context, GError **error)
 {
     g_autofree char *type = g_strndup(object->type.start, object->type.length);
     g_autoptr(ks_permissions) permissions = ks_permissions_open(config, error);
@@ -140,18 +145,24 @@ static ks_verdict ask_files(const ks_openfga_config *config, const ks_tuple_text
     g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, question->user, error);
     if (!evaluator)
         return KS_UNKNOWN;
-    return ks_evaluator_check_id(evaluator, ks_graph_name(graph, type),
-                                 ks_graph_name(graph, question->relation), object->id.start);
+    ks_evaluator_set_context(evaluator, context, false);
+    ks_verdict verdict =
+        ks_evaluator_check_id(evaluator, ks_graph_name(graph, type),
+                              ks_graph_name(graph, question->relation), object->id.start);
+    if (verdict == KS_UNKNOWN)
+        ks_evaluator_report_failure(evaluator, error);
+    return verdict;
 }
 
 ks_verdict ks_permissions_ask_once(const ks_openfga_config *config, const char *user,
-                                   const char *relation, const char *object, GError **error)
+                                   const char *relation, const char *object, json_t *context,
+                                   GError **error)
 {
     ks_reference who, what;
     if (!ks_parse_user(user, &who, error) || !ks_parse_relation(relation, error) ||
         !ks_parse_object(object, &what, error))
         return KS_UNKNOWN;
     ks_tuple_text question = {.user = user, .relation = relation, .object = object};
-    return config->url ? ask_server(config, &question, error)
-                       : ask_files(config, &question, &what, error);
+    return config->url ? ask_server(config, &question, context, error)
+                       : ask_files(config, &question, &what, context, error);
 }

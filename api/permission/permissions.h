@@ -54,6 +54,9 @@ void ks_permissions_await_model(ks_permissions *permissions);
  */
 ks_graph *ks_permissions_model(ks_permissions *permissions);
 
+/* Whether the tuples come from a server, and not from files. */
+bool ks_permissions_has_server(const ks_permissions *permissions);
+
 /* Whether a server's model lets tuples have conditions. */
 bool ks_permissions_has_conditions(ks_permissions *permissions);
 
@@ -71,6 +74,10 @@ typedef struct {
 
 ks_permissions_statistics ks_permissions_stats(ks_permissions *permissions);
 
-/* Answers one Check without loading a server's tuples. KS_UNKNOWN sets `error`. */
+/*
+ * Answers one Check without loading a server's tuples. `context` may be NULL. KS_UNKNOWN sets
+ * `error`.
+ */
 ks_verdict ks_permissions_ask_once(const ks_openfga_config *config, const char *user,
-                                   const char *relation, const char *object, GError **error);
+                                   const char *relation, const char *object, json_t *context,
+                                   GError **error);

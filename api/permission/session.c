@@ -32,6 +32,11 @@ bool ks_permission_session_is_remote(const ks_permission_session *session)
     return session->backend->is_remote;
 }
 
+size_t ks_permission_session_remote_rows(const ks_permission_session *session)
+{
+    return session->remote_rows;
+}
+
 bool ks_permission_session_check(ks_permission_session *session, const ks_question *question,
                                  const char *const *ids, size_t count, bool *allowed,
                                  GError **error)

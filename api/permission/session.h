@@ -18,6 +18,8 @@ typedef struct {
     const ks_tuple_text *tuples; /* These contextual tuples count as if they were stored. */
     size_t n_tuples;
     int64_t arrived, deadline;
+    void (*before_asking_server)(void *data); /* This may be NULL. */
+    void *data;
 } ks_permission_request;
 
 /* It may wait for OpenFGA. */
@@ -26,8 +28,11 @@ ks_permission_session *ks_permission_session_new(const ks_permission_request *re
 void ks_permission_session_free(ks_permission_session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_permission_session, ks_permission_session_free)
 
-/* Whether questions travel to a server, which makes them slow. */
+/* Whether all questions travel to a server, which makes them slow. */
 bool ks_permission_session_is_remote(const ks_permission_session *session);
+
+/* Returns how many rows have gone to a server so far. The index sends those it cannot decide. */
+size_t ks_permission_session_remote_rows(const ks_permission_session *session);
 
 /*
  * Sets allowed[i] for each of `count` rows. `ids` holds the ids of one row after another, as

@@ -92,8 +92,9 @@ ERROR = [
     Case("true", {}, {"unused": 1}),
     *given("true", "int", 1.5, "1.5", "", "one", " 1", True, None, [1]),
     *given("true", "uint", -1),
+    *given("true", "double", "1.8e309", "x"),
     *given("true", "bool", "true", 1),
-    *given("true", "string", 1, None, "a\nb", "\x85"),
+    *given("true", "string", 1, None),
     *given("true", "duration", "1", "1d", "h", "", "-", "1h ", "2562048h", 5),
     *given(
         "true",
@@ -140,6 +141,7 @@ UNKNOWN = [
     (*given("x.all(n, n > 0) || true", "list<int>", [1] * 30), "too many steps"),
     (*given("true", "ipaddress", "fe80::1%eth0"), "parameter x: an address has a zone"),
     (*given("int(x['k']) > 0", "any", {"k": 1}), 'it applies "int" to any'),
+    (*given("true", "string", "a\x85"), "the context has a control character"),
     (*given("true", "double", "0.1"), "parameter x: a double cannot hold"),
 ]
 

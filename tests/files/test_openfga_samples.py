@@ -77,8 +77,6 @@ def test_each_sample_store_passes_its_own_tests(driver, reader, write):
     assert paths
     for path in paths:
         store = yaml.safe_load(path.read_text())
-        if "conditions" in reader.read("model", path):
-            continue
         for test in store["tests"]:
             settings = settings_for(path, store, test, write)
             driver.do("open", **settings)

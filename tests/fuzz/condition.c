@@ -45,16 +45,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_auto_t *request_json = json_loads(parts[2], 0, NULL);
     json_auto_t *definition = json_pack("{soso}", "expression", json_string_nocheck(parts[0]),
                                         "parameters", parameters_for(tuple_json, request_json));
-    g_autoptr(ks_condition) condition = ks_condition_new("fuzz", definition);
+    g_autoptr(ks_cel_condition) condition = ks_cel_condition_new("fuzz", definition);
     g_autofree ks_cel_context *tuple = checked_context(tuple_json);
     g_autofree ks_cel_context *request = checked_context(request_json);
 
     /* A higher limit of cost may decide an unknown, and must change no other outcome. */
     g_autofree char *reason = NULL;
-    ks_condition_outcome outcome =
-        ks_condition_evaluate(condition, tuple, request, KS_CONDITION_SERVER_COST, &reason);
-    ks_condition_outcome unlimited =
-        ks_condition_evaluate(condition, tuple, request, KS_CONDITION_MAX_COST, NULL);
+    ks_cel_condition_outcome outcome =
+        ks_cel_condition_evaluate(condition, tuple, request, KS_CONDITION_SERVER_COST, &reason);
+    ks_cel_condition_outcome unlimited =
+        ks_cel_condition_evaluate(condition, tuple, request, KS_CONDITION_MAX_COST, NULL);
     g_assert_true(outcome == unlimited || outcome == KS_CONDITION_UNKNOWN);
     g_assert_true((reason == NULL) == (outcome <= KS_CONDITION_TRUE));
     return 0;

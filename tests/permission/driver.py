@@ -60,6 +60,11 @@ class Driver:
         self.do("open", **store.settings | settings)
         wait_for(lambda: not self.problem(index), "the permissions to be ready")
 
+    def follow_without_index(self, store, /, **settings):
+        """Follow a store of several tuples as if it were too large, so that BatchCheck answers."""
+        self.follow(store, index=False, max_tuples=1, **settings)
+        wait_for(lambda: "max_tuples" in self.problem(), "the index to be given up")
+
     def problem(self, index=True) -> str:
         """Why the permissions are not ready; empty if they are."""
         try:

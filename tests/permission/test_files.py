@@ -27,7 +27,7 @@ def test_files_as_editors_leave_them(driver):
         (GRANT.replace(b"doc:", b"doc: "), "is not an object"),
         (GRANT.replace(b"viewer", b"can view"), "is not the name of a relation"),
         (GRANT.replace("ë".encode(), b"\xeb"), "unable to decode"),
-        (GRANT[:-1] + b', "condition": {"name": "c"}}', "needs an OpenFGA server"),
+        (GRANT[:-1] + b', "condition": "c"}', 'condition needs a "name"'),
         (b'{"user": "' + b"x" * 300_000, "over 256 KB"),
     ],
     ids=range(8),
@@ -57,7 +57,7 @@ def test_a_bad_tuple_is_located(driver, line, cause):
             "item 1 of type_definitions has no name",
         ),
         (DOCUMENTS | {"type_definitions": [{"type": "a b"}]}, '"a b" cannot name a type: .* space'),
-        (CONDITIONAL, "conditions needs an OpenFGA server"),
+        (CONDITIONAL | {"conditions": {}}, 'no condition "cleared"'),
     ],
 )
 def test_a_bad_model_is_explained(driver, content, cause):

@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from permission.driver import CONDITIONAL, DOCUMENTS, Failure
+from permission.driver import DOCUMENTS, Failure
 from support.openfga import tuple_key
 from support.rate_limiter import RateLimiter
 
@@ -66,15 +66,17 @@ def test_endless_refusals_end_in_a_failure(driver, openfga, limiter):
 
 def test_refused_batches_are_repeated_within_the_deadline(driver, openfga, limiter):
     ids = [str(n) for n in range(500)]
-    store = openfga.store(CONDITIONAL, [f"user:ann viewer doc:{id}" for id in ids[::7]])
-    driver.follow(store, index=False, url=limiter.url)
+    store = openfga.store(DOCUMENTS, [f"user:ann viewer doc:{id}" for id in ids[::7]])
+    driver.follow_without_index(store, url=limiter.url)
     limiter.refuse({"Retry-After": "1"}, times=3, path="batch-check")
     assert driver.visible("user:ann", ids) == ids[::7]
     assert [status for _, status in limiter.calls].count(429) == 3
 
 
 def test_a_pause_beyond_the_deadline_stops_every_thread(driver, openfga, limiter):
-    driver.follow(openfga.store(CONDITIONAL, [GRANT]), index=False, url=limiter.url)
+    driver.follow_without_index(
+        openfga.store(DOCUMENTS, [GRANT, "user:bob viewer doc:1"]), url=limiter.url
+    )
     limiter.refuse({"Retry-After": "20"}, path="batch-check")
     with pytest.raises(Failure, match="unavailable: .*429"):
         driver.visible("user:ann", "1", deadline=10)

@@ -7,17 +7,15 @@ import pytest
 
 from permission.driver import CONDITIONAL, DOCUMENTS, Failure
 from support.openfga import OpenFGA, Proxy, tuple_key
-from support.programs import wait_for
 
 IDS = [str(n) for n in range(230)]
 EVEN = [f"user:ann viewer doc:{id}" for id in IDS[::2]]
 CLEARED = tuple_key("user:ann viewer doc:1") | {"condition": {"name": "cleared"}}
 
 
-def test_conditions_go_to_batch_check(driver, openfga, proxy):
+def test_without_an_index_rows_go_to_batch_check(driver, openfga, proxy):
     store = openfga.store(CONDITIONAL, [*EVEN, CLEARED])
-    driver.follow(store, index=False, url=proxy.url)
-    assert driver.problem() == "no_index: the model has conditions"
+    driver.follow_without_index(store, url=proxy.url)
     impossible = [None, "", "*", "a b", "a#b", "a:b", "x" * 300]
     for _ in range(5):
         assert driver.visible("user:ann", impossible + IDS, context={"level": 1}) == IDS[::2]
@@ -34,13 +32,12 @@ def test_conditions_go_to_batch_check(driver, openfga, proxy):
         driver.visible("user:ann", "01", relation="owner")
 
     store.write_model(DOCUMENTS)
-    wait_for(lambda: not driver.problem(), "an index for the model without conditions")
     assert driver.visible("user:ann", "01") == ["0"]
     assert not driver.do("ask_once", **tuple_key("user:ann viewer doc:1"))
 
 
 def test_chunks_are_sent_at_once(driver, openfga, proxy):
-    driver.follow(openfga.store(CONDITIONAL, EVEN), index=False, url=proxy.url)
+    driver.follow_without_index(openfga.store(CONDITIONAL, EVEN), url=proxy.url)
     together = threading.Barrier(5, timeout=20)
 
     def gather(kind):
@@ -53,7 +50,7 @@ def test_chunks_are_sent_at_once(driver, openfga, proxy):
 
 def test_a_lower_batch_limit_is_followed_and_remembered(driver):
     with OpenFGA(options=["--max-checks-per-batch-check=7"]) as server, Proxy(server) as proxy:
-        driver.follow(server.store(CONDITIONAL, EVEN), index=False, url=proxy.url)
+        driver.follow_without_index(server.store(CONDITIONAL, EVEN), url=proxy.url)
         assert driver.visible("user:ann", IDS[:40]) == IDS[:40:2]
         assert driver.visible("user:ann", IDS) == IDS[::2]
     sizes = [len(body["checks"]) for kind, _, body in proxy.requests if kind == "batch-check"]
@@ -63,7 +60,7 @@ def test_a_lower_batch_limit_is_followed_and_remembered(driver):
 
 @pytest.mark.parametrize("limit", ["0", "50", "many"])
 def test_a_senseless_batch_limit_is_a_failure(driver, openfga, proxy, limit):
-    driver.follow(openfga.store(CONDITIONAL), index=False, url=proxy.url)
+    driver.follow_without_index(openfga.store(CONDITIONAL, EVEN), url=proxy.url)
     refusal = {"code": "validation_error", "message": f"the maximum allowed is {limit}"}
     proxy.fault = lambda kind: (400, json.dumps(refusal).encode()) if "batch" in kind else None
     with pytest.raises(Failure, match="unavailable: .*HTTP 400"):
@@ -73,7 +70,7 @@ def test_a_senseless_batch_limit_is_a_failure(driver, openfga, proxy, limit):
 
 @pytest.mark.parametrize("answer", [b"{}", b'{"result": {"0": {"allowed": "yes"}}}', b"[]"])
 def test_a_missing_verdict_is_unknown(driver, openfga, proxy, answer):
-    driver.follow(openfga.store(CONDITIONAL), index=False, url=proxy.url)
+    driver.follow_without_index(openfga.store(CONDITIONAL, EVEN), url=proxy.url)
     proxy.fault = lambda kind: (200, answer) if kind == "batch-check" else None
     with pytest.raises(Failure, match="unavailable"):
         driver.visible("user:ann", "0")

@@ -15,12 +15,12 @@ int main(void)
     };
     int flags = JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL;
     for (json_t *json; (json = json_loadf(stdin, flags, NULL)); json_decref(json)) {
-        g_autoptr(ks_condition) condition = ks_condition_new("test", json);
+        g_autoptr(ks_cel_condition) condition = ks_cel_condition_new("test", json);
         g_autofree ks_cel_context *tuple = ks_cel_context_new(json_object_get(json, "tuple"));
         g_autofree ks_cel_context *request = ks_cel_context_new(json_object_get(json, "request"));
         g_autofree char *reason = NULL;
-        ks_condition_outcome outcome =
-            ks_condition_evaluate(condition, tuple, request, KS_CONDITION_SERVER_COST, &reason);
+        ks_cel_condition_outcome outcome =
+            ks_cel_condition_evaluate(condition, tuple, request, KS_CONDITION_SERVER_COST, &reason);
         json_auto_t *answer = json_pack("[ss?]", names[outcome], reason);
         json_dumpf(answer, stdout, JSON_COMPACT);
         putchar('\n');

@@ -99,7 +99,7 @@ static ks_graph_question viewer_question(const ks_graph *graph, size_t n_row_rel
     ks_question question = {"doc",
                             "viewer",
                             {{"parent", "doc", NULL, NULL}, {"owner", "user", NULL, NULL}},
-                            n_row_relations};
+                            .n_row_relations = n_row_relations};
     ks_graph_question resolved;
     g_assert_true(ks_question_resolve(&question, graph, &resolved, NULL));
     return resolved;
@@ -119,7 +119,7 @@ static void scan_rows(const ks_graph *graph)
         ks_evaluator_new(graph, make_name("user:", 7, "").text, NULL);
     for (int i = 0; i < 3 * DOCS; i += 3)
         ks_evaluator_check_row(evaluator, &question,
-                               (const char *[]){ids[i].text, ids[i + 1].text, ids[i + 2].text});
+                               (const char *[]){ids[i].text, ids[i + 1].text, ids[i + 2].text}, 0);
     report_time("check a row with its parent and owner", DOCS);
 }
 

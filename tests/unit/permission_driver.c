@@ -196,6 +196,7 @@ static json_t *ask_once(json_t *request, GError **error)
 {
     return json_boolean(ks_permissions_ask_once(&config, text(request, "user"),
                                                 text(request, "relation"), text(request, "object"),
+                                                json_object_get(request, "context"),
                                                 error) == KS_ALLOWED);
 }
 
@@ -247,7 +248,8 @@ static json_t *answer(json_t *request)
 
 int main(void)
 {
-    for (json_t *request; (request = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL));) {
+    for (json_t *request;
+         (request = json_loadf(stdin, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, NULL));) {
         json_auto_t *reply = answer(request);
         json_dumpf(reply, stdout, JSON_COMPACT);
         putchar('\n');

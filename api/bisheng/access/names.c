@@ -13,6 +13,27 @@ void ks_names_init(ks_names *names, const ks_graph *graph)
         names->subject_kinds[i] = ks_graph_name(graph, ks_subject_names[i]);
 }
 
+static bool check_types(const ks_graph *graph, const char *const *types, size_t count,
+                        GError **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!ks_graph_type_reaches_condition(graph, types[i]))
+            continue;
+        g_set_error(error, KS_PERMISSION_ERROR, KS_PERMISSION_ERROR_NO_INDEX,
+                    "the model has conditions that affect BiSheng's type %s", types[i]);
+        return false;
+    }
+    return true;
+}
+
+bool ks_names_check_model(const ks_graph *graph, GError **error)
+{
+    static const char *const others[] = {"system", "tenant"};
+    return check_types(graph, ks_resource_names, KS_RESOURCE_COUNT, error) &&
+           check_types(graph, ks_subject_names, KS_NO_SUBJECT, error) &&
+           check_types(graph, others, G_N_ELEMENTS(others), error);
+}
+
 ks_resource ks_names_resource(const ks_names *names, ks_node object)
 {
     ks_name type = ks_graph_node_type(names->graph, object);

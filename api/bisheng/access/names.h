@@ -16,6 +16,12 @@ typedef struct {
 
 void ks_names_init(ks_names *names, const ks_graph *graph);
 
+/*
+ * Fails with NO_INDEX if a relation of BiSheng's types can depend on a condition. BiSheng gives no
+ * context, and its rules read tuples one by one, so no answer could be trusted.
+ */
+bool ks_names_check_model(const ks_graph *graph, GError **error);
+
 /* These return KS_RESOURCE_COUNT, KS_NO_ROLE and KS_NO_SUBJECT for any other type or relation. */
 ks_resource ks_names_resource(const ks_names *names, ks_node object);
 ks_role ks_names_role(const ks_names *names, ks_name relation);

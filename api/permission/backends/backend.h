@@ -26,6 +26,7 @@ typedef struct {
 /* Each backend starts its own session struct with this one. */
 struct ks_permission_session {
     const ks_permission_backend *backend;
+    size_t remote_rows;
 };
 
 extern const ks_permission_backend ks_index_backend, ks_batch_check_backend;

@@ -13,7 +13,7 @@ static ks_permission_session *open_session(const ks_permission_request *request,
     if (!ks_parse_user(request->user, &(ks_reference){0}, error))
         return NULL;
     remote_session *self = g_new(remote_session, 1);
-    *self = (remote_session){{&ks_batch_check_backend}, *request};
+    *self = (remote_session){{.backend = &ks_batch_check_backend}, *request};
     return &self->base;
 }
 
@@ -57,6 +57,9 @@ static bool check(ks_permission_session *session, const ks_question *question,
                               .deadline = request->deadline};
     if (!consult_model(request, &remote, error))
         return false;
+    if (request->before_asking_server)
+        request->before_asking_server(request->data);
+    session->remote_rows += count;
     ks_openfga_server *server = ks_permissions_server(request->permissions, &remote.store);
     remote.model = server->endpoint.config->model;
     ks_openfga_client *client = ks_openfga_server_take_client(server);

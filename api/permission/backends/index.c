@@ -1,10 +1,16 @@
-/* The permission backend that evaluates each question in process, on a snapshot of the index. */
+/*
+ * The permission backend that evaluates each question in process, on a snapshot of the index. It
+ * passes a row on to BatchCheck only if the answer depends on a condition that it cannot evaluate.
+ */
 #include "api/permission/backends/backend.h"
+
+#include <string.h>
 
 typedef struct {
     ks_permission_session base;
     ks_graph *graph;
     ks_evaluator *evaluator;
+    ks_permission_request request;
 } index_session;
 
 /*
@@ -31,12 +37,16 @@ static ks_permission_session *open_session(const ks_permission_request *request,
         graph ? ks_evaluator_new(graph, request->user, error) : NULL;
     if (!evaluator)
         return NULL;
+    ks_evaluator_set_context(evaluator, request->context,
+                             ks_permissions_has_server(request->permissions));
     for (size_t i = 0; i < request->n_tuples; i++)
         if (!ks_evaluator_add_tuple(evaluator, &request->tuples[i], error))
             return NULL;
     index_session *self = g_new(index_session, 1);
-    *self =
-        (index_session){{&ks_index_backend}, g_steal_pointer(&graph), g_steal_pointer(&evaluator)};
+    *self = (index_session){{.backend = &ks_index_backend},
+                            g_steal_pointer(&graph),
+                            g_steal_pointer(&evaluator),
+                            *request};
     return &self->base;
 }
 
@@ -48,6 +58,19 @@ static void close_session(ks_permission_session *session)
     g_free(self);
 }
 
+/* `ids` has a NULL id for each row that is decided already. */
+static bool ask_server(index_session *self, const ks_question *question, const char *const *ids,
+                       size_t count, bool *allowed, GError **error)
+{
+    g_autoptr(ks_permission_session) remote = ks_batch_check_backend.open(&self->request, error);
+    g_autofree bool *answers = g_new(bool, count);
+    if (!remote || !ks_permission_session_check(remote, question, ids, count, answers, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        allowed[i] |= answers[i];
+    return true;
+}
+
 static bool check(ks_permission_session *session, const ks_question *question,
                   const char *const *ids, size_t count, bool *allowed, GError **error)
 {
@@ -55,9 +78,22 @@ static bool check(ks_permission_session *session, const ks_question *question,
     ks_graph_question resolved;
     if (!ks_question_resolve(question, self->graph, &resolved, error))
         return false;
-    for (size_t i = 0; i < count; i++, ids += 1 + question->n_row_relations)
-        allowed[i] = ks_evaluator_check_row(self->evaluator, &resolved, ids) == KS_ALLOWED;
-    return true;
+    size_t width = 1 + question->n_row_relations;
+    g_autofree const char **undecided = NULL;
+    for (size_t i = 0; i < count; i++) {
+        ks_verdict verdict = ks_evaluator_check_row(self->evaluator, &resolved, ids + i * width, i);
+        allowed[i] = verdict == KS_ALLOWED;
+        if (verdict != KS_UNKNOWN)
+            continue;
+        if (!ks_evaluator_needs_server(self->evaluator) ||
+            !ks_permissions_has_server(self->request.permissions))
+            return ks_evaluator_report_failure(self->evaluator, error);
+        if (!undecided)
+            undecided = g_new0(const char *, count *width);
+        memcpy(undecided + i * width, ids + i * width, width * sizeof *ids);
+        session->remote_rows++;
+    }
+    return !undecided || ask_server(self, question, undecided, count, allowed, error);
 }
 
 static ks_listing candidates(ks_permission_session *session, const ks_question *question,

@@ -4,7 +4,7 @@
 
 #include "api/permission/conditions/cel/expression.h"
 
-struct ks_condition {
+struct ks_cel_condition {
     char *name, *text;
     ks_cel_parameter *parameters;
     size_t parameter_count;
@@ -15,14 +15,14 @@ struct ks_condition {
 
 /* This is one evaluation. */
 typedef struct {
-    const ks_condition *condition;
+    const ks_cel_condition *condition;
     ks_cel_value *variables;
     ks_cel_arena arena;
     char **reason;
 } evaluation;
 
 /* Returns NULL, or why the parameters are not covered. */
-static char *read_parameters(ks_condition *condition, json_t *parameters)
+static char *read_parameters(ks_cel_condition *condition, json_t *parameters)
 {
     if (json_object_size(parameters) > KS_CEL_MAX_PARAMETERS)
         return g_strdup_printf("it has more than %d parameters", KS_CEL_MAX_PARAMETERS);
@@ -41,10 +41,10 @@ static char *read_parameters(ks_condition *condition, json_t *parameters)
     return NULL;
 }
 
-ks_condition *ks_condition_new(const char *name, const json_t *definition)
+ks_cel_condition *ks_cel_condition_new(const char *name, const json_t *definition)
 {
     const char *text = json_string_value(json_object_get(definition, "expression"));
-    ks_condition *condition = g_new0(ks_condition, 1);
+    ks_cel_condition *condition = g_new0(ks_cel_condition, 1);
     condition->name = g_strdup(name);
     condition->text = g_strdup(text ? text : "");
     condition->uncovered = read_parameters(condition, json_object_get(definition, "parameters"));
@@ -54,7 +54,7 @@ ks_condition *ks_condition_new(const char *name, const json_t *definition)
     return condition;
 }
 
-void ks_condition_free(ks_condition *condition)
+void ks_cel_condition_free(ks_cel_condition *condition)
 {
     if (!condition)
         return;
@@ -67,24 +67,24 @@ void ks_condition_free(ks_condition *condition)
     g_free(condition);
 }
 
-const char *ks_condition_name(const ks_condition *condition)
+const char *ks_cel_condition_name(const ks_cel_condition *condition)
 {
     return condition->name;
 }
 
-const char *ks_condition_expression(const ks_condition *condition)
+const char *ks_cel_condition_expression(const ks_cel_condition *condition)
 {
     return condition->text;
 }
 
-const char *ks_condition_uncovered(const ks_condition *condition)
+const char *ks_cel_condition_uncovered(const ks_cel_condition *condition)
 {
     return condition->uncovered;
 }
 
 /* `parameter` may be NULL. */
-static ks_condition_outcome fail(const evaluation *e, ks_condition_outcome outcome,
-                                 const char *parameter, const char *reason)
+static ks_cel_condition_outcome fail(const evaluation *e, ks_cel_condition_outcome outcome,
+                                     const char *parameter, const char *reason)
 {
     if (e->reason)
         *e->reason =
@@ -93,13 +93,14 @@ static ks_condition_outcome fail(const evaluation *e, ks_condition_outcome outco
 }
 
 /* Sets the variables that are still unset and that `context` has. `if_bad` is for a bad value. */
-static ks_condition_outcome bind_context(evaluation *e, const ks_cel_context *context,
-                                         ks_condition_outcome if_bad, size_t *bound)
+static ks_cel_condition_outcome bind_context(evaluation *e, const ks_cel_context *context,
+                                             ks_cel_condition_outcome if_bad, size_t *bound)
 {
     if (!context)
         return KS_CONDITION_TRUE;
+    /* Some versions of OpenFGA refuse such a context, and others evaluate it. */
     if (context->has_control_character)
-        return fail(e, if_bad, NULL, "the context has a control character");
+        return fail(e, KS_CONDITION_UNKNOWN, NULL, "the context has a control character");
     for (size_t i = 0; i < e->condition->parameter_count; i++) {
         const ks_cel_parameter *parameter = &e->condition->parameters[i];
         const ks_cel_value *given =
@@ -116,12 +117,12 @@ static ks_condition_outcome bind_context(evaluation *e, const ks_cel_context *co
     return KS_CONDITION_TRUE;
 }
 
-static ks_condition_outcome bind_parameters(evaluation *e, const ks_cel_context *of_tuple,
-                                            const ks_cel_context *of_request)
+static ks_cel_condition_outcome bind_parameters(evaluation *e, const ks_cel_context *of_tuple,
+                                                const ks_cel_context *of_request)
 {
     size_t count = e->condition->parameter_count, bound = 0;
     memset(e->variables, 0, count * sizeof *e->variables);
-    ks_condition_outcome outcome = bind_context(e, of_tuple, KS_CONDITION_BAD_TUPLE, &bound);
+    ks_cel_condition_outcome outcome = bind_context(e, of_tuple, KS_CONDITION_BAD_TUPLE, &bound);
     if (outcome != KS_CONDITION_TRUE)
         return outcome;
     if (of_tuple && bound < of_tuple->map.length)
@@ -139,7 +140,7 @@ static ks_condition_outcome bind_parameters(evaluation *e, const ks_cel_context 
     return outcome;
 }
 
-static ks_condition_outcome evaluate(const evaluation *e, uint64_t max_cost)
+static ks_cel_condition_outcome evaluate(const evaluation *e, uint64_t max_cost)
 {
     ks_cel_value result = ks_cel_evaluate(e->condition->expression, e->variables, max_cost);
     if (result.kind == KS_CEL_BOOL)
@@ -148,16 +149,16 @@ static ks_condition_outcome evaluate(const evaluation *e, uint64_t max_cost)
                 result.text);
 }
 
-ks_condition_outcome ks_condition_evaluate(const ks_condition *condition,
-                                           const ks_cel_context *of_tuple,
-                                           const ks_cel_context *of_request, uint64_t max_cost,
-                                           char **reason)
+ks_cel_condition_outcome ks_cel_condition_evaluate(const ks_cel_condition *condition,
+                                                   const ks_cel_context *of_tuple,
+                                                   const ks_cel_context *of_request,
+                                                   uint64_t max_cost, char **reason)
 {
     ks_cel_value variables[KS_CEL_MAX_VARIABLES];
     evaluation e = {.condition = condition, .variables = variables, .reason = reason};
     if (condition->uncovered)
         return fail(&e, KS_CONDITION_UNKNOWN, NULL, condition->uncovered);
-    ks_condition_outcome outcome = bind_parameters(&e, of_tuple, of_request);
+    ks_cel_condition_outcome outcome = bind_parameters(&e, of_tuple, of_request);
     if (outcome == KS_CONDITION_TRUE)
         outcome = evaluate(&e, max_cost);
     ks_cel_arena_clear(&e.arena);

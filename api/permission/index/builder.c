@@ -8,6 +8,7 @@ struct ks_builder {
     ks_graph *published; /* NULL once the draft differs from it */
     ks_name last_name;
     GArray *free_nodes;
+    GArray *free_condition_numbers;
     GQueue arrivals; /* of ks_arrival, oldest first; some have been superseded */
 };
 
@@ -33,18 +34,23 @@ static uint64_t *node_count_of(ks_builder *builder, ks_name type)
     return ks_block_edit(slot, KS_LEAF, sizeof(uint64_t));
 }
 
+/* Returns a number that has been freed, or else `fresh`. */
+static uint32_t take_number(GArray *unused, uint32_t fresh)
+{
+    if (unused->len == 0)
+        return fresh;
+    uint32_t number = g_array_index(unused, uint32_t, unused->len - 1);
+    g_array_set_size(unused, unused->len - 1);
+    return number;
+}
+
 static ks_node intern_node(ks_builder *builder, ks_name type, ks_slice id)
 {
     ks_node node = ks_dictionary_find(&builder->draft->nodes, type, id.start, id.length);
     if (node)
         return node;
-    GArray *unused = builder->free_nodes;
-    if (unused->len) {
-        node = g_array_index(unused, ks_node, unused->len - 1);
-        g_array_set_size(unused, unused->len - 1);
-    } else {
-        node = ++builder->draft->last_node;
-    }
+    node = take_number(builder->free_nodes, builder->draft->last_node + 1);
+    builder->draft->last_node = MAX(builder->draft->last_node, node);
     ks_dictionary_add(&edit(builder)->nodes, node, type, id.start, id.length);
     ++*node_count_of(builder, type);
     return node;
@@ -54,6 +60,7 @@ static void release_if_unused(ks_builder *builder, ks_node node)
 {
     uint64_t first = ks_edge(node, 0, 0, 0), last = ks_last_edge(node, KS_LAST_NAME);
     if (ks_tree_has_between(ks_edges_of(&builder->draft->forward, node), first, last) ||
+        ks_tree_has_between(ks_edges_of(&builder->draft->conditional.forward, node), first, last) ||
         ks_tree_has_between(ks_edges_of(&builder->draft->reverse, node), first, last))
         return;
     --*node_count_of(builder, ks_graph_node_type(builder->draft, node));
@@ -90,12 +97,55 @@ static uint64_t reverse_edge(const ks_tuple *tuple)
     return ks_edge(tuple->user, tuple->user_relation, tuple->relation, tuple->object);
 }
 
+/* The tuple must be absent. `condition` is 0 if it has none. */
+static void add_edges(ks_builder *builder, const ks_tuple *tuple, ks_name condition,
+                      const json_t *context)
+{
+    ks_graph *graph = edit(builder);
+    if (condition)
+        ks_conditional_tuples_add(
+            &graph->conditional, tuple,
+            take_number(builder->free_condition_numbers, graph->conditional.count + 1), condition,
+            context);
+    else
+        ks_tree_add(ks_edges_edit(&graph->forward, tuple->object), ks_forward_edge(tuple));
+    ks_tree_add(ks_edges_edit(&graph->reverse, tuple->user), reverse_edge(tuple));
+    graph->tuple_count++;
+}
+
+/* The tuple must be present. */
+static void remove_edges(ks_builder *builder, const ks_tuple *tuple)
+{
+    ks_graph *graph = edit(builder);
+    if (ks_graph_has(graph, tuple)) {
+        ks_tree_remove(ks_edges_edit(&graph->forward, tuple->object), ks_forward_edge(tuple));
+    } else {
+        uint32_t number = ks_conditional_tuples_remove(&graph->conditional, tuple);
+        g_array_append_val(builder->free_condition_numbers, number);
+    }
+    ks_tree_remove(ks_edges_edit(&graph->reverse, tuple->user), reverse_edge(tuple));
+    graph->tuple_count--;
+}
+
+static void store(ks_builder *builder, const ks_tuple *tuple, ks_name condition,
+                  const json_t *context)
+{
+    const ks_tuple_condition *old = ks_conditional_tuples_find(&builder->draft->conditional, tuple);
+    bool is_plain = ks_graph_has(builder->draft, tuple);
+    if (old ? ks_tuple_condition_is(old, condition, context) : is_plain && !condition)
+        return;
+    if (old || is_plain)
+        remove_edges(builder, tuple);
+    add_edges(builder, tuple, condition, context);
+}
+
 ks_builder *ks_builder_new(const json_t *model, GError **error)
 {
     g_autoptr(ks_builder) builder = g_new0(ks_builder, 1);
     builder->draft = g_new0(ks_graph, 1);
     atomic_init(&builder->draft->references, 1);
     builder->free_nodes = g_array_new(false, false, sizeof(ks_node));
+    builder->free_condition_numbers = g_array_new(false, false, sizeof(uint32_t));
     return ks_builder_set_model(builder, model, error) ? g_steal_pointer(&builder) : NULL;
 }
 
@@ -106,6 +156,7 @@ void ks_builder_free(ks_builder *builder)
     ks_graph_unref(builder->draft);
     ks_graph_unref(builder->published);
     g_array_unref(builder->free_nodes);
+    g_array_unref(builder->free_condition_numbers);
     g_queue_clear_full(&builder->arrivals, g_free);
     g_free(builder);
 }
@@ -127,13 +178,20 @@ bool ks_builder_add(ks_builder *builder, const ks_tuple_text *text, int64_t arri
         !ks_parse_object(text->object, &object, error))
         return false;
 
+    const char *condition_text = ks_tuple_text_condition(text);
+    if (condition_text && !ks_is_name(ks_slice_of(condition_text)))
+        return ks_permission_fail(
+            error, KS_PERMISSION_ERROR_INVALID,
+            "a condition's name has 1 to 254 characters, and no colon, # or space");
+
+    ks_name condition = condition_text ? intern_name(builder, ks_slice_of(condition_text)) : 0;
     ks_name user_type = intern_name(builder, user.type);
     ks_name object_type = intern_name(builder, object.type);
     ks_tuple tuple = {
         .relation = intern_name(builder, ks_slice_of(text->relation)),
         .user_relation = intern_name(builder, user.relation),
     };
-    if (!user_type || !object_type || !tuple.relation ||
+    if (!user_type || !object_type || !tuple.relation || (condition_text && !condition) ||
         (user.relation.length && !tuple.user_relation))
         return ks_permission_fail(error, KS_PERMISSION_ERROR_NO_INDEX,
                                   "there are more than %d names of types and relations",
@@ -141,13 +199,7 @@ bool ks_builder_add(ks_builder *builder, const ks_tuple_text *text, int64_t arri
     tuple.object = intern_node(builder, object_type, object.id);
     tuple.user = intern_node(builder, user_type, user.id);
 
-    if (!ks_tree_has(ks_edges_of(&builder->draft->forward, tuple.object),
-                     ks_forward_edge(&tuple))) {
-        ks_graph *graph = edit(builder);
-        ks_tree_add(ks_edges_edit(&graph->forward, tuple.object), ks_forward_edge(&tuple));
-        ks_tree_add(ks_edges_edit(&graph->reverse, tuple.user), reverse_edge(&tuple));
-        graph->tuple_count++;
-    }
+    store(builder, &tuple, condition, ks_tuple_text_context(text));
     if (arrival)
         set_arrival(builder, &tuple, arrival);
     return true;
@@ -158,10 +210,7 @@ void ks_builder_remove(ks_builder *builder, const ks_tuple_text *text)
     ks_tuple tuple;
     if (!ks_graph_find_tuple(builder->draft, text, &tuple))
         return;
-    ks_graph *graph = edit(builder);
-    ks_tree_remove(ks_edges_edit(&graph->forward, tuple.object), ks_forward_edge(&tuple));
-    ks_tree_remove(ks_edges_edit(&graph->reverse, tuple.user), reverse_edge(&tuple));
-    graph->tuple_count--;
+    remove_edges(builder, &tuple);
     set_arrival(builder, &tuple, 0);
     release_if_unused(builder, tuple.object);
     if (tuple.user != tuple.object)

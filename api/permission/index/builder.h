@@ -19,7 +19,8 @@ bool ks_builder_set_model(ks_builder *builder, const json_t *model, GError **err
 
 /*
  * Stores a tuple whether or not the model allows it; fails if it is misspelled. Unless `arrival`
- * is 0 it becomes the tuple's arrival time, even if the tuple was there already.
+ * is 0 it becomes the tuple's arrival time, even if the tuple was there already. Its condition
+ * replaces any that the tuple had.
  */
 bool ks_builder_add(ks_builder *builder, const ks_tuple_text *text, int64_t arrival,
                     GError **error);

@@ -99,6 +99,7 @@ static bool compile_rule(compiler *c, const ks_relation *owner, const json_t *js
         [KS_RULE_DIFFERENCE] = {"difference"},
     };
     c->current = json;
+    rule->owner = owner;
     const json_t *body = NULL;
     for (size_t kind = 0; !body && kind < G_N_ELEMENTS(keys); kind++) {
         body = object_at(json, keys[kind][0], keys[kind][1]);
@@ -129,11 +130,47 @@ static bool compile_rule(compiler *c, const ks_relation *owner, const json_t *js
     }
 }
 
+static bool allow_condition(compiler *c, ks_relation *relation, ks_name user_type, const char *text)
+{
+    const ks_cel_condition *condition = g_hash_table_lookup(c->model->conditions, text);
+    if (!condition)
+        return INVALID(c, "there is no condition \"%s\"", text);
+    ks_name name = name_of(c, text);
+    relation->conditions[relation->condition_count++] =
+        (ks_allowed_condition){user_type, name, condition};
+    c->model->conditional = true;
+    return name || fail_name(c, "condition", text);
+}
+
+/* Adds the form unless it is there, and keeps those that need no condition in front. */
+static void add_form(ks_relation *relation, ks_user_form form, bool is_plain)
+{
+    size_t i = 0;
+    while (i < relation->form_count && !ks_same_form(relation->forms[i], form))
+        i++;
+    if (i == relation->form_count)
+        relation->forms[relation->form_count++] = form;
+    if (is_plain && i >= relation->plain_form_count) {
+        relation->forms[i] = relation->forms[relation->plain_form_count];
+        relation->forms[relation->plain_form_count++] = form;
+    }
+}
+
+/* OpenFGA reads `[team, team#member with c]` as if team#member needed no condition either. */
+static void admit_usersets_of_plain_types(ks_relation *relation)
+{
+    for (size_t i = relation->plain_form_count; i < relation->form_count; i++) {
+        ks_user_form form = relation->forms[i];
+        if (form.relation && ks_relation_admits(relation, (ks_user_form){.type = form.type}))
+            add_form(relation, form, true);
+    }
+}
+
 static bool compile_forms(compiler *c, ks_relation *relation, const json_t *list)
 {
-    relation->form_count = json_array_size(list);
-    relation->forms = g_new0(ks_user_form, relation->form_count);
-    for (size_t i = 0; i < relation->form_count; i++) {
+    relation->forms = g_new0(ks_user_form, json_array_size(list));
+    relation->conditions = g_new0(ks_allowed_condition, json_array_size(list));
+    for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *json = c->current = json_array_get(list, i);
         const char *type = string_at(json, "type"), *userset = string_at(json, "relation");
         ks_user_form form = {name_of(c, type), name_of(c, userset),
@@ -147,10 +184,13 @@ static bool compile_forms(compiler *c, ks_relation *relation, const json_t *list
             return INVALID(c, "there is no type \"%s\"", type);
         if (*userset && !ks_model_relation(c->model, form.type, form.relation))
             return INVALID(c, "type \"%s\" has no relation \"%s\"", type, userset);
-        relation->forms[i] = form;
+        const char *condition = string_at(json, "condition");
+        if (*condition && !allow_condition(c, relation, form.type, condition))
+            return false;
+        add_form(relation, form, !*condition);
         relation->has_usersets |= form.relation != 0;
-        c->model->conditional |= *string_at(json, "condition") != '\0';
     }
+    admit_usersets_of_plain_types(relation);
     return true;
 }
 
@@ -226,6 +266,10 @@ static bool analyze(compiler *c, ks_name type, const json_t *definition G_GNUC_U
             continue;
         relation->is_large = count_rules(&relation->rule, LARGE_RULE_COUNT) == LARGE_RULE_COUNT;
         ks_mark_subtracted(model, &relation->rule);
+        if (model->conditional) {
+            g_autoptr(GPtrArray) conditions = ks_conditions_reached(model, relation);
+            relation->reaches_condition = conditions->len > 0;
+        }
         model->permits_search =
             model->permits_search && ks_relation_permits_search(model, relation);
     }
@@ -251,6 +295,17 @@ static bool run_pass(compiler *c, const json_t *definitions, pass visit)
     return true;
 }
 
+static void compile_conditions(compiler *c, json_t *definitions)
+{
+    const char *name;
+    json_t *definition;
+    json_object_foreach(definitions, name, definition) {
+        ks_cel_condition *condition = ks_cel_condition_new(name, definition);
+        g_hash_table_insert(c->model->conditions, (char *)ks_cel_condition_name(condition),
+                            condition);
+    }
+}
+
 static bool compile(compiler *c, const json_t *json)
 {
     const json_t *wrapped = object_at(json, "authorization_model", NULL);
@@ -266,6 +321,7 @@ static bool compile(compiler *c, const json_t *json)
         return false;
     c->model->types = g_new0(ks_relation **, c->model->name_count);
     c->model->permits_search = true;
+    compile_conditions(c, object_at(json, "conditions", NULL));
     return run_pass(c, definitions, declare) && run_pass(c, definitions, define) &&
            run_pass(c, definitions, analyze);
 }
@@ -274,6 +330,8 @@ static ks_model *new_model(void)
 {
     ks_model *model = g_new0(ks_model, 1);
     atomic_init(&model->references, 1);
+    model->conditions =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)ks_cel_condition_free);
     return model;
 }
 

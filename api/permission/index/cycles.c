@@ -136,6 +136,29 @@ bool ks_relation_reaches_type(const ks_model *model, const ks_relation *relation
     return relation->type == type;
 }
 
+static void add_conditions(const ks_rule *rule, GPtrArray *conditions)
+{
+    for (size_t i = 0; reads_tuples(rule) && i < rule->relation->condition_count; i++) {
+        const ks_cel_condition *condition = rule->relation->conditions[i].condition;
+        if (!g_ptr_array_find(conditions, condition, NULL))
+            g_ptr_array_add(conditions, (gpointer)condition);
+    }
+    for (size_t i = 0; i < rule->child_count; i++)
+        add_conditions(&rule->children[i], conditions);
+}
+
+GPtrArray *ks_conditions_reached(const ks_model *model, const ks_relation *relation)
+{
+    GPtrArray *conditions = g_ptr_array_new();
+    add_conditions(&relation->rule, conditions);
+    g_autoptr(GHashTable) dependencies = find_dependencies(model, &relation->rule, NULL);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, dependencies);
+    for (gpointer dependency; g_hash_table_iter_next(&each, &dependency, NULL);)
+        add_conditions(&((const ks_relation *)dependency)->rule, conditions);
+    return conditions;
+}
+
 static void mark_named_relations(ks_model *model, const ks_rule *rule)
 {
     if (rule->relation)

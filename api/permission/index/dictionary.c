@@ -130,7 +130,8 @@ void ks_dictionary_remove(ks_dictionary *dictionary, uint32_t number)
     const char *text = ks_dictionary_text(dictionary, number);
     if (!text)
         return;
-    hash h = hash_of(ks_dictionary_tag(dictionary, number), text, strlen(text));
+    size_t length = entry_size(page_of(dictionary, number), number % PAGE_ENTRIES) - 1;
+    hash h = hash_of(ks_dictionary_tag(dictionary, number), text, length);
     ks_tree_remove(ks_sparse_array_edit(&dictionary->hashes, h.shard), h.key | number);
     resize_entry(dictionary, number, 0, 0);
 }

@@ -8,14 +8,20 @@
  * evaluates a goal again whenever one that it needs has been decided. The stack is therefore
  * bounded at any depth of tuples. Because each goal is decided only once, the time is polynomial.
  *
- * A row with row relations gets a short-lived evaluator of its own. That keeps the few goals whose
- * outcome could depend on the row, and leaves all others to the request's evaluator.
+ * A row with row relations or with its own context gets a short-lived evaluator of its own. That
+ * keeps the few goals whose outcome could depend on the row, and leaves all others to the request's
+ * evaluator.
+ *
+ * A condition that fails is neither true nor false. A check first takes each such failure in the
+ * way that is worst for the user: as false, or as true on the right of `but not`. If that denies,
+ * it takes them in the best way. The verdict is unknown only if the two differ.
  */
 #include "api/permission/index/evaluator.h"
 
 #include <string.h>
 
 #include "api/permission/index/candidate_cache.h"
+#include "api/permission/index/condition_tester.h"
 #include "api/permission/index/cycles.h"
 #include "api/permission/index/reverse_walk.h"
 
@@ -33,6 +39,7 @@ static const outcome opposite[] = {[NO] = YES, [UNDECIDED] = UNDECIDED, [YES] = 
 typedef struct {
     const ks_relation *relation;
     ks_node object;
+    bool failure_holds;
     bool is_postponed; /* The recursion was too deep, so it has not been evaluated yet. */
     bool is_queued;
     GSList *dependents; /* These goals have found this one undecided. */
@@ -53,6 +60,7 @@ typedef struct {
     const ks_graph_question *question;
     const char *const *ids;
     ks_node node;
+    bool has_context;
     bool can_recur;       /* A tuple leads to it, so a goal on another object may depend on it. */
     ks_evaluator *shared; /* This is the request's evaluator. */
 } checked_row;
@@ -67,6 +75,8 @@ struct ks_evaluator {
     const checked_row *row;   /* This is NULL in the request's evaluator. */
     GHashTable *dependencies; /* This caches ks_relation_reaches_type(). */
     ks_candidate_cache *candidates;
+    ks_condition_tester tester;
+    bool failure_holds; /* A condition that fails counts as true in the rule being evaluated. */
 };
 
 /* This is what the rules of one goal share. */
@@ -77,6 +87,7 @@ typedef struct {
 } scope;
 
 static void finish_pending(ks_evaluator *e);
+static ks_cycle_handling handling_of(ks_evaluator *e, const ks_relation *relation);
 static outcome evaluate_rule(ks_evaluator *e, const ks_rule *rule, const scope *at, int depth);
 
 static outcome evaluate_relation(ks_evaluator *e, const ks_relation *relation, const scope *at,
@@ -95,6 +106,13 @@ static outcome evaluate_object(ks_evaluator *e, const ks_relation *relation, ks_
     for (ks_layer layer = 0; layer < KS_LAYERS; layer++)
         at.edges[layer] = ks_overlay_forward(e->overlay, layer, object);
     return evaluate_relation(e, relation, &at, depth);
+}
+
+/* Where a condition can fail, a goal has one outcome for each way of taking the failure. */
+static gpointer goal_key(const ks_relation *relation, ks_node object, bool failure_holds)
+{
+    bool is_second = failure_holds && relation->reaches_condition;
+    return ks_goal(object, (uint32_t)is_second << KS_NAME_BITS | relation->name);
 }
 
 static outcome outcome_of(const ks_evaluator *e, gpointer goal)
@@ -130,11 +148,12 @@ static pending_goal *make_pending(ks_evaluator *e, const ks_relation *relation, 
 {
     if (!e->pending)
         e->pending = pending_goals_new();
-    gpointer key = ks_goal(object, relation->name);
+    gpointer key = goal_key(relation, object, e->failure_holds);
     pending_goal *goal = g_hash_table_lookup(e->pending->by_goal, key);
     if (!goal) {
         goal = g_new(pending_goal, 1);
-        *goal = (pending_goal){.relation = relation, .object = object};
+        *goal = (pending_goal){
+            .relation = relation, .object = object, .failure_holds = e->failure_holds};
         g_hash_table_insert(e->pending->by_goal, key, goal);
         g_ptr_array_add(e->pending->recent, goal);
     }
@@ -143,7 +162,7 @@ static pending_goal *make_pending(ks_evaluator *e, const ks_relation *relation, 
 
 static gpointer key_of(const pending_goal *goal)
 {
-    return ks_goal(goal->object, goal->relation->name);
+    return goal_key(goal->relation, goal->object, goal->failure_holds);
 }
 
 static void enqueue(pending_goals *pending, pending_goal *goal)
@@ -184,6 +203,8 @@ static ks_candidate_cache *candidate_cache(ks_evaluator *e)
 /* Tells whether the relation's outcomes on other objects could depend on the row. */
 static bool depends_on_row(const checked_row *row, const ks_relation *relation)
 {
+    if (row && row->has_context && relation->reaches_condition)
+        return true;
     if (!row || !row->can_recur)
         return false;
     ks_evaluator *e = row->shared;
@@ -203,23 +224,25 @@ static outcome evaluate_goal(ks_evaluator *e, const ks_relation *relation, ks_no
                              gpointer dependent, int depth);
 
 /* Evaluates a goal that is not part of any other, so that its outcome is final. */
-static outcome settle_goal(ks_evaluator *e, const ks_relation *relation, ks_node object)
+static outcome settle_goal(ks_evaluator *e, const ks_relation *relation, ks_node object,
+                           bool failure_holds)
 {
+    e->failure_holds = failure_holds;
     outcome result = evaluate_goal(e, relation, object, NULL, 0);
     if (result != UNDECIDED)
         return result;
     finish_pending(e);
-    return outcome_of(e, ks_goal(object, relation->name));
+    return outcome_of(e, goal_key(relation, object, failure_holds));
 }
 
 static outcome evaluate_goal(ks_evaluator *e, const ks_relation *relation, ks_node object,
                              gpointer dependent, int depth)
 {
     if (e->row && object != e->row->node && !depends_on_row(e->row, relation))
-        return settle_goal(e->row->shared, relation, object);
+        return settle_goal(e->row->shared, relation, object, e->failure_holds);
     if (!e->outcomes)
         e->outcomes = g_hash_table_new(ks_goal_hash, NULL);
-    gpointer key = ks_goal(object, relation->name);
+    gpointer key = goal_key(relation, object, e->failure_holds);
     outcome result = outcome_of(e, key);
     bool must_postpone = false;
     if (result == NOT_SEEN) {
@@ -278,11 +301,17 @@ static const ks_relation *next_relation(const ks_evaluator *e, const ks_rule *ru
                              rule->kind == KS_RULE_FROM ? rule->inherited : form.relation);
 }
 
+static ks_user_form form_at(const ks_evaluator *e, uint64_t edge)
+{
+    return (ks_user_form){ks_overlay_node_type(e->overlay, (ks_node)edge), ks_edge_minor(edge),
+                          false};
+}
+
 static outcome evaluate_hop(ks_evaluator *e, const ks_rule *rule, const scope *at, ks_layer layer,
                             uint64_t edge, int depth)
 {
     ks_node user = (ks_node)edge;
-    ks_user_form form = {ks_overlay_node_type(e->overlay, user), ks_edge_minor(edge), false};
+    ks_user_form form = form_at(e, edge);
     const ks_relation *next = next_relation(e, rule, form);
     if (!next || !ks_relation_admits(rule->relation, form) ||
         !passes_filter(e, layer, at->object, edge))
@@ -323,18 +352,24 @@ static outcome evaluate_candidate_hops(ks_evaluator *e, const ks_rule *rule, con
     return best;
 }
 
+/* Starts on the edges that name a `from` rule's parents, or a direct rule's usersets. */
+static void start_hops(ks_tree_iter *iter, const ks_block *edges, const ks_rule *rule,
+                       ks_node object)
+{
+    ks_name name = rule->relation->name;
+    uint64_t first_userset = ks_edge(object, name, 1, 0);
+    if (rule->kind == KS_RULE_FROM)
+        ks_tree_iter_start(iter, edges, ks_edge(object, name, 0, 0), first_userset - 1);
+    else
+        ks_tree_iter_start(iter, edges, first_userset, ks_last_edge(object, name));
+}
+
 /* Evaluates each parent that a `from` rule's tuples name, or each userset of a direct rule's. */
 static outcome evaluate_hops(ks_evaluator *e, const ks_rule *rule, const scope *at, ks_layer layer,
                              int depth)
 {
-    ks_name name = rule->relation->name;
-    uint64_t first_userset = ks_edge(at->object, name, 1, 0);
     ks_tree_iter edges;
-    if (rule->kind == KS_RULE_FROM)
-        ks_tree_iter_start(&edges, at->edges[layer], ks_edge(at->object, name, 0, 0),
-                           first_userset - 1);
-    else
-        ks_tree_iter_start(&edges, at->edges[layer], first_userset, ks_last_edge(at->object, name));
+    start_hops(&edges, at->edges[layer], rule, at->object);
 
     outcome best = NO;
     size_t hops = 0, next_try = MANY_HOPS;
@@ -349,6 +384,86 @@ static outcome evaluate_hops(ks_evaluator *e, const ks_rule *rule, const scope *
         best = MAX(best, result);
     }
     return best;
+}
+
+/* A row that has no context of its own shares the request's tester. */
+static ks_condition_tester *tester_of(ks_evaluator *e)
+{
+    return e->row && !e->row->has_context ? &e->row->shared->tester : &e->tester;
+}
+
+static ks_cel_condition_outcome test_condition(ks_evaluator *e, const ks_relation *relation,
+                                               ks_node object, uint64_t edge, ks_user_form form)
+{
+    ks_tuple tuple = ks_forward_tuple(object, edge);
+    return ks_condition_tester_test(tester_of(e), e->graph, relation, &tuple, form);
+}
+
+static bool has_conditional_tuple(ks_evaluator *e, const ks_relation *relation, ks_node object,
+                                  const ks_block *edges, ks_node user, ks_user_form form)
+{
+    uint64_t edge = ks_edge(object, relation->name, form.relation, user);
+    if (!ks_tree_has(edges, edge))
+        return false;
+    ks_cel_condition_outcome result = test_condition(e, relation, object, edge, form);
+    return result == KS_CONDITION_TRUE || (result != KS_CONDITION_FALSE && e->failure_holds);
+}
+
+static bool has_plain_hop(const ks_evaluator *e, const ks_rule *rule, const scope *at)
+{
+    for (ks_layer layer = 0; layer < KS_LAYERS; layer++) {
+        ks_tree_iter edges;
+        start_hops(&edges, at->edges[layer], rule, at->object);
+        for (uint64_t edge; ks_tree_iter_next(&edges, &edge);)
+            if (ks_relation_admits(rule->relation, form_at(e, edge)))
+                return true;
+    }
+    return false;
+}
+
+/*
+ * OpenFGA tests these conditions before it looks at where their tuples lead. An error among them
+ * fails the whole rule, unless another of the rule's tuples counts or the relation can never lead
+ * to the user. It is then dropped.
+ */
+static outcome evaluate_conditional_hops(ks_evaluator *e, const ks_rule *rule, const scope *at,
+                                         const ks_block *conditional, int depth)
+{
+    ks_tree_iter edges;
+    start_hops(&edges, conditional, rule, at->object);
+    outcome best = NO;
+    bool has_error = false, has_valid = false;
+    for (uint64_t edge; best != YES && ks_tree_iter_next(&edges, &edge);) {
+        ks_user_form form = form_at(e, edge);
+        ks_cel_condition_outcome test = test_condition(e, rule->relation, at->object, edge, form);
+        has_error |= test == KS_CONDITION_ERROR;
+        has_valid |= test == KS_CONDITION_TRUE;
+        const ks_relation *next = next_relation(e, rule, form);
+        if (next &&
+            (test == KS_CONDITION_TRUE || (test == KS_CONDITION_UNKNOWN && e->failure_holds))) {
+            outcome result = evaluate_goal(e, next, (ks_node)edge, at->dependent, depth);
+            best = MAX(best, result);
+        }
+    }
+    bool has_failed = has_error && !has_valid && !has_plain_hop(e, rule, at) &&
+                      handling_of(e, rule->owner) != KS_CYCLE_SKIPPED;
+    return has_failed && e->failure_holds ? YES : best;
+}
+
+static outcome evaluate_conditional_tuples(ks_evaluator *e, const ks_rule *rule, const scope *at,
+                                           int depth)
+{
+    const ks_block *edges = ks_edges_of(&e->graph->conditional.forward, at->object);
+    if (!edges)
+        return NO;
+    const ks_graph_user *user = &e->overlay->user;
+    ks_user_form wildcard = {.type = user->form.type, .wildcard = true};
+    if (rule->kind == KS_RULE_DIRECT &&
+        (has_conditional_tuple(e, rule->relation, at->object, edges, user->node, user->form) ||
+         (user->wildcard &&
+          has_conditional_tuple(e, rule->relation, at->object, edges, user->wildcard, wildcard))))
+        return YES;
+    return evaluate_conditional_hops(e, rule, at, edges, depth);
 }
 
 static outcome evaluate_row_relation(ks_evaluator *e, const ks_rule *rule, const scope *at,
@@ -398,7 +513,18 @@ static outcome evaluate_tuples(ks_evaluator *e, const ks_rule *rule, const scope
             best = MAX(best, result);
         }
     }
-    return best;
+    if (best == YES || relation->condition_count == 0)
+        return best;
+    outcome conditional = evaluate_conditional_tuples(e, rule, at, depth);
+    return MAX(best, conditional);
+}
+
+static outcome evaluate_subtracted(ks_evaluator *e, const ks_rule *rule, const scope *at, int depth)
+{
+    e->failure_holds = !e->failure_holds;
+    outcome result = evaluate_rule(e, rule, at, depth);
+    e->failure_holds = !e->failure_holds;
+    return opposite[result];
 }
 
 static outcome evaluate_operator(ks_evaluator *e, const ks_rule *rule, const scope *at, int depth)
@@ -406,9 +532,9 @@ static outcome evaluate_operator(ks_evaluator *e, const ks_rule *rule, const sco
     bool is_union = rule->kind == KS_RULE_UNION;
     outcome decisive = is_union ? YES : NO, result = opposite[decisive];
     for (size_t i = 0; i < rule->child_count && result != decisive; i++) {
-        outcome part = evaluate_rule(e, &rule->children[i], at, depth);
-        if (rule->kind == KS_RULE_DIFFERENCE && i == 1)
-            part = opposite[part];
+        outcome part = rule->kind == KS_RULE_DIFFERENCE && i == 1
+                           ? evaluate_subtracted(e, &rule->children[i], at, depth)
+                           : evaluate_rule(e, &rule->children[i], at, depth);
         result = is_union ? MAX(result, part) : MIN(result, part);
     }
     return result;
@@ -432,6 +558,7 @@ static void evaluate_queue(ks_evaluator *e)
         /* A repeated evaluation meets no goal that the first did not register it with. */
         gpointer dependent = goal->is_postponed ? key : NULL;
         goal->is_queued = goal->is_postponed = false;
+        e->failure_holds = goal->failure_holds;
         if (outcome_of(e, key) == UNDECIDED)
             record_outcome(e, key, evaluate_object(e, goal->relation, goal->object, dependent, 0));
     }
@@ -439,6 +566,8 @@ static void evaluate_queue(ks_evaluator *e)
 
 static ks_cycle_handling handling_of(ks_evaluator *e, const ks_relation *relation)
 {
+    if (!e->pending)
+        e->pending = pending_goals_new();
     GHashTable *cache = e->pending->handlings;
     ks_cycle_handling handling = GPOINTER_TO_UINT(g_hash_table_lookup(cache, relation));
     if (!handling) {
@@ -475,16 +604,25 @@ static void finish_pending(ks_evaluator *e)
 }
 
 /* The object's own outcome is not remembered, because a scan asks about very many, once each. */
+static bool holds(ks_evaluator *e, const ks_relation *relation, ks_node object, bool failure_holds)
+{
+    e->failure_holds = failure_holds;
+    outcome result = evaluate_object(e, relation, object, NULL, 0);
+    if (result == UNDECIDED) {
+        finish_pending(e);
+        e->failure_holds = failure_holds;
+        result = evaluate_object(e, relation, object, NULL, 0);
+    }
+    return result == YES;
+}
+
 static ks_verdict decide(ks_evaluator *e, const ks_relation *relation, ks_node object)
 {
     if (!relation || !object)
         return KS_DENIED;
-    outcome result = evaluate_object(e, relation, object, NULL, 0);
-    if (result == UNDECIDED) {
-        finish_pending(e);
-        result = evaluate_object(e, relation, object, NULL, 0);
-    }
-    return result == YES ? KS_ALLOWED : KS_DENIED;
+    if (holds(e, relation, object, false))
+        return KS_ALLOWED;
+    return tester_of(e)->failure && holds(e, relation, object, true) ? KS_UNKNOWN : KS_DENIED;
 }
 
 ks_verdict ks_evaluator_check(ks_evaluator *evaluator, ks_name relation, ks_node object)
@@ -507,23 +645,36 @@ static void forget_goals(ks_evaluator *e)
 }
 
 ks_verdict ks_evaluator_check_row(ks_evaluator *evaluator, const ks_graph_question *question,
-                                  const char *const *ids)
+                                  const char *const *ids, size_t number)
 {
     if (!ids[0])
         return KS_DENIED;
     ks_name type = question->relation->type;
     ks_node node = ks_overlay_node(evaluator->overlay, type, ids[0]);
-    if (question->n_row_relations == 0)
+    bool has_context = question->make_context && question->relation->reaches_condition;
+    if (question->n_row_relations == 0 && (!has_context || !node))
         return decide(evaluator, question->relation, node);
 
-    checked_row row = {question, ids, node ? node : UNSTORED_ROW,
-                       node && ks_overlay_leads_to(evaluator->overlay, node), evaluator};
+    checked_row row = {question,
+                       ids,
+                       node ? node : UNSTORED_ROW,
+                       has_context,
+                       node && question->n_row_relations &&
+                           ks_overlay_leads_to(evaluator->overlay, node),
+                       evaluator};
     ks_evaluator own = *evaluator;
     own.outcomes = NULL;
     own.pending = NULL;
     own.row = &row;
+    own.tester = (ks_condition_tester){.max_cost = evaluator->tester.max_cost,
+                                       .make = question->make_context,
+                                       .data = question->context_data,
+                                       .row = number};
     ks_verdict verdict = decide(&own, question->relation, row.node);
     forget_goals(&own);
+    if (verdict == KS_UNKNOWN && has_context)
+        ks_condition_tester_take_failure(&evaluator->tester, &own.tester);
+    ks_condition_tester_clear(&own.tester);
     if (verdict == KS_DENIED)
         return verdict;
     /* The row's columns can grant a relation even if its id is one that OpenFGA would refuse. */
@@ -568,9 +719,9 @@ ks_listing ks_evaluator_row_candidates(ks_evaluator *evaluator, const ks_graph_q
 ks_evaluator *ks_evaluator_new(const ks_graph *graph, const char *user, GError **error)
 {
     ks_overlay *overlay = ks_overlay_new(graph, user, error);
-    return overlay ? g_memdup2(&(ks_evaluator){.graph = graph, .overlay = overlay},
-                               sizeof(ks_evaluator))
-                   : NULL;
+    ks_evaluator evaluator = {
+        .graph = graph, .overlay = overlay, .tester.max_cost = KS_CONDITION_MAX_COST};
+    return overlay ? g_memdup2(&evaluator, sizeof evaluator) : NULL;
 }
 
 void ks_evaluator_free(ks_evaluator *evaluator)
@@ -580,6 +731,7 @@ void ks_evaluator_free(ks_evaluator *evaluator)
     forget_goals(evaluator);
     g_clear_pointer(&evaluator->dependencies, g_hash_table_unref);
     g_clear_pointer(&evaluator->candidates, ks_candidate_cache_free);
+    ks_condition_tester_clear(&evaluator->tester);
     ks_overlay_free(evaluator->overlay);
     g_free(evaluator);
 }
@@ -588,6 +740,25 @@ bool ks_evaluator_add_tuple(ks_evaluator *evaluator, const ks_tuple_text *tuple,
 {
     g_assert(!evaluator->outcomes);
     return ks_overlay_add(evaluator->overlay, tuple, error);
+}
+
+void ks_evaluator_set_context(ks_evaluator *evaluator, const json_t *context, bool has_server)
+{
+    g_assert(!evaluator->tester.context);
+    evaluator->tester.json = context;
+    evaluator->tester.max_cost = has_server ? KS_CONDITION_SERVER_COST : KS_CONDITION_MAX_COST;
+}
+
+bool ks_evaluator_needs_server(const ks_evaluator *evaluator)
+{
+    return evaluator->tester.has_unknown;
+}
+
+bool ks_evaluator_report_failure(const ks_evaluator *evaluator, GError **error)
+{
+    g_assert(evaluator->tester.failure);
+    return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "%s",
+                              evaluator->tester.failure);
 }
 
 void ks_evaluator_filter_new_tuples(ks_evaluator *evaluator, ks_tuple_visitor filter, void *data)

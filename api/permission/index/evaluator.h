@@ -10,7 +10,7 @@
 
 #include "api/permission/index/question.h"
 
-/* An evaluator always decides. KS_UNKNOWN is for callers whose question can fail. */
+/* A verdict is unknown if it depends on a condition that fails or that keysetd cannot evaluate. */
 typedef enum { KS_DENIED, KS_ALLOWED, KS_UNKNOWN } ks_verdict;
 
 typedef struct ks_evaluator ks_evaluator;
@@ -21,8 +21,8 @@ void ks_evaluator_free(ks_evaluator *evaluator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_evaluator, ks_evaluator_free)
 
 /*
- * Adds a contextual tuple, which then counts like a stored one. Fails with INVALID if the model
- * does not allow it. Call this before the first check.
+ * Adds a contextual tuple, which has no condition and then counts like a stored one. Fails with
+ * INVALID if the model does not allow it. Call this before the first check.
  */
 bool ks_evaluator_add_tuple(ks_evaluator *evaluator, const ks_tuple_text *tuple, GError **error);
 
@@ -32,6 +32,18 @@ bool ks_evaluator_add_tuple(ks_evaluator *evaluator, const ks_tuple_text *tuple,
  * before the first check.
  */
 void ks_evaluator_filter_new_tuples(ks_evaluator *evaluator, ks_tuple_visitor filter, void *data);
+
+/*
+ * Gives conditions the request's context, which is borrowed and may be NULL. With `has_server`, a
+ * condition that OpenFGA might find too costly is left to it. Call this before the first check.
+ */
+void ks_evaluator_set_context(ks_evaluator *evaluator, const json_t *context, bool has_server);
+
+/* After a verdict of KS_UNKNOWN, tells whether OpenFGA might know the answer. */
+bool ks_evaluator_needs_server(const ks_evaluator *evaluator);
+
+/* After a verdict of KS_UNKNOWN, fails with UNAVAILABLE and names the condition. */
+bool ks_evaluator_report_failure(const ks_evaluator *evaluator, GError **error);
 
 /* Node 0 is denied, and so is a relation that the object's type lacks. */
 ks_verdict ks_evaluator_check(ks_evaluator *evaluator, ks_name relation, ks_node object);
@@ -45,10 +57,10 @@ ks_verdict ks_evaluator_check_id(ks_evaluator *evaluator, ks_name type, ks_name 
 
 /*
  * Checks one row, given its ids. A row whose own id is NULL is denied. Any other id that is NULL
- * gives the row no user for that row relation.
+ * gives the row no user for that row relation. `number` is passed to `make_context`.
  */
 ks_verdict ks_evaluator_check_row(ks_evaluator *evaluator, const ks_graph_question *question,
-                                  const char *const *ids);
+                                  const char *const *ids, size_t number);
 
 /*
  * Appends to `nodes`, once each, every object of `type` that a check would allow. It may also

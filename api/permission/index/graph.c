@@ -11,6 +11,7 @@ static void visit_roots(ks_graph *graph, void (*visit)(ks_block *root))
     };
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         visit(arrays[i]->root);
+    ks_conditional_tuples_visit_roots(&graph->conditional, visit);
 }
 
 static void ref_root(ks_block *root)
@@ -96,6 +97,25 @@ bool ks_graph_defines(const ks_graph *graph, const char *type, const char *relat
     return true;
 }
 
+bool ks_graph_type_reaches_condition(const ks_graph *graph, const char *type)
+{
+    const ks_model *model = graph->model;
+    ks_name type_name = model->conditional ? ks_graph_name(graph, type) : 0;
+    for (size_t name = 0; type_name && name < model->name_count; name++) {
+        const ks_relation *relation = ks_model_relation(model, type_name, name);
+        if (relation && relation->reaches_condition)
+            return true;
+    }
+    return false;
+}
+
+static bool is_conditional(const ks_graph *graph, const ks_tuple *tuple)
+{
+    return graph->conditional.count &&
+           ks_tree_has(ks_edges_of(&graph->conditional.forward, tuple->object),
+                       ks_forward_edge(tuple));
+}
+
 bool ks_graph_find_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tuple *tuple)
 {
     ks_reference user, object;
@@ -107,7 +127,19 @@ bool ks_graph_find_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tu
         .relation = ks_graph_name(graph, text->relation),
         .user_relation = ks_graph_find_name(graph, user.relation),
     };
-    return (tuple->user_relation || !user.relation.length) && ks_graph_has(graph, tuple);
+    return (tuple->user_relation || !user.relation.length) &&
+           (ks_graph_has(graph, tuple) || is_conditional(graph, tuple));
+}
+
+bool ks_graph_find_exact_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tuple *tuple)
+{
+    if (!ks_graph_find_tuple(graph, text, tuple))
+        return false;
+    const ks_tuple_condition *stored = ks_conditional_tuples_find(&graph->conditional, tuple);
+    if (!stored || !text->condition)
+        return !stored && !text->condition;
+    return ks_tuple_condition_is(stored, ks_graph_name(graph, ks_tuple_text_condition(text)),
+                                 ks_tuple_text_context(text));
 }
 
 static char *format_node(const ks_graph *graph, ks_node node, ks_name relation)
@@ -130,11 +162,11 @@ ks_tuple_text *ks_graph_tuple_text(const ks_graph *graph, const ks_tuple *tuple)
         .user = user, .relation = ks_graph_name_text(graph, tuple->relation), .object = object});
 }
 
-static bool visit_relations(const ks_graph *graph, ks_node object, ks_name first, ks_name last,
-                            ks_tuple_visitor visit, void *data)
+static bool visit_relations(const ks_sparse_array *forward, ks_node object, ks_name first,
+                            ks_name last, ks_tuple_visitor visit, void *data)
 {
     ks_tree_iter iter;
-    ks_tree_iter_start(&iter, ks_edges_of(&graph->forward, object), ks_edge(object, first, 0, 0),
+    ks_tree_iter_start(&iter, ks_edges_of(forward, object), ks_edge(object, first, 0, 0),
                        ks_last_edge(object, last));
     for (uint64_t edge; ks_tree_iter_next(&iter, &edge);) {
         ks_tuple tuple = ks_forward_tuple(object, edge);
@@ -146,19 +178,26 @@ static bool visit_relations(const ks_graph *graph, ks_node object, ks_name first
 
 void ks_graph_tuples_on(const ks_graph *graph, ks_node object, ks_tuple_visitor visit, void *data)
 {
-    visit_relations(graph, object, 0, KS_LAST_NAME, visit, data);
+    visit_relations(&graph->forward, object, 0, KS_LAST_NAME, visit, data);
 }
 
 void ks_graph_tuples_with(const ks_graph *graph, ks_node object, ks_name relation,
                           ks_tuple_visitor visit, void *data)
 {
-    visit_relations(graph, object, relation, relation, visit, data);
+    visit_relations(&graph->forward, object, relation, relation, visit, data);
 }
 
 void ks_graph_each_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *data)
 {
     for (ks_node node = 1; node <= graph->last_node; node++)
-        if (!visit_relations(graph, node, 0, KS_LAST_NAME, visit, data))
+        if (!visit_relations(&graph->forward, node, 0, KS_LAST_NAME, visit, data))
+            return;
+}
+
+void ks_graph_each_conditional_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *data)
+{
+    for (ks_node node = 1; graph->conditional.count && node <= graph->last_node; node++)
+        if (!visit_relations(&graph->conditional.forward, node, 0, KS_LAST_NAME, visit, data))
             return;
 }
 
@@ -168,9 +207,11 @@ void ks_graph_tuples_of(const ks_graph *graph, ks_node user, ks_name user_relati
     ks_tree_iter iter;
     ks_tree_iter_start(&iter, ks_edges_of(&graph->reverse, user),
                        ks_edge(user, user_relation, 0, 0), ks_last_edge(user, user_relation));
-    for (uint64_t edge; ks_tree_iter_next(&iter, &edge);)
-        if (!visit(&(ks_tuple){(ks_node)edge, user, ks_edge_minor(edge), user_relation}, data))
+    for (uint64_t edge; ks_tree_iter_next(&iter, &edge);) {
+        ks_tuple tuple = {(ks_node)edge, user, ks_edge_minor(edge), user_relation};
+        if (!is_conditional(graph, &tuple) && !visit(&tuple, data))
             return;
+    }
 }
 
 ptrdiff_t ks_arrival_find(const ks_block *bucket, const ks_tuple *tuple)

@@ -23,6 +23,10 @@ size_t ks_graph_node_count(const ks_graph *graph, ks_name type);
 bool ks_graph_defines(const ks_graph *graph, const char *type, const char *relation,
                       GError **error);
 
+/* Tells whether the outcomes of some relation of the type can depend on a conditional tuple. */
+bool ks_graph_type_reaches_condition(const ks_graph *graph, const char *type);
+
+/* This and the four functions below it see only the tuples that have no condition. */
 bool ks_graph_has(const ks_graph *graph, const ks_tuple *tuple);
 
 /*
@@ -31,7 +35,7 @@ bool ks_graph_has(const ks_graph *graph, const ks_tuple *tuple);
  */
 typedef bool (*ks_tuple_visitor)(const ks_tuple *tuple, void *data);
 
-/* Visits every tuple. */
+/* Visits all such tuples. */
 void ks_graph_each_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *data);
 
 /* Visits the tuples on `object`. */

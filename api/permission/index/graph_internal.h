@@ -10,10 +10,13 @@
  *
  * So a tuple takes 16 bytes, and each thing that the evaluator asks for (one tuple, the usersets
  * of a relation, the objects on which a group has a relation) is one range of keys.
+ *
+ * A tuple with a condition has its forward edge in `conditional` instead. Its reverse edge lies
+ * among the others, so a search for candidates takes it to be true.
  */
 #pragma once
 
-#include "api/permission/index/dictionary.h"
+#include "api/permission/index/conditional_tuples.h"
 #include "api/permission/index/graph.h"
 #include "api/permission/index/model.h"
 #include "api/permission/index/tree.h"
@@ -34,6 +37,7 @@ struct ks_graph {
     ks_dictionary names;
     ks_dictionary nodes; /* Each node is tagged with its type. */
     ks_sparse_array forward, reverse;
+    ks_conditional_tuples conditional;
     ks_sparse_array arrivals;    /* Each ks_arrival_bucket() has an array of ks_arrival. */
     ks_sparse_array node_counts; /* Each type has a count of its nodes. */
     size_t tuple_count, arrival_count;
@@ -46,10 +50,16 @@ ks_graph *ks_graph_copy(const ks_graph *graph);
 ks_name ks_graph_find_name(const ks_graph *graph, ks_slice text);
 ks_node ks_graph_find_node(const ks_graph *graph, const ks_reference *reference);
 
-/* Tells whether the graph holds the tuple. If it does, `tuple` receives its numbers. */
+/* Tells whether the graph holds the tuple with any condition or none, and gives its numbers. */
 bool ks_graph_find_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tuple *tuple);
 
-/* Returns the tuple as text, for g_free(). */
+/* Does the same, but the condition and its context must be the same too. */
+bool ks_graph_find_exact_tuple(const ks_graph *graph, const ks_tuple_text *text, ks_tuple *tuple);
+
+/* Visits the tuples that ks_graph_each_tuple() leaves out. */
+void ks_graph_each_conditional_tuple(const ks_graph *graph, ks_tuple_visitor visit, void *data);
+
+/* Returns the tuple as text without its condition, for g_free(). */
 ks_tuple_text *ks_graph_tuple_text(const ks_graph *graph, const ks_tuple *tuple);
 
 static inline const ks_block *ks_edges_of(const ks_sparse_array *edges, ks_node node)

@@ -74,6 +74,7 @@ static ks_node intern_node(ks_overlay *overlay, ks_name type, const char *id)
 
 bool ks_overlay_add(ks_overlay *overlay, const ks_tuple_text *text, GError **error)
 {
+    g_assert(!text->condition);
     ks_reference user, object;
     if (!ks_parse_user(text->user, &user, error) || !ks_parse_object(text->object, &object, error))
         return false;

@@ -36,6 +36,8 @@ bool ks_question_resolve(const ks_question *question, const ks_graph *graph,
 {
     resolved->relation = find_relation(graph, question->type, question->relation, error);
     resolved->n_row_relations = question->n_row_relations;
+    resolved->make_context = question->make_context;
+    resolved->context_data = question->context_data;
     for (size_t i = 0; resolved->relation && i < question->n_row_relations; i++)
         if (!ks_row_relation_resolve(&question->row_relations[i], question->type, graph,
                                      &resolved->row_relations[i], error))

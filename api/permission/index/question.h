@@ -20,10 +20,15 @@ typedef struct {
     const char *constant_id;   /* This is set if all rows have the same user. Only it can be "*". */
 } ks_row_relation;
 
+/* Returns a new reference to the whole context of one row, for conditions. */
+typedef json_t *(*ks_context_maker)(size_t row, void *data);
+
 typedef struct {
     const char *type, *relation;
     ks_row_relation row_relations[KS_MAX_ROW_RELATIONS];
     size_t n_row_relations;
+    ks_context_maker make_context; /* This is NULL if all rows have the request's context. */
+    void *context_data;
 } ks_question;
 
 /* The outcomes of a search for candidates. */
@@ -44,6 +49,8 @@ typedef struct {
     const ks_relation *relation;
     ks_graph_row_relation row_relations[KS_MAX_ROW_RELATIONS];
     size_t n_row_relations;
+    ks_context_maker make_context;
+    void *context_data;
 } ks_graph_question;
 
 /* Fails with INVALID if the model lacks the relation, or could not hold a row relation's tuples. */

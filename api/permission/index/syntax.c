@@ -103,15 +103,22 @@ bool ks_parse_object(const char *text, ks_reference *object, GError **error)
     return false;
 }
 
+/* A string that holds a NUL gives NULL, because it would be cut short. */
+static const char *string_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    const char *text = json_string_value(value);
+    return text && strlen(text) == json_string_length(value) ? text : NULL;
+}
+
 bool ks_tuple_from_json(const json_t *json, ks_tuple_text *tuple, GError **error)
 {
-    const char *condition =
-        json_string_value(json_object_get(json_object_get(json, "condition"), "name"));
+    json_t *condition = json_object_get(json, "condition");
     *tuple = (ks_tuple_text){
-        .user = json_string_value(json_object_get(json, "user")),
-        .relation = json_string_value(json_object_get(json, "relation")),
-        .object = json_string_value(json_object_get(json, "object")),
-        .conditional = condition && *condition,
+        .user = string_at(json, "user"),
+        .relation = string_at(json, "relation"),
+        .object = string_at(json, "object"),
+        .condition = json_string_length(json_object_get(condition, "name")) ? condition : NULL,
     };
     if (tuple->user && tuple->relation && tuple->object)
         return true;
@@ -119,6 +126,16 @@ bool ks_tuple_from_json(const json_t *json, ks_tuple_text *tuple, GError **error
                               !tuple->user       ? "user"
                               : !tuple->relation ? "relation"
                                                  : "object");
+}
+
+const char *ks_tuple_text_condition(const ks_tuple_text *tuple)
+{
+    return json_string_value(json_object_get(tuple->condition, "name"));
+}
+
+json_t *ks_tuple_text_context(const ks_tuple_text *tuple)
+{
+    return json_object_get(tuple->condition, "context");
 }
 
 ks_tuple_text *ks_tuple_text_copy(const ks_tuple_text *tuple)
@@ -129,7 +146,7 @@ ks_tuple_text *ks_tuple_text_copy(const ks_tuple_text *tuple)
     char *relation = g_stpcpy(user, tuple->user) + 1;
     char *object = g_stpcpy(relation, tuple->relation) + 1;
     g_stpcpy(object, tuple->object);
-    *copy = (ks_tuple_text){user, relation, object, tuple->conditional};
+    *copy = (ks_tuple_text){user, relation, object, NULL};
     return copy;
 }
 

@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     const char *user, *relation, *object;
-    bool conditional;
+    json_t *condition; /* This is {"name", "context"} as in the API, or NULL if there is none. */
 } ks_tuple_text;
 
 ks_slice ks_slice_of(const char *text);
@@ -43,12 +43,16 @@ bool ks_parse_user(const char *text, ks_reference *user, GError **error);
 bool ks_parse_relation(const char *text, GError **error);
 bool ks_parse_object(const char *text, ks_reference *object, GError **error);
 
-/* Borrows the strings of {"user", "relation", "object"}, and does not check their syntax. */
+/* Borrows from {"user", "relation", "object", "condition"}, and does not check their syntax. */
 bool ks_tuple_from_json(const json_t *json, ks_tuple_text *tuple, GError **error);
 
-/* Returns a copy in one allocation, for g_free(). */
+/* These two return NULL if the tuple has no condition. The second may do so in any case. */
+const char *ks_tuple_text_condition(const ks_tuple_text *tuple);
+json_t *ks_tuple_text_context(const ks_tuple_text *tuple);
+
+/* Returns a copy of the three strings in one allocation, for g_free(). It has no condition. */
 ks_tuple_text *ks_tuple_text_copy(const ks_tuple_text *tuple);
 
-/* These compare the three strings, and ignore `conditional`. */
+/* These compare the three strings, and ignore the condition. */
 guint ks_tuple_text_hash(gconstpointer tuple);
 gboolean ks_tuple_text_equal(gconstpointer a, gconstpointer b);

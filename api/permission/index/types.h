@@ -14,7 +14,7 @@ GQuark ks_permission_error_quark(void);
 typedef enum {
     KS_PERMISSION_ERROR_INVALID,     /* A model, a tuple or a question is malformed. */
     KS_PERMISSION_ERROR_UNAVAILABLE, /* The answer cannot be known now. */
-    KS_PERMISSION_ERROR_NO_INDEX,    /* The store is loading or too large, or has conditions. */
+    KS_PERMISSION_ERROR_NO_INDEX,    /* The store is loading or too large. */
 } ks_permission_error;
 
 typedef struct ks_graph ks_graph;

@@ -25,12 +25,12 @@ static bool read_verdict(ks_openfga_client *client, const ks_openfga_call *call,
 }
 
 ks_verdict ks_store_check(ks_openfga_client *client, const ks_ulid *store, const char *model,
-                          const ks_tuple_text *tuple, GError **error)
+                          const ks_tuple_text *tuple, json_t *context, GError **error)
 {
     g_autoptr(ks_openfga_call) call =
         ks_store_uncached_call(KS_OPENFGA_CALL_CHECK, store, "check",
-                               json_pack("{soss*}", "tuple_key", ks_tuple_to_json(tuple),
-                                         "authorization_model_id", model));
+                               json_pack("{soss*sO*}", "tuple_key", ks_tuple_to_json(tuple),
+                                         "authorization_model_id", model, "context", context));
     json_auto_t *json = ks_openfga_client_fetch(client, call, error);
     bool allowed = false;
     if (!json || !read_verdict(client, call, json, &allowed, error))
@@ -118,16 +118,20 @@ static correlation_id correlation_id_for(size_t position)
 static ks_openfga_call *new_batch(const check_list *list, size_t first, size_t end)
 {
     const ks_remote_check *check = list->check;
+    const ks_question *question = check->question;
     json_t *checks = json_array();
     for (size_t i = first; i < end; i++) {
         size_t position = list->positions[i];
         g_autofree char *object = object_at(list, position);
         ks_tuple_text tuple = {
-            .user = check->user, .relation = check->question->relation, .object = object};
+            .user = check->user, .relation = question->relation, .object = object};
         correlation_id id = correlation_id_for(position);
+        json_auto_t *context = question->make_context
+                                   ? question->make_context(position, question->context_data)
+                                   : json_incref(check->context);
         json_array_append_new(checks, json_pack("{sosssO*so*}", "tuple_key",
                                                 ks_tuple_to_json(&tuple), "correlation_id", id.text,
-                                                "context", check->context, "contextual_tuples",
+                                                "context", context, "contextual_tuples",
                                                 contextual_tuples(list, position, object)));
     }
     json_t *request =

@@ -19,9 +19,9 @@ typedef struct {
     int64_t deadline;
 } ks_remote_check;
 
-/* Calls Check. `model` may be NULL for the newest. A result of KS_UNKNOWN sets `error`. */
+/* Calls Check. `model` and `context` may be NULL. A result of KS_UNKNOWN sets `error`. */
 ks_verdict ks_store_check(ks_openfga_client *client, const ks_ulid *store, const char *model,
-                          const ks_tuple_text *tuple, GError **error);
+                          const ks_tuple_text *tuple, json_t *context, GError **error);
 
 /*
  * Calls BatchCheck, and does what ks_permission_session_check() describes. If the server takes only

@@ -354,7 +354,9 @@ bool ks_openfga_client_reject(ks_openfga_client *client, const ks_openfga_call *
 json_t *ks_openfga_client_parse(ks_openfga_client *client, const ks_openfga_call *call,
                                 GError **error)
 {
-    json_t *json = json_loadb(call->response->str, call->response->len, 0, NULL);
+    /* The context of a tuple may hold any double, and on older servers any string. */
+    json_t *json = json_loadb(call->response->str, call->response->len,
+                              JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
     if (json_is_object(json))
         return json;
     json_decref(json);

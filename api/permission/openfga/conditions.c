@@ -15,20 +15,21 @@ static const char *string_at(const json_t *object, const char *key)
     return text ? text : "";
 }
 
-static void note_tuple(const json_t *key, void *data)
+static bool note_tuple(const ks_tuple_text *tuple, G_GNUC_UNUSED const char *written_at, void *data,
+                       G_GNUC_UNUSED GError **error)
 {
     ks_condition_survey *survey = data;
-    const json_t *condition = json_object_get(key, "condition");
-    const char *object = string_at(key, "object");
+    if (!tuple->condition)
+        return true;
     g_autofree char *place =
-        g_strdup_printf("%.*s#%s %s", (int)strcspn(object, ":"), object, string_at(key, "relation"),
-                        string_at(condition, "name"));
-    json_t *context = json_object_get(condition, "context"),
+        g_strdup_printf("%.*s#%s %s", (int)strcspn(tuple->object, ":"), tuple->object,
+                        tuple->relation, ks_tuple_text_condition(tuple));
+    json_t *context = ks_tuple_text_context(tuple),
            *common = json_object_get(survey->stored, place);
     if (!common) {
         json_object_set_new(survey->stored, place,
                             json_is_object(context) ? json_copy(context) : json_object());
-        return;
+        return true;
     }
     const char *name;
     json_t *value;
@@ -38,6 +39,7 @@ static void note_tuple(const json_t *key, void *data)
         if (!json_object_get(context, name))
             json_object_del(common, name);
     }
+    return true;
 }
 
 static bool read_survey(ks_condition_survey *survey, ks_openfga_client *client,
@@ -49,11 +51,11 @@ static bool read_survey(ks_condition_survey *survey, ks_openfga_client *client,
         !ks_store_model_parse(client, call, store, &survey->model, error))
         return false;
 
-    ks_store_walk walk = {.page_size = KS_OPENFGA_PAGE_SIZE, .visit_conditional = note_tuple};
+    ks_store_walk walk = {.page_size = KS_OPENFGA_PAGE_SIZE};
     bool succeeded = true, has_more = true;
     for (size_t n_read = 0; succeeded && has_more && n_read < MAX_TUPLES;
          n_read += walk.page_size) {
-        succeeded = ks_store_read(client, store, &walk, NULL, survey, error);
+        succeeded = ks_store_read(client, store, &walk, note_tuple, survey, error);
         has_more = walk.token != NULL;
     }
     g_free(walk.token);

@@ -160,10 +160,7 @@ static bool visit_page(ks_openfga_client *client, const ks_openfga_call *call, k
         ks_tuple_text tuple;
         if (!ks_tuple_from_json(json_object_get(entry, "key"), &tuple, NULL))
             return ks_openfga_client_reject(client, call, error);
-        if (tuple.conditional && walk->visit_conditional)
-            walk->visit_conditional(json_object_get(entry, "key"), data);
-        if (!tuple.conditional && visit &&
-            !visit(&tuple, string_at(entry, "timestamp"), data, error))
+        if (!visit(&tuple, string_at(entry, "timestamp"), data, error))
             return false;
     }
     g_free(walk->token);
@@ -191,7 +188,7 @@ bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, ks_store_wal
 
 typedef struct {
     const ks_tuple_text *wanted;
-    bool found;
+    ks_tuple_state *found;
 } search;
 
 /* The text is compared again here, because MySQL's collation can match other spellings too. */
@@ -199,12 +196,13 @@ static bool compare(const ks_tuple_text *tuple, G_GNUC_UNUSED const char *writte
                     G_GNUC_UNUSED GError **error)
 {
     search *s = data;
-    s->found |= ks_tuple_text_equal(tuple, s->wanted);
+    if (!s->found->is_present && ks_tuple_text_equal(tuple, s->wanted))
+        *s->found = (ks_tuple_state){true, json_incref(tuple->condition)};
     return true;
 }
 
-bool ks_store_contains(ks_openfga_client *client, const ks_ulid *store,
-                       ks_tuple_text *const *tuples, size_t count, bool *present, GError **error)
+bool ks_store_look_up(ks_openfga_client *client, const ks_ulid *store, ks_tuple_text *const *tuples,
+                      size_t count, ks_tuple_state *found, GError **error)
 {
     g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(ks_openfga_call_free);
     for (size_t i = 0; i < count; i++) {
@@ -217,12 +215,11 @@ bool ks_store_contains(ks_openfga_client *client, const ks_ulid *store,
         return false;
     for (size_t i = 0; i < count; i++) {
         ks_store_walk walk = {0};
-        search s = {.wanted = tuples[i]};
+        search s = {tuples[i], &found[i]};
         bool succeeded = visit_page(client, calls->pdata[i], &walk, compare, &s, error);
         g_free(walk.token);
         if (!succeeded)
             return false;
-        present[i] = s.found;
     }
     return true;
 }

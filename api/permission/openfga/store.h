@@ -37,21 +37,24 @@ typedef struct {
     unsigned page_size;
     char *token;         /* It is NULL before the first page and after the last. */
     int64_t server_time; /* This is OpenFGA's clock at the last page, in Unix microseconds. */
-    /* Optional. It gets the JSON of each tuple that has a condition, and the visitor's data. */
-    void (*visit_conditional)(const json_t *key, void *data);
 } ks_store_walk;
 
 /* `written_at` is the tuple's timestamp as text, and may be NULL. */
 typedef bool (*ks_store_visitor)(const ks_tuple_text *tuple, const char *written_at, void *data,
                                  GError **error);
 
-/* Visits the next page. `visit`, which may be NULL, gets only the tuples without a condition. */
+/* Visits the next page. */
 bool ks_store_read(ks_openfga_client *client, const ks_ulid *store, ks_store_walk *walk,
                    ks_store_visitor visit, void *data, GError **error);
 
-/* Sets present[i] to whether the store holds tuples[i] now, with no condition. */
-bool ks_store_contains(ks_openfga_client *client, const ks_ulid *store,
-                       ks_tuple_text *const *tuples, size_t count, bool *present, GError **error);
+typedef struct {
+    bool is_present;
+    json_t *condition; /* This is as in ks_tuple_text, but is a reference of its own. */
+} ks_tuple_state;
+
+/* Sets found[i], which starts zeroed, to what the store holds of tuples[i] now. */
+bool ks_store_look_up(ks_openfga_client *client, const ks_ulid *store, ks_tuple_text *const *tuples,
+                      size_t count, ks_tuple_state *found, GError **error);
 
 /* Lowers `page_size` and returns true if the server refused `call` for asking for too much. */
 bool ks_lower_page_size(const ks_openfga_call *call, unsigned *page_size);

@@ -21,7 +21,7 @@ typedef bool (*ks_source_tuple_visitor)(const ks_tuple_text *tuple, int64_t arri
 
 typedef struct {
     const ks_tuple_text *tuple;
-    bool present; /* After the change, the store holds the tuple without a condition. */
+    bool present; /* After the change, the store holds the tuple. */
     /* Two changes to one tuple can stand in the log in the opposite order to their commits. */
     bool is_repeated;      /* The tuple has another recent change. */
     bool is_order_unknown; /* This change may have committed before or after that one. */
@@ -49,7 +49,7 @@ typedef struct {
     /* Starts a read of all tuples of the model's store, and abandons any earlier read. */
     bool (*begin_read)(ks_tuple_source *source, GError **error);
 
-    /* Visits the next batch of tuples. Those with a condition are left out. */
+    /* Visits the next batch of tuples.  */
     bool (*read_tuples)(ks_tuple_source *source, ks_source_tuple_visitor visit, void *data,
                         ks_read_progress *progress, GError **error);
 
@@ -68,9 +68,9 @@ typedef struct {
     bool (*read_changes)(ks_tuple_source *source, ks_change_visitor visit, void *data,
                          GError **error);
 
-    /* Sets present[i] to whether the store holds tuples[i] now, with no condition. */
-    bool (*contains)(ks_tuple_source *source, ks_tuple_text *const *tuples, size_t count,
-                     bool *present, GError **error);
+    /* Sets found[i], which starts zeroed, to what the store holds of tuples[i] now. */
+    bool (*look_up)(ks_tuple_source *source, ks_tuple_text *const *tuples, size_t count,
+                    ks_tuple_state *found, GError **error);
 } ks_tuple_source_type;
 
 /* Each kind of source starts its own struct with this one. */

@@ -9,12 +9,12 @@
 /* Requests wait for a step, so each one verifies only a few of a reconcile's suspects. */
 enum { SUSPECTS_PER_STEP = 16 };
 
-/* In the first three phases the indexer only watches the model. */
-typedef enum { UNSUPPORTED, CONDITIONAL, TOO_LARGE, STARTING, LOADING, LOADED, FOLLOWING } phase;
+/* In the first two phases the indexer only watches the model. */
+typedef enum { UNSUPPORTED, TOO_LARGE, STARTING, LOADING, LOADED, FOLLOWING } phase;
 
 static const char *const no_index_reasons[] = {
     [UNSUPPORTED] = "the model is of a kind that only OpenFGA can evaluate",
-    [CONDITIONAL] = "the model has conditions",
+
     [TOO_LARGE] = "the store has more than max_tuples tuples, or too many names",
     [STARTING] = "the tuples are still loading",
     [LOADING] = "the tuples are still loading",
@@ -110,8 +110,8 @@ static void adopt_model(ks_indexer *r)
     r->model_only = empty ? ks_builder_publish(empty) : NULL;
     if (!empty)
         g_warning("OpenFGA: %s", error->message);
-    if (!empty || r->model_only->model->conditional)
-        drop_index(r, empty ? CONDITIONAL : UNSUPPORTED);
+    if (!empty)
+        drop_index(r, UNSUPPORTED);
     else if (!r->builder || !ks_builder_set_model(r->builder, model->json, NULL))
         drop_index(r, STARTING);
 }
@@ -144,6 +144,13 @@ static bool holds(const ks_indexer *r, const ks_tuple_text *text)
 {
     ks_tuple tuple;
     return ks_graph_find_tuple(ks_builder_draft(r->builder), text, &tuple);
+}
+
+/* Tells whether the index agrees about the tuple, and about its condition if it is present. */
+static bool agrees(const ks_indexer *r, const ks_tuple_text *text, bool present)
+{
+    return present ? ks_graph_find_exact_tuple(ks_builder_draft(r->builder), text, &(ks_tuple){0})
+                   : !holds(r, text);
 }
 
 /* Fails with NO_INDEX. A misspelled tuple is skipped, since no model can allow it. */
@@ -200,19 +207,20 @@ static bool verify_suspects(ks_indexer *r, guint limit, GError **error)
     g_autoptr(GPtrArray) tuples = g_ptr_array_new();
     for (GList *link = r->suspects.head; link && tuples->len < limit; link = link->next)
         g_ptr_array_add(tuples, link->data);
-    g_autofree bool *present = g_new(bool, tuples->len);
-    if (!r->source->type->contains(r->source, (ks_tuple_text **)tuples->pdata, tuples->len, present,
-                                   error))
-        return false;
-    for (guint i = 0; i < tuples->len; i++) {
+    g_autofree ks_tuple_state *found = g_new0(ks_tuple_state, tuples->len);
+    bool succeeded = r->source->type->look_up(r->source, (ks_tuple_text **)tuples->pdata,
+                                              tuples->len, found, error);
+    for (guint i = 0; succeeded && i < tuples->len; i++) {
         g_autofree ks_tuple_text *tuple = g_queue_pop_head(&r->suspects);
-        if (holds(r, tuple) == present[i])
+        tuple->condition = found[i].condition;
+        if (agrees(r, tuple, found[i].is_present))
             continue;
         r->repairs++;
-        if (!apply(r, tuple, present[i], g_get_monotonic_time(), error))
-            return false;
+        succeeded = apply(r, tuple, found[i].is_present, g_get_monotonic_time(), error);
     }
-    return true;
+    for (guint i = 0; i < tuples->len; i++)
+        json_decref(found[i].condition);
+    return succeeded;
 }
 
 static bool apply_change(const ks_change *change, void *indexer, GError **error)

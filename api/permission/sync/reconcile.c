@@ -8,6 +8,7 @@ typedef struct {
     ks_graph *current;    /* Where it differs from `first`, the log has told of a change. */
     ks_sparse_array seen; /* These are the forward edges of `first` that the read has met. */
     GPtrArray *suspects;
+    GPtrArray *conditions; /* These keep the conditions of the last batch's suspects. */
 } comparison;
 
 static bool has_room(const comparison *c)
@@ -21,11 +22,17 @@ static bool check_stored(const ks_tuple_text *text, G_GNUC_UNUSED int64_t arriva
     comparison *c = data;
     ks_tuple tuple;
     ks_reference part;
-    if (ks_graph_find_tuple(c->first, text, &tuple))
+    bool is_known = ks_graph_find_tuple(c->first, text, &tuple);
+    if (is_known)
         ks_tree_add(ks_edges_edit(&c->seen, tuple.object), ks_forward_edge(&tuple));
-    else if (ks_parse_user(text->user, &part, NULL) && ks_parse_relation(text->relation, NULL) &&
-             ks_parse_object(text->object, &part, NULL))
+    bool has_conditions = text->condition || c->first->conditional.count;
+    if (is_known && (!has_conditions || ks_graph_find_exact_tuple(c->first, text, &tuple)))
+        return true;
+    if (ks_parse_user(text->user, &part, NULL) && ks_parse_relation(text->relation, NULL) &&
+        ks_parse_object(text->object, &part, NULL)) {
         g_ptr_array_add(c->suspects, ks_tuple_text_copy(text));
+        g_ptr_array_add(c->conditions, json_incref(text->condition));
+    }
     return true;
 }
 
@@ -46,9 +53,13 @@ static bool drop_explained(comparison *c, guint first, ks_graph_supplier current
 {
     ks_graph_unref(c->current);
     c->current = current(data, error);
-    for (guint i = c->suspects->len; c->current && i-- > first;)
-        if (ks_graph_find_tuple(c->current, c->suspects->pdata[i], &(ks_tuple){0}))
+    for (guint i = c->suspects->len; c->current && i-- > first;) {
+        ks_tuple_text stored = *(ks_tuple_text *)c->suspects->pdata[i];
+        stored.condition = c->conditions->pdata[i - first];
+        if (ks_graph_find_exact_tuple(c->current, &stored, &(ks_tuple){0}))
             g_ptr_array_remove_index_fast(c->suspects, i);
+    }
+    g_ptr_array_set_size(c->conditions, 0);
     return c->current != NULL;
 }
 
@@ -69,7 +80,13 @@ static bool compare(comparison *c, ks_tuple_source *source, ks_graph_supplier cu
             return true;
     }
     ks_graph_each_tuple(c->first, check_indexed, c);
+    ks_graph_each_conditional_tuple(c->first, check_indexed, c);
     return true;
+}
+
+static void release_json(void *json)
+{
+    json_decref(json);
 }
 
 GPtrArray *ks_reconcile(ks_openfga_server *server, const ks_ulid *store, ks_graph_supplier current,
@@ -79,7 +96,8 @@ GPtrArray *ks_reconcile(ks_openfga_server *server, const ks_ulid *store, ks_grap
     if (!source)
         return NULL;
     source->model.store = *store;
-    comparison c = {.suspects = g_ptr_array_new_with_free_func(g_free)};
+    g_autoptr(GPtrArray) conditions = g_ptr_array_new_with_free_func(release_json);
+    comparison c = {.suspects = g_ptr_array_new_with_free_func(g_free), .conditions = conditions};
     if (!compare(&c, source, current, data, error))
         g_clear_pointer(&c.suspects, g_ptr_array_unref);
     ks_block_unref(c.seen.root);

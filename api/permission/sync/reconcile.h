@@ -10,7 +10,7 @@ enum { KS_MAX_DIFFERENCES = 1000 };
 typedef ks_graph *(*ks_graph_supplier)(void *data, GError **error);
 
 /*
- * Returns the tuples (ks_tuple_text) that only one side seems to have, and stops soon after
+ * Returns the tuples (ks_tuple_text) on which the two sides seem to differ, and stops soon after
  * KS_MAX_DIFFERENCES. They are only suspects, because the store changes during the comparison.
  * Besides them, it needs 8 bytes for each tuple.
  */

@@ -74,9 +74,11 @@ guint ks_spellings_take_matches(ks_spellings *spellings, const ks_graph *graph, 
 {
     guint before = found->length;
     g_autoptr(GString) object_key = g_string_new(NULL);
-    if (g_hash_table_size(spellings) > 0)
-        ks_graph_each_tuple(graph, push_if_match,
-                            &(search){spellings, graph, found, .object_key = object_key});
+    search s = {spellings, graph, found, .object_key = object_key};
+    if (g_hash_table_size(spellings) > 0) {
+        ks_graph_each_tuple(graph, push_if_match, &s);
+        ks_graph_each_conditional_tuple(graph, push_if_match, &s);
+    }
     g_hash_table_remove_all(spellings);
     return found->length - before;
 }

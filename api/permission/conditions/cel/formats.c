@@ -199,6 +199,8 @@ ks_cel_value ks_cel_parse_number(const char *text, ks_cel_kind kind)
         return ks_cel_int(g_ascii_strtoll(text, NULL, 10));
     if (!*start || start[strspn(start, G_CSET_DIGITS "+-._eEpPIinf")])
         return ks_cel_error("expected a number");
+    if (kind == KS_CEL_DOUBLE && whole_digits && isinf(g_ascii_strtod(text, NULL)))
+        return ks_cel_error("a number is too large for a double");
 
     int64_t digits = 0, sign = *text == '-' ? -1 : 1;
     int count = read_digits(&at, MAX_DIGITS, &digits);

@@ -231,11 +231,11 @@ static bool read_changes(ks_tuple_source *source, ks_change_visitor visit, void 
     return is_done;
 }
 
-static bool contains(ks_tuple_source *source, ks_tuple_text *const *tuples, size_t count,
-                     bool *present, GError **error)
+static bool look_up(ks_tuple_source *source, ks_tuple_text *const *tuples, size_t count,
+                    ks_tuple_state *found, GError **error)
 {
     api_source *self = (api_source *)source;
-    return ks_store_contains(self->client, &source->model.store, tuples, count, present, error);
+    return ks_store_look_up(self->client, &source->model.store, tuples, count, found, error);
 }
 
 const ks_tuple_source_type ks_api_source = {
@@ -246,5 +246,5 @@ const ks_tuple_source_type ks_api_source = {
     .read_tuples = read_tuples,
     .begin_changes = begin_changes,
     .read_changes = read_changes,
-    .contains = contains,
+    .look_up = look_up,
 };

@@ -121,8 +121,9 @@ static void drop_settled(ks_changelog *log)
 
 static bool same_change(const ks_logged_change *a, const ks_logged_change *b)
 {
+    const json_t *x = a->tuple->condition, *y = b->tuple->condition;
     return a->timestamp == b->timestamp && a->present == b->present &&
-           ks_tuple_text_equal(a->tuple, b->tuple);
+           ks_tuple_text_equal(a->tuple, b->tuple) && (x == y || json_equal(x, y));
 }
 
 /* The offset up to which the pages and the window agree. */

@@ -8,8 +8,11 @@ enum { QUICK_ANSWER_ATTEMPTS = 5 };
 
 void ks_logged_change_free(void *change)
 {
-    if (change)
-        g_free(((ks_logged_change *)change)->tuple);
+    if (!change)
+        return;
+    ks_tuple_text *tuple = ((ks_logged_change *)change)->tuple;
+    json_decref(tuple->condition);
+    g_free(tuple);
     g_free(change);
 }
 
@@ -49,8 +52,8 @@ static ks_logged_change *parse_change(const json_t *json)
         !ks_tuple_from_json(json_object_get(json, "tuple_key"), &tuple, NULL))
         return NULL;
     ks_logged_change *change = g_new(ks_logged_change, 1);
-    *change =
-        (ks_logged_change){ks_tuple_text_copy(&tuple), is_write && !tuple.conditional, timestamp};
+    *change = (ks_logged_change){ks_tuple_text_copy(&tuple), is_write, timestamp};
+    change->tuple->condition = is_write ? json_incref(tuple.condition) : NULL;
     return change;
 }
 

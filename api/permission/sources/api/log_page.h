@@ -15,7 +15,7 @@ typedef struct {
 } ks_log_reader;
 
 typedef struct {
-    ks_tuple_text *tuple;
+    ks_tuple_text *tuple; /* It holds a reference to its condition. */
     bool present;
     int64_t timestamp; /* It comes from the database's clock, so only differences can be trusted. */
 } ks_logged_change;

@@ -16,7 +16,7 @@ enum {
 enum {
     ULID,
     TUPLE,
-    IS_PRESENT = TUPLE + 4,
+    IS_PRESENT = TUPLE + 6,
     KNOWN_COUNT,
     OLDEST,
     STEPPED_TO,
@@ -29,7 +29,7 @@ enum {
 
 /* clang-format off */
 static const char CATCH_UP_SQL[] =
-    "SELECT NULL, NULL, NULL, NULL, NULL, NULL,"
+    "SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,"
     " (SELECT COUNT(*) FROM changelog WHERE store = :store AND ulid > :floor AND ulid <= :counted),"
     " (SELECT MIN(ulid) FROM changelog WHERE store = :store AND ulid > :floor),"
     " CASE WHEN %s = :marker THEN NULL ELSE"
@@ -39,7 +39,7 @@ static const char CATCH_UP_SQL[] =
     " (SELECT COUNT(*) FROM store WHERE id = :store AND deleted_at IS NULL),"
     " " KS_DATASTORE_VERSION_SQL ", %s"
     " UNION ALL (SELECT ulid, object_type, object_id, relation, _user,"
-    " CASE WHEN operation = 0 AND COALESCE(condition_name, '') = '' THEN 1 ELSE 0 END,"
+    " condition_name, condition_context, CASE WHEN operation = 0 THEN 1 ELSE 0 END,"
     " NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL"
     " FROM changelog WHERE store = :store AND ulid > :after ORDER BY ulid LIMIT %d)";
 /* clang-format on */
@@ -191,7 +191,9 @@ static bool add_new_change(ks_datastore_log *log, known_change *known, ks_row ro
     bool is_repeated = count_tuple(log, known, 1) > 1;
     ks_change change = {&tuple, ks_value_int(&row[IS_PRESENT]), is_repeated,
                         .is_order_unknown = true};
-    return !visit || visit(&change, data, error);
+    bool is_visited = !visit || visit(&change, data, error);
+    json_decref(tuple.condition);
+    return is_visited;
 }
 
 static bool add_changes(ks_datastore_log *log, const ks_rows *rows, ks_change_visitor visit,

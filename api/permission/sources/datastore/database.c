@@ -1,5 +1,7 @@
 #include "api/permission/sources/datastore/database.h"
 
+#include "api/permission/sources/datastore/protobuf.h"
+
 /* OpenFGA 1.8.0 has version 5 on both, and 1.18.1 has the newest of each. */
 static const ks_datastore_schema schemas[] = {
     {
@@ -130,11 +132,25 @@ bool ks_datastore_verify(ks_datastore *datastore, bool *is_outage, GError **erro
            ks_datastore_accept(datastore, &ks_rows_at(rows, 0)[0], &ks_rows_at(rows, 0)[1], error);
 }
 
+/* A context that cannot be decoded becomes `false`, so that only OpenFGA judges its tuple. */
+static json_t *read_condition(const ks_value *name, const ks_value *context)
+{
+    json_t *values = ks_protobuf_struct_to_json(context->text, context->length);
+    return json_pack("{soso}", "name", json_string_nocheck(name->text), "context",
+                     values ? values : json_false());
+}
+
 ks_tuple_text ks_datastore_tuple(ks_row columns, GString *buffer)
 {
-    enum { OBJECT_TYPE, OBJECT_ID, RELATION, USER };
+    enum { OBJECT_TYPE, OBJECT_ID, RELATION, USER, CONDITION, CONTEXT };
     g_string_assign(buffer, columns[OBJECT_TYPE].text);
     g_string_append(g_string_append_c(buffer, ':'), columns[OBJECT_ID].text);
     return (ks_tuple_text){
-        .user = columns[USER].text, .relation = columns[RELATION].text, .object = buffer->str};
+        .user = columns[USER].text,
+        .relation = columns[RELATION].text,
+        .object = buffer->str,
+        .condition = columns[CONDITION].length
+                         ? read_condition(&columns[CONDITION], &columns[CONTEXT])
+                         : NULL,
+    };
 }

@@ -47,6 +47,8 @@ bool ks_datastore_accept(const ks_datastore *datastore, const ks_value *version,
  */
 bool ks_datastore_verify(ks_datastore *datastore, bool *is_outage, GError **error);
 
-/* A tuple from the columns object_type, object_id, relation and _user. `buffer` holds its object.
+/*
+ * Makes a tuple from the columns object_type, object_id, relation, _user, condition_name and
+ * condition_context. `buffer` holds its object, and the caller must release its condition.
  */
 ks_tuple_text ks_datastore_tuple(ks_row columns, GString *buffer);

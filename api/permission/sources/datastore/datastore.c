@@ -11,11 +11,12 @@
 enum { TUPLES_PER_STATEMENT = 5000 };
 
 /* The first four columns are the primary key, and so the order in which the table is read. */
-enum { KEY_COLUMNS = 4, CONDITION = KEY_COLUMNS, INSERTED_AT };
+enum { KEY_COLUMNS = 4, INSERTED_AT = 6 };
 
 static const ks_field tuple_columns[] = {
     {.sql = "object_type"}, {.sql = "object_id"},      {.sql = "relation"},
-    {.sql = "_user"},       {.sql = "condition_name"}, {.sql = "inserted_at"},
+    {.sql = "_user"},       {.sql = "condition_name"}, {.sql = "condition_context"},
+    {.sql = "inserted_at"},
 };
 
 /* One read of all tuples. It has a connection of its own, which ends with it. */
@@ -162,12 +163,12 @@ static bool visit_batch(const ks_tuple_source *source, const table_read *read,
     g_autoptr(GString) object = g_string_new(NULL);
     for (size_t i = 0; i < read->batch->count; i++) {
         ks_row row = ks_rows_at(read->batch, i);
-        if (row[CONDITION].length)
-            continue;
         ks_tuple_text tuple = ks_datastore_tuple(row, object);
         int64_t arrival = ks_timestamp_arrival(row[INSERTED_AT].text, now,
                                                ks_source_config(source)->arrival_memory);
-        if (!visit(&tuple, arrival, data, error))
+        bool is_visited = visit(&tuple, arrival, data, error);
+        json_decref(tuple.condition);
+        if (!is_visited)
             return false;
     }
     return true;
@@ -226,28 +227,27 @@ static ks_value text_value(const char *text)
  * This reads the first tuple at or after the wanted one, which only the primary key can give. For
  * a test of equality, Postgres may take an index that makes it read all of the user's tuples.
  */
-static bool contains_one(datastore_source *self, const ks_tuple_text *tuple, bool *present,
-                         GError **error)
+static bool look_up_one(datastore_source *self, const ks_tuple_text *tuple, ks_tuple_state *found,
+                        GError **error)
 {
     const char *colon = strchrnul(tuple->object, ':');
     g_autofree char *type = g_strndup(tuple->object, colon - tuple->object);
     ks_value key[KEY_COLUMNS] = {text_value(type), text_value(*colon ? colon + 1 : ""),
                                  text_value(tuple->relation), text_value(tuple->user)};
     g_autoptr(ks_rows) rows = seek(self->datastore, &self->base.model.store, key, true, 1, error);
-    *present = false;
-    if (rows && rows->count && !ks_rows_at(rows, 0)[CONDITION].length) {
+    if (rows && rows->count) {
         g_autoptr(GString) object = g_string_new(NULL);
         ks_tuple_text stored = ks_datastore_tuple(ks_rows_at(rows, 0), object);
-        *present = ks_tuple_text_equal(&stored, tuple);
+        *found = (ks_tuple_state){ks_tuple_text_equal(&stored, tuple), stored.condition};
     }
     return rows != NULL;
 }
 
-static bool contains(ks_tuple_source *source, ks_tuple_text *const *tuples, size_t count,
-                     bool *present, GError **error)
+static bool look_up(ks_tuple_source *source, ks_tuple_text *const *tuples, size_t count,
+                    ks_tuple_state *found, GError **error)
 {
     for (size_t i = 0; i < count; i++)
-        if (!contains_one((datastore_source *)source, tuples[i], &present[i], error))
+        if (!look_up_one((datastore_source *)source, tuples[i], &found[i], error))
             return false;
     return true;
 }
@@ -261,5 +261,5 @@ const ks_tuple_source_type ks_datastore_source = {
     .reads_snapshot = true,
     .begin_changes = begin_changes,
     .read_changes = read_changes,
-    .contains = contains,
+    .look_up = look_up,
 };

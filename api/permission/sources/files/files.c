@@ -11,8 +11,6 @@
 
 enum { TUPLES_PER_REPORT = 10000 };
 
-#define INVALID(error, ...) ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID, __VA_ARGS__)
-
 typedef struct {
     ks_tuple_source base;
     ks_graph *model_only;
@@ -56,8 +54,7 @@ static bool read_model(ks_tuple_source *source, GError **error)
         return false;
     }
     self->model_only = ks_builder_publish(builder);
-    return !self->model_only->model->conditional ||
-           INVALID(error, "%s: a model with conditions needs an OpenFGA server", path);
+    return true;
 }
 
 static bool begin_read(ks_tuple_source *source G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
@@ -65,7 +62,8 @@ static bool begin_read(ks_tuple_source *source G_GNUC_UNUSED, GError **error G_G
     return true;
 }
 
-static bool model_allows(const ks_graph *graph, const ks_checked_tuple *tuple)
+/* If it is the tuple's context that does not fit, `*reason` receives a phrase for g_free(). */
+static bool model_allows(const ks_graph *graph, const ks_checked_tuple *tuple, char **reason)
 {
     const ks_reference *user = &tuple->user;
     const ks_relation *relation =
@@ -73,8 +71,26 @@ static bool model_allows(const ks_graph *graph, const ks_checked_tuple *tuple)
                           ks_graph_name(graph, tuple->text.relation));
     ks_user_form form = {ks_graph_find_name(graph, user->type),
                          ks_graph_find_name(graph, user->relation), ks_is_wildcard(user->id)};
-    return relation && (form.relation || !user->relation.length) &&
-           ks_relation_admits(relation, form);
+    if (!relation || (user->relation.length && !form.relation))
+        return false;
+    if (!tuple->text.condition)
+        return ks_relation_admits(relation, form);
+    const ks_cel_condition *condition = ks_relation_condition(
+        relation, form, ks_graph_name(graph, ks_tuple_text_condition(&tuple->text)));
+    g_autofree ks_cel_context *context = ks_cel_context_new(ks_tuple_text_context(&tuple->text));
+    return condition &&
+           ks_cel_condition_evaluate(condition, context, NULL, 0, reason) != KS_CONDITION_BAD_TUPLE;
+}
+
+static char *describe_tuple(const ks_tuple_text *tuple, const char *reason)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s %s %s", tuple->user, tuple->relation, tuple->object);
+    if (tuple->condition)
+        g_string_append_printf(text, " with %s", ks_tuple_text_condition(tuple));
+    if (reason)
+        g_string_append_printf(text, " (%s)", reason);
+    return g_string_free(text, FALSE);
 }
 
 static bool load_tuple(const ks_checked_tuple *tuple, const ks_input *input, void *data,
@@ -82,10 +98,9 @@ static bool load_tuple(const ks_checked_tuple *tuple, const ks_input *input, voi
 {
     load *l = data;
     const ks_tuple_text *text = &tuple->text;
-    if (text->conditional)
-        return INVALID(error, "a tuple with a condition needs an OpenFGA server");
-    if (!model_allows(l->model_only, tuple) && l->n_disallowed++ == 0)
-        l->first_disallowed = g_strjoin(" ", text->user, text->relation, text->object, NULL);
+    g_autofree char *reason = NULL;
+    if (!model_allows(l->model_only, tuple, &reason) && l->n_disallowed++ == 0)
+        l->first_disallowed = describe_tuple(text, reason);
     if (++l->n_tuples % TUPLES_PER_REPORT == 0)
         ks_progress_update(&l->progress, l->n_tuples,
                            input->size ? (double)input->consumed / (double)input->size : 0);
