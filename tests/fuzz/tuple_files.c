@@ -9,7 +9,7 @@ static bool visit(const ks_checked_tuple *tuple, const ks_input *input G_GNUC_UN
                   void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     const json_t *condition = json_object_get(tuple->json, "condition");
-    g_assert_true(tuple->text.conditional == (condition && !json_is_null(condition)));
+    g_assert_true(!tuple->text.condition == (!condition || json_is_null(condition)));
     return true;
 }
 

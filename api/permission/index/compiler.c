@@ -185,6 +185,7 @@ static bool compile_forms(compiler *c, ks_relation *relation, const json_t *list
         if (*userset && !ks_model_relation(c->model, form.type, form.relation))
             return INVALID(c, "type \"%s\" has no relation \"%s\"", type, userset);
         const char *condition = string_at(json, "condition");
+        c->current = json_object_get(json, "condition");
         if (*condition && !allow_condition(c, relation, form.type, condition))
             return false;
         add_form(relation, form, !*condition);

@@ -15,7 +15,6 @@ typedef struct {
 } relation;
 
 typedef struct {
-    const json_t *conditions;
     ks_positions *positions;
     GError **error;
     GPtrArray *relations;
@@ -143,16 +142,6 @@ static bool check_rule(validator *v, relation *owner, const json_t *rule)
     return !from || check_from(v, owner, from, targets->len > 0);
 }
 
-static bool check_conditions(validator *v, const relation *r)
-{
-    for (size_t i = 0; i < json_array_size(r->user_types); i++) {
-        const json_t *name = json_object_get(json_array_get(r->user_types, i), "condition");
-        if (name && !json_object_get(v->conditions, json_string_value(name)))
-            return FAIL(v, name, "there is no condition \"%s\"", json_string_value(name));
-    }
-    return true;
-}
-
 static bool is_possible(const validator *v, const relation *owner, const json_t *rule)
 {
     if (operand(rule, 0)) {
@@ -208,13 +197,13 @@ bool ks_language_validate(const json_t *model, ks_position start, ks_positions *
     }
     g_autoptr(GPtrArray) relations = g_ptr_array_new_with_free_func(free_relation);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    validator v = {json_object_get(model, "conditions"), positions, error, relations, by_name};
+    validator v = {positions, error, relations, by_name};
     for (size_t i = 0; i < json_array_size(definitions); i++)
         if (!add_type(&v, json_array_get(definitions, i)))
             return false;
     for (guint i = 0; i < relations->len; i++) {
         relation *r = relations->pdata[i];
-        if (!check_conditions(&v, r) || !check_rule(&v, r, r->rule))
+        if (!check_rule(&v, r, r->rule))
             return false;
     }
     return check_all_possible(&v);
