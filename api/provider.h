@@ -68,6 +68,9 @@ typedef struct {
     /* Optional. Every command calls this first, to let it add SQLite functions, for example. */
     void (*install)(void);
 
+    /* Optional. Adds the permission questions that its lists ask. Without it, all tuples load. */
+    void (*add_needs)(const void *settings, ks_needs *needs);
+
     /* Appends its ks_lists, which the state owns, to `lists`. It must not wait for any server. */
     void *(*open)(const ks_provider_context *context, GPtrArray *lists, GError **error);
 

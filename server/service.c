@@ -148,18 +148,35 @@ static bool open_database(ks_service *service, const ks_service *earlier, GError
     return service->shared_db != NULL;
 }
 
+/* Returns NULL if some list may ask anything. */
+static ks_needs *gather_needs(const ks_config *config)
+{
+    g_autoptr(ks_needs) needs = ks_needs_new();
+    for (size_t i = 0; ks_providers[i]; i++) {
+        if (!config->extension_settings[i])
+            continue;
+        if (!ks_providers[i]->add_needs)
+            return NULL;
+        ks_providers[i]->add_needs(config->extension_settings[i], needs);
+    }
+    return g_steal_pointer(&needs);
+}
+
 static bool open_permissions(ks_service *service, const ks_service *earlier, GError **error)
 {
     const ks_openfga_config *config = service->config->openfga;
     if (!config)
         return true;
+    g_autoptr(ks_needs) needs = gather_needs(service->config);
     /* A model and tuples that come from files are not shared, so that a reload reads them again. */
     if (config->url && earlier && earlier->permissions &&
-        ks_openfga_config_equal(config, earlier->config->openfga))
+        ks_openfga_config_equal(config, earlier->config->openfga) &&
+        ks_permissions_cover(earlier->permissions, needs))
         service->shared_permissions = g_rc_box_acquire(earlier->shared_permissions);
     else
-        service->shared_permissions = shared_new(service, ks_permissions_open(config, error),
-                                                 (GDestroyNotify)ks_permissions_close);
+        service->shared_permissions =
+            shared_new(service, ks_permissions_open(config, g_steal_pointer(&needs), error),
+                       (GDestroyNotify)ks_permissions_close);
     service->permissions =
         service->shared_permissions ? service->shared_permissions->resource : NULL;
     return service->permissions != NULL;

@@ -9,6 +9,30 @@
 /* A BatchCheck item costs OpenFGA far more than a row costs the database, so scans end sooner. */
 enum { REMOTE_SCAN_BUDGET = 2000 };
 
+static void add_need(ks_needs *needs, const char *object, const char *relation,
+                     ks_config_text *const *row_relations)
+{
+    g_autofree char *type = g_strndup(object, strcspn(object, ":"));
+    ks_question question = {.type = type, .relation = relation};
+    for (size_t i = 0; i < MIN(ks_array_length(row_relations), KS_MAX_ROW_RELATIONS); i++)
+        if (row_relations[i]->name)
+            question.row_relations[question.n_row_relations++].name = row_relations[i]->name;
+    ks_needs_add(needs, &question);
+}
+
+void ks_list_permission_add_needs(const ks_permission_config *config, ks_needs *needs)
+{
+    ks_config_text *const *objects = config->type ? config->type : config->object;
+    for (size_t i = 0; i < ks_array_length(objects); i++) {
+        if (config->relation)
+            add_need(needs, objects[i]->text, config->relation, config->row_relations);
+        for (size_t j = 0; j < ks_array_length(config->include); j++)
+            add_need(needs, objects[i]->text, config->include[j]->text, config->row_relations);
+    }
+    if (config->entry)
+        add_need(needs, config->entry->object, config->entry->relation, NULL);
+}
+
 static const char *input_text(const ks_list_permission *permission, const char *name)
 {
     const ks_request *request = permission->query->request;

@@ -15,6 +15,9 @@ typedef struct {
     ks_permission_session *session;
 } ks_list_permission;
 
+/* Adds each question that a request to the list could ask. */
+void ks_list_permission_add_needs(const ks_permission_config *config, ks_needs *needs);
+
 /* Pins the caller's permissions and makes the entry check. It may wait for OpenFGA. */
 bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *permissions,
                              GError **error) G_GNUC_WARN_UNUSED_RESULT;

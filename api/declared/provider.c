@@ -3,6 +3,7 @@
 #include "api/declared/check/check.h"
 #include "api/declared/declared.h"
 #include "api/declared/describe.h"
+#include "api/declared/list_permission.h"
 #include "config/reader.h"
 
 /* What the check at start-up has found out about one list. Only refresh() uses it. */
@@ -40,6 +41,12 @@ static const ks_config_extension lists_extension = {
         &(const ks_setting){.name = "lists", .read = ks_read_sections, .section = &ks_list_section},
     .finish = finish_settings,
 };
+
+static void add_needs(const void *settings, ks_needs *needs)
+{
+    for (ks_list_config *const *list = settings; *list; list++)
+        ks_list_permission_add_needs((*list)->permission, needs);
+}
 
 static void *open_lists(const ks_provider_context *context, GPtrArray *lists,
                         G_GNUC_UNUSED GError **error)
@@ -168,6 +175,7 @@ static bool check_lists(void *state, ks_db *db, ks_check_output *output, GError 
 
 const ks_provider ks_declared_provider = {
     .settings = &lists_extension,
+    .add_needs = add_needs,
     .open = open_lists,
     .refresh = refresh_lists,
     .describe = describe_lists,

@@ -8,16 +8,19 @@ enum { LOAD_POLL_INTERVAL = 10 * 1000 };
 
 struct ks_permissions {
     ks_openfga_server *server;
+    ks_needs *needs;
     ks_follower *follower;
 };
 
-ks_permissions *ks_permissions_open(const ks_openfga_config *config, GError **error)
+ks_permissions *ks_permissions_open(const ks_openfga_config *config, ks_needs *needs,
+                                    GError **error)
 {
+    g_autoptr(ks_permissions) permissions = g_new0(ks_permissions, 1);
+    permissions->needs = needs;
     if (!ks_oauth_check_settings(config, error))
         return NULL;
-    g_autoptr(ks_permissions) permissions = g_new(ks_permissions, 1);
     permissions->server = ks_openfga_server_new(config);
-    permissions->follower = ks_follower_start(permissions->server, error);
+    permissions->follower = ks_follower_start(permissions->server, needs, error);
     return permissions->follower ? g_steal_pointer(&permissions) : NULL;
 }
 
@@ -26,8 +29,14 @@ void ks_permissions_close(ks_permissions *permissions)
     if (!permissions)
         return;
     g_clear_pointer(&permissions->follower, ks_follower_stop);
-    ks_openfga_server_free(permissions->server);
+    g_clear_pointer(&permissions->server, ks_openfga_server_free);
+    ks_needs_free(permissions->needs);
     g_free(permissions);
+}
+
+bool ks_permissions_cover(const ks_permissions *permissions, const ks_needs *needs)
+{
+    return ks_needs_cover(permissions->needs, needs);
 }
 
 ks_graph *ks_permissions_pin(ks_permissions *permissions, int64_t arrived, int64_t deadline,
@@ -137,7 +146,7 @@ static ks_verdict ask_files(const ks_openfga_config *config, const ks_tuple_text
                             const ks_reference *object, const json_t *context, GError **error)
 {
     g_autofree char *type = g_strndup(object->type.start, object->type.length);
-    g_autoptr(ks_permissions) permissions = ks_permissions_open(config, error);
+    g_autoptr(ks_permissions) permissions = ks_permissions_open(config, NULL, error);
     g_autoptr(ks_graph) graph =
         permissions ? ks_permissions_pin(permissions, 0, 0, NULL, error) : NULL;
     if (!graph || !ks_graph_defines(graph, type, question->relation, error))

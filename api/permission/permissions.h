@@ -7,17 +7,23 @@
 #include "api/permission/index/evaluator.h"
 #include "api/permission/openfga/call_kind.h"
 #include "api/permission/openfga/ulid.h"
+#include "api/permission/sync/needs.h"
 #include "config/config.h"
 
 typedef struct ks_permissions ks_permissions;
 
 /*
  * Reads the files, or starts following the server. A server that is down is no error here: the
- * permissions are not ready until it answers. `config` must outlive them.
+ * permissions are not ready until it answers. `config` must outlive them. They take `needs`, and
+ * can then answer no other questions.
  */
-ks_permissions *ks_permissions_open(const ks_openfga_config *config, GError **error);
+ks_permissions *ks_permissions_open(const ks_openfga_config *config, ks_needs *needs,
+                                    GError **error);
 void ks_permissions_close(ks_permissions *permissions);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_permissions, ks_permissions_close)
+
+/* Tells whether the permissions load all tuples that `needs` call for. */
+bool ks_permissions_cover(const ks_permissions *permissions, const ks_needs *needs);
 
 /*
  * Returns a reference to a graph that holds every write made before `arrived`, less max_staleness.

@@ -46,7 +46,7 @@ class RandomRows:
             [id, *(each["constant_id"] or rng.choice(choices) for each in self.relations)]
             for id in ROW_IDS
         ]
-        self.contextual = rng.sample(sample.tuples, rng.choice([0, 5, 30]))
+        self.contextual = rng.sample(sample.tuples, rng.choice([0, 5, len(sample.tuples) // 2]))
         self.stored = [fact for fact in sample.tuples if fact not in self.contextual]
 
     def tuples_for(self, row: list) -> list[str]:

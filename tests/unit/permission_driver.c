@@ -59,7 +59,7 @@ static json_t *configure(json_t *request, GError **error G_GNUC_UNUSED)
 static json_t *open_permissions(json_t *request, GError **error)
 {
     configure(request, error);
-    permissions = ks_permissions_open(&config, error);
+    permissions = ks_permissions_open(&config, NULL, error);
     return json_true();
 }
 

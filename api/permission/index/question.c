@@ -50,3 +50,11 @@ char *ks_row_relation_user(const ks_row_relation *relation, const char *id)
     return g_strconcat(relation->user_type, ":", id, relation->user_relation ? "#" : "",
                        relation->user_relation, NULL);
 }
+
+bool ks_question_has_row_relation(const ks_question *question, const char *name)
+{
+    for (size_t i = 0; i < question->n_row_relations; i++)
+        if (g_str_equal(question->row_relations[i].name, name))
+            return true;
+    return false;
+}

@@ -64,6 +64,8 @@ bool ks_row_relation_resolve(const ks_row_relation *given, const char *type, con
 /* Returns the user that the row relation has for `id`, for g_free(). */
 char *ks_row_relation_user(const ks_row_relation *relation, const char *id);
 
+bool ks_question_has_row_relation(const ks_question *question, const char *name);
+
 static inline bool ks_question_replaces(const ks_graph_question *question,
                                         const ks_relation *relation)
 {

@@ -82,14 +82,6 @@ static json_t *row_tuples(const check_list *list, size_t position, const char *o
     return tuples;
 }
 
-static bool is_row_relation(const ks_question *question, const char *name)
-{
-    for (size_t i = 0; i < question->n_row_relations; i++)
-        if (g_str_equal(question->row_relations[i].name, name))
-            return true;
-    return false;
-}
-
 /* Returns NULL if there are none. */
 static json_t *contextual_tuples(const check_list *list, size_t position, const char *object)
 {
@@ -97,7 +89,8 @@ static json_t *contextual_tuples(const check_list *list, size_t position, const 
     json_auto_t *tuples = row_tuples(list, position, object);
     for (size_t i = 0; i < check->n_tuples; i++) {
         const ks_tuple_text *each = &check->tuples[i];
-        if (!g_str_equal(each->object, object) || !is_row_relation(check->question, each->relation))
+        if (!g_str_equal(each->object, object) ||
+            !ks_question_has_row_relation(check->question, each->relation))
             json_array_append_new(tuples, ks_tuple_to_json(each));
     }
     return json_array_size(tuples) ? json_pack("{sO}", "tuple_keys", tuples) : NULL;

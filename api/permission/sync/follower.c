@@ -20,6 +20,7 @@ enum {
 struct ks_follower {
     ks_openfga_server *server;
     const ks_openfga_config *config;
+    const ks_needs *needs;
     ks_indexer *indexer; /* Only the stepping thread uses it. */
     pthread_t threads[2];
     size_t n_threads;
@@ -161,7 +162,7 @@ static ks_graph *current_graph(void *follower, GError **error)
 static ks_indexer *load_replacement(ks_follower *f, GError **error)
 {
     g_warning("OpenFGA: the index differs widely from the store, and will be loaded again");
-    g_autoptr(ks_indexer) indexer = ks_indexer_new(f->server, error);
+    g_autoptr(ks_indexer) indexer = ks_indexer_new(f->server, f->needs, error);
     ks_indexer_state state;
     if (!indexer || !load(indexer, &state, error))
         return NULL;
@@ -174,7 +175,7 @@ static bool reconcile(ks_follower *f, GError **error)
 {
     ks_ulid store = f->status.state.store;
     pthread_mutex_unlock(&f->lock);
-    GPtrArray *suspects = ks_reconcile(f->server, &store, current_graph, f, error);
+    GPtrArray *suspects = ks_reconcile(f->server, &store, f->needs, current_graph, f, error);
     ks_indexer *replacement = NULL;
     if (suspects && suspects->len > KS_MAX_DIFFERENCES) {
         g_clear_pointer(&suspects, g_ptr_array_unref);
@@ -238,15 +239,16 @@ static bool load_once(ks_follower *f, GError **error)
     return load(indexer, &f->status.state, error);
 }
 
-ks_follower *ks_follower_start(ks_openfga_server *server, GError **error)
+ks_follower *ks_follower_start(ks_openfga_server *server, const ks_needs *needs, GError **error)
 {
-    ks_indexer *indexer = ks_indexer_new(server, error);
+    ks_indexer *indexer = ks_indexer_new(server, needs, error);
     if (!indexer)
         return NULL;
     ks_follower *f = g_new(ks_follower, 1);
     *f = (ks_follower){
         .server = server,
         .config = server->endpoint.config,
+        .needs = needs,
         .indexer = indexer,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .step_wanted = PTHREAD_COND_INITIALIZER,
@@ -287,10 +289,14 @@ bool ks_follower_status_check(const ks_follower_status *status, GError **error)
     if (status->outage || (!state->graph && !state->no_index_reason))
         return ks_permission_fail(error, KS_PERMISSION_ERROR_UNAVAILABLE, "%s",
                                   status->outage ? status->outage : "OpenFGA has not answered yet");
-    /* BatchCheck does not stand in during a load, because its calls would slow the load down. */
+    /*
+     * BatchCheck does not stand in during a load, because its calls would slow the load down. But
+     * a new model reaches all replicas at once, and must not take them all out of service.
+     */
+    bool must_wait = state->is_loading && !state->is_widening;
     return state->graph || ks_permission_fail(error,
-                                              state->is_loading ? KS_PERMISSION_ERROR_UNAVAILABLE
-                                                                : KS_PERMISSION_ERROR_NO_INDEX,
+                                              must_wait ? KS_PERMISSION_ERROR_UNAVAILABLE
+                                                        : KS_PERMISSION_ERROR_NO_INDEX,
                                               "%s", state->no_index_reason);
 }
 

@@ -10,8 +10,8 @@
 
 typedef struct ks_follower ks_follower;
 
-/* `server` must outlive the follower. */
-ks_follower *ks_follower_start(ks_openfga_server *server, GError **error);
+/* `server` and `needs` must outlive the follower. */
+ks_follower *ks_follower_start(ks_openfga_server *server, const ks_needs *needs, GError **error);
 
 /* Cancels the server's calls, waits for the threads, and frees the follower. */
 void ks_follower_stop(ks_follower *follower);
@@ -30,7 +30,7 @@ ks_follower_status ks_follower_get_status(ks_follower *follower);
 void ks_follower_status_clear(ks_follower_status *status);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_follower_status, ks_follower_status_clear)
 
-/* Fails with UNAVAILABLE during an outage or a load, and with NO_INDEX if there is no index. */
+/* Fails with UNAVAILABLE during an outage or most loads, and with NO_INDEX if there is no index. */
 bool ks_follower_status_check(const ks_follower_status *status, GError **error);
 
 /* Whether the first load has ended, as ks_permissions_has_loaded() describes. It takes no lock. */

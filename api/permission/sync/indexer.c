@@ -24,6 +24,7 @@ static const char *const no_index_reasons[] = {
 
 typedef struct {
     ks_progress progress;
+    size_t tuples_read;
     int64_t ends;
     int64_t last_arrival;
     const char *advice;
@@ -32,16 +33,19 @@ typedef struct {
 
 struct ks_indexer {
     const ks_openfga_config *config;
+    const ks_needs *needs;
     ks_tuple_source *source;
     ks_store_model model;
     ks_graph *model_only;
     phase phase;
     int64_t phase_began;
     load load;
+    bool is_widening;
     uint64_t repairs;
 
     /* These are in use from LOADING on. */
     ks_builder *builder;
+    ks_tuple_filter *filter;
     GQueue suspects;       /* These are ks_tuple_text. */
     guint urgent_suspects; /* No graph is published until this many of them are verified. */
     ks_spellings *unmatched_deletes;
@@ -58,6 +62,7 @@ static void drop_index(ks_indexer *r, phase next)
 {
     ks_progress_end(&r->load.progress);
     g_clear_pointer(&r->builder, ks_builder_free);
+    g_clear_pointer(&r->filter, ks_tuple_filter_free);
     g_queue_clear_full(&r->suspects, g_free);
     r->urgent_suspects = 0;
     g_hash_table_remove_all(r->unmatched_deletes);
@@ -65,13 +70,14 @@ static void drop_index(ks_indexer *r, phase next)
     r->phase_began = g_get_monotonic_time();
 }
 
-ks_indexer *ks_indexer_new(ks_openfga_server *server, GError **error)
+ks_indexer *ks_indexer_new(ks_openfga_server *server, const ks_needs *needs, GError **error)
 {
     ks_tuple_source *source = ks_tuple_source_open(server, error);
     if (!source)
         return NULL;
     ks_indexer *indexer = g_new(ks_indexer, 1);
     *indexer = (ks_indexer){.config = server->endpoint.config,
+                            .needs = needs,
                             .source = source,
                             .unmatched_deletes = ks_spellings_new()};
     drop_index(indexer, STARTING);
@@ -91,6 +97,15 @@ void ks_indexer_free(ks_indexer *indexer)
 bool ks_indexer_is_static(const ks_indexer *indexer)
 {
     return !indexer->source->type->read_changes;
+}
+
+static void widen_index(ks_indexer *r)
+{
+    if (ks_tuple_filter_widen(r->filter, r->model_only))
+        return;
+    g_message("OpenFGA: the index will be loaded again, because the model needs other tuples");
+    drop_index(r, STARTING);
+    r->is_widening = true;
 }
 
 /* Takes over the source's model if that is new, and drops an index that cannot serve it. */
@@ -114,6 +129,8 @@ static void adopt_model(ks_indexer *r)
         drop_index(r, UNSUPPORTED);
     else if (!r->builder || !ks_builder_set_model(r->builder, model->json, NULL))
         drop_index(r, STARTING);
+    else
+        widen_index(r);
 }
 
 static bool begin_loading(ks_indexer *r, GError **error)
@@ -125,6 +142,7 @@ static bool begin_loading(ks_indexer *r, GError **error)
         return false;
     r->builder = ks_builder_new(r->model.json, NULL);
     g_assert(r->builder);
+    r->filter = ks_tuple_filter_new(r->needs, r->model_only);
     r->phase = LOADING;
     return true;
 }
@@ -176,8 +194,9 @@ static bool apply(ks_indexer *r, const ks_tuple_text *tuple, bool present, int64
 static bool load_tuple(const ks_tuple_text *tuple, int64_t arrival, void *indexer, GError **error)
 {
     ks_indexer *r = indexer;
+    r->load.tuples_read++;
     r->load.last_arrival = MAX(r->load.last_arrival, arrival);
-    return apply(r, tuple, true, arrival, error);
+    return !ks_tuple_filter_keeps(r->filter, tuple) || apply(r, tuple, true, arrival, error);
 }
 
 static bool load_batch(ks_indexer *r, GError **error)
@@ -195,8 +214,7 @@ static bool load_batch(ks_indexer *r, GError **error)
         r->load.ends = g_get_monotonic_time();
         r->phase = LOADED;
     } else {
-        r->load.ends = ks_progress_update(&r->load.progress,
-                                          ks_builder_draft(r->builder)->tuple_count, read.fraction);
+        r->load.ends = ks_progress_update(&r->load.progress, r->load.tuples_read, read.fraction);
     }
     return true;
 }
@@ -213,7 +231,7 @@ static bool verify_suspects(ks_indexer *r, guint limit, GError **error)
     for (guint i = 0; succeeded && i < tuples->len; i++) {
         g_autofree ks_tuple_text *tuple = g_queue_pop_head(&r->suspects);
         tuple->condition = found[i].condition;
-        if (agrees(r, tuple, found[i].is_present))
+        if (agrees(r, tuple, found[i].is_present) || !ks_tuple_filter_keeps(r->filter, tuple))
             continue;
         r->repairs++;
         succeeded = apply(r, tuple, found[i].is_present, g_get_monotonic_time(), error);
@@ -226,6 +244,12 @@ static bool verify_suspects(ks_indexer *r, guint limit, GError **error)
 static bool apply_change(const ks_change *change, void *indexer, GError **error)
 {
     ks_indexer *r = indexer;
+    if (change->present)
+        ks_tuple_filter_anticipate(r->filter, r->model_only, change->tuple);
+    /* A delete that is spelled like no dropped tuple may be another spelling of a kept one. */
+    if (change->present ? !ks_tuple_filter_keeps(r->filter, change->tuple)
+                        : ks_tuple_filter_has_dropped(r->filter, change->tuple))
+        return true;
     /*
      * A change that changes nothing is a sign that the log has it out of order. Directly after a
      * load that sign can be missing, because the load may have seen some of the changes.
@@ -256,6 +280,7 @@ static bool catch_up(ks_indexer *r, GError **error)
     r->urgent_suspects = 0;
     ks_builder_expire(r->builder, g_get_monotonic_time() - r->config->arrival_memory);
     r->phase = FOLLOWING;
+    r->is_widening = false;
     adopt_model(r);
     return true;
 }
@@ -312,6 +337,7 @@ bool ks_indexer_step(ks_indexer *indexer, ks_indexer_state *state, GError **erro
         .has_more_work = is_loading || indexer->suspects.length,
         .repairs = indexer->repairs,
         .is_loading = is_loading,
+        .is_widening = indexer->is_widening,
         .load_began = indexer->load.progress.began,
         .load_ends = indexer->load.ends,
         .last_arrival_at_load = indexer->load.last_arrival,
@@ -326,6 +352,7 @@ bool ks_indexer_step(ks_indexer *indexer, ks_indexer_state *state, GError **erro
 void ks_indexer_add_suspects(ks_indexer *indexer, GPtrArray *tuples)
 {
     for (guint i = 0; indexer->phase == FOLLOWING && i < tuples->len; i++)
-        g_queue_push_tail(&indexer->suspects, g_steal_pointer(&tuples->pdata[i]));
+        if (ks_tuple_filter_keeps(indexer->filter, tuples->pdata[i]))
+            g_queue_push_tail(&indexer->suspects, g_steal_pointer(&tuples->pdata[i]));
     g_ptr_array_unref(tuples);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "api/permission/sources/source.h"
+#include "api/permission/sync/needs.h"
 
 /* What an indexer has to offer after a step. Times are monotonic microseconds. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
 
     /* These describe the load that is under way, or else the last one. */
     bool is_loading;
+    bool is_widening; /* A new model needs tuples that the last index had left out. */
     int64_t load_began;
     int64_t load_ends; /* While it is loading, this is an estimate. */
     int64_t last_arrival_at_load;
@@ -29,8 +31,8 @@ void ks_indexer_state_clear(ks_indexer_state *state);
 
 typedef struct ks_indexer ks_indexer;
 
-/* Opens the source that the server's settings ask for. */
-ks_indexer *ks_indexer_new(ks_openfga_server *server, GError **error);
+/* Opens the source that the server's settings ask for. `needs` must outlive the indexer. */
+ks_indexer *ks_indexer_new(ks_openfga_server *server, const ks_needs *needs, GError **error);
 void ks_indexer_free(ks_indexer *indexer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_indexer, ks_indexer_free)
 

@@ -7,6 +7,9 @@ typedef struct {
     ks_graph *first;      /* This is the index as it was when the read began. */
     ks_graph *current;    /* Where it differs from `first`, the log has told of a change. */
     ks_sparse_array seen; /* These are the forward edges of `first` that the read has met. */
+    const ks_needs *needs;
+    ks_tuple_filter *filter;
+    GPtrArray *unneeded;
     GPtrArray *suspects;
     GPtrArray *conditions; /* These keep the conditions of the last batch's suspects. */
 } comparison;
@@ -22,9 +25,15 @@ static bool check_stored(const ks_tuple_text *text, G_GNUC_UNUSED int64_t arriva
     comparison *c = data;
     ks_tuple tuple;
     ks_reference part;
+    bool is_first_of_kind = !ks_tuple_filter_has_dropped(c->filter, text);
     bool is_known = ks_graph_find_tuple(c->first, text, &tuple);
     if (is_known)
         ks_tree_add(ks_edges_edit(&c->seen, tuple.object), ks_forward_edge(&tuple));
+    if (!is_known && !ks_tuple_filter_keeps(c->filter, text)) {
+        if (is_first_of_kind)
+            g_ptr_array_add(c->unneeded, ks_tuple_text_copy(text));
+        return true;
+    }
     bool has_conditions = text->condition || c->first->conditional.count;
     if (is_known && (!has_conditions || ks_graph_find_exact_tuple(c->first, text, &tuple)))
         return true;
@@ -69,6 +78,7 @@ static bool compare(comparison *c, ks_tuple_source *source, ks_graph_supplier cu
     c->first = current(data, error);
     if (!c->first || !source->type->begin_read(source, error))
         return false;
+    c->filter = ks_tuple_filter_new(c->needs, c->first);
     for (ks_read_progress progress = {0}; !progress.is_done;) {
         guint before = c->suspects->len;
         if (!source->type->read_tuples(source, check_stored, c, &progress, error))
@@ -89,17 +99,24 @@ static void release_json(void *json)
     json_decref(json);
 }
 
-GPtrArray *ks_reconcile(ks_openfga_server *server, const ks_ulid *store, ks_graph_supplier current,
-                        void *data, GError **error)
+GPtrArray *ks_reconcile(ks_openfga_server *server, const ks_ulid *store, const ks_needs *needs,
+                        ks_graph_supplier current, void *data, GError **error)
 {
     g_autoptr(ks_tuple_source) source = ks_tuple_source_open(server, error);
     if (!source)
         return NULL;
     source->model.store = *store;
     g_autoptr(GPtrArray) conditions = g_ptr_array_new_with_free_func(release_json);
-    comparison c = {.suspects = g_ptr_array_new_with_free_func(g_free), .conditions = conditions};
+    comparison c = {.needs = needs,
+                    .unneeded = g_ptr_array_new_with_free_func(g_free),
+                    .suspects = g_ptr_array_new_with_free_func(g_free),
+                    .conditions = conditions};
     if (!compare(&c, source, current, data, error))
         g_clear_pointer(&c.suspects, g_ptr_array_unref);
+    while (c.suspects && c.unneeded->len && c.suspects->len < KS_MAX_DIFFERENCES)
+        g_ptr_array_add(c.suspects, g_ptr_array_steal_index_fast(c.unneeded, 0));
+    g_ptr_array_unref(c.unneeded);
+    g_clear_pointer(&c.filter, ks_tuple_filter_free);
     ks_block_unref(c.seen.root);
     ks_graph_unref(c.first);
     ks_graph_unref(c.current);
