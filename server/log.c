@@ -213,9 +213,10 @@ void ks_log_start_writer(void)
 {
     /* A write to a file waits for no reader, so there it is cheaper to do without a thread. */
     struct stat status;
+    if (fstat(STDERR_FILENO, &status) != 0 || S_ISREG(status.st_mode))
+        return;
     pthread_t writer;
-    if (fstat(STDERR_FILENO, &status) == 0 && !S_ISREG(status.st_mode))
-        output.has_writer_thread = pthread_create(&writer, NULL, run_writer, NULL) == 0;
+    output.has_writer_thread = pthread_create(&writer, NULL, run_writer, NULL) == 0;
     if (output.has_writer_thread)
         pthread_detach(writer);
 }

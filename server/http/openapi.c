@@ -8,7 +8,11 @@ static json_t *describe(const ks_exchange *exchange, GError **error)
     const ks_service *service = exchange->generation->service;
     json_auto_t *document =
         ks_openapi_new(service->config->auth, exchange->generation->demo != NULL);
-    g_auto(ks_session) session = {.db = service->pager.db, .deadline = exchange->request.deadline};
+    /* Anyone may ask, and a list may need planning first, so this route counts as a list. */
+    ks_request_context context = {.user = {&service->pool_limits, .list = service}};
+    g_auto(ks_session) session = {.db = service->pager.db,
+                                  .deadline = exchange->request.deadline,
+                                  .request_context = &context};
     for (size_t i = 0; i < service->n_providers; i++) {
         const ks_open_provider *open = &service->providers[i];
         if (!open->provider->describe(open->state, &session, document, error))

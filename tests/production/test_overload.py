@@ -1,10 +1,12 @@
 """The pool runs dry."""
 
+import signal
 from contextlib import ExitStack
 
-from production import rig
+from production import mishaps, rig
 from production.rig import ANN, BOB, assert_refused, assert_walks, configuration, line_of, metrics
 from support import keysetd
+from support.databases import only_on
 
 pytestmark = rig.on_postgres
 
@@ -99,3 +101,19 @@ def test_a_share_cannot_exceed_the_pool(sqlite):
     for name in ("pool_per_list", "pool_per_caller"):
         refusal = keysetd.run("serve", config=configuration(sqlite, **{name: 3}), status=2)
         assert "cannot exceed pool_size" in refusal.stderr
+
+
+@only_on("postgres")
+def test_the_openapi_document_has_a_share_like_a_list(filled, serve):
+    """The lists cannot be planned at first, so each request for the document tries to plan them."""
+    with mishaps.stopped(filled):
+        server = serve(configuration(filled, pool_size=8, **PATIENT))
+        server.process.send_signal(signal.SIGSTOP)
+    with filled.connection.transaction(), ExitStack() as stack:
+        try:
+            filled.execute("LOCK TABLE slow")
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        ask(server, stack, [{}] * 10, "/openapi.json")
+        rig.wait_for(lambda: metrics(server)["pool_waiting"] >= 2, "the queue", 20)
+        assert_walks(server)
