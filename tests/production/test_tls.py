@@ -58,6 +58,13 @@ def test_only_the_right_certificate_for_the_right_name_will_do(filled, serve):
 @only_on("postgres")
 def test_postgres_gets_no_less_tls_than_it_offers(filled, serve, tmp_path):
     public = certificate(filled.server.folder, "server", "DNS:localhost")
+    broken = configuration(filled)
+    broken["database"] += f"?sslmode=prefer&sslcert={public}&sslkey={tmp_path}/lost.key"
+    with mishaps.stopped(filled, "--ssl=off"):
+        pass
+    with keysetd.Keysetd(broken) as server:
+        assert_walks(server)
+
     options = [f"--ssl_cert_file={public}", f"--ssl_key_file={public.with_suffix('.key')}"]
     with mishaps.stopped(filled, "--ssl=on", *options):
         pass
@@ -75,7 +82,11 @@ def test_postgres_gets_no_less_tls_than_it_offers(filled, serve, tmp_path):
     assert filled.query(encrypted) == [(True,)]
     (tmp_path / "home").chmod(0o700)
 
-    url = f"{filled.url}?sslcert={public}&sslkey={tmp_path}/lost.key"
-    server = serve(configuration(filled) | {"database": url})
-    assert_refused(server.get("/items", ANN), 503, "database_unavailable")
-    assert "lost.key" in server.output
+    (tmp_path / "home/.postgresql").mkdir()
+    (tmp_path / "home/.postgresql/root.crt").write_text("This is no certificate.")
+    for server, cause in [
+        (serve(broken), "lost.key"),
+        (serve(configuration(filled), {"HOME": tmp_path / "home"}), "root.crt"),
+    ]:
+        assert_refused(server.get("/items", ANN), 503, "database_unavailable")
+        assert cause in server.output

@@ -194,6 +194,10 @@ static bool check_with_libpq(const ks_url *url, GError **error)
     return ks_url_fail(url, error, "the URL cannot work: %s", g_strchomp(message));
 }
 
+#define NO_CERTIFICATE "/dev/null/none"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PQconninfoOption, PQconninfoFree)
+
 static const char *find_option(const PQconninfoOption *options, const char *name)
 {
     while (options->keyword && !g_str_equal(options->keyword, name))
@@ -202,25 +206,21 @@ static const char *find_option(const PQconninfoOption *options, const char *name
 }
 
 /*
- * Under sslmode=prefer, libpq silently goes on in plain text if it cannot load a client
- * certificate. It does so even if it merely cannot look for one, as in a home that the service may
- * not enter.
+ * libpq gives up TLS if it cannot look for a client certificate, as in a home that the service may
+ * not enter. So it is pointed at a path where it can tell that there is none.
  */
-static void prevent_plain_fallback(ks_url *url)
+static void skip_unreachable_certificate(ks_url *url)
 {
+    g_autofree char *path = default_path("postgresql.crt");
+    if (access(path, F_OK) == 0 || errno == ENOENT)
+        return;
     /* libpq adds the settings from the environment and from a service file. */
     g_auto(libpq_settings) settings = list_settings(url, "0");
     PGconn *conn = PQconnectStartParams(settings.names, settings.values, false);
-    PQconninfoOption *options = PQconninfo(conn);
-    bool names_certificate = find_option(options, "sslcert");
-    if (names_certificate && g_strcmp0(find_option(options, "sslmode"), "prefer") == 0 &&
-        ks_url_tls_mode(url) == KS_TLS_UNSTATED)
-        ks_url_set(url, "sslmode", "require");
-    g_autofree char *path = default_path("postgresql.crt");
-    if (!names_certificate && access(path, F_OK) != 0 && errno != ENOENT)
-        ks_url_set(url, "sslcert", "/dev/null/none");
-    PQconninfoFree(options);
+    g_autoptr(PQconninfoOption) options = PQconninfo(conn);
     PQfinish(conn);
+    if (!find_option(options, "sslcert"))
+        ks_url_set(url, "sslcert", NO_CERTIFICATE);
 }
 
 bool ks_postgres_read_url(ks_url *url, GError **error)
@@ -246,12 +246,49 @@ bool ks_postgres_read_url(ks_url *url, GError **error)
     ks_url_set(url, "dbname", url->location);
     ks_url_set(url, "user", url->user);
     ks_url_set(url, "password", url->password);
-    prevent_plain_fallback(url);
+    skip_unreachable_certificate(url);
     return check_with_libpq(url, error);
+}
+
+static bool has_tls_file(const PQconninfoOption *options, const char *option, const char *name)
+{
+    const char *named = find_option(options, option);
+    g_autofree char *path = default_path(name);
+    return access(named ? named : path, F_OK) == 0 ||
+           (named && !g_str_equal(named, NO_CERTIFICATE));
+}
+
+/* Under sslmode=prefer, a fault in a key or a certificate makes libpq go on in plain text. */
+static bool may_have_given_up_tls(PGconn *conn, const PQconninfoOption *options)
+{
+    return PQstatus(conn) == CONNECTION_OK && !PQsslInUse(conn) &&
+           g_strcmp0(find_option(options, "sslmode"), "prefer") == 0 &&
+           (has_tls_file(options, "sslcert", "postgresql.crt") ||
+            has_tls_file(options, "sslrootcert", "root.crt"));
+}
+
+static PGconn *connect_with_tls(const PQconninfoOption *options)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new(), values = g_ptr_array_new();
+    for (const PQconninfoOption *option = options; option->keyword; option++) {
+        g_ptr_array_add(names, option->keyword);
+        g_ptr_array_add(values, g_str_equal(option->keyword, "sslmode") ? "require" : option->val);
+    }
+    g_ptr_array_add(names, NULL);
+    return PQconnectdbParams((const char **)names->pdata, (const char **)values->pdata, false);
 }
 
 PGconn *ks_postgres_open_url(const ks_url *url)
 {
     g_auto(libpq_settings) settings = list_settings(url, url->ports);
-    return PQconnectdbParams(settings.names, settings.values, false);
+    PGconn *conn = PQconnectdbParams(settings.names, settings.values, false);
+    g_autoptr(PQconninfoOption) options = PQconninfo(conn);
+    if (!may_have_given_up_tls(conn, options))
+        return conn;
+
+    /* Only libpq's message tells a server that has no TLS from a fault on this side. */
+    PGconn *strict = connect_with_tls(options);
+    bool lacks_tls = strstr(PQerrorMessage(strict), "server does not support SSL");
+    PQfinish(lacks_tls ? strict : conn);
+    return lacks_tls ? conn : strict;
 }
