@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "api/permission/index/evaluator.h"
+#include "api/permission/evaluator/evaluator.h"
 #include "api/permission/openfga/call_kind.h"
 #include "api/permission/openfga/ulid.h"
 #include "api/permission/sync/needs.h"

@@ -1,6 +1,6 @@
 /* A model and tuples, as JSON with tabs between. Whatever is allowed must be a candidate. */
+#include "api/permission/evaluator/evaluator.h"
 #include "api/permission/index/builder.h"
-#include "api/permission/index/evaluator.h"
 #include "tests/fuzz/fuzz.h"
 
 static void ask(const ks_graph *graph, const ks_tuple_text *question)

@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "api/permission/evaluator/evaluator.h"
 #include "api/permission/index/builder.h"
-#include "api/permission/index/evaluator.h"
 
 enum { DOCS = 440000, USERS = 100000, FOLDERS = 5000, GROUPS = 500, VIEWERS = 10000 };
 

@@ -1,8 +1,8 @@
 /* Compares the index with a naive set, and tests what only C callers can see of an evaluator. */
 #include <pthread.h>
 
+#include "api/permission/evaluator/evaluator.h"
 #include "api/permission/index/builder.h"
-#include "api/permission/index/evaluator.h"
 #include "api/permission/index/graph_internal.h"
 
 static ks_builder *new_builder(void)

@@ -1,6 +1,6 @@
 #include "api/bisheng/access/access.h"
 
-#include "api/permission/index/evaluator.h"
+#include "api/permission/evaluator/evaluator.h"
 
 /* Each of these relations is true for its own role and for all the roles above it. */
 static const char *const role_relations[KS_ROLE_COUNT] = {"", "can_read", "can_edit", "can_manage",

@@ -1,6 +1,6 @@
 /*
  * Predicts, from the model alone, what OpenFGA makes of tuples that form a cycle, such as two
- * groups that contain each other. For this folder only. The functions keep no state.
+ * groups that contain each other. The functions keep no state.
  *
  * A cycle never grants anything by itself, so it matters only on the right of `but not`. There,
  * OpenFGA's answer depends on how it evaluates the relation. Its general method stops when it meets

@@ -1,4 +1,4 @@
-#include "api/permission/index/condition_tester.h"
+#include "api/permission/evaluator/condition_tester.h"
 
 #include "api/permission/index/graph_internal.h"
 

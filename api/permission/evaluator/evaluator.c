@@ -16,14 +16,14 @@
  * way that is worst for the user: as false, or as true on the right of `but not`. If that denies,
  * it takes them in the best way. The verdict is unknown only if the two differ.
  */
-#include "api/permission/index/evaluator.h"
+#include "api/permission/evaluator/evaluator.h"
 
 #include <string.h>
 
-#include "api/permission/index/candidate_cache.h"
-#include "api/permission/index/condition_tester.h"
+#include "api/permission/evaluator/candidate_cache.h"
+#include "api/permission/evaluator/condition_tester.h"
+#include "api/permission/evaluator/reverse_walk.h"
 #include "api/permission/index/cycles.h"
-#include "api/permission/index/reverse_walk.h"
 
 /* No new goal is begun under this many nested rules, so a check needs little stack. */
 enum { MAX_RECURSION = 200 };

@@ -1,4 +1,4 @@
-#include "api/permission/index/overlay.h"
+#include "api/permission/evaluator/overlay.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "api/permission/index/overlay.h"
+#include "api/permission/evaluator/overlay.h"
 #include "api/permission/index/question.h"
 
 /*

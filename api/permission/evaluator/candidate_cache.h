@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "api/permission/index/overlay.h"
+#include "api/permission/evaluator/overlay.h"
 
 typedef struct ks_candidate_cache ks_candidate_cache;
 

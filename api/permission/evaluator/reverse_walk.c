@@ -6,7 +6,7 @@
  * the chain, the walk arrives at the row's object. Otherwise it arrives at the user of the last
  * one, even if the chain has left the row and come back to it before that.
  */
-#include "api/permission/index/reverse_walk.h"
+#include "api/permission/evaluator/reverse_walk.h"
 
 enum {
     /* A walk may read more tuples than it has results, because it crosses groups and folders. */

@@ -1,7 +1,7 @@
-#include "api/permission/index/candidate_cache.h"
+#include "api/permission/evaluator/candidate_cache.h"
 
+#include "api/permission/evaluator/reverse_walk.h"
 #include "api/permission/index/cycles.h"
-#include "api/permission/index/reverse_walk.h"
 
 /* Each try at a list costs a walk, so the next must be allowed this many times more. */
 enum { GROWTH = 4, FIRST_CAP = 128 };

@@ -1,7 +1,7 @@
 /*
  * Answers OpenFGA's Check over a graph for one user, and lists the objects that the user might
- * have a relation on. Groups and parents may be nested to any depth; cycles.h describes what a
- * cycle among them means.
+ * have a relation on. Groups and parents may be nested to any depth; index/cycles.h describes what
+ * a cycle among them means.
  *
  * An evaluator remembers what it has worked out, so one should serve a whole request. It borrows
  * its graph and belongs to one thread.
