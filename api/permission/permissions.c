@@ -80,6 +80,15 @@ bool ks_permissions_await_load(ks_permissions *permissions, const char **advice,
     }
 }
 
+bool ks_permissions_await_index(ks_permissions *permissions, GError **error)
+{
+    for (const char *advice; ks_permissions_await_load(permissions, &advice, error);
+         g_usleep(LOAD_POLL_INTERVAL))
+        if (ks_permissions_has_loaded(permissions))
+            return true;
+    return false;
+}
+
 void ks_permissions_await_model(ks_permissions *permissions)
 {
     for (;; g_usleep(LOAD_POLL_INTERVAL)) {

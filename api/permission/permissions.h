@@ -51,6 +51,9 @@ int64_t ks_permissions_last_arrival_at_load(ks_permissions *permissions);
  */
 bool ks_permissions_await_load(ks_permissions *permissions, const char **advice, GError **error);
 
+/* For commands: waits until the first load ends or fails, however slow it is. */
+bool ks_permissions_await_index(ks_permissions *permissions, GError **error);
+
 /* Waits until OpenFGA has given its model, or has failed to. */
 void ks_permissions_await_model(ks_permissions *permissions);
 

@@ -1,6 +1,7 @@
 #include "api/permission/session.h"
 
 #include "api/permission/backends/backend.h"
+#include "api/permission/evaluator/reason.h"
 
 /* The fastest comes first. */
 static const ks_permission_backend *const backends[] = {&ks_index_backend, &ks_batch_check_backend};
@@ -50,4 +51,26 @@ ks_listing ks_permission_session_candidates(ks_permission_session *session,
 {
     return session->backend->candidates ? session->backend->candidates(session, question, cap, ids)
                                         : KS_UNLISTABLE;
+}
+
+ks_verdict ks_permission_session_explain(ks_permission_session *session,
+                                         const ks_question *question, const char *const *ids,
+                                         GString *out, GError **error)
+{
+    if (!ks_is_object_id(ks_slice_of(question->type), ks_slice_of(ids[0]))) {
+        ks_reason_write_line(out, KS_DENIED,
+                             "the id is short enough for OpenFGA, and has no control character");
+        return KS_DENIED;
+    }
+    size_t asked_before = session->remote_rows;
+    bool allowed = false;
+    bool is_known = ks_permission_session_check(session, question, ids, 1, &allowed, error);
+    ks_verdict verdict = !is_known ? KS_UNKNOWN : allowed ? KS_ALLOWED : KS_DENIED;
+    if (session->backend->explain)
+        session->backend->explain(session, question, ids, out);
+    if (is_known && (session->backend->is_remote || session->remote_rows > asked_before))
+        ks_reason_write_line(out, verdict,
+                             "%s on %s:%s, says OpenFGA's BatchCheck, which gives no reason",
+                             question->relation, question->type, ids[0]);
+    return verdict;
 }

@@ -53,3 +53,11 @@ bool ks_permission_session_check(ks_permission_session *session, const ks_questi
 ks_listing ks_permission_session_candidates(ks_permission_session *session,
                                             const ks_question *question, size_t cap,
                                             GPtrArray *const *ids);
+
+/*
+ * Checks one row, whose own id is not NULL, and appends the reasons as evaluator/reason.h writes
+ * them. A verdict of KS_UNKNOWN sets `error`, and may still have reasons.
+ */
+ks_verdict ks_permission_session_explain(ks_permission_session *session,
+                                         const ks_question *question, const char *const *ids,
+                                         GString *out, GError **error);

@@ -1,9 +1,10 @@
 /* `keysetd can` asks one permission question. */
-#include "api/permission/permissions.h"
+#include "api/permission/session.h"
 #include "server/cli/commands.h"
 #include "util/progress.h"
 
 static char *context_text;
+static gboolean wants_reasons;
 
 static bool read_context(json_t **context, GError **error)
 {
@@ -12,6 +13,34 @@ static bool read_context(json_t **context, GError **error)
     return json_is_object(*context) ||
            ks_config_fail(error, "--context", "write a JSON object, such as '{\"level\": 3}'%s%s",
                           *context ? "" : "; ", *context ? "" : problem.text);
+}
+
+/* OpenFGA's Check gives no reasons, so this loads the tuples that the question depends on. */
+static ks_verdict explain(const ks_openfga_config *config, char **arguments, json_t *context,
+                          GString *out, GError **error)
+{
+    enum { TIMEOUT = 60 * G_USEC_PER_SEC };
+    ks_reference object;
+    if (!ks_parse_user(arguments[0], &(ks_reference){0}, error) ||
+        !ks_parse_relation(arguments[1], error) || !ks_parse_object(arguments[2], &object, error))
+        return KS_UNKNOWN;
+    g_autofree char *type = g_strndup(object.type.start, object.type.length);
+    ks_question question = {.type = type, .relation = arguments[1]};
+    ks_needs *needs = ks_needs_new();
+    ks_needs_add(needs, &question);
+    g_autoptr(ks_permissions) permissions = ks_permissions_open(config, needs, error);
+    if (!permissions || !ks_permissions_await_index(permissions, error))
+        return KS_UNKNOWN;
+
+    int64_t now = g_get_monotonic_time();
+    ks_permission_request request = {.permissions = permissions,
+                                     .user = arguments[0],
+                                     .context = context,
+                                     .arrived = now,
+                                     .deadline = now + TIMEOUT};
+    g_autoptr(ks_permission_session) session = ks_permission_session_new(&request, error);
+    return session ? ks_permission_session_explain(session, &question, &object.id.start, out, error)
+                   : KS_UNKNOWN;
 }
 
 static int run_can(const ks_invocation *invocation, GError **error)
@@ -23,19 +52,24 @@ static int run_can(const ks_invocation *invocation, GError **error)
         return KS_EXIT_ERROR;
     g_autoptr(ks_config) config =
         ks_registry_load_config(invocation->config_path, KS_NEED_OPENFGA, error);
-    ks_verdict verdict = config
-                             ? ks_permissions_ask_once(config->openfga, arguments[0], arguments[1],
-                                                       arguments[2], context, error)
-                             : KS_UNKNOWN;
-    if (verdict == KS_UNKNOWN)
+    if (!config)
         return KS_EXIT_ERROR;
-    g_print("%s\n", verdict == KS_ALLOWED ? "allowed" : "denied");
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    ks_verdict verdict = wants_reasons
+                             ? explain(config->openfga, arguments, context, reasons, error)
+                             : ks_permissions_ask_once(config->openfga, arguments[0], arguments[1],
+                                                       arguments[2], context, error);
+    if (verdict == KS_UNKNOWN) {
+        g_print("%s%s", reasons->len ? "unknown\n" : "", reasons->str);
+        return KS_EXIT_ERROR;
+    }
+    g_print("%s\n%s", verdict == KS_ALLOWED ? "allowed" : "denied", reasons->str);
     return verdict == KS_ALLOWED ? KS_EXIT_OK : KS_EXIT_NO;
 }
 
 const ks_command ks_can_command = {
     .name = "can",
-    .synopsis = "[--context JSON] USER RELATION OBJECT",
+    .synopsis = "[--context JSON] [--explain] USER RELATION OBJECT",
     .summary = "ask one permission question; exits 0 if allowed and 1 if not",
     .n_arguments = 3,
     .takes_config = true,
@@ -43,6 +77,8 @@ const ks_command ks_can_command = {
         (const GOptionEntry[]){
             {"context", 0, 0, G_OPTION_ARG_STRING, &context_text,
              "Values for the model's conditions", "JSON"},
+            {"explain", 0, 0, G_OPTION_ARG_NONE, &wants_reasons,
+             "Print the tuples that grant the relation, or what each way lacks", NULL},
             {0},
         },
     .run = run_can,

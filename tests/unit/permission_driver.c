@@ -180,6 +180,20 @@ static json_t *candidates(json_t *request, GError **error)
     return json_is_array(lists) ? json_incref(json_array_get(lists, 0)) : json_null();
 }
 
+static json_t *explain(json_t *request, GError **error)
+{
+    g_autofree ks_tuple_text *tuples = room_for_tuples(request);
+    g_autoptr(ks_permission_session) session = session_for(request, tuples, error);
+    ks_question question = question_for(request);
+    const char *ids[KS_MAX_ROW_IDS];
+    for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
+        ids[i] = json_string_value(json_array_get(json_object_get(request, "ids"), i));
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    if (session)
+        ks_permission_session_explain(session, &question, ids, reasons, error);
+    return json_string(reasons->str);
+}
+
 static json_t *arrival(json_t *request, GError **error)
 {
     int64_t now = g_get_monotonic_time();
@@ -227,6 +241,7 @@ static json_t *answer(json_t *request)
         {"candidates", candidates}, {"arrival", arrival},
         {"ask_once", ask_once},     {"ready", ready},
         {"stats", stats},           {"row_candidates", row_candidates},
+        {"explain", explain},
     };
     static const char *const codes[] = {
         [KS_PERMISSION_ERROR_INVALID] = "invalid",

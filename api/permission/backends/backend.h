@@ -21,6 +21,10 @@ typedef struct {
     /* It is NULL if the backend cannot list what a user may see. */
     ks_listing (*candidates)(ks_permission_session *session, const ks_question *question,
                              size_t cap, GPtrArray *const *ids);
+
+    /* Appends the reasons for one row's verdict. It is NULL if the backend knows none. */
+    void (*explain)(ks_permission_session *session, const ks_question *question,
+                    const char *const *ids, GString *out);
 } ks_permission_backend;
 
 /* Each backend starts its own session struct with this one. */

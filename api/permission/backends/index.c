@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include "api/permission/evaluator/explainer.h"
+
 typedef struct {
     ks_permission_session base;
     ks_graph *graph;
@@ -106,9 +108,19 @@ static ks_listing candidates(ks_permission_session *session, const ks_question *
                : KS_UNLISTABLE;
 }
 
+static void explain(ks_permission_session *session, const ks_question *question,
+                    const char *const *ids, GString *out)
+{
+    index_session *self = (index_session *)session;
+    ks_graph_question resolved;
+    if (ks_question_resolve(question, self->graph, &resolved, NULL))
+        ks_explain_verdict(self->evaluator, &resolved, ids, out);
+}
+
 const ks_permission_backend ks_index_backend = {
     .open = open_session,
     .close = close_session,
     .check = check,
     .candidates = candidates,
+    .explain = explain,
 };

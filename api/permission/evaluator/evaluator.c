@@ -21,7 +21,7 @@
 #include <string.h>
 
 #include "api/permission/evaluator/candidate_cache.h"
-#include "api/permission/evaluator/condition_tester.h"
+#include "api/permission/evaluator/inspection.h"
 #include "api/permission/evaluator/reverse_walk.h"
 #include "api/permission/index/cycles.h"
 
@@ -644,6 +644,66 @@ static void forget_goals(ks_evaluator *e)
     g_clear_pointer(&e->pending, pending_goals_free);
 }
 
+static bool has_context(const ks_graph_question *question)
+{
+    return question->make_context && question->relation->reaches_condition;
+}
+
+/* `node` is that of the row's object, or 0. Fills in `row`, which the new evaluator borrows. */
+static ks_evaluator begin_row(ks_evaluator *shared, const ks_graph_question *question,
+                              const char *const *ids, size_t number, ks_node node, checked_row *row)
+{
+    *row = (checked_row){
+        .question = question,
+        .ids = ids,
+        .node = node ? node : UNSTORED_ROW,
+        .has_context = has_context(question),
+        .can_recur =
+            node && question->n_row_relations && ks_overlay_leads_to(shared->overlay, node),
+        .shared = shared,
+    };
+    return (ks_evaluator){.graph = shared->graph,
+                          .overlay = shared->overlay,
+                          .filter = shared->filter,
+                          .filter_data = shared->filter_data,
+                          .row = row,
+                          .tester = {.max_cost = shared->tester.max_cost,
+                                     .make = question->make_context,
+                                     .data = question->context_data,
+                                     .row = number}};
+}
+
+static void end_row(ks_evaluator *own)
+{
+    forget_goals(own);
+    ks_condition_tester_clear(&own->tester);
+}
+
+void ks_evaluator_inspect(ks_evaluator *evaluator, const ks_graph_question *question,
+                          const char *const *ids,
+                          void (*inspect)(const ks_inspection *inspection, void *data), void *data)
+{
+    ks_node node = ks_overlay_node(evaluator->overlay, question->relation->type, ids[0]);
+    checked_row row;
+    ks_evaluator own = begin_row(evaluator, question, ids, 0, node, &row);
+    inspect(&(ks_inspection){&own, own.overlay, tester_of(&own), question, ids, row.node}, data);
+    end_row(&own);
+}
+
+ks_verdict ks_inspection_check(const ks_inspection *inspection, const ks_relation *relation,
+                               ks_node object)
+{
+    return decide(inspection->evaluator, relation, object);
+}
+
+ks_verdict ks_inspection_check_rule(const ks_inspection *inspection, const ks_rule *rule,
+                                    ks_node object)
+{
+    /* No userset has a relation of this name. */
+    return decide(inspection->evaluator, &(ks_relation){.name = KS_LAST_NAME, .rule = *rule},
+                  object);
+}
+
 ks_verdict ks_evaluator_check_row(ks_evaluator *evaluator, const ks_graph_question *question,
                                   const char *const *ids, size_t number)
 {
@@ -651,30 +711,15 @@ ks_verdict ks_evaluator_check_row(ks_evaluator *evaluator, const ks_graph_questi
         return KS_DENIED;
     ks_name type = question->relation->type;
     ks_node node = ks_overlay_node(evaluator->overlay, type, ids[0]);
-    bool has_context = question->make_context && question->relation->reaches_condition;
-    if (question->n_row_relations == 0 && (!has_context || !node))
+    if (question->n_row_relations == 0 && (!node || !has_context(question)))
         return decide(evaluator, question->relation, node);
 
-    checked_row row = {question,
-                       ids,
-                       node ? node : UNSTORED_ROW,
-                       has_context,
-                       node && question->n_row_relations &&
-                           ks_overlay_leads_to(evaluator->overlay, node),
-                       evaluator};
-    ks_evaluator own = *evaluator;
-    own.outcomes = NULL;
-    own.pending = NULL;
-    own.row = &row;
-    own.tester = (ks_condition_tester){.max_cost = evaluator->tester.max_cost,
-                                       .make = question->make_context,
-                                       .data = question->context_data,
-                                       .row = number};
+    checked_row row;
+    ks_evaluator own = begin_row(evaluator, question, ids, number, node, &row);
     ks_verdict verdict = decide(&own, question->relation, row.node);
-    forget_goals(&own);
-    if (verdict == KS_UNKNOWN && has_context)
+    if (verdict == KS_UNKNOWN && row.has_context)
         ks_condition_tester_take_failure(&evaluator->tester, &own.tester);
-    ks_condition_tester_clear(&own.tester);
+    end_row(&own);
     if (verdict == KS_DENIED)
         return verdict;
     /* The row's columns can grant a relation even if its id is one that OpenFGA would refuse. */
