@@ -63,7 +63,7 @@ static long peak_megabytes(void)
     return usage.ru_maxrss / 1024;
 }
 
-static void fill(ks_builder *builder)
+static void add_documents(ks_builder *builder)
 {
     for (int i = 0; i < DOCS; i++) {
         add(builder, make_name("user:", g_random_int_range(0, USERS), ""), "owner",
@@ -71,6 +71,10 @@ static void fill(ks_builder *builder)
         add(builder, make_name("doc:", DOCS + i / (DOCS / FOLDERS), ""), "parent",
             make_name("doc:", i, ""));
     }
+}
+
+static void add_grants(ks_builder *builder)
+{
     for (int i = 0; i < 2 * FOLDERS; i++)
         add(builder, make_name("group:", i < FOLDERS / 2 ? 0 : 1 + i % GROUPS, "#member"), "viewer",
             make_name("doc:", DOCS + i % FOLDERS, ""));
@@ -105,8 +109,12 @@ static ks_graph_question viewer_question(const ks_graph *graph, size_t n_row_rel
     return resolved;
 }
 
-static void scan_rows(const ks_graph *graph)
+/* Row relations give what add_documents() would store. */
+static void scan_rows(const json_t *model)
 {
+    g_autoptr(ks_builder) builder = ks_builder_new(model, NULL);
+    add_grants(builder);
+    const ks_graph *graph = ks_builder_draft(builder);
     g_autofree name *ids = g_new(name, (size_t)DOCS * 3);
     for (int i = 0; i < 3 * DOCS; i += 3) {
         ids[i] = make_name("", 4 * DOCS + i, "");
@@ -164,7 +172,8 @@ int main(int argc, char **argv)
     g_autoptr(ks_builder) builder = ks_builder_new(model, NULL);
     long before = peak_megabytes();
     timer_began = cpu_time();
-    fill(builder);
+    add_documents(builder);
+    add_grants(builder);
     report_time("add a tuple", 1000000);
     printf("%-44s %8ld MB\n", "the index", peak_megabytes() - before);
 
@@ -172,7 +181,7 @@ int main(int argc, char **argv)
     scan(graph, "check by id, in the order of writing", 1);
     scan(graph, "check by id, scattered", 104729);
     scan(graph, "check an object with 10,000 viewers", 0);
-    scan_rows(graph);
+    scan_rows(model);
     list_candidates(graph, "each of 220,000 candidates", 250000);
     list_candidates(graph, "each of 4,000, if there are more", 4000);
 
