@@ -22,6 +22,7 @@ class Change:
     reordered: Column | None = None  # the column whose type or order has changed
     keeps_values: bool = True
     made_nullable: Column | None = None
+    toggles_union: bool = False  # A union makes MySQL sort an ENUM or a SET as a text.
 
     def keeps_sort_values(self, terms: list[Term], is_mysql: bool) -> bool:
         """MySQL's length() counts bytes, so a new character set changes it."""
@@ -30,8 +31,10 @@ class Change:
 
     def may_refuse_cursor(self, terms: list[Term]) -> bool:
         """A later term that places its NULLs may need one more value in the cursor."""
+        types = [term.expression.column.type.sql for term in terms if term.expression.is_column]
         return (
             not self.keeps_values
+            or (self.toggles_union and any(sql.startswith(("ENUM", "SET")) for sql in types))
             or any(term.expression.column is self.reordered for term in terms)
             or any(term.expression.column is self.made_nullable for term in terms[1:] if term.nulls)
         )
@@ -152,7 +155,10 @@ def replace_view(schema: Schema, _: Column) -> Change | None:
     if schema.kind == "sqlite":
         schema.run("DROP VIEW v")
     schema.create_view("CREATE" if schema.kind == "sqlite" else "CREATE OR REPLACE")
-    return Change(keeps_values="{outer}" not in old + schema.view)
+    return Change(
+        keeps_values="{outer}" not in old + schema.view,
+        toggles_union=("UNION" in old) != ("UNION" in schema.view),
+    )
 
 
 # Those that suit few columns are tried more often.

@@ -177,10 +177,12 @@ def test_times_and_years_that_an_expression_turns_into_texts(database, serve):
         "(CASE WHEN id < 3 THEN y END, id) > (:v, 0)": ("40000", []),
     }
     lists = {f"l{n}": {"from": "t", "filters": {"v": sql}} for n, sql in enumerate(cases)}
+    lists["year"] = {"from": "t", "filters": {"v": "NULLIF(y, 0) = :v"}}
     lists["t"] = {"sorts": {"took": ["NULLIF(took, '01:00')"]}}
     server = serve(configuration(database, lists))
     for n, (sql, (value, expected)) in enumerate(cases.items()):
         assert ids(server.walk(f"/l{n}", v=value)) == expected, sql
+    assert server.get("/year", v="no!").status == 400
     truth = [id_ for (id_,) in database.query("SELECT id FROM t ORDER BY NULLIF(took, '01:00')")]
     assert walks(server, "/t") == [truth] * 2
 
@@ -305,3 +307,14 @@ def test_a_boolean_in_a_union(database, serve):
     server = serve(configuration(database, {"v": {"filters": {"done": "done = :done"}}}))
     for text, expected in [("true", [1, 3]), ("false", [2, 4]), ("1", [1, 3])]:
         assert ids(server.walk("/v", done=text)) == expected
+
+
+@only_on("mariadb", "mysql")
+def test_a_long_text_that_becomes_nullable(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, body TEXT NOT NULL)")
+    database.execute("INSERT INTO t VALUES (1, 'a'), (2, 'b')")
+    server = serve(configuration(database, {"t": {"sorts": {"body": ["body desc"]}}}))
+    assert walks(server, "/t") == [[2, 1]] * 2
+    database.execute("ALTER TABLE t MODIFY body TEXT NULL")
+    database.execute("INSERT INTO t VALUES (3, NULL)")
+    assert walks(server, "/t") == [[2, 1, 3]] * 2

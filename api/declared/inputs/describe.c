@@ -100,10 +100,8 @@ bool ks_describe_choices(ks_planner *planner, const ks_fragment *fragment, ks_sp
     if (ks_chosen_result(fragment->tokens, operand, 0).first &&
         !add_choices(planner, fragment, operand, &found))
         return false;
-    *type = found.are_mixed                                 ? KS_NULL
-            : ks_is_time(found.type)                        ? found.type
-            : ks_is_number(found.type) && !found.has_digits ? MAX(found.type, KS_DECIMAL)
-                                                            : KS_NULL;
+    bool fits = ks_is_time(found.type) || (ks_is_number(found.type) && !found.has_digits);
+    *type = fits && !found.are_mixed ? found.type : KS_NULL;
     return true;
 }
 

@@ -127,9 +127,9 @@ static bool find_by_operand(ks_planner *planner, const ks_fragment *fragment, ks
     if (column && (!column->type || column->type == KS_TEXT) &&
         !ks_describe_choices(planner, fragment, usage->operand, &chosen))
         return false;
-    /* Equality needs no type of number, and a decimal would take the caller "7.0" for "7". */
-    if (ks_is_number(chosen) && relation_of(fragment, use) != KS_ORDERED)
-        chosen = KS_NULL;
+    /* Equality can go by each row's type, and a decimal would take the caller "7.0" for "7". */
+    if (ks_is_number(chosen) && !column->type)
+        chosen = relation_of(fragment, use) == KS_ORDERED ? MAX(chosen, KS_DECIMAL) : KS_NULL;
     *found = chosen ? (finding){.certainty = COMPARED, .type = chosen}
                     : judge_operand(planner, fragment, use, column);
     return true;

@@ -189,6 +189,15 @@ static bool use_generated_column(ks_planner *planner, ks_term *term)
     return true;
 }
 
+/* What replaces a term may always be described as nullable, which would hide a dropped NOT NULL. */
+static void probe_not_null(ks_planner *planner, const char *sql)
+{
+    const char *probe =
+        ks_planner_printf(planner, "CASE WHEN 1 = 0 THEN %s = %s ELSE 0 END", sql, sql);
+    if (planner->plan->dialect->describes_each_result)
+        ks_plan_add_probe(planner->plan, (ks_probe){.sql = probe});
+}
+
 static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const char *location)
 {
     const ks_dialect *dialect = planner->plan->dialect;
@@ -220,9 +229,12 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
     if (sort->n_terms == KS_MAX_TERMS - 1)
         return ks_config_fail(planner->error, location,
                               "a sort has at most %d terms, with the key's", KS_MAX_TERMS - 1);
+    const char *written = term.sql;
     if (!make_comparable(planner, &term, &comparing, location) ||
         !use_generated_column(planner, &term))
         return false;
+    if (term.sql != written && !term.nullable)
+        probe_not_null(planner, written);
 
     ks_type type = comparing.column->type;
     if ((type == KS_DATE || type == KS_TIMESTAMP) && dialect->date_null_tests.is_null)
