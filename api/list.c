@@ -76,7 +76,7 @@ const char *ks_query_and(ks_query *query, const char *where, const char *conditi
 void ks_query_require_keys(ks_query *query, ks_source *source, const char *condition)
 {
     source->required_keys = ks_query_and(query, source->required_keys, condition);
-    ks_source_read_by_key(source);
+    ks_source_use_index(source, NULL, NULL);
 }
 
 void ks_query_search_for(ks_query *query, const char *parameter, const char *text)

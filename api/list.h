@@ -8,10 +8,12 @@
 #pragma once
 
 #include "api/cursor.h"
+#include "api/permission/index/question.h"
 #include "api/problem.h"
 #include "api/schema_watch.h"
 #include "db/db.h"
 
+typedef struct ks_candidates ks_candidates;
 typedef struct ks_list ks_list;
 typedef struct ks_query ks_query;
 
@@ -27,11 +29,11 @@ typedef struct {
                   GError **error);
 
     /*
-     * Optional. The candidates are the rows that check() could allow. This hook may spend as much
-     * on finding them as `cap` lookups by key would cost. If that is enough, it limits the sources
-     * to the candidates with scan/candidates.h, and sets `uses_candidates`.
+     * Optional. Describes the rows that check() could allow, as scan/candidates.h explains, if that
+     * takes at most `cap` values. Its time must be proportional to `cap`.
      */
-    bool (*use_candidates)(ks_query *query, size_t cap, GError **error);
+    bool (*candidates)(ks_query *query, size_t cap, ks_candidates *candidates, ks_listing *listing,
+                       GError **error);
 
     /*
      * Optional. Fails with KS_DB_ERROR_SCHEMA if prepare() went by a schema that had changed before
@@ -84,21 +86,16 @@ struct ks_query {
     bool check_is_costly; /* Each call of check() is slow, so it is given whole batches. */
     /* Most rows fail the filter, so only indexed columns are read until a row matches. */
     bool filter_is_selective;
-    /* This is a cheap condition that all visible rows meet. It may be NULL. */
-    const char *index_filter;
     size_t scan_budget; /* This starts as the configured budget. */
     void *state;        /* This is the list's own data for the query. */
 
     /* A value was refused for its type, which may be out of date. */
     bool was_refused_by_type;
 
-    /* The functions below and those in scan/ maintain the rest. */
+    /* The functions below maintain the rest. */
     GString *cursor_binding;
     GArray *owned;
     bool is_search;
-    bool uses_candidates;
-    /* The database may skip many rows in one statement, which makes it a long scan. */
-    bool filters_in_index;
 };
 
 void ks_query_init(ks_query *query, const ks_list *list, const ks_request *request, ks_db *db);

@@ -176,6 +176,7 @@ static bool write_page(page_writer *page, GError **error)
         !ks_scan_page(&page->scan, query, &page->from.position, &page->base_cursor.context, error))
         return false;
     page->response->rows_read = page->scan.rows_read;
+    g_strlcpy(page->response->strategy, page->scan.strategy, sizeof page->response->strategy);
 
     ks_json_raw(out, "{\"data\":[");
     if (!write_rows(page, error))

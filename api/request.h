@@ -34,6 +34,7 @@ typedef struct {
 
     /* The rest is for the log and the metrics. */
     size_t rows_read;
+    char strategy[48];
     size_t rows_returned;
     unsigned statements;
     char first_key[64];

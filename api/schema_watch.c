@@ -20,7 +20,7 @@ bool ks_schema_watch_read_since(ks_schema_watch *watch, ks_session *session, int
                                 GError **error)
 {
     /* A request that waits here must not hold the connection that the reading one needs. */
-    ks_session_pause(session);
+    ks_session_end(session);
     pthread_mutex_lock(&watch->reading);
     g_autoptr(GError) failure = NULL;
     bool is_read = watch->read_at > since || ks_schema_watch_read(watch, session, &failure);

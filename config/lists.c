@@ -121,14 +121,58 @@ static const char ROW_RELATION_FORMS[] =
     "several, write row_relations as a list that repeats the relation";
 
 static const char PERMISSION_FORMS[] =
-    "write `permission: public`, or `permission: {type: TYPE, relation: RELATION}`";
+    "write `permission: public`, `permission: {type: TYPE, relation: RELATION}` "
+    "or `permission: {column: COLUMN, allowed: QUERY}`";
 
 static const char CONTEXT_FORMS[] =
     "quote a template, as in \"{now}\", and write a constant list or "
     "mapping as JSON in quotes, as in '{\"a\": 1}'";
 
-static KS_READER(read_public)
+static bool finish_membership(ks_reader *reader, void *section, const char *location)
 {
+    ks_membership_config *membership = section;
+    membership->location = location;
+    if (!membership->column || !membership->allowed)
+        return ks_config_fail(reader->error, location, "column and allowed need each other");
+    size_t length = strlen(membership->allowed);
+    while (length > 0 && strchr("; \t\r\n", membership->allowed[length - 1]))
+        length--;
+    /* The line break ends any `--` comment. */
+    membership->table = ks_reader_keep(
+        reader, g_strdup_printf("(%.*s\n) ks_allowed", (int)length, membership->allowed));
+    return true;
+}
+
+static const ks_section membership_section = {
+    .size = sizeof(ks_membership_config),
+    .settings =
+        (const ks_setting[]){
+            {KS_SETTING(ks_membership_config, column, ks_read_text)},
+            {KS_SETTING(ks_membership_config, allowed, ks_read_text)},
+            {0},
+        },
+    .finish = finish_membership,
+};
+
+static bool finish_memberships(ks_reader *reader, ks_permission_config *permission)
+{
+    if (ks_permission_uses_openfga(permission) || permission->relation || permission->include ||
+        permission->context || permission->contextual_tuples)
+        return ks_config_fail(reader->error, permission->location,
+                              "column and allowed take the place of OpenFGA's settings; give one "
+                              "kind or the other");
+    permission->memberships = ks_reader_keep(reader, g_new0(ks_membership_config *, 2));
+    permission->memberships[0] = &permission->membership;
+    return finish_membership(reader, &permission->membership, permission->location);
+}
+
+/* A permission that is not a mapping is `public`, or a list of {column, allowed}. */
+static KS_READER(read_short_permission)
+{
+    if (node->type == YAML_SEQUENCE_NODE)
+        return ks_read_sections(
+            reader, &(ks_setting){.name = setting->name, .section = &membership_section}, node,
+            &((ks_permission_config *)field)->memberships);
     const char *text = NULL;
     if (!ks_read_text(reader, setting, node, &text))
         return false;
@@ -146,7 +190,10 @@ static bool finish_permission(ks_reader *reader, void *section, const char *loca
     if (permission->row_relations && !names_rows)
         return ks_config_fail(reader->error, location,
                               "row_relations needs the row's own type or object");
-    if (permission->is_public || (names_rows && permission->relation) ||
+    if (permission->membership.column || permission->membership.allowed)
+        return finish_memberships(reader, permission);
+    if (permission->is_public || ks_array_length(permission->memberships) ||
+        (names_rows && permission->relation) ||
         (permission->entry && !permission->relation && names_rows == !!permission->include))
         return true;
     return ks_config_fail(reader->error, location, "%s", PERMISSION_FORMS);
@@ -167,9 +214,11 @@ static const ks_section permission_section = {
             {KS_SETTING(ks_permission_config, contextual_tuples, ks_read_sections),
              .section = &tuple_section},
             {KS_SETTING(ks_permission_config, entry, ks_read_section), .section = &entry_section},
+            {"column", offsetof(ks_permission_config, membership.column), .read = ks_read_text},
+            {"allowed", offsetof(ks_permission_config, membership.allowed), .read = ks_read_text},
             {0},
         },
-    .shorthand = read_public,
+    .shorthand = read_short_permission,
     .finish = finish_permission,
 };
 

@@ -51,6 +51,14 @@ typedef struct {
     const char *object;
 } ks_tuple_config;
 
+/* A row is listed if its `column` is among the results of the query `allowed`. */
+typedef struct {
+    const char *location;
+    const char *column;
+    const char *allowed;
+    const char *table; /* The same query, as it stands in a FROM. */
+} ks_membership_config;
+
 /* With `type` alone, the object is type:KEY. Without `relation`, only `entry` is checked. */
 typedef struct {
     const char *location;
@@ -65,7 +73,14 @@ typedef struct {
     ks_config_text **row_relations;
     ks_tuple_config **contextual_tuples;
     ks_entry_config *entry;
+    ks_membership_config membership;    /* This is set if the permission is one such entry. */
+    ks_membership_config **memberships; /* This holds that entry, or those of a list of them. */
 } ks_permission_config;
+
+static inline bool ks_permission_uses_openfga(const ks_permission_config *permission)
+{
+    return permission->type || permission->object || permission->entry;
+}
 
 typedef struct {
     const char *name;

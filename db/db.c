@@ -12,7 +12,6 @@ struct ks_db {
     ks_pool_slot *slots; /* Those of the pool, and then one for probes. */
     ks_pool_queue pool;
     ks_pool_queue probes;
-    ks_pool_queue long_scans;
     ks_ticker *watchdog;
 };
 
@@ -26,7 +25,6 @@ static void enforce_deadlines(void *data)
     ks_db *db = data;
     int64_t now = g_get_monotonic_time();
     ks_pool_queue_wake_cancelled(&db->pool);
-    ks_pool_queue_wake_cancelled(&db->long_scans);
     for (unsigned i = 0; i < count_slots(db); i++)
         ks_pool_slot_watch(&db->slots[i], now);
 }
@@ -48,7 +46,6 @@ ks_db *ks_db_open(const char *url, const ks_db_options *options, GError **error)
         ks_pool_slot_init(&db->slots[i], &db->target);
     ks_pool_queue_init(&db->pool, options->pool_size);
     ks_pool_queue_init(&db->probes, 1);
-    ks_pool_queue_init(&db->long_scans, MAX(options->pool_size / 2, 1));
     db->watchdog = ks_ticker_start(WATCH_INTERVAL, enforce_deadlines, db);
     return db;
 }
@@ -60,7 +57,6 @@ void ks_db_close(ks_db *db)
         ks_pool_slot_clear(&db->slots[i]);
     ks_pool_queue_clear(&db->pool);
     ks_pool_queue_clear(&db->probes);
-    ks_pool_queue_clear(&db->long_scans);
     ks_url_clear(&db->target.url);
     g_free(db->slots);
     g_free(db);
@@ -83,41 +79,19 @@ void ks_db_forget_statements(ks_db *db)
     db->target.statement_epoch++;
 }
 
-void ks_session_pause(ks_session *session)
+void ks_session_end(ks_session *session)
 {
     if (session->slot)
         ks_pool_queue_give(&session->db->pool, session->slot - session->db->slots);
     session->slot = NULL;
 }
 
-void ks_session_end(ks_session *session)
-{
-    ks_session_pause(session);
-    if (session->is_long_scan)
-        ks_pool_queue_give(&session->db->long_scans, session->long_scan_slot);
-    session->is_long_scan = false;
-}
-
-static int take_slot(ks_session *session, ks_pool_queue *queue, GError **error)
-{
-    return ks_pool_queue_take(queue, session->request_context, session->deadline, error);
-}
-
-bool ks_session_begin_long_scan(ks_session *session, GError **error)
-{
-    if (!session->is_long_scan) {
-        ks_session_pause(session);
-        session->long_scan_slot = take_slot(session, &session->db->long_scans, error);
-        session->is_long_scan = session->long_scan_slot >= 0;
-    }
-    return session->is_long_scan;
-}
-
 static ks_rows *run_statement(ks_session *session, const ks_sql *sql,
                               const ks_description *description, GError **error)
 {
     if (!session->slot) {
-        int index = take_slot(session, &session->db->pool, error);
+        int index = ks_pool_queue_take(&session->db->pool, session->request_context,
+                                       session->deadline, error);
         if (index < 0)
             return NULL;
         session->slot = &session->db->slots[index];

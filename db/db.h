@@ -79,18 +79,11 @@ typedef struct ks_session {
     ks_request_context *request_context; /* NULL for the server's own work. */
     unsigned statements;                 /* How many have been run. */
     ks_pool_slot *slot;
-    bool is_long_scan;
-    int long_scan_slot;
 } ks_session;
 
+/* Returns the connection to the pool, as before a wait. A later statement takes one again. */
 void ks_session_end(ks_session *session);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_session, ks_session_end)
-
-/* Returns the connection to the pool before a wait. The next statement takes one again. */
-void ks_session_pause(ks_session *session);
-
-/* Waits until a long scan may start. Long scans share half of the pool between them. */
-bool ks_session_begin_long_scan(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 bool ks_session_ping(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -121,7 +121,7 @@ static void note_if_released(ks_bisheng *bisheng, ks_session *session, const ks_
     int64_t arrival = unreleased_arrival(bisheng);
     if (!arrival)
         return;
-    ks_session_pause(session);
+    ks_session_end(session);
     int64_t now = g_get_monotonic_time(), as_of;
     g_autoptr(ks_graph) graph =
         ks_permissions_pin(bisheng->permissions, now, now + G_USEC_PER_SEC, &as_of, NULL);

@@ -1,7 +1,6 @@
 #include "api/bisheng/call.h"
 
 #include "api/bisheng/compat/errors.h"
-#include "api/scan/candidates.h"
 #include "util/json.h"
 
 static void free_call(void *data)
@@ -82,7 +81,7 @@ static bool load_permissions(ks_query *query, ks_bisheng_call *call, GError **er
     if (!call->rules)
         return false;
 
-    ks_session_pause(&query->session);
+    ks_session_end(&query->session);
     int64_t as_of;
     g_autoptr(ks_graph) graph = ks_permissions_pin(bisheng->permissions, g_get_monotonic_time(),
                                                    query->request->deadline, &as_of, error);
@@ -99,7 +98,7 @@ static bool choose_tenants(ks_query *query, ks_bisheng_call *call, GError **erro
     ks_scopes *scopes = call->route->bisheng->scopes;
     caller->is_super = caller->is_admin || ks_access_is_super(call->access);
     if (caller->is_super && scopes && call->route->kind->follows_scope) {
-        ks_session_pause(&query->session);
+        ks_session_end(&query->session);
         if (!ks_scopes_read(scopes, caller->id, &caller->scope, error))
             return false;
     }
@@ -164,12 +163,4 @@ const ks_rows *ks_bisheng_call_select_few(ks_query *query, const char *fragment,
         g_strdup_printf("%s LIMIT %zu", fragment, (size_t)1 << g_bit_storage(cap));
     return ks_query_own(query, ks_query_select(query, limited, error),
                         (GDestroyNotify)ks_rows_free);
-}
-
-void ks_bisheng_call_limit_to_ids(ks_query *query, ks_type type, GPtrArray *ids,
-                                  const ks_rows *more)
-{
-    for (size_t i = 0; i < more->count; i++)
-        g_ptr_array_add(ids, (void *)ks_rows_at(more, i)->text);
-    ks_query_limit_to_ids(query, "id", type, ids);
 }

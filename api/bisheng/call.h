@@ -84,7 +84,3 @@ void ks_bisheng_call_write_link(ks_query *query, const ks_value *object, GString
 /* Returns all of a SELECT's rows, or else more than `cap` of them. The query owns the result. */
 const ks_rows *ks_bisheng_call_select_few(ks_query *query, const char *fragment, size_t cap,
                                           GError **error);
-
-/* Limits the query to `ids` and those in the first column of `more`. */
-void ks_bisheng_call_limit_to_ids(ks_query *query, ks_type type, GPtrArray *ids,
-                                  const ks_rows *more);

@@ -265,7 +265,7 @@ static bool read_page_size(ks_query *query, GError **error)
 }
 
 bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
-                              GError **error)
+                              ks_selection *selection, GError **error)
 {
     const ks_request *request = query->request;
     if (!check_names(plan, request, error) || !read_page_size(query, error))
@@ -293,5 +293,7 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
             ks_active_conditions_mark_multi_valued(&active_set, plan, input);
     }
     ks_index_paths_apply(plan, sort, &active_set, &query->keyset);
+    *selection = (ks_selection){plan, sort, active_set};
+    ks_merge_one_of_filters(query, selection);
     return true;
 }

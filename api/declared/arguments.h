@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "api/declared/plan/plan.h"
+#include "api/declared/indexes/merge_paths.h"
 #include "api/list.h"
 
 /* Fills in the query's keyset, parameters and page size, and all that its cursors are bound to. */
 bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
-                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
+                              ks_selection *selection, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Borrows the claim for an input named `sub` or `claims.NAME`. It is NULL if absent or null. */
 json_t *ks_declared_claim(const ks_request *request, const ks_auth_config *auth, const char *input);

@@ -1,15 +1,20 @@
 /*
- * Binds a caller's candidates into a declared list's SQL. That may change what a page costs, but
- * never its rows: an id is looked up as every value that could have given it, and where that cannot
- * be done no candidates are used. The module keeps no state.
+ * Turns the OpenFGA ids that a caller might see into sets of a declared list's rows. An id is
+ * looked up as every value that could have given it. Where that cannot be done, the candidates are
+ * not listed. The module keeps no state.
  */
 #pragma once
 
+#include "api/declared/indexes/merge_paths.h"
 #include "api/declared/list_permission.h"
-#include "api/declared/plan/planner.h"
+#include "api/scan/candidates.h"
 
-/* The planning stage that chooses the columns. It needs the permission and the base tables. */
-bool ks_planner_add_candidates(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
+/* Does the work of the `candidates` hook. */
+bool ks_declared_list_candidates(const ks_list_permission *permission,
+                                 const ks_selection *selection, size_t cap,
+                                 ks_candidates *candidates, ks_listing *listing,
+                                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Limits the query to the caller's candidates, if there are at most `cap` and they can be bound. */
-void ks_declared_use_candidates(const ks_list_permission *permission, size_t cap);
+/* Returns the set of the rows that have one of `values`, an array of ks_value, in the column. */
+ks_candidate_set ks_declared_candidate_set(ks_query *query, const ks_selection *selection,
+                                           const ks_candidate_column *column, const GArray *values);

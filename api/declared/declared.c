@@ -6,6 +6,7 @@
 #include "api/declared/candidates.h"
 #include "api/declared/detail_rows.h"
 #include "api/declared/list_permission.h"
+#include "api/declared/memberships.h"
 #include "api/declared/plan_builder.h"
 #include "api/row_json.h"
 
@@ -25,6 +26,7 @@ typedef struct {
 
 typedef struct {
     ks_list_permission permission;
+    ks_selection selection;
     const ks_details ***details; /* For each detail, this says where each row's entries are. */
     bool *included; /* For each relation in `include`, this holds one answer for each row. */
     size_t n_rows, n_written;
@@ -74,9 +76,12 @@ static bool prepare(ks_query *query, GError **error)
 
     query_state *state = query->state = ks_query_keep(query, g_new0(query_state, 1));
     state->permission = (ks_list_permission){.query = query, .plan = plan, .auth = self->auth};
-    return ks_declared_read_request(query, plan, self->auth, error) &&
-           (self->config->permission->is_public ||
-            ks_list_permission_open(&state->permission, self->permissions, error));
+    if (!ks_declared_read_request(query, plan, self->auth, &state->selection, error))
+        return false;
+    if (plan->memberships->len)
+        ks_memberships_open(query, plan);
+    return !ks_permission_uses_openfga(self->config->permission) ||
+           ks_list_permission_open(&state->permission, self->permissions, error);
 }
 
 static bool confirm_schema(ks_query *query, uint64_t signature, GError **error)
@@ -91,13 +96,22 @@ bool ks_declared_prepare_trial(ks_query *query, const ks_plan *plan, GError **er
     static const ks_auth_config no_short_names;
     query_state *state = query->state = ks_query_keep(query, g_new0(query_state, 1));
     state->permission = (ks_list_permission){.query = query, .plan = plan};
-    return ks_declared_read_request(query, plan, &no_short_names, error);
+    return ks_declared_read_request(query, plan, &no_short_names, &state->selection, error);
+}
+
+const ks_selection *ks_declared_selection(const ks_query *query)
+{
+    return &((const query_state *)query->state)->selection;
 }
 
 static bool check_rows(ks_query *query, const ks_rows *batch, size_t first, size_t count,
                        bool *visible, GError **error)
 {
     const ks_list_permission *permission = &((query_state *)query->state)->permission;
+    if (permission->plan->memberships->len) {
+        ks_memberships_check(batch, first, count, visible);
+        return true;
+    }
     g_autofree ks_row *rows = g_new(ks_row, count);
     for (size_t i = 0; i < count; i++)
         rows[i] = ks_rows_at(batch, first + i);
@@ -105,11 +119,15 @@ static bool check_rows(ks_query *query, const ks_rows *batch, size_t first, size
                                     rows, batch->width, count, visible, error);
 }
 
-static bool use_candidates(ks_query *query, size_t cap, G_GNUC_UNUSED GError **error)
+static bool list_candidates(ks_query *query, size_t cap, ks_candidates *candidates,
+                            ks_listing *listing, GError **error)
 {
-    const ks_list_permission *permission = &((query_state *)query->state)->permission;
-    ks_declared_use_candidates(permission, cap);
-    return true;
+    const query_state *state = query->state;
+    if (state->selection.plan->memberships->len)
+        return ks_memberships_list_candidates(query, &state->selection, cap, candidates, listing,
+                                              error);
+    return ks_declared_list_candidates(&state->permission, &state->selection, cap, candidates,
+                                       listing, error);
 }
 
 static bool attach_details(ks_query *query, const ks_row *rows, size_t count, GError **error)
@@ -195,7 +213,7 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
 {
     static const ks_hooks hooks = {.prepare = prepare,
                                    .check = check_rows,
-                                   .use_candidates = use_candidates,
+                                   .candidates = list_candidates,
                                    .confirm_schema = confirm_schema,
                                    .attach = attach_details,
                                    .write = write_row};

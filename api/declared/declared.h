@@ -1,7 +1,7 @@
 /* One list that the configuration declares: its current plan and its hooks. Thread-safe. */
 #pragma once
 
-#include "api/declared/plan/plan.h"
+#include "api/declared/indexes/merge_paths.h"
 #include "api/list.h"
 #include "api/permission/permissions.h"
 
@@ -22,3 +22,6 @@ ks_plan *ks_declared_plan(const ks_list *list, ks_session *session, GError **err
  */
 bool ks_declared_prepare_trial(ks_query *query, const ks_plan *plan,
                                GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Returns what a prepared query has selected of its plan. */
+const ks_selection *ks_declared_selection(const ks_query *query);

@@ -168,7 +168,7 @@ static bool check_entry(const ks_list_permission *permission, GError **error)
 
 static void release_connection(void *query)
 {
-    ks_session_pause(&((ks_query *)query)->session);
+    ks_session_end(&((ks_query *)query)->session);
 }
 
 bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *permissions,
@@ -201,7 +201,7 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
         !ks_contextual_tuples_read(query, plan, permission->auth, &request, error))
         return false;
 
-    ks_session_pause(&query->session);
+    ks_session_end(&query->session);
     permission->session = ks_permission_session_new(&request, error);
     if (!ks_query_own(query, permission->session, (GDestroyNotify)ks_permission_session_free))
         return false;

@@ -1,9 +1,10 @@
 #include "api/declared/plan_builder.h"
 
-#include "api/declared/candidates.h"
 #include "api/declared/indexes/base_table.h"
 #include "api/declared/indexes/key.h"
+#include "api/declared/indexes/merge_paths.h"
 #include "api/declared/indexes/path_search.h"
+#include "api/declared/plan/candidate_columns.h"
 #include "api/declared/plan/conditions.h"
 #include "api/declared/plan/fields.h"
 #include "api/declared/plan/inputs.h"
@@ -48,8 +49,9 @@ static bool run_stages(ks_planner *planner)
         ks_planner_add_sorts,
         ks_planner_add_base_tables,
         ks_planner_prove_key,
+        ks_planner_add_candidate_columns,
         ks_planner_add_index_paths,
-        ks_planner_add_candidates,
+        ks_planner_add_merge_paths,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
         if (!stages[i](planner))

@@ -29,7 +29,7 @@ static bool finish_settings(ks_config *config, void *settings, G_GNUC_UNUSED con
         const ks_list_config *list = *each;
         if (!g_hash_table_add(names, (void *)list->name))
             return ks_config_fail(error, list->location, "a second list is named %s", list->name);
-        if (!list->permission->is_public && !config->openfga)
+        if (ks_permission_uses_openfga(list->permission) && !config->openfga)
             return ks_config_fail(error, list->permission->location,
                                   "this permission needs an openfga section");
     }
@@ -108,7 +108,7 @@ static bool accept_list(const ks_list *list, verdict *known, ks_check_report *re
 
 static bool accept_lists(const declared_lists *self, ks_session *session, GError **error)
 {
-    ks_session_pause(session);
+    ks_session_end(session);
     ks_check_report report = {.permissions = self->permissions};
     for (guint i = 0; i < self->lists->len && !self->is_for_check; i++)
         if (!accept_list(self->lists->pdata[i], &self->verdicts[i], &report, session, error))

@@ -1,109 +1,55 @@
 #include "api/scan/candidates.h"
 
-#include <string.h>
-#include <zlib.h>
-
-enum {
-    /* Up to this many ids, a plain list is as cheap as a Bloom filter. */
-    FEW_IDS = 16,
-    /* This many ids are added to a Bloom filter in the time that one key is looked up. */
-    IDS_PER_LOOKUP = 8,
-    /* With these two, about one row in 14,000 passes the Bloom filter by chance. */
-    LAYERS = 3,
-    BYTES_PER_ID = 3,
-};
-
-void ks_query_look_up_candidates(ks_query *query, ks_source *source, const char *condition)
+/* Whether one seek can be joined to a table of values, as db/sql/seek.c does. */
+static bool can_join_seeks(const ks_query *query)
 {
-    source->candidates = ks_query_and(query, source->candidates, condition);
-    ks_source_read_by_key(source);
+    const ks_dialect *dialect = ks_db_dialect(query->session.db);
+    const ks_keyset *keyset = &query->keyset;
+    return dialect->has_lateral_joins ||
+           (dialect->seeks_in_subqueries && keyset->key_indexed && !keyset->key_may_repeat &&
+            ks_keyset_only_key(keyset) >= 0);
 }
 
-void ks_query_filter_in_index(ks_query *query, ks_source *source, const char *condition)
+ks_candidate_set ks_candidate_set_of(ks_query *query, const ks_value_list *list, ks_lookup lookup,
+                                     const ks_merge_index *index)
 {
-    char *opaque = g_strconcat(KS_OPAQUE_START, condition, KS_OPAQUE_END, NULL);
-    source->candidates = ks_query_and(query, source->candidates, ks_query_keep(query, opaque));
-    query->filters_in_index = true;
-}
-
-void ks_query_filter_all_in_index(ks_query *query, const char *condition)
-{
-    for (size_t i = 0; i < query->keyset.n_sources; i++)
-        ks_query_filter_in_index(query, &query->keyset.sources[i], condition);
-    query->uses_candidates = true;
-}
-
-/* Starts a parameter under a name that no other has, and returns the name. */
-static const char *begin_parameter(ks_query *query)
-{
-    const char *name = ks_query_keep(query, g_strdup_printf("ks_%u", query->params.entries->len));
-    ks_params_begin(&query->params, name);
-    return name;
-}
-
-const char *ks_query_one_of(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
-{
-    const char *name = begin_parameter(query);
-    for (guint i = 0; i < ids->len; i++) {
-        /* A tuple may name any id, and one that the column cannot hold would fail the statement. */
-        ks_value id = {ids->pdata[i], strlen(ids->pdata[i]), type};
-        if (ks_value_is_well_formed(&id))
-            ks_params_add(&query->params, &id);
+    g_assert(list->count > 0);
+    const ks_dialect *dialect = ks_db_dialect(query->session.db);
+    const char *placeholder =
+        ks_query_keep(query, g_strdup_printf(":ks_%u", query->params.entries->len));
+    const char *name = placeholder + 1, *table = NULL;
+    bool joins_seeks = can_join_seeks(query);
+    if (list->count > (joins_seeks ? 1 : dialect->max_branches))
+        table = ks_query_keep(query, ks_value_table(dialect, list, &query->params, name));
+    if (!table) {
+        ks_params_begin(&query->params, name);
+        for (size_t i = 0; i < list->count; i++)
+            ks_params_add(&query->params, &list->values[i]);
     }
-    return ks_query_keep(query, g_strconcat(column, " IN (:", name, ")", NULL));
+
+    bool can_merge = index && (table ? joins_seeks : list->count <= dialect->max_branches);
+    char *condition = g_strconcat(list->column, " IN (", table ? table : placeholder, ")", NULL);
+    return (ks_candidate_set){
+        .lookup = lookup,
+        .condition = ks_query_keep(query, condition),
+        .n_values = list->count,
+        .merge = {.column = can_merge ? list->column : NULL,
+                  .n_values = list->count,
+                  .values = placeholder,
+                  .value_table = table,
+                  .index = index ? *index : (ks_merge_index){0}},
+    };
 }
 
-size_t ks_query_index_filter_cap(const ks_query *query, size_t cap)
+void ks_candidate_set_narrow(ks_candidate_set *set, ks_query *query, const ks_value_list *list)
 {
-    return ks_db_dialect(query->session.db)->crc32_of ? cap * IDS_PER_LOOKUP : cap;
+    const char *condition = ks_candidate_set_of(query, list, KS_NOT_INDEXED, NULL).condition;
+    set->condition = ks_query_and(query, set->condition, condition);
+    set->merge.condition = ks_query_and(query, set->merge.condition, condition);
 }
 
-/*
- * Adds one bit array of the Bloom filter. A hash's remainder picks a byte, and its top bits a bit.
- */
-static void add_layer(ks_query *query, GString *test, const char *hash_sql, const uint32_t *hashes,
-                      size_t count, size_t size)
+void ks_candidates_add(ks_candidates *candidates, ks_candidate_set set, unsigned sources)
 {
-    g_autofree uint8_t *bits = g_malloc0(size);
-    for (size_t i = 0; i < count; i++)
-        bits[hashes[i] % size] |= 1 << (hashes[i] >> 29);
-
-    const char *bits_name = begin_parameter(query);
-    ks_params_add(&query->params, &(ks_value){(const char *)bits, size, KS_BYTES});
-    const char *size_name = begin_parameter(query);
-    ks_params_add_int(&query->params, (int64_t)size);
-    g_autofree char *bytes = g_strconcat(":", bits_name, NULL);
-    g_autofree char *position = g_strdup_printf("%s %% :%s + 1", hash_sql, size_name);
-    g_autofree char *byte = ks_db_dialect(query->session.db)->byte_at(bytes, position);
-    g_string_append_printf(test, "%s%s >> (%s >> 29) & 1", test->len ? " AND " : "", byte,
-                           hash_sql);
-}
-
-/* MySQL binds and sorts a list anew for each statement, while a Bloom filter is only six values. */
-const char *ks_query_index_filter(ks_query *query, const char *column, ks_type type,
-                                  const GPtrArray *ids)
-{
-    if (!ks_db_dialect(query->session.db)->crc32_of || ids->len <= FEW_IDS)
-        return ks_query_one_of(query, column, type, ids);
-
-    g_autofree uint32_t *hashes = g_new(uint32_t, ids->len);
-    for (guint i = 0; i < ids->len; i++)
-        hashes[i] = crc32(0, ids->pdata[i], strlen(ids->pdata[i]));
-
-    g_autofree char *hash_sql = ks_db_dialect(query->session.db)->crc32_of(column);
-    GString *test = g_string_new(NULL);
-    /* The sizes are an odd number and the next two. They are coprime, so the layers differ. */
-    for (size_t layer = 0; layer < LAYERS; layer++)
-        add_layer(query, test, hash_sql, hashes, ids->len, (ids->len * BYTES_PER_ID | 1) + layer);
-    return ks_query_keep(query, g_string_free(test, FALSE));
-}
-
-void ks_query_limit_to_ids(ks_query *query, const char *column, ks_type type, const GPtrArray *ids)
-{
-    if (ids->len == 0)
-        query->keyset.n_sources = 0;
-    const char *condition = ks_query_one_of(query, column, type, ids);
-    for (size_t i = 0; i < query->keyset.n_sources; i++)
-        ks_query_look_up_candidates(query, &query->keyset.sources[i], condition);
-    query->uses_candidates = true;
+    set.sources = sources;
+    g_array_append_val(candidates->sets, set);
 }

@@ -1,36 +1,44 @@
 /*
- * Spares the scan from reading rows that the caller cannot see, by adding a condition on the
- * caller's *candidates* to the SQL. A condition may let too many rows through, but never too few,
- * because the list's check() still decides each row. There are two ways to apply one:
+ * A caller's *candidates* are the rows that they might be allowed to see, described by the rows'
+ * own columns: `folder_id in {3, 8}, or owner_id = 7, or id in {41}`. Each alternative is a *set*.
+ * They may be too wide, because the list's check() still decides each row, but never too narrow.
  *
- * - A *lookup* finds each candidate by its key and sorts the rows. It suits a few candidates.
- * - An *index filter* scans the sort's index and tests each entry there. It suits many.
- *
- * The query owns every text that these functions return, and they run on the query's thread.
+ * A list describes its candidates, and chooser.h decides what to do with them. The query owns all
+ * that these functions make, and they run on its thread.
  */
 #pragma once
 
 #include "api/list.h"
+#include "db/sql/value_table.h"
 
-/* Makes a source look up the rows that `condition`, which is a list of keys, finds. */
-void ks_query_look_up_candidates(ks_query *query, ks_source *source, const char *condition);
+/* How the database can find all the rows of a set, from the best way to the worst. */
+typedef enum {
+    KS_BY_KEY,     /* An index finds at most one row for each value. */
+    KS_BY_INDEX,   /* An index serves the set's condition. */
+    KS_WITH_WHERE, /* An index may serve it together with the source's own conditions. */
+    KS_NOT_INDEXED,
+} ks_lookup;
 
-/* Makes `condition` an index filter of one source. */
-void ks_query_filter_in_index(ks_query *query, ks_source *source, const char *condition);
+typedef struct {
+    unsigned sources; /* It has a bit for each source whose rows it describes. */
+    ks_lookup lookup;
+    const char *condition;
+    size_t n_values;
+    ks_subset merge;      /* Its column is NULL unless the set can be read by a merge. */
+    bool seeks_skip_rows; /* The request has a filter that the merge's index does not serve. */
+} ks_candidate_set;
 
-/* Makes `condition` an index filter of every source, and records that the query uses candidates. */
-void ks_query_filter_all_in_index(ks_query *query, const char *condition);
+struct ks_candidates {
+    GArray *sets;      /* of ks_candidate_set. A source that none names has no visible row. */
+    bool are_in_index; /* The sort's index holds every column that the sets read. */
+};
 
-/* Returns the condition that `column` is one of `ids`, which are texts of the given type. */
-const char *ks_query_one_of(ks_query *query, const char *column, ks_type type,
-                            const GPtrArray *ids);
+/* Returns the set of the rows whose column has one of the values. `index` may be NULL. */
+ks_candidate_set ks_candidate_set_of(ks_query *query, const ks_value_list *list, ks_lookup lookup,
+                                     const ks_merge_index *index);
 
-/* Returns a condition like that for an index filter. A few other rows may meet it too. */
-const char *ks_query_index_filter(ks_query *query, const char *column, ks_type type,
-                                  const GPtrArray *ids);
+/* Narrows a set to the rows whose column, in addition, has one of these values. */
+void ks_candidate_set_narrow(ks_candidate_set *set, ks_query *query, const ks_value_list *list);
 
-/* Returns how many ids an index filter may have, given the `cap` of the use_candidates() hook. */
-size_t ks_query_index_filter_cap(const ks_query *query, size_t cap);
-
-/* Makes every source look up the rows whose `column` is one of `ids`. */
-void ks_query_limit_to_ids(ks_query *query, const char *column, ks_type type, const GPtrArray *ids);
+/* Adds a set for the given sources. */
+void ks_candidates_add(ks_candidates *candidates, ks_candidate_set set, unsigned sources);

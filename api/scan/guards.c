@@ -1,5 +1,7 @@
 #include "api/scan/guards.h"
 
+#include <string.h>
+
 /* In SQLite, the number 1 and the text '1' have the same bytes and different places. */
 static bool is_same_value(const ks_value *a, const ks_value *b)
 {
@@ -70,4 +72,23 @@ bool ks_guard_no_tie(ks_query *query, const ks_position *last, const ks_position
     ks_keyset_rows_at(&sql, &query->keyset, last);
     g_autoptr(ks_rows) rows = ks_session_query(&query->session, &sql, error);
     return rows && (rows->count < 2 || fail_duplicate(error));
+}
+
+bool ks_guard_drop_repeats(ks_query *query, const ks_layout *layout, ks_rows *batch, GError **error)
+{
+    ks_position last = {0}, position;
+    size_t n_kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        ks_position_at(&position, &query->keyset, layout, ks_rows_at(batch, i));
+        if (n_kept && is_same_position(&last, &position)) {
+            if (!ks_guard_no_tie(query, &position, NULL, error))
+                return false;
+            continue;
+        }
+        memmove((ks_value *)ks_rows_at(batch, n_kept++), ks_rows_at(batch, i),
+                batch->width * sizeof(ks_value));
+        last = position;
+    }
+    batch->count = n_kept;
+    return true;
 }

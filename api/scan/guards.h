@@ -18,3 +18,10 @@ bool ks_guard_progress(const ks_keyset *keyset, const ks_layout *layout, const k
  */
 bool ks_guard_no_tie(ks_query *query, const ks_position *last, const ks_position *next,
                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * A row comes once for each subset that holds it, so this keeps only the first of each run. It
+ * fails if such a run is really two rows.
+ */
+bool ks_guard_drop_repeats(ks_query *query, const ks_layout *layout, ks_rows *batch,
+                           GError **error) G_GNUC_WARN_UNUSED_RESULT;

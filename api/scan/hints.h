@@ -8,10 +8,8 @@
 #include "api/cursor.h"
 
 typedef enum {
-    KS_HINT_ROWS_PER_MATCH,       /* Rows read for each visible row, without candidates. */
-    KS_HINT_CANDIDATES_PER_MATCH, /* The same with candidates. */
-    KS_HINT_TOO_MANY_CANDIDATES,  /* A cap that the caller's candidates exceeded. */
-    KS_HINT_SOURCE_SHARES,        /* Each source's share of a union's rows. */
+    KS_HINT_ROWS_PER_MATCH, /* Rows passed for each visible row. */
+    KS_HINT_COUNTED_ROWS,   /* A lookup would have found at least this many rows. */
 } ks_hint;
 
 /* `walk` is the digest of the list, the caller and the filters. A missing hint is 0. */

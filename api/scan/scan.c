@@ -1,9 +1,7 @@
 #include "api/scan/scan.h"
 
-#include "api/scan/batch_size.h"
-#include "api/scan/candidates.h"
+#include "api/scan/chooser.h"
 #include "api/scan/guards.h"
-#include "api/scan/quota.h"
 #include "api/scan/signature.h"
 
 enum {
@@ -11,17 +9,9 @@ enum {
     MAX_WIDE_BATCH = 1024,
     /* If rows change between a narrow read and the fetch this many times, full rows are read. */
     MAX_NARROW_ROUNDS = 2,
-    /* A scan of this many rows counts as long, and waits for its share of the pool. */
-    LONG_SCAN_ROWS = 8192,
-    /* A scan reads this many rows in the time that one key is looked up. */
-    ROWS_PER_LOOKUP = 2,
     /* Permissions are checked for at least this many rows at a time. */
     MIN_ROWS_PER_CHECK = 16,
 };
-
-/* Each method pays off once the scan reads this many rows for each visible one. */
-static const double INDEX_FILTER_RATIO = 1.25;
-enum { NARROW_READ_RATIO = 4, CANDIDATES_RATIO = 8 };
 
 /* A match is a visible row. */
 typedef struct {
@@ -32,15 +22,12 @@ typedef struct {
 typedef struct {
     ks_scan *scan;
     ks_query *query;
-    const ks_digest *walk;
+    ks_chooser chooser;
     ks_layout narrow;
     bool may_narrow;
-    bool must_narrow;    /* A batch of full rows has been too large. */
-    size_t max_batch;    /* This is lowered if a batch is too large and cannot be narrowed. */
-    bool may_use_quotas; /* This is cleared once a quota has cut a batch short. */
-    ks_batch_sizer sizer;
+    bool must_narrow; /* A batch of full rows has been too large. */
+    size_t max_batch; /* This is lowered if a batch is too large and cannot be narrowed. */
     GArray *matches;
-    size_t failed_cap; /* The last cap that the caller's candidates exceeded. */
 } page_scanner;
 
 void ks_scan_init(ks_scan *scan)
@@ -91,10 +78,19 @@ static size_t still_needed(const page_scanner *scanner)
     return scanner->query->page_size + 1 - scanner->matches->len;
 }
 
+/* One statement of the scan, and its result. */
+typedef struct {
+    ks_step step;
+    ks_keyset keyset; /* This is the query's, as the step changes it. */
+    bool is_narrow;
+    ks_rows *rows;
+    bool is_last;
+} batch_read;
+
 /* Keeps the visible rows of a batch, until there are enough. */
-static bool keep_visible(page_scanner *scanner, const ks_rows *batch, bool is_narrow,
-                         GError **error)
+static bool keep_visible(page_scanner *scanner, const batch_read *read, GError **error)
 {
+    const ks_rows *batch = read->rows;
     ks_query *query = scanner->query;
     g_autofree bool *visible = query->is_filtered ? g_new(bool, batch->count) : NULL;
     for (size_t i = 0, checked = 0; i < batch->count && still_needed(scanner); i++) {
@@ -106,107 +102,59 @@ static bool keep_visible(page_scanner *scanner, const ks_rows *batch, bool is_na
                 return false;
             checked += count;
         }
-        scanner->sizer.n_read++;
-        if (!visible || visible[i]) {
-            scanner->sizer.n_visible++;
-            g_array_append_vals(scanner->matches, &(match){ks_rows_at(batch, i), is_narrow}, 1);
-        }
+        bool is_visible = !visible || visible[i];
+        ks_chooser_count_row(&scanner->chooser, &read->step, is_visible);
+        if (is_visible)
+            g_array_append_vals(scanner->matches, &(match){ks_rows_at(batch, i), read->is_narrow},
+                                1);
     }
     return true;
 }
 
-/*
- * A scan of candidates finds a larger share of visible rows than a plain scan does. So it keeps its
- * share in a separate hint.
- */
-static void restart_sizer(page_scanner *scanner, double min_ratio)
+static bool is_union(const ks_keyset *keyset)
 {
-    ks_batch_sizer_remember(&scanner->sizer);
-    scanner->sizer = ks_batch_sizer_start(scanner->walk, KS_HINT_CANDIDATES_PER_MATCH);
-    scanner->sizer.remembered = MAX(scanner->sizer.remembered, min_ratio);
+    const ks_source *first = keyset->sources;
+    return keyset->n_sources > 1 || first->required_keys || first->n_subsets > 1 ||
+           (first->n_subsets == 1 && first->subsets->n_values != 1);
 }
 
-/*
- * A first page never gets the index filter. The filter would hide what share of the rows is
- * visible, and that share decides whether later pages use it.
- */
-static void try_index_filter(page_scanner *scanner)
+static bool has_subsets(const ks_keyset *keyset)
+{
+    for (size_t i = 0; i < keyset->n_sources; i++)
+        if (keyset->sources[i].n_subsets)
+            return true;
+    return false;
+}
+
+/* Decides how the next batch is read. */
+static bool plan_batch(page_scanner *scanner, batch_read *read, GError **error)
 {
     ks_query *query = scanner->query;
-    if (!query->index_filter || query->uses_candidates || scanner->scan->end.count == 0 ||
-        scanner->scan->rows_read || scanner->sizer.remembered < INDEX_FILTER_RATIO ||
-        scanner->sizer.remembered > NARROW_READ_RATIO)
+    ks_step *step = &read->step;
+    if (!ks_chooser_next(&scanner->chooser, still_needed(scanner),
+                         query->scan_budget - MIN(scanner->scan->rows_read, query->scan_budget),
+                         step, error))
+        return false;
+    read->keyset = query->keyset;
+    ks_step_apply(step, &scanner->chooser.situation, &read->keyset);
+    read->is_narrow = scanner->may_narrow &&
+                      (scanner->must_narrow || step->prefers_narrow || query->filter_is_selective ||
+                       (is_union(&read->keyset) && dialect_of(query)->unions_spill));
+    bool is_light = read->is_narrow || scanner->narrow.width == scanner->scan->layout.width;
+    step->limit = MIN(step->limit, MIN(is_light ? MAX_BATCH : MAX_WIDE_BATCH, scanner->max_batch));
+    return true;
+}
+
+/* A one-of filter makes a scan into a merge. */
+static void name_strategy(ks_scan *scan, const batch_read *read)
+{
+    bool is_merge = read->step.strategy == KS_SCAN && has_subsets(&read->keyset);
+    const char *name = ks_strategy_names[is_merge ? KS_MERGE : read->step.strategy];
+    if (g_str_has_suffix(scan->strategy, name) ||
+        strlen(scan->strategy) + strlen(name) + 2 > sizeof scan->strategy)
         return;
-    ks_query_filter_all_in_index(query, query->index_filter);
-    restart_sizer(scanner, 1);
-}
-
-static bool try_candidates(page_scanner *scanner, size_t expected, GError **error)
-{
-    ks_query *query = scanner->query;
-    const ks_hooks *hooks = query->list->hooks;
-    if (!hooks->use_candidates || query->uses_candidates || query->keyset.n_sources == 0 ||
-        expected < CANDIDATES_RATIO * still_needed(scanner))
-        return true;
-
-    /*
-     * The candidates must fit among the values that one statement may bind. Each source binds all
-     * values again. A hook may bind twice its cap, and lists are padded, so a third is safe.
-     */
-    size_t room = dialect_of(query)->max_values / query->keyset.n_sources;
-    room = (room - MIN(room, 2 * (size_t)query->params.values->len)) / 3;
-    /* A union reads more rows than it gives, so more lookups are worthwhile in its place. */
-    size_t cap = MIN(expected * MIN(query->keyset.n_sources, 2) / ROWS_PER_LOOKUP, room);
-    /* The previous page's failure counts only until this page's first batch has come up short. */
-    size_t failed_cap = scanner->scan->rows_read
-                            ? scanner->failed_cap
-                            : ks_hint_load(scanner->walk, KS_HINT_TOO_MANY_CANDIDATES);
-    if (cap <= 2 * failed_cap)
-        return true;
-    if (!hooks->use_candidates(query, cap, error))
-        return false;
-    scanner->failed_cap = cap;
-    ks_hint_store(scanner->walk, KS_HINT_TOO_MANY_CANDIDATES, query->uses_candidates ? 0 : cap);
-    if (query->uses_candidates) {
-        query->filter_is_selective |= query->filters_in_index;
-        /*
-         * With an index filter, each spare row costs a stretch of the index, so none is read. With
-         * lookups, a second batch would repeat them all, so the first has room to spare.
-         */
-        restart_sizer(scanner, query->filters_in_index ? 1 : 2);
-    }
-    return true;
-}
-
-static bool choose_limit(page_scanner *scanner, size_t *limit, GError **error)
-{
-    ks_query *query = scanner->query;
-    *limit = still_needed(scanner);
-    if (!query->is_filtered)
-        return true;
-    try_index_filter(scanner);
-    if (!try_candidates(scanner, ks_batch_size_expected(&scanner->sizer, still_needed(scanner)),
-                        error))
-        return false;
-
-    size_t expected = ks_batch_size_expected(&scanner->sizer, still_needed(scanner));
-    if (expected > query->page_size + 1 || scanner->scan->rows_read > 0)
-        *limit = ks_batch_size_round(MIN(
-            expected, scanner->may_narrow || scanner->narrow.width == scanner->scan->layout.width
-                          ? MAX_BATCH
-                          : MAX_WIDE_BATCH));
-    *limit = MIN(*limit, query->scan_budget - scanner->scan->rows_read);
-    bool is_long = query->filters_in_index || scanner->scan->rows_read + *limit >= LONG_SCAN_ROWS;
-    return !is_long || ks_session_begin_long_scan(&query->session, error);
-}
-
-static bool should_narrow(const page_scanner *scanner, size_t limit)
-{
-    const ks_keyset *keyset = &scanner->query->keyset;
-    bool is_union = keyset->n_sources > 1 || keyset->sources[0].by_key;
-    return scanner->may_narrow && (scanner->must_narrow || scanner->query->filter_is_selective ||
-                                   (is_union && dialect_of(scanner->query)->unions_spill) ||
-                                   limit > NARROW_READ_RATIO * (scanner->query->page_size + 1));
+    g_strlcat(scan->strategy, scan->strategy[0] ? "+" : "", sizeof scan->strategy);
+    g_strlcat(scan->strategy, name, sizeof scan->strategy);
 }
 
 static void copy_row(ks_rows *to, ks_row row)
@@ -236,31 +184,35 @@ static ks_row keep_only_matches(page_scanner *scanner, ks_rows *batch, size_t fi
     return ks_rows_at(kept, count);
 }
 
-/* Reads up to `limit` rows after the scan's current end. */
-static ks_rows *read_batch(page_scanner *scanner, const ks_layout *layout, size_t limit,
-                           bool *is_last, GError **error)
+/* Reads the rows after the scan's current end. It reads nothing if the strategy cannot be used. */
+static bool read_batch(page_scanner *scanner, batch_read *read, GError **error)
 {
     ks_query *query = scanner->query;
+    ks_scan *scan = scanner->scan;
+    const ks_layout *layout = layout_of(scanner, read->is_narrow);
     /* If this batch ends the budget, one extra row tells whether it also ends the list. */
-    size_t extra = scanner->scan->rows_read + limit == query->scan_budget;
-    if (scanner->may_use_quotas && !extra)
-        ks_quotas_assign(&query->keyset, scanner->walk, limit);
+    size_t limit = read->step.limit + (scan->rows_read + read->step.limit == query->scan_budget);
 
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, dialect_of(query));
-    ks_keyset_seek(&sql, &query->keyset, layout, &scanner->scan->end, limit + extra);
-    ks_rows *batch = run_statement(scanner->scan, query, &sql, error);
+    if (!ks_keyset_seek(&sql, &read->keyset, layout, &scan->end, limit) &&
+        read->step.strategy != KS_SCAN) {
+        ks_chooser_rule_out(&scanner->chooser, &read->step);
+        return true;
+    }
+    ks_rows *batch = run_statement(scan, query, &sql, error);
     if (!batch)
-        return NULL;
-    uint64_t signature = ks_batch_signature(&query->keyset, layout, &scanner->scan->end, batch,
-                                            batch->count == limit + extra);
-    if (!ks_query_confirm_schema(query, signature, error))
-        return NULL;
-    size_t n_without_gaps = ks_quotas_finish(&query->keyset, scanner->walk, layout, batch);
-    scanner->may_use_quotas &= n_without_gaps == SIZE_MAX;
-    *is_last = n_without_gaps == SIZE_MAX && batch->count < limit + extra;
-    batch->count = MIN(batch->count, MIN(n_without_gaps, limit));
-    return batch;
+        return false;
+    ks_chooser_count_batch(&scanner->chooser, &read->step);
+    name_strategy(scan, read);
+    read->is_last = batch->count < limit;
+    uint64_t signature =
+        ks_batch_signature(&query->keyset, layout, &scan->end, batch, !read->is_last);
+    batch->count = MIN(batch->count, read->step.limit);
+    read->rows = batch;
+    return ks_query_confirm_schema(query, signature, error) &&
+           ks_guard_progress(&query->keyset, layout, &scan->end, batch, error) &&
+           (!has_subsets(&read->keyset) || ks_guard_drop_repeats(query, layout, batch, error));
 }
 
 /*
@@ -302,44 +254,56 @@ static bool guard_page_end(const page_scanner *scanner, GError **error)
     return ks_guard_no_tie(scanner->query, &ends[0], &ends[1], error);
 }
 
+/* A filter returns few of the rows that it passes, so time is what bounds it. */
+static bool is_budget_spent(const page_scanner *scanner, const ks_step *step)
+{
+    const ks_query *query = scanner->query;
+    const ks_request *request = query->request;
+    return scanner->scan->rows_read >= query->scan_budget ||
+           (step->strategy == KS_FILTER && !query->list->scans_to_the_end &&
+            g_get_monotonic_time() > request->arrived + (request->deadline - request->arrived) / 2);
+}
+
 static bool find_rows(page_scanner *scanner, const ks_position *from, GError **error)
 {
     ks_scan *scan = scanner->scan;
     ks_query *query = scanner->query;
     scan->end = *from;
     for (;;) {
-        size_t limit, first_new_match = scanner->matches->len;
-        if (!choose_limit(scanner, &limit, error))
+        size_t first_new_match = scanner->matches->len;
+        batch_read read;
+        read.rows = NULL;
+        if (!plan_batch(scanner, &read, error))
             return false;
-        limit = MIN(limit, scanner->max_batch);
-        bool is_narrow = should_narrow(scanner, limit);
-        const ks_layout *layout = layout_of(scanner, is_narrow);
-        bool is_last;
+        if (read.step.limit == 0) {
+            scan->has_more = false;
+            return true;
+        }
         g_autoptr(GError) failure = NULL;
-        ks_rows *batch = read_batch(scanner, layout, limit, &is_last, &failure);
-        if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE) &&
-            shrink_batch(scanner, limit, is_narrow))
-            continue;
-        if (!batch) {
+        if (!read_batch(scanner, &read, &failure)) {
+            if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE) &&
+                shrink_batch(scanner, read.step.limit, read.is_narrow))
+                continue;
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;
         }
-        if (!ks_guard_progress(&query->keyset, layout, &scan->end, batch, error) ||
-            !keep_visible(scanner, batch, is_narrow, error) ||
+        if (!read.rows)
+            continue;
+        if (!keep_visible(scanner, &read, error) ||
             (scanner->max_batch < SIZE_MAX && !check_page_size(scanner, error)))
             return false;
-        scan->rows_read += batch->count;
+        scan->rows_read += read.rows->count;
         scan->has_more = still_needed(scanner) == 0;
         if (scan->has_more)
             return guard_page_end(scanner, error);
-        if (is_last)
+        if (read.is_last)
             return true;
 
-        ks_position_at(&scan->end, &query->keyset, layout,
-                       keep_only_matches(scanner, batch, first_new_match));
+        ks_position_at(&scan->end, &query->keyset, layout_of(scanner, read.is_narrow),
+                       keep_only_matches(scanner, read.rows, first_new_match));
         if (!ks_guard_no_tie(query, &scan->end, NULL, error))
             return false;
-        if (scan->rows_read >= query->scan_budget) {
+        if (is_budget_spent(scanner, &read.step)) {
             scan->has_more = scan->stopped_early = true;
             return true;
         }
@@ -415,11 +379,9 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
     page_scanner scanner = {
         .scan = scan,
         .query = query,
-        .walk = walk,
+        .chooser = ks_chooser_start(query, walk),
         .narrow = ks_keyset_layout(keyset, true),
         .max_batch = SIZE_MAX,
-        .may_use_quotas = query->is_filtered,
-        .sizer = ks_batch_sizer_start(walk, KS_HINT_ROWS_PER_MATCH),
         .matches = matches,
     };
 
@@ -441,8 +403,7 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
         if (!find_rows(&scanner, from, error) || !fetch_full_rows(&scanner, &is_complete, error))
             return false;
     }
-    if (query->is_filtered)
-        ks_batch_sizer_remember(&scanner.sizer);
+    ks_chooser_finish(&scanner.chooser);
     return true;
 }
 

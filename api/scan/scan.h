@@ -3,8 +3,7 @@
  * visible. It continues after the last row *read* until it has one visible row more than a page.
  *
  * While few rows are visible, it reads only the *narrow* columns that the check needs, and then
- * fetches the full rows that it kept. If the caller's candidates are cheaper to read than the scan
- * would be, it uses those (see candidates.h).
+ * fetches the full rows that it kept. chooser.h decides how each batch is read.
  *
  * A scan belongs to one request's thread, and owns the rows that it has read.
  */
@@ -19,6 +18,8 @@ typedef struct {
     bool stopped_early; /* The scan budget ran out at `end`, which may be a hidden row. */
     ks_position end;
     size_t rows_read;
+    /* The strategies in the order of their use, such as "scan+merge". */
+    char strategy[sizeof((ks_response *)0)->strategy];
     GPtrArray *results; /* of ks_rows, which own all the values above */
 } ks_scan;
 

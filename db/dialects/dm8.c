@@ -38,6 +38,10 @@ const ks_dialect ks_dm8_dialect = {
     .joins_ranges_with_or = true,
     .needs_leading_bound = true,
 
+    .max_branches = 100,
+    /* These are guesses. */
+    .costs = {.statement = 100, .row = 1, .entry = 0.5, .value = 0.5, .key = 2, .seek = 16},
+
     .catalog = {.names = names_query},
     .ddl = {.online_suffix = {[KS_DDL_CREATE_INDEX] = " ONLINE"}},
 };

@@ -3,6 +3,7 @@
 
 #include "db/dialects/predicates/predicates.h"
 #include "db/drivers/mysql/mysql.h"
+#include "db/sql/value_table.h"
 
 #define THE_TABLE "table_schema = COALESCE(:schema, DATABASE()) AND table_name = :name"
 
@@ -165,14 +166,23 @@ static const ks_server_variant variants[] = {
     },
 };
 
-static char *crc32_of(const char *text)
-{
-    return g_strdup_printf("CRC32(CONVERT(%s USING utf8mb4))", text);
-}
+/* A longer text would be cut short. No OpenFGA id is longer. */
+enum { MAX_TABLED_TEXT = 256 };
 
-static char *byte_at(const char *bytes, const char *position_from_1)
+static char *value_table(const ks_value_list *list, const char *name)
 {
-    return g_strdup_printf("ASCII(SUBSTRING(CAST(%s AS BINARY), %s, 1))", bytes, position_from_1);
+    ks_type type = list->values->type;
+    if (!list->collation || (type != KS_INT && type != KS_TEXT))
+        return NULL;
+    for (const ks_value *value = list->values; value < list->values + list->count; value++)
+        if (value->length > MAX_TABLED_TEXT || !ks_value_is_well_formed(value))
+            return NULL;
+    g_autofree char *declared = type == KS_INT ? g_strdup("BIGINT")
+                                               : g_strdup_printf("VARCHAR(%d) COLLATE %s",
+                                                                 MAX_TABLED_TEXT, list->collation);
+    return g_strdup_printf(
+        "SELECT ks_value FROM JSON_TABLE(:%s, '$[*]' COLUMNS (ks_value %s PATH '$')) ks_items",
+        name, declared);
 }
 
 /*
@@ -221,8 +231,7 @@ const ks_dialect ks_mysql_dialect = {
     .like = "LIKE",
     .as_exact_text = " AS BINARY)",
     .position_in_list = "FIELD(",
-    .crc32_of = crc32_of,
-    .byte_at = byte_at,
+    .one_in = {"RAND() * ", " < 1"},
 
     .booleans_are_integers = true,
     .has_unsigned_integers = true,
@@ -250,6 +259,11 @@ const ks_dialect ks_mysql_dialect = {
     /* A join buffer would lose the index's order. The hint is MySQL's, and the setup MariaDB's. */
     .join_order_hint = "/*+ NO_BNL() */ STRAIGHT_JOIN ",
     .join_order_setup = "/*M! SET STATEMENT join_cache_level = 0 FOR */ ",
+
+    /* A correlated subquery seeks to the outer value, but then filters its way to the position. */
+    .value_table = value_table,
+    .max_branches = 4096,
+    .costs = {.statement = 60, .row = 1, .entry = 0.65, .value = 0.4, .key = 2, .seek = 16},
 
     .force_index = " FORCE INDEX (",
     .force_index_end = ")",

@@ -3,6 +3,7 @@
 
 #include "db/dialects/predicates/predicates.h"
 #include "db/drivers/postgres/postgres.h"
+#include "db/sql/value_table.h"
 
 #define THE_TABLE "to_regclass(concat_ws('.', quote_ident(:schema), quote_ident(:name)))"
 
@@ -107,6 +108,19 @@ static bool finds_text(G_GNUC_UNUSED const char *charset, const char *text)
     return g_str_is_ascii(text);
 }
 
+/*
+ * The inner SELECT hides the array's length from the planner, so one plan suits all arrays. Unless
+ * it holds integers, COALESCE gives it the column's own type, without the limits of a domain.
+ */
+static char *value_table(const ks_value_list *list, const char *name)
+{
+    if (list->values->type == KS_INT)
+        return g_strdup_printf("SELECT unnest((SELECT :%s::int8[])) AS ks_value", name);
+    return g_strdup_printf("SELECT unnest((SELECT COALESCE(:%s, ARRAY(SELECT COALESCE(%s, NULL)"
+                           " FROM %s\n WHERE false)))) AS ks_value",
+                           name, list->column, list->from);
+}
+
 const ks_dialect ks_postgres_dialect = {
     .id = KS_POSTGRES,
     .name = "postgres",
@@ -160,6 +174,7 @@ const ks_dialect ks_postgres_dialect = {
     .cast_to_text = "::text",
     .as_exact_text = " AS text) COLLATE \"C\"",
     .array_to_json = "to_json",
+    .one_in = {"random() * ", " < 1"},
 
     .rejects_float_overflow = true,
     .has_unordered_types = true,
@@ -174,6 +189,11 @@ const ks_dialect ks_postgres_dialect = {
 
     .seeks_by_row_value = true,
     .orders_fixed_terms = true,
+
+    .value_table = value_table,
+    .has_lateral_joins = true,
+    .max_branches = 1000,
+    .costs = {.statement = 50, .row = 0.5, .entry = 0.15, .value = 0.2, .key = 1, .seek = 2},
 
     .indexes_place_nulls = true,
     .has_partial_indexes = true,

@@ -1,6 +1,7 @@
 /* The dialect of SQLite. db/sql/dialect.h explains each field. */
 #include "db/drivers/sqlite/sqlite.h"
 #include "db/dialects/predicates/predicates.h"
+#include "db/sql/value_table.h"
 
 #define FROM_THE_TABLE "FROM sqlite_master WHERE type = 'table' AND name = :name COLLATE NOCASE"
 
@@ -65,6 +66,17 @@ static ks_explanation read_explanation(const ks_rows *output)
     return explanation;
 }
 
+static char *value_table(const ks_value_list *list, const char *name)
+{
+    bool has_bytes = false;
+    for (size_t i = 0; i < list->count; i++)
+        has_bytes |= list->values[i].type == KS_BYTES;
+    return g_strdup_printf(
+        "SELECT %s AS ks_value FROM json_each(:%s)",
+        has_bytes ? "CASE type WHEN 'array' THEN keysetd_bytes(value) ELSE value END" : "value",
+        name);
+}
+
 const ks_dialect ks_sqlite_dialect = {
     .id = KS_SQLITE,
     .name = "sqlite",
@@ -91,6 +103,7 @@ const ks_dialect ks_sqlite_dialect = {
     .like = "LIKE",
     .caseless_collation = "NOCASE",
     .as_exact_text = " AS BLOB)",
+    .one_in = {"random() % ", " = 0"},
 
     .is_dynamically_typed = true,
     .booleans_are_integers = true,
@@ -108,6 +121,11 @@ const ks_dialect ks_sqlite_dialect = {
      * no longer matches its index.
      */
     .nullable_equals = " IS ",
+
+    .value_table = value_table,
+    .seeks_in_subqueries = true,
+    .max_branches = 500,
+    .costs = {.statement = 6, .row = 0.45, .entry = 0.3, .value = 0.3, .key = 0.7, .seek = 1.5},
 
     .force_index = " INDEXED BY ",
     .force_index_end = "",

@@ -15,6 +15,7 @@ struct ks_column;
 struct ks_driver;
 struct ks_predicate;
 struct ks_session;
+struct ks_value_list;
 
 #define KS_DIALECT_ID(id, dialect) id,
 typedef enum { KS_EACH_DIALECT(KS_DIALECT_ID) KS_DIALECT_COUNT } ks_dialect_id;
@@ -134,6 +135,16 @@ typedef struct {
     const struct ks_column *described;
 } ks_generated_column;
 
+/* Roughly what each piece of work costs, in microseconds. Only the ratios matter. */
+typedef struct {
+    double statement; /* Running a prepared statement that does next to nothing. */
+    double row;       /* Reading and returning a row of three columns, in an index's order. */
+    double entry;     /* Reading such a row and rejecting it. */
+    double value;     /* Binding one value of a list. */
+    double key;       /* Looking up one row by its key. */
+    double seek;      /* Seeking to one value's rows in a merge. */
+} ks_costs;
+
 /* What differs between servers that share a dialect, such as MySQL and MariaDB. */
 typedef struct {
     const char *name;
@@ -208,9 +219,8 @@ typedef struct {
     const char *position_in_list;
     const char
         *array_to_json; /* The function for a column that the driver describes as an array. */
-                        /* These two write the SQL that tests a Bloom filter. Free the result. */
-    char *(*crc32_of)(const char *text);
-    char *(*byte_at)(const char *bytes, const char *position_from_1);
+    ks_affixes
+        one_in; /* Goes around a number n, to give a condition that holds for one row in n. */
 
     /* Types. */
     bool is_dynamically_typed;   /* A column may hold any type, and times are text or numbers. */
@@ -257,6 +267,14 @@ typedef struct {
     const char *short_sort_hint;  /* Follows SELECT when the sorted texts are known to be short. */
     const char *join_order_hint;  /* Follows SELECT, to read the first table first. */
     const char *join_order_setup; /* Precedes a statement that has that hint. */
+
+    /* Merges and lookups of many values. db/sql/value_table.h explains tables of values. */
+    /* Writes the SELECT for the parameter `name`, or returns NULL if it cannot. Free the result. */
+    char *(*value_table)(const struct ks_value_list *list, const char *name);
+    bool has_lateral_joins;   /* A LATERAL subquery seeks to an outer value and a position. */
+    bool seeks_in_subqueries; /* A subquery in an expression does that. */
+    size_t max_branches;      /* The most SELECTs that one UNION ALL should have. */
+    ks_costs costs;
 
     /* Indexes. */
     const char *force_index; /* These two follow a table, around the name of an index. */

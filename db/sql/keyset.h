@@ -15,6 +15,9 @@
  * A keyset may have several *sources*, such as two tables, or the two halves of a condition that no
  * single index range could hold. The database merges their branches, since only it compares values.
  *
+ * A source may be limited to some *subsets*, such as the rows of a few folders. Each value of a
+ * subset then has branches of its own. If the values come as a table, one branch is joined to it.
+ *
  * The functions keep no state, so they are thread-safe.
  */
 #pragma once
@@ -38,9 +41,9 @@ void ks_position_at(ks_position *position, const ks_keyset *keyset, const ks_lay
 
 /*
  * Selects the first `limit` rows after `from`. `sql` must be empty, and it stays empty if no row
- * can match.
+ * can match. Returns false if the statement is larger than the database takes.
  */
-void ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
+bool ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                     const ks_position *from, size_t limit);
 
 /* Selects at most two of the rows that the database takes to be exactly at `position`. */

@@ -48,6 +48,28 @@ typedef struct {
     ks_type type;
 } ks_field;
 
+/* An index that starts with one column, and holds the keyset's order for each value of it. */
+typedef struct {
+    const char *name, *backward_name; /* As in ks_source_use_index(). */
+    bool descending;                  /* A forward page reads the column's values in this order. */
+} ks_merge_index;
+
+/*
+ * Some of a source's rows, which can be found without passing the others. With a `column`, they are
+ * read by a *merge* of one seek for each value. Without one, they are *looked up* and sorted.
+ */
+typedef struct {
+    const char *condition; /* All of its rows meet this. It may be NULL in a merge. */
+    bool hides_where;      /* An index serves a lookup's `condition` alone. */
+    bool is_visible;       /* The keyset's `verdict` holds for all of its rows. */
+
+    const char *column;
+    size_t n_values;
+    const char *values;      /* A placeholder that holds them. */
+    const char *value_table; /* Or else a SELECT of them, as value_table.h writes it. */
+    ks_merge_index index;
+} ks_subset;
+
 /* One table of a keyset, with its conditions. Every pointer but `from` may be NULL. */
 typedef struct {
     const char *from;
@@ -58,12 +80,13 @@ typedef struct {
     const ks_field *columns; /* These replace the keyset's columns. */
     const char *null_column; /* A column of the index that `where` fixes with IS NULL. */
     int rank; /* Orders the rows of different sources that tie on the earlier terms. */
-    /* A list of keys that the request asked for. Like `where`, it decides the answer. */
+    /* A list of keys that the request asked for. Their rows are looked up and sorted. */
     const char *required_keys;
-    /* A condition that every visible row meets. It changes the cost, but never the answer. */
-    const char *candidates;
-    bool by_key;  /* The keys are few, so their rows are looked up and sorted, with no seek. */
-    size_t quota; /* If this is not 0, it is the LIMIT of each of its branches in a union. */
+    /* This is tested on each entry that a seek passes. It is hidden from the planner. */
+    const char *filter;
+    /* If this is not NULL, only these rows are read. A row comes once for each subset it is in. */
+    const ks_subset *subsets;
+    size_t n_subsets;
 } ks_source;
 
 /*
@@ -84,12 +107,6 @@ static inline const char *ks_source_index(const ks_source *source, bool backward
                                                                : source->index;
 }
 
-static inline void ks_source_read_by_key(ks_source *source)
-{
-    ks_source_use_index(source, NULL, NULL);
-    source->by_key = true;
-}
-
 typedef struct {
     ks_term terms[KS_MAX_TERMS];
     size_t n_terms;
@@ -97,7 +114,8 @@ typedef struct {
     size_t n_sources;
     const ks_field *columns;
     size_t n_columns;
-    size_t n_narrow; /* A narrow read selects only this many of the first columns. */
+    size_t n_narrow;     /* A narrow read selects only this many of the first columns. */
+    const char *verdict; /* The SQL of a column that is 1 in the rows that are visible, or NULL. */
     /* An index finds a row by its key, so a lookup hides `where` from the planner. */
     bool key_indexed;
     bool key_may_repeat;   /* Nothing proves that the key is unique, so the scan must watch it. */
@@ -122,6 +140,20 @@ static inline void ks_keyset_add_term(ks_keyset *keyset, ks_term term)
 {
     g_assert(keyset->n_terms < KS_MAX_TERMS);
     keyset->terms[keyset->n_terms++] = term;
+}
+
+/* Returns the term that alone identifies a row of a source, or -1 if it takes several. */
+static inline int ks_keyset_only_key(const ks_keyset *keyset)
+{
+    int found = -1;
+    for (size_t i = 0; i < keyset->n_terms; i++) {
+        if (!keyset->terms[i].is_key || !keyset->terms[i].sql)
+            continue;
+        if (found >= 0)
+            return -1;
+        found = (int)i;
+    }
+    return found;
 }
 
 typedef struct {

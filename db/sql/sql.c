@@ -73,6 +73,11 @@ static const entry *find_entry(const ks_params *params, const char *name, size_t
     g_error("SQL names :%.*s, which was never set", (int)length, name);
 }
 
+size_t ks_params_count(const ks_params *params, const char *name)
+{
+    return find_entry(params, name, strlen(name))->count;
+}
+
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect)
 {
     sql->dialect = dialect;
@@ -191,6 +196,10 @@ void ks_sql_append_array_item(GString *array, const char *text)
 static void add_array_element(GString *array, const ks_value *value)
 {
     g_string_append_c(array, array->len ? ',' : '{');
+    if (value->type == KS_INT) {
+        g_string_append_len(array, value->text, value->length);
+        return;
+    }
     if (value->type != KS_BYTES) {
         ks_sql_append_array_item(array, value->text);
         return;
@@ -201,12 +210,18 @@ static void add_array_element(GString *array, const ks_value *value)
     g_string_append_c(array, '"');
 }
 
-static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
+GString *ks_sql_array_text(const ks_value *values, size_t count)
 {
+    g_assert(count > 0);
     GString *array = g_string_sized_new(count * (values->length + 4));
     for (size_t i = 0; i < count; i++)
         add_array_element(array, &values[i]);
-    g_string_append_c(array, '}');
+    return g_string_append_c(array, '}');
+}
+
+static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
+{
+    GString *array = ks_sql_array_text(values, count);
     ks_sql_bind(sql, &(ks_value){array->str, array->len, KS_TEXT});
     if (values->type == KS_INT && sql->dialect->after_integer_array)
         ks_sql_add(sql, sql->dialect->after_integer_array);
@@ -269,6 +284,16 @@ static void bind_placeholder(ks_sql *sql, const ks_params *params, const char *a
             bind_wrapped(sql, &values[MIN(i, param->count - 1)], brace + 1);
         }
     }
+}
+
+void ks_sql_bind_item(ks_sql *sql, const char *placeholder, const ks_params *params, size_t index)
+{
+    size_t length = strcspn(placeholder, "{");
+    const entry *param = find_entry(params, placeholder + 1, length - 1);
+    const ks_value *value = index < param->count
+                                ? &g_array_index(params->values, ks_value, param->first + index)
+                                : &KS_NULL_VALUE;
+    bind_wrapped(sql, value, placeholder[length] ? placeholder + length + 1 : "?}");
 }
 
 static size_t name_length(const char *at)

@@ -37,6 +37,8 @@ void ks_params_add(ks_params *params, const ks_value *value);
 void ks_params_add_int(ks_params *params, int64_t number);
 void ks_params_add_text(ks_params *params, const char *text);
 
+size_t ks_params_count(const ks_params *params, const char *name);
+
 void ks_params_set_int(ks_params *params, const char *name, int64_t number);
 void ks_params_set_text(ks_params *params, const char *name, const char *text);
 
@@ -64,6 +66,12 @@ void ks_sql_bind(ks_sql *sql, const ks_value *value);
 
 /* Writes all that stands between the brackets of an IN. None of the values may be NULL. */
 void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count);
+
+/* Binds one of a placeholder's values, or NULL if `index` is beyond them. */
+void ks_sql_bind_item(ks_sql *sql, const char *placeholder, const ks_params *params, size_t index);
+
+/* Returns the text of a bound array, which has at least one item. Free the result. */
+GString *ks_sql_array_text(const ks_value *values, size_t count);
 
 /* Appends one item of a bound array's text, in quotes. */
 void ks_sql_append_array_item(GString *array, const char *text);

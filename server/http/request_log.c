@@ -67,6 +67,7 @@ void ks_request_log(const ks_exchange *exchange)
     ks_json_key(line, "ms");
     ks_append_milliseconds(line, exchange->elapsed);
     log_number(line, "statements", response->statements);
+    log_text(line, "strategy", response->strategy);
     log_number(line, "rows_read", response->rows_read);
     log_number(line, "rows_returned", response->rows_returned);
     log_text(line, "first_key", response->first_key);

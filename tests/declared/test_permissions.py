@@ -193,9 +193,9 @@ def test_conditions_see_claims_and_the_time(database, openfga, serve):
 
 
 def test_a_page_that_exhausts_the_budget_is_empty_and_goes_on(database, serve, tmp_path):
-    tuples = [f"user:ann viewer document:{n}" for n in (6, *(f"other{n}" for n in range(5000)))]
-    settings = permission_files(tmp_path, TYPES, tuples)
-    server = serve(configuration(database, LISTS, openfga=settings, scan_budget=2))
+    settings = permission_files(tmp_path, TYPES, ["user:ann viewer document:6"])
+    config = configuration(database, LISTS, openfga=settings, scan_budget=2)
+    server = serve(config, {"KEYSETD_STRATEGIES": "scan:20"})
     pages = [ids(page["data"]) for page in server.pages("/plain", login("ann"), page_size=2)]
     assert pages == [[], [], [6]]
 

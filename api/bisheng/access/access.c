@@ -238,11 +238,6 @@ ks_binding_state ks_access_binding_state(ks_access *access, ks_resource resource
     return KS_UNBOUND;
 }
 
-size_t ks_access_row_count(const ks_access *access, ks_resource resource)
-{
-    return ks_graph_node_count(access->graph, access->hold.names.resources[resource]);
-}
-
 static void add_id(void *id, G_GNUC_UNUSED void *binding, void *ids)
 {
     g_ptr_array_add(ids, id);

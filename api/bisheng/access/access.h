@@ -71,9 +71,6 @@ ks_binding_state ks_access_binding_state(ks_access *access, ks_resource resource
 bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model, size_t cap,
                           GPtrArray *ids);
 
-/* Estimates the number of rows of a resource, from how many of them the tuples mention. */
-size_t ks_access_row_count(const ks_access *access, ks_resource resource);
-
 /* Appends the id of every row that a binding names, unless there are more than `cap`. */
 bool ks_access_bound(const ks_access *access, ks_resource resource, size_t cap, GPtrArray *ids);
 

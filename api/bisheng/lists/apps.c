@@ -58,8 +58,6 @@ static void require_ids(ks_query *query, const ks_rows *ids)
         query->keyset.n_sources = 0;
     for (size_t i = 0; i < query->keyset.n_sources; i++)
         ks_query_require_keys(query, &query->keyset.sources[i], "id IN (:tagged)");
-    /* So few rows remain that listing the caller's candidates would save nothing. */
-    query->uses_candidates = true;
 }
 
 /* A small tag's apps are looked up, because an index scan would read all the other apps too. */
@@ -96,15 +94,14 @@ void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out)
                   out);
 }
 
-bool ks_app_use_candidates(ks_query *query, size_t cap, GError **error)
+bool ks_app_list_candidates(ks_query *query, size_t cap, ks_candidates *candidates,
+                            ks_listing *listing, G_GNUC_UNUSED GError **error)
 {
     static const ks_candidate_group groups[] = {
         {1U << KS_WORKFLOW, 1U << KS_WORKFLOW_RANK},
         {1U << KS_ASSISTANT, ~(1U << KS_WORKFLOW_RANK)},
     };
-    return ks_bisheng_use_candidates(
-        query, cap, groups, G_N_ELEMENTS(groups), KS_TEXT,
-        "SELECT id, CASE WHEN flow_type = 10 THEN 0 ELSE 1 END FROM flow WHERE user_id = :me"
-        " UNION ALL SELECT id, 1 FROM assistant WHERE user_id = :me",
-        error);
+    *listing =
+        ks_bisheng_list_candidates(query, cap, groups, G_N_ELEMENTS(groups), KS_TEXT, candidates);
+    return true;
 }

@@ -36,5 +36,6 @@ bool ks_app_limit_to_tag(ks_query *query, const char *link_types,
 
 void ks_app_write_tags(const ks_details *tags, ks_row row, GString *out);
 
-/* This is the use_candidates hook of both lists. */
-bool ks_app_use_candidates(ks_query *query, size_t cap, GError **error);
+/* This is the `candidates` hook of both lists. */
+bool ks_app_list_candidates(ks_query *query, size_t cap, ks_candidates *candidates,
+                            ks_listing *listing, GError **error);

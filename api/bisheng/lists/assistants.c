@@ -97,7 +97,7 @@ const ks_bisheng_list ks_assistant_list = {
     .api_path = "/api/v1/assistant",
     .hooks = {.prepare = prepare,
               .check = check,
-              .use_candidates = ks_app_use_candidates,
+              .candidates = ks_app_list_candidates,
               .attach = attach,
               .write = write_row},
     .cursor_code = 10550,

@@ -1,10 +1,10 @@
 /* This list is /space/{space_id}/children: the folders and files in one folder, in four orders. */
+#include "api/bisheng/lists/candidates.h"
 #include "api/bisheng/lists/columns.h"
 #include "api/bisheng/lists/folder.h"
 #include "api/bisheng/lists/folder_counts.h"
 #include "api/bisheng/lists/tags.h"
 #include "api/row_json.h"
-#include "api/scan/candidates.h"
 #include "migrations/bisheng/ext_rank.h"
 
 enum {
@@ -66,18 +66,8 @@ static const char IS_CURRENT_SQL[] =
     "(SELECT COALESCE(MAX(1), 0) FROM knowledge_document_version v"
     " WHERE v.knowledge_file_id = t.id AND v.is_primary = '0') <> 1";
 
-static const char OWN_FILES_AND_FOLDERS_SQL[] =
-    "SELECT id FROM knowledgefile WHERE user_id = :me"
-    " UNION ALL SELECT id FROM knowledgefile"
-    " WHERE knowledge_id = :space_id AND file_level_path = :prefix AND file_type = 0"
-    " UNION ALL SELECT id FROM knowledgefile"
-    " WHERE knowledge_id = :space_id AND file_level_path IS NULL AND file_type = 0";
-
-/* One key lookup takes as long as the database needs to skip 8 rows, or as reading 4 tuples. */
-enum { OWN_FILES_COST = 8, TUPLES_PER_ROW = 4 };
-
-/* The ids of shared files are bound again for each seek range, so their number is limited. */
-enum { FEW_SHARED = 64, MAX_SHARED = 2000 };
+/* So few bindings are listed sooner than a caller's tuples, most of which are for own uploads. */
+enum { FEW_BINDINGS = 64 };
 
 typedef enum { BY_TYPE, BY_NAME, BY_SIZE, BY_TIME } order;
 
@@ -155,13 +145,6 @@ static bool hides_files(const ks_bisheng_call *call)
     return call->access && !(for_all & ks_right_named("view_file"));
 }
 
-static const char *own_or_shared(ks_query *query, const GPtrArray *shared)
-{
-    return ks_query_keep(query,
-                         g_strconcat("user_id = :me OR file_type = 0 OR ",
-                                     ks_query_index_filter(query, "id", KS_INT, shared), NULL));
-}
-
 static bool prepare(ks_query *query, GError **error)
 {
     static const char *const orders[] = {"file_type", "file_name", "file_size", "update_time",
@@ -206,10 +189,6 @@ static bool prepare(ks_query *query, GError **error)
     /* This comes after the cheap tests, because MySQL runs them in the order written. */
     source.where = ks_query_and(query, source.where, IS_CURRENT_SQL);
     add_sources(query, &own->folder, source, has_ids);
-
-    g_autoptr(GPtrArray) shared = g_ptr_array_new();
-    if (hides_files(call) && ks_access_bound(call->access, KS_FILE, FEW_SHARED, shared))
-        query->index_filter = own_or_shared(query, shared);
     return true;
 }
 
@@ -254,44 +233,41 @@ static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t cou
     return ks_access_check_known(call->access, error);
 }
 
-static bool use_candidates(ks_query *query, size_t cap, GError **error)
+/*
+ * A file that is hidden by its folder is shared only through a binding. Either the caller's tuples
+ * or the bindings lead to all such files, and the shorter way is taken.
+ */
+static bool list_shared_files(const ks_bisheng_call *call, size_t cap, GPtrArray *ids)
 {
-    const ks_bisheng_call *call = ks_bisheng_call_of(query);
-    if (!hides_files(call))
-        return true;
     ks_granted inherited = ((const state *)call->state)->folder.inherited;
     /* Step 3 of access.h applies to a file that inherits nothing, or whose tuple names the caller.
      */
-    ks_access *access = call->access;
     bool by_model = !inherited.rights && !inherited.is_final;
-    /* Most of a caller's tuples on files make them the owner of an upload. */
-    g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    bool owns_few = ks_access_candidates(access, KS_FILE, by_model, cap / OWN_FILES_COST, ids);
-    if (!owns_few) {
+    if (ks_access_bound(call->access, KS_FILE, MIN(cap, FEW_BINDINGS), ids))
+        return true;
+    if (!ks_access_candidates(call->access, KS_FILE, by_model, cap, ids)) {
         g_ptr_array_set_size(ids, 0);
-        if (!ks_access_bound(access, KS_FILE, MIN(cap, MAX_SHARED), ids) &&
-            !ks_access_candidates(access, KS_FILE, by_model, cap * TUPLES_PER_ROW, ids))
-            return true;
+        return ks_access_bound(call->access, KS_FILE, cap, ids);
     }
     for (guint i = ids->len; i-- > 0;)
-        if (ks_access_binding_state(access, KS_FILE, ids->pdata[i]) == KS_UNBOUND)
+        if (ks_access_binding_state(call->access, KS_FILE, ids->pdata[i]) == KS_UNBOUND)
             g_ptr_array_remove_index_fast(ids, i);
-    if (ids->len > ks_query_index_filter_cap(query, MIN(cap, MAX_SHARED)))
+    return true;
+}
+
+static bool list_candidates(ks_query *query, size_t cap, ks_candidates *candidates,
+                            ks_listing *listing, G_GNUC_UNUSED GError **error)
+{
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
+    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+    *listing = !hides_files(call)                  ? KS_UNLISTABLE
+               : list_shared_files(call, cap, ids) ? KS_LISTED
+                                                   : KS_TOO_MANY;
+    if (*listing != KS_LISTED)
         return true;
-
-    if (owns_few) {
-        const ks_rows *own = ks_bisheng_call_select_few(query, OWN_FILES_AND_FOLDERS_SQL,
-                                                        cap / OWN_FILES_COST, error);
-        if (!own)
-            return false;
-        if (own->count <= cap / OWN_FILES_COST) {
-            ks_bisheng_call_limit_to_ids(query, KS_INT, ids, own);
-            return true;
-        }
-    }
-
-    /* There are too many to look up, but the database skips the others faster than the scan. */
-    ks_query_filter_all_in_index(query, own_or_shared(query, ids));
+    ks_bisheng_add_candidates(query, candidates, ids, KS_INT, ~0U);
+    ks_candidates_add(
+        candidates, (ks_candidate_set){.condition = "file_type = 0", .lookup = KS_WITH_WHERE}, ~0U);
     return true;
 }
 
@@ -355,7 +331,7 @@ const ks_bisheng_list ks_children_list = {
     .api_path = "/api/v1/knowledge/space/{space_id}/children",
     .hooks = {.prepare = prepare,
               .check = check,
-              .use_candidates = use_candidates,
+              .candidates = list_candidates,
               .attach = attach,
               .write = write_row},
     .cursor_code = 18070,

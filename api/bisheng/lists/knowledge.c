@@ -151,11 +151,12 @@ static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t cou
     return ks_access_check_known(call->access, error);
 }
 
-static bool use_candidates(ks_query *query, size_t cap, GError **error)
+static bool list_candidates(ks_query *query, size_t cap, ks_candidates *candidates,
+                            ks_listing *listing, G_GNUC_UNUSED GError **error)
 {
     static const ks_candidate_group group = {1U << KS_LIBRARY | 1U << KS_SPACE, ~0U};
-    return ks_bisheng_use_candidates(query, cap, &group, 1, KS_INT,
-                                     "SELECT id, 0 FROM knowledge WHERE user_id = :me", error);
+    *listing = ks_bisheng_list_candidates(query, cap, &group, 1, KS_INT, candidates);
+    return true;
 }
 
 /* BiSheng sends the same ids in one order to the creator, and in another to everyone else. */
@@ -205,7 +206,7 @@ const ks_bisheng_list ks_knowledge_list = {
     .api_path = "/api/v1/knowledge",
     .hooks = {.prepare = prepare,
               .check = check,
-              .use_candidates = use_candidates,
+              .candidates = list_candidates,
               .write = write_row},
     .cursor_code = 10991,
     .page_size = 10,

@@ -1,5 +1,7 @@
 #include "api/declared/check/seeks.h"
 
+#include "api/declared/indexes/base_table.h"
+#include "api/declared/indexes/merge_paths.h"
 #include "api/declared/indexes/paths.h"
 
 /*
@@ -91,6 +93,13 @@ static void advise(const ks_checker *check, const char *title, const char *fault
     ks_checker_advise(check, ks_can_explain(dialect) && !advice->is_followed, finding, advice);
 }
 
+static char *title_of(const ks_plan *plan, const ks_sort *sort, size_t source)
+{
+    return plan->n_sources == 1
+               ? g_strconcat("sort ", sort->name, NULL)
+               : g_strconcat("sort ", sort->name, " of ", plan->sources[source].from, NULL);
+}
+
 static bool check_sort(const ks_checker *check, size_t number, size_t source)
 {
     const ks_plan *plan = check->plan;
@@ -100,9 +109,7 @@ static bool check_sort(const ks_checker *check, size_t number, size_t source)
         (!sort_seeks(check, sort, source, KS_FORWARD, &seeks) ||
          !sort_seeks(check, sort, source, KS_BACKWARD, &seeks_backward)))
         return false;
-    g_autofree char *title = plan->n_sources == 1 ? g_strconcat("sort ", sort->name, NULL)
-                                                  : g_strconcat("sort ", sort->name, " of ",
-                                                                plan->sources[source].from, NULL);
+    g_autofree char *title = title_of(plan, sort, source);
     if (seeks && seeks_backward) {
         note_seeking(check, sort, source, title);
         return true;
@@ -114,7 +121,7 @@ static bool check_sort(const ks_checker *check, size_t number, size_t source)
 
     g_auto(ks_index_advice) advice = {0};
     ks_directions directions = (seeks ? 0 : KS_FORWARD) | (seeks_backward ? 0 : KS_BACKWARD);
-    if (!ks_index_advice_for_sort(&advice, plan, sort, source, directions, check->session,
+    if (!ks_index_advice_for_sort(&advice, plan, sort, source, NULL, directions, check->session,
                                   check->error))
         return false;
     if (seeks) {
@@ -132,6 +139,62 @@ static bool check_sort(const ks_checker *check, size_t number, size_t source)
     ks_checker_note(check, false,
                     "    To accept that, write under sorts: %s: {terms: [%s], seeks: false}",
                     sort->name, terms->len ? terms->str : "...");
+    return true;
+}
+
+/* Whether the source's rows are merged on the condition's column, and not only fixed by `where`. */
+static bool wants_merge(const ks_plan *plan, const ks_sort *sort, size_t source, size_t index)
+{
+    const ks_condition *condition = ks_plan_condition(plan, index);
+    ks_conditions equalities = ks_index_advice_equalities(plan, source);
+    for (guint i = 0; i < plan->conditions->len; i++)
+        if (equalities & KS_CONDITION(i) &&
+            g_str_equal(ks_plan_condition(plan, i)->operand,
+                        condition->operand ? condition->operand : ""))
+            return false;
+    if (!ks_merge_is_possible(plan, sort, KS_CONDITION(index)))
+        return false;
+    if (!condition->sample)
+        return !ks_base_table_unique_index(&plan->base_tables[source],
+                                           (const char *[]){condition->operand, NULL});
+    for (guint i = 0; i < plan->candidate_columns->len; i++) {
+        const ks_candidate_column *column =
+            &g_array_index(plan->candidate_columns, ks_candidate_column, i);
+        if (column->source == source && column->condition == KS_CONDITION(index))
+            return true;
+    }
+    return false;
+}
+
+/* A missing index is no fault here, because the sort still seeks and the answers are the same. */
+static bool check_merges(const ks_checker *check, size_t number, size_t source)
+{
+    const ks_plan *plan = check->plan;
+    const ks_sort *sort = &g_array_index(plan->sorts, ks_sort, number);
+    const ks_selection selection = {plan, sort, ks_default_conditions(plan)};
+    if (!ks_can_explain(plan->dialect) ||
+        (plan->config->sorts && !plan->config->sorts[number]->seeks))
+        return true;
+    for (guint i = 0; i < plan->conditions->len; i++) {
+        ks_merge_index index;
+        bool skips_rows;
+        if (!wants_merge(plan, sort, source, i) ||
+            ks_merge_index_choose(&selection, source, KS_CONDITION(i), &index, &skips_rows))
+            continue;
+        const ks_condition *condition = ks_plan_condition(plan, i);
+        g_auto(ks_index_advice) advice = {0};
+        if (!ks_index_advice_for_sort(&advice, plan, sort, source, condition->operand, KS_FORWARD,
+                                      check->session, check->error))
+            return false;
+        g_autofree char *title = title_of(plan, sort, source);
+        g_autofree char *finding =
+            condition->sample
+                ? g_strdup_printf("%s is slow for a caller who sees few values of %s", title,
+                                  condition->operand)
+                : g_strdup_printf("%s is slow for rare values of %s", title, condition->list_input);
+        if (advice.statements->len)
+            ks_checker_advise(check, false, finding, &advice);
+    }
     return true;
 }
 
@@ -155,7 +218,7 @@ bool ks_check_seeks(const ks_checker *check)
     const ks_plan *plan = check->plan;
     for (size_t source = 0; source < plan->n_sources; source++)
         for (guint i = 0; i < plan->sorts->len; i++)
-            if (!check_sort(check, i, source))
+            if (!check_sort(check, i, source) || !check_merges(check, i, source))
                 return false;
     for (size_t i = 0; i < ks_array_length(plan->config->details); i++)
         if (!check_detail(check, plan->config->details[i]))

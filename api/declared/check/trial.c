@@ -1,10 +1,12 @@
 #include "api/declared/check/trial.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "api/declared/candidates.h"
 #include "api/declared/check/sample_request.h"
 #include "api/declared/declared.h"
-#include "api/scan/candidates.h"
+#include "api/scan/strategy.h"
 
 #define NO_ROWS "1 = 0"
 
@@ -179,6 +181,47 @@ static ks_row make_up_row(trial_run *trial, const ks_layout *layout)
     return row;
 }
 
+/* Reads as each strategy would, for a caller who has several values in every candidate column. */
+static bool try_strategies(trial_run *trial, const ks_layout *layout, const ks_position *from)
+{
+    static const char *const samples[KS_TYPE_COUNT] = {[KS_INT] = "1",
+                                                       [KS_TEXT] = "1",
+                                                       [KS_BYTES] = "1",
+                                                       [KS_DATE] = "2020-01-01",
+                                                       [KS_UUID] =
+                                                           "00000000-0000-4000-8000-000000000000"};
+    ks_query *query = trial->query;
+    g_autoptr(GArray) sets = g_array_new(FALSE, FALSE, sizeof(ks_candidate_set));
+    ks_situation situation = {.query = query, .candidates = {.sets = sets}};
+    for (guint i = 0; i < trial->plan->candidate_columns->len; i++) {
+        const ks_candidate_column *column =
+            &g_array_index(trial->plan->candidate_columns, ks_candidate_column, i);
+        ks_type type = g_bit_nth_lsf(column->types, -1);
+        g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(ks_value));
+        while (values->len < SEVERAL)
+            g_array_append_vals(values, &(ks_value){samples[type], strlen(samples[type]), type}, 1);
+        ks_candidates_add(
+            &situation.candidates,
+            ks_declared_candidate_set(query, ks_declared_selection(query), column, values),
+            1U << column->source);
+    }
+    for (ks_strategy strategy = KS_FILTER; strategy < KS_STRATEGY_COUNT; strategy++) {
+        ks_step step = strategy == KS_FILTER ? ks_step_of_filter(&situation, 1, 1)
+                                             : ks_step_of_direct(&situation, strategy, 1);
+        if (isinf(step.cost))
+            continue;
+        ks_keyset keyset = query->keyset;
+        ks_step_apply(&step, &situation, &keyset);
+        g_auto(ks_sql) sql;
+        ks_sql_init(&sql, dialect_of(trial));
+        trial->step = ks_query_keep(
+            query, g_strconcat("a ", ks_strategy_names[strategy], " of the caller's rows", NULL));
+        if (ks_keyset_seek(&sql, &keyset, layout, from, step.limit) && !run(trial, &sql, NULL))
+            return false;
+    }
+    return true;
+}
+
 /* The rows are not read, so this tries the shape of every statement that the scan can choose. */
 static bool try_all_shapes(trial_run *trial)
 {
@@ -202,16 +245,10 @@ static bool try_all_shapes(trial_run *trial)
         !try_fetch(trial, &position, 1) || !try_fetch(trial, &position, SEVERAL) ||
         !try_search_for_ties(trial, &position))
         return false;
-    if (!trial->check->plan->config->permission->relation)
+    if (!trial->plan->config->permission->relation && !trial->plan->memberships->len)
         return true;
-
     trial->step = "a scan for visible rows";
-    if (!seek(trial, &narrow, &position, false))
-        return false;
-    trial->step = "a lookup of the caller's rows";
-    for (size_t i = 0; i < keyset->n_sources; i++)
-        ks_query_look_up_candidates(query, &keyset->sources[i], NO_ROWS);
-    return seek(trial, &whole, &position, false) != NULL;
+    return seek(trial, &narrow, &position, false) && try_strategies(trial, &whole, &position);
 }
 
 /* The planner has run the detail without values, so a rejected value is one that was made up. */
@@ -405,7 +442,7 @@ static bool try_filters_and_details(trial_run *trial, const GPtrArray *sorts)
 bool ks_check_statements(const ks_checker *check)
 {
     /* Each request takes a connection of its own, and the pool may have only one. */
-    ks_session_pause(check->session);
+    ks_session_end(check->session);
     trial_run trial = {
         .check = check, .plan = check->plan, .reads_rows = !ks_checker_is_start_up(check)};
     g_autoptr(GPtrArray) working_sorts = g_ptr_array_new();

@@ -92,6 +92,8 @@ static bool design_index(const ks_index_design *empty, const ks_sort *sort, size
     for (guint i = 0; i < design.plan->conditions->len; i++)
         if (!add_condition(&design, i, source))
             return false;
+    if (design.merged && !add_part(&design, design.merged, NULL))
+        return false;
     const ks_term *end = sort->terms;
     while (end < sort->terms + sort->n_terms && !(end->sql && is_hidden_row_id(&design, end->sql)))
         end++;
@@ -127,10 +129,12 @@ static bool design_for_sort(const ks_index_design *design, const ks_sort *sort, 
 }
 
 bool ks_index_advice_for_sort(ks_index_advice *advice, const ks_plan *plan, const ks_sort *sort,
-                              size_t source, ks_directions directions, ks_session *session,
-                              GError **error)
+                              size_t source, const char *merged, ks_directions directions,
+                              ks_session *session, GError **error)
 {
-    ks_index_design design = design_on(advice, plan, source, session, error), behind = design;
+    ks_index_design design = design_on(advice, plan, source, session, error);
+    design.merged = merged;
+    ks_index_design behind = design;
     g_autoptr(ks_view) view = NULL;
     if (design.base->table && !design.base->table->is_known && !look_behind_view(&behind, &view))
         return false;

@@ -20,12 +20,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_index_advice, ks_index_advice_clear)
 ks_conditions ks_index_advice_equalities(const ks_plan *plan, size_t source);
 
 /*
- * The index holds the columns that `where` fixes, and then the sort's terms. `directions` are those
- * in which the sort does not seek yet.
+ * The index holds the columns that `where` fixes, then `merged` unless that is NULL, and then the
+ * sort's terms. `directions` are those in which the sort does not seek yet.
  */
 bool ks_index_advice_for_sort(ks_index_advice *advice, const ks_plan *plan, const ks_sort *sort,
-                              size_t source, ks_directions directions, ks_session *session,
-                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
+                              size_t source, const char *merged, ks_directions directions,
+                              ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The index is unique on `columns`, which end with NULL. */
 bool ks_index_advice_for_key(ks_index_advice *advice, const ks_plan *plan, size_t source,

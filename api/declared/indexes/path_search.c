@@ -19,7 +19,8 @@ static bool is_fixed(const ks_plan *plan, ks_conditions conditions, const char *
 
 /*
  * Whether the index's parts from `at` on hold the sort's order, forward or backward, once the
- * path's `needs` are met. It also sets the path's `directions` and `nulls_indexed`.
+ * path's `needs` are met. It also sets the path's `directions`, `descending` and
+ * `nulls_indexed`.
  */
 static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index *index, size_t at,
                         ks_index_path *path)
@@ -55,6 +56,7 @@ static bool holds_order(const ks_plan *plan, const ks_sort *sort, const ks_index
             return false;
     }
 
+    path->descending ^= backward ? path->needs : 0;
     for (size_t i = 0; i < at && plan->variant->descending_index_is_one_way; i++)
         if (ks_index_at(index, i)->descending)
             path->directions &= backward ? KS_BACKWARD : KS_FORWARD;
@@ -96,6 +98,7 @@ static bool add_paths(ks_planner *planner, ks_sort *sort, const ks_index *index,
         ks_index_path extended = path;
         extended.needs |= KS_CONDITION(i);
         extended.serves |= KS_CONDITION(i);
+        extended.descending |= part && part->descending ? KS_CONDITION(i) : 0;
         if (fixing & KS_CONDITION(i) && !add_paths(planner, sort, index, at + 1, extended))
             return false;
     }

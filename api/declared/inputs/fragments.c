@@ -80,6 +80,25 @@ static void add_detail(ks_planner *planner, GArray *fragments, ks_detail_config 
     add_entries(planner, fragments, &detail->fields, KS_AS_COLUMN, detail->from);
 }
 
+static void add_memberships(ks_planner *planner, GArray *fragments,
+                            ks_permission_config *permission)
+{
+    permission->memberships =
+        copy_all(planner, permission->memberships, sizeof(ks_membership_config));
+    for (size_t i = 0; i < ks_array_length(permission->memberships); i++) {
+        ks_membership_config *entry = permission->memberships[i];
+        ks_fragments_add(planner, fragments,
+                         (ks_fragment){.setting = &entry->column,
+                                       .clause = KS_AS_COLUMN,
+                                       .location = entry->location});
+        ks_fragments_add(planner, fragments,
+                         (ks_fragment){.setting = &entry->table,
+                                       .clause = KS_AS_TABLES,
+                                       .location = entry->location,
+                                       .from = entry->table});
+    }
+}
+
 GArray *ks_fragments_gather(ks_planner *planner)
 {
     GArray *fragments = g_array_new(FALSE, FALSE, sizeof(ks_fragment));
@@ -102,6 +121,8 @@ GArray *ks_fragments_gather(ks_planner *planner)
         add_entries(planner, fragments, &config->sorts[i]->terms, KS_AS_ORDER, NULL);
     for (size_t i = 0; i < ks_array_length(config->details); i++)
         add_detail(planner, fragments, config->details[i]);
+    config->permission = copy_of(planner, config->permission, sizeof *config->permission);
+    add_memberships(planner, fragments, config->permission);
     return fragments;
 }
 

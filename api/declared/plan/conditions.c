@@ -11,7 +11,9 @@
     "(?:" PLACEHOLDER "|\\w+\\(\\s*" PLACEHOLDER "(?:\\s+AS\\s+\\w+)?\\s*\\)"                      \
     "|-?[\\d.]+|'(?:[^']|'')*'|TRUE|FALSE)(?:::\\w+)?"
 
-static void add_condition(ks_planner *planner, const char *sql, const ks_filter_config *filter)
+/* `is_run` says that requests run the condition as it is written. */
+static void add_condition(ks_planner *planner, const char *sql, const ks_filter_config *filter,
+                          bool is_run)
 {
     static const struct {
         const char *pattern;
@@ -19,19 +21,23 @@ static void add_condition(ks_planner *planner, const char *sql, const ks_filter_
     } shapes[] = {
         {"^" KS_OPERAND "\\s*=\\s*" VALUE "$", KS_EQUALS_VALUE},
         {"^" VALUE "\\s*=\\s*" KS_OPERAND "$", KS_EQUALS_VALUE},
-        {"^" KS_OPERAND "\\s+IN\\s*\\(\\s*:([\\w.]+)" WRAPPER "\\s*\\)$", KS_EQUALS_VALUE},
+        {"^" KS_OPERAND "\\s+IN\\s*\\(\\s*(:([\\w.]+)" WRAPPER ")\\s*\\)$", KS_EQUALS_VALUE},
         {"^" KS_OPERAND "\\s+IS\\s+NULL$", KS_IS_NULL},
     };
     ks_plan *plan = planner->plan;
     ks_condition condition = {.sql = ks_planner_printf(planner, "%s", sql), .filter = filter};
     for (size_t i = 0; i < G_N_ELEMENTS(shapes) && !condition.constraint; i++) {
-        g_auto(GStrv) groups = ks_match_groups(shapes[i].pattern, sql, 3);
+        g_auto(GStrv) groups = ks_match_groups(shapes[i].pattern, sql, 4);
         if (!groups || g_ascii_isdigit(groups[1][0]) ||
             ks_has_placeholder(plan->dialect, groups[1]))
             continue;
         condition.constraint = shapes[i].constraint;
         condition.operand = ks_planner_enclose(planner, groups[1]);
-        condition.list_input = groups[3][0] ? ks_planner_printf(planner, "%s", groups[3]) : NULL;
+        if (groups[4][0]) {
+            condition.list_input = ks_planner_printf(planner, "%s", groups[4]);
+            condition.list_placeholder =
+                is_run ? ks_planner_printf(planner, "%s", groups[3]) : NULL;
+        }
     }
     if (plan->conditions->len == KS_MAX_CONDITIONS)
         return;
@@ -84,27 +90,43 @@ static GArray *find_ands(const char *masked)
     return ands;
 }
 
-static void split_conditions(ks_planner *planner, const char *sql, const ks_filter_config *filter)
+/* Appends the conditions that AND joins in `sql`. */
+static void split_conditions(const ks_dialect *dialect, const char *sql, GPtrArray *parts)
 {
-    g_autofree char *text = g_strstrip(mask(planner->plan->dialect, sql, false));
-    g_autofree char *masked = mask(planner->plan->dialect, text, true);
+    g_autofree char *text = g_strstrip(mask(dialect, sql, false));
+    g_autofree char *masked = mask(dialect, text, true);
     g_autoptr(GArray) ands = find_ands(masked);
     bool is_in_brackets = ks_matches("^(?!\\(\\s*SELECT\\b)(\\((?:[^()]++|(?1))*\\))$", masked);
     if (is_in_brackets) {
         text[strlen(text) - 1] = '\0';
-        split_conditions(planner, text + 1, filter);
+        split_conditions(dialect, text + 1, parts);
     } else if (ands->len == 0) {
-        add_condition(planner, text, filter);
+        g_ptr_array_add(parts, g_steal_pointer(&text));
     } else {
         const char *start = text;
         for (guint i = 0; i < ands->len; i++) {
             char *keyword = text + g_array_index(ands, int, i);
             *keyword = '\0';
-            split_conditions(planner, start, filter);
+            split_conditions(dialect, start, parts);
             start = keyword + strlen("AND");
         }
-        split_conditions(planner, start, filter);
+        split_conditions(dialect, start, parts);
     }
+}
+
+static void add_conditions(ks_planner *planner, const char *written, const char *run,
+                           const ks_filter_config *filter)
+{
+    if (!written)
+        return;
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) run_parts = g_ptr_array_new_with_free_func(g_free);
+    split_conditions(planner->plan->dialect, written, parts);
+    split_conditions(planner->plan->dialect, run, run_parts);
+    for (guint i = 0; i < parts->len; i++)
+        add_condition(
+            planner, parts->pdata[i], filter,
+            g_ptr_array_find_with_equal_func(run_parts, parts->pdata[i], g_str_equal, NULL));
 }
 
 /* The trial binds sample values, because Postgres can reject a value where it would accept NULL. */
@@ -141,10 +163,34 @@ bool ks_planner_add_conditions(ks_planner *planner)
         return false;
 
     const ks_list_config *config = planner->config;
-    if (config->where)
-        split_conditions(planner, config->where, NULL);
-    for (size_t i = 0; i < ks_array_length(config->filters); i++)
-        if (config->filters[i]->where)
-            split_conditions(planner, config->filters[i]->where, config->filters[i]);
+    ks_plan *plan = planner->plan;
+    add_conditions(planner, config->where, plan->where, NULL);
+    for (ks_filter_config *const *filter = config->filters; filter && *filter; filter++)
+        add_conditions(planner, (*filter)->where, ks_plan_input(plan, (*filter)->name)->condition,
+                       *filter);
     return true;
+}
+
+ks_conditions ks_planner_add_merge_condition(ks_planner *planner, const char *column, ks_type type)
+{
+    /* No request has this filter. */
+    static const ks_filter_config unused;
+    GArray *conditions = planner->plan->conditions;
+    for (guint i = 0; i < conditions->len; i++) {
+        const ks_condition *other = ks_plan_condition(planner->plan, i);
+        if (other->sample && g_str_equal(other->operand, column))
+            return KS_CONDITION(i);
+    }
+    if (conditions->len == KS_MAX_CONDITIONS)
+        return 0;
+    const char *sample = type == KS_UUID   ? "00000000-0000-4000-8000-000000000000"
+                         : type == KS_DATE ? "2020-01-01"
+                                           : "1";
+    ks_condition condition = {.sql = ks_planner_printf(planner, "%s = '%s'", column, sample),
+                              .filter = &unused,
+                              .constraint = KS_EQUALS_VALUE,
+                              .operand = column,
+                              .sample = sample};
+    g_array_append_val(conditions, condition);
+    return KS_CONDITION(conditions->len - 1);
 }

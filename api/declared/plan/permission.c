@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/declared/plan/inputs.h"
+#include "api/declared/plan/memberships.h"
 #include "api/declared/plan/syntax.h"
 
 /* What the names of a template may stand for. */
@@ -188,6 +189,8 @@ bool ks_planner_add_permission(ks_planner *planner)
     ks_plan *plan = planner->plan;
     g_assert(plan->columns->len == 0);
     const ks_permission_config *permission = planner->config->permission;
+    if (permission->memberships)
+        return ks_planner_add_memberships(planner);
     if (permission->is_public)
         return true;
     for (size_t i = 0; i < ks_array_length(permission->context); i++)

@@ -6,8 +6,11 @@ static void free_plan(ks_plan *plan)
 {
     for (guint i = 0; i < plan->details->len; i++)
         g_array_unref(g_array_index(plan->details, ks_detail, i).fields);
-    for (guint i = 0; i < plan->sorts->len; i++)
-        g_array_unref(g_array_index(plan->sorts, ks_sort, i).paths);
+    for (guint i = 0; i < plan->sorts->len; i++) {
+        ks_sort *sort = &g_array_index(plan->sorts, ks_sort, i);
+        g_array_unref(sort->paths);
+        g_clear_pointer(&sort->merge_paths, g_array_unref);
+    }
     for (size_t i = 0; i < plan->n_sources; i++)
         ks_table_free(plan->base_tables[i].table);
     g_array_unref(plan->conditions);
@@ -16,6 +19,8 @@ static void free_plan(ks_plan *plan)
     g_array_unref(plan->sorts);
     g_array_unref(plan->inputs);
     g_array_unref(plan->details);
+    g_array_unref(plan->memberships);
+    g_array_unref(plan->candidate_columns);
     ks_template_free(plan->user.id);
     for (size_t i = 0; i < plan->n_sources; i++)
         for (size_t j = 0; j < plan->n_row_ids; j++)
@@ -52,6 +57,8 @@ ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *diale
         .inputs = g_array_new(FALSE, FALSE, sizeof(ks_input)),
         .details = g_array_new(FALSE, FALSE, sizeof(ks_detail)),
         .contextual_tuples = g_array_new(FALSE, TRUE, sizeof(ks_tuple_template)),
+        .memberships = g_array_new(FALSE, FALSE, sizeof(ks_membership)),
+        .candidate_columns = g_array_new(FALSE, FALSE, sizeof(ks_candidate_column)),
         .context = g_ptr_array_new_with_free_func((GDestroyNotify)ks_template_free),
         .text = g_string_chunk_new(1024),
         .descriptions = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),

@@ -13,6 +13,7 @@
 #include "api/declared/plan/template.h"
 #include "api/declared/schema_guard.h"
 #include "api/permission/index/question.h"
+#include "api/scan/candidates.h"
 #include "config/config.h"
 #include "db/catalog/table.h"
 #include "db/db.h"
@@ -53,6 +54,13 @@ typedef struct {
     ks_constraint constraint;       /* What the condition says about its operand. */
     const char *operand;
     const char *list_input; /* The input's name, if the condition is `operand IN (:input)`. */
+    const char
+        *list_placeholder; /* What stands in those brackets, if requests run it as written. */
+    /*
+     * This is set in a condition that no request has. It says that a candidate column equals this
+     * value, so that the indexes for a merge are found as those for a filter are.
+     */
+    const char *sample;
 } ks_condition;
 
 /*
@@ -88,17 +96,25 @@ typedef struct {
     const char *index;        /* The quoted name, or NULL if SQL cannot name the index. */
     ks_conditions needs;      /* These must be active, to fix the index's leading columns. */
     ks_conditions serves;     /* The index applies these: `needs`, and ranges on the next column. */
+    ks_conditions descending; /* A forward page reads the columns of these `needs` downwards. */
     ks_directions directions; /* The directions in which pages can be read. */
     bool nulls_indexed;       /* See ks_term. */
     bool is_unforced; /* A subquery may be the better place to start, so the database decides. */
 } ks_index_path;
+
+/* A path that can be read once for each value of one of its `needs`. */
+typedef struct {
+    ks_conditions condition;
+    ks_index_path path;
+} ks_merge_path;
 
 typedef struct {
     const char *name;
     const char *definition; /* Cursors are bound to this, so that a changed sort refuses them. */
     ks_term terms[KS_MAX_TERMS];
     size_t n_terms;
-    GArray *paths; /* of ks_index_path */
+    GArray *paths;       /* of ks_index_path */
+    GArray *merge_paths; /* of ks_merge_path */
 } ks_sort;
 
 /* A member of a row's JSON object. */
@@ -141,13 +157,24 @@ typedef struct {
     ks_id_template user, object;
 } ks_tuple_template;
 
-/* The column of one source in which the ids of a caller's candidates are looked up. */
+/* One entry of `permission: {column, allowed}`. */
 typedef struct {
+    const char *column;
+    const char *values; /* A SELECT of the allowed values, as ks_value. */
+} ks_membership;
+
+/* A column in which a caller's candidates can be looked up. */
+typedef struct {
+    size_t source;
+    size_t set;  /* Which of the source's `row_ids`, or of the `memberships`, it belongs to. */
+    size_t name; /* Its place among the names of that id. */
     const char *sql;
-    size_t name;         /* Its place among the names of the source's object. */
-    unsigned types;      /* A bit for each ks_type that its values may have, or 0 for no column. */
-    const char *charset; /* NULL if any text can be looked up. */
-    bool is_key;
+    unsigned types;         /* A bit for each ks_type that its values may have. */
+    bool converts_integers; /* It never holds an integer's digits as a text. */
+    const char *charset;    /* NULL if any text can be looked up. */
+    const char *collation;  /* See ks_value_list. */
+    ks_lookup lookup;
+    ks_conditions condition; /* The condition that stands for one value in a merge, or 0. */
 } ks_candidate_column;
 
 typedef struct {
@@ -182,7 +209,8 @@ typedef struct {
     ks_id_template row_ids[KS_MAX_SOURCES][KS_MAX_ROW_IDS];
     size_t n_row_ids;          /* This is 0 if rows have no object. */
     GArray *contextual_tuples; /* of ks_tuple_template */
-    ks_candidate_column candidates[KS_MAX_SOURCES];
+    GArray *memberships;       /* of ks_membership */
+    GArray *candidate_columns; /* of ks_candidate_column */
     GPtrArray *context; /* of ks_template, one for each entry of the permission's `context` */
 
     /* These three own the texts, the ks_column arrays and the settings that the fields above point

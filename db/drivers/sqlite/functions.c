@@ -1,6 +1,7 @@
 #include "db/drivers/sqlite/functions.h"
 
 #include <math.h>
+#include <sodium.h>
 #include <string.h>
 
 #include "db/instant.h"
@@ -169,12 +170,23 @@ static void cased(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_val
     sqlite3_result_text(context, g_string_free(out, FALSE), -1, g_free);
 }
 
+static void bytes_of(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **arguments)
+{
+    const char *hex = text_of(arguments[0]);
+    size_t length = hex ? strlen(hex) : 0;
+    uint8_t *bytes = g_malloc(length + 1);
+    if (hex && sodium_hex2bin(bytes, length, hex, length, "[\"]", &length, NULL) == 0)
+        sqlite3_result_blob64(context, g_steal_pointer(&bytes), length, g_free);
+    g_free(bytes);
+}
+
 void ks_sqlite_add_comparison_functions(void)
 {
     static const ks_sqlite_function functions[] = {
         {"keysetd_instant", 1, instant_of}, {"keysetd_earliest", 2, earliest},
         {"keysetd_latest", 2, latest},      {"keysetd_boolean", 1, boolean_of},
         {"keysetd_number", 1, number_of},   {"keysetd_cased", 1, cased},
+        {"keysetd_bytes", 1, bytes_of},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         ks_sqlite_add_function(&functions[i]);

@@ -9,6 +9,7 @@
  *     keysetd_boolean(x)            1 or 0 for a boolean's spelling, and otherwise x itself
  *     keysetd_number(x)             x as a number
  *     keysetd_cased(x)              x as a text in which LIKE tells capitals from small letters
+ *     keysetd_bytes(x)              the blob whose hex is in x, which is written as ["00ff"]
  */
 #pragma once
 

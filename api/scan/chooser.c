@@ -1,0 +1,280 @@
+#include "api/scan/chooser.h"
+
+#include <math.h>
+
+#include "api/scan/forced.h"
+
+enum { PASSING, DIRECT };
+
+enum {
+    MAX_CANDIDATES = 1 << 18,
+    /* This many candidates are listed so quickly that it is tried before anything is known. */
+    FEW_CANDIDATES = 64,
+    /* A cap grows this many times before it is tried again, which bounds the work that is lost. */
+    CAP_GROWTH = 4,
+    MAX_FILTERED_ENTRIES = 1 << 19,
+    /* Until a visible row turns up, a batch may cost one part in this many of a direct strategy. */
+    BLIND_SHARE = 4,
+    /* A direct strategy is cheap if it costs less than this many first batches. */
+    CHEAP_FACTOR = 4,
+    /* A hint is an integer, so a ratio is stored in these units. */
+    HINT_UNITS = 256,
+};
+
+/* With nothing known, a direct strategy may cost this many first batches, since it cannot fail. */
+static const double CERTAINTY_FACTOR = 2.5;
+
+static const ks_costs *costs_of(const ks_chooser *chooser)
+{
+    return &ks_db_dialect(chooser->situation.query->session.db)->costs;
+}
+
+static bool has_candidates_to_list(const ks_query *query)
+{
+    for (size_t i = 0; query->list->hooks->candidates && i < query->keyset.n_sources; i++)
+        if (!query->keyset.sources[i].required_keys)
+            return true;
+    return false;
+}
+
+ks_chooser ks_chooser_start(ks_query *query, const ks_digest *walk)
+{
+    return (ks_chooser){
+        .situation = {.query = query, .counted_rows = ks_hint_load(walk, KS_HINT_COUNTED_ROWS)},
+        .walk = walk,
+        .listing = has_candidates_to_list(query) ? KS_TOO_MANY : KS_UNLISTABLE,
+        .sizers = {[PASSING] = {.remembered = (double)ks_hint_load(walk, KS_HINT_ROWS_PER_MATCH) /
+                                              HINT_UNITS},
+                   [DIRECT] = {.remembered = 1}},
+    };
+}
+
+static bool list_candidates(ks_chooser *chooser, size_t cap, GError **error)
+{
+    ks_query *query = chooser->situation.query;
+    cap = MIN(cap, MAX_CANDIDATES);
+    if (chooser->listing != KS_TOO_MANY || cap <= chooser->failed_cap ||
+        cap < MIN(CAP_GROWTH * chooser->failed_cap, MAX_CANDIDATES))
+        return true;
+    ks_candidates candidates = {
+        .sets = ks_query_own(query, g_array_new(FALSE, FALSE, sizeof(ks_candidate_set)),
+                             (GDestroyNotify)g_array_unref)};
+    if (!query->list->hooks->candidates(query, cap, &candidates, &chooser->listing, error))
+        return false;
+    chooser->failed_cap = cap;
+    if (chooser->listing == KS_LISTED)
+        chooser->situation.candidates = candidates;
+    return true;
+}
+
+/* Returns how many candidates could be of use in place of `scan`, or 0 if it is cheap enough. */
+static size_t useful_cap(const ks_chooser *chooser, const ks_step *scan, size_t needed)
+{
+    if (!ks_batch_sizer_is_informed(&chooser->sizers[PASSING]))
+        return FEW_CANDIDATES;
+    /* The best that any strategy could do is to return twice the rows that are needed. */
+    double gain = MAX(scan->cost, chooser->spent[PASSING]) -
+                  ks_step_of_scan(&chooser->situation, 2 * needed).cost;
+    return gain > costs_of(chooser)->statement ? (size_t)(gain / costs_of(chooser)->value / 2) : 0;
+}
+
+/* Returns a filter that passes about `entries`, half of whose rows should be samples. */
+static ks_step filter_over(const ks_chooser *chooser, double entries, size_t needed)
+{
+    /* Candidates that the check rejects use up the limit too, so it grows with each attempt. */
+    unsigned doublings = MIN(chooser->n_batches[KS_FILTER] / 2, 8);
+    size_t limit = ks_batch_size_round((2 * needed + 4) << doublings);
+    ks_step step =
+        ks_step_of_filter(&chooser->situation, limit, (size_t)MAX(entries / (double)limit, 1) + 1);
+    if (chooser->is_ruled_out[KS_FILTER])
+        step.cost = INFINITY;
+    return step;
+}
+
+/* Returns the cheaper of a scan and a filter, each sized to finish the page. */
+static ks_step passing_step(const ks_chooser *chooser, const ks_step *scan, size_t needed)
+{
+    const ks_batch_sizer *sizer = &chooser->sizers[PASSING];
+    double entries = ks_batch_sizer_rows_per_match(sizer) * (double)needed;
+    ks_step filter = filter_over(chooser, 2 * entries, needed);
+    /* Its LIMIT is usually reached after half of the entries that it could pass. */
+    filter.cost = filter_over(chooser, entries, needed).cost;
+    return ks_batch_sizer_is_informed(sizer) && filter.cost < scan->cost ? filter : *scan;
+}
+
+/* Shortens a step until it costs at most `allowance`, or until it is as short as it can be. */
+static ks_step shorten(const ks_chooser *chooser, ks_step step, double allowance, size_t needed)
+{
+    const ks_situation *situation = &chooser->situation;
+    /* A shorter scan could not be rounded down, and a filter with a shorter stride is a scan. */
+    enum { MIN_LIMIT = 16, MIN_STRIDE = 8 };
+    if (step.strategy == KS_SCAN) {
+        while (step.limit > MAX(4 * needed, MIN_LIMIT) && step.cost > allowance)
+            step = ks_step_of_scan(situation, ks_batch_size_round(step.limit * 2 / 3));
+        return step;
+    }
+    step = ks_step_of_filter(situation, step.limit,
+                             MIN(step.stride, MAX_FILTERED_ENTRIES / step.limit + 1));
+    while (step.stride > MIN_STRIDE && step.cost > allowance)
+        step = ks_step_of_filter(situation, step.limit, step.stride * 2 / 3);
+    return step;
+}
+
+static ks_step direct_step(const ks_chooser *chooser, size_t needed)
+{
+    const ks_situation *situation = &chooser->situation;
+    size_t limit = ks_batch_size_expected(&chooser->sizers[DIRECT], needed);
+    /* Another batch would repeat all the work, so there is room for rows that two sets share. */
+    if (situation->candidates.sets && situation->candidates.sets->len > 1)
+        limit += limit / 2;
+    if (limit != situation->query->page_size + 1)
+        limit = ks_batch_size_round(limit);
+    for (ks_strategy strategy = KS_MERGE; strategy >= KS_LOOKUP; strategy--) {
+        ks_step step = ks_step_of_direct(situation, strategy, limit);
+        if (chooser->is_ruled_out[strategy] || isinf(step.cost))
+            continue;
+        if (!chooser->is_count_whole && ks_strategy_needs_count(situation, strategy))
+            step.cost += costs_of(chooser)->statement;
+        return step;
+    }
+    return (ks_step){.cost = INFINITY};
+}
+
+static bool is_cost_known(const ks_chooser *chooser, const ks_step *direct)
+{
+    return chooser->is_count_whole ||
+           !ks_strategy_needs_count(&chooser->situation, direct->strategy);
+}
+
+/* Counts far enough to tell whether the strategy costs more than `price`. */
+static bool count_rows(ks_chooser *chooser, ks_strategy strategy, double price, GError **error)
+{
+    size_t cap = FEW_CANDIDATES;
+    while ((double)cap * costs_of(chooser)->key < price && cap < MAX_CANDIDATES)
+        cap *= CAP_GROWTH;
+    if (!ks_strategy_count_rows(&chooser->situation, strategy, cap, error))
+        return false;
+    chooser->is_count_whole = chooser->situation.counted_rows < cap || cap == MAX_CANDIDATES;
+    return true;
+}
+
+static bool choose(ks_chooser *chooser, size_t needed, size_t budget, ks_step *step, GError **error)
+{
+    const ks_batch_sizer *sizer = &chooser->sizers[PASSING];
+    size_t expected = ks_batch_size_expected(sizer, needed);
+    bool is_whole_page = expected == chooser->situation.query->page_size + 1;
+    ks_step scan = ks_step_of_scan(&chooser->situation,
+                                   is_whole_page ? expected : ks_batch_size_round(expected));
+    /* The end of the budget would make the page short, so any other strategy is better. */
+    bool is_over_budget = scan.limit >= budget;
+    if (!list_candidates(chooser, is_over_budget ? SIZE_MAX : useful_cap(chooser, &scan, needed),
+                         error))
+        return false;
+    if (chooser->listing != KS_LISTED) {
+        *step = scan;
+        return true;
+    }
+
+    ks_step passing = passing_step(chooser, &scan, needed);
+    double price = passing.limit >= budget             ? INFINITY
+                   : ks_batch_sizer_is_informed(sizer) ? MAX(passing.cost, chooser->spent[PASSING])
+                                                       : passing.cost * CERTAINTY_FACTOR;
+    ks_step direct = direct_step(chooser, needed);
+    if (direct.cost < price && !is_cost_known(chooser, &direct)) {
+        /* A first batch costs no more than the count, and may well fill the page. */
+        if (!ks_batch_sizer_is_informed(sizer) && !isinf(price)) {
+            *step = scan;
+            return true;
+        }
+        if (!count_rows(chooser, direct.strategy, price, error))
+            return false;
+        direct = direct_step(chooser, needed);
+    }
+    if (MAX(direct.cost, chooser->spent[DIRECT]) < price) {
+        *step = direct;
+        return true;
+    }
+    double allowance = is_cost_known(chooser, &direct) ? direct.cost : INFINITY;
+    bool is_blind = sizer->n_read > 0 && sizer->n_visible == 0;
+    *step = shorten(chooser, passing, is_blind ? allowance / BLIND_SHARE : allowance, needed);
+    return true;
+}
+
+/* Takes the strategy that a test asks for, if it can be used. */
+static bool force(ks_chooser *chooser, const ks_forced_step *forced, ks_step *step, GError **error)
+{
+    if (!list_candidates(chooser, SIZE_MAX, error))
+        return false;
+    const ks_situation *situation = &chooser->situation;
+    *step = forced->strategy == KS_FILTER
+                ? ks_step_of_filter(situation, forced->limit, forced->limit)
+            : ks_strategy_is_direct(forced->strategy)
+                ? ks_step_of_direct(situation, forced->strategy, forced->limit)
+                : (ks_step){.cost = INFINITY};
+    if (isinf(step->cost) || chooser->is_ruled_out[step->strategy])
+        *step = ks_step_of_scan(situation, forced->limit);
+    return true;
+}
+
+static bool has_no_candidates(const ks_chooser *chooser)
+{
+    return chooser->listing == KS_LISTED && chooser->situation.candidates.sets->len == 0;
+}
+
+bool ks_chooser_next(ks_chooser *chooser, size_t needed, size_t budget, ks_step *step,
+                     GError **error)
+{
+    ks_query *query = chooser->situation.query;
+    if (!query->is_filtered) {
+        *step = (ks_step){.strategy = KS_SCAN, .limit = needed, .stride = 1};
+        return true;
+    }
+    unsigned n_batches = 0;
+    for (ks_strategy strategy = 0; strategy < KS_STRATEGY_COUNT; strategy++)
+        n_batches += chooser->n_batches[strategy];
+    ks_forced_step forced;
+    if (ks_forced_step_at(n_batches, &forced) ? !force(chooser, &forced, step, error)
+                                              : !choose(chooser, needed, budget, step, error))
+        return false;
+    step->limit = has_no_candidates(chooser) ? 0 : MIN(step->limit, budget);
+    return true;
+}
+
+void ks_chooser_rule_out(ks_chooser *chooser, const ks_step *step)
+{
+    g_assert(step->strategy != KS_SCAN);
+    chooser->is_ruled_out[step->strategy] = true;
+    chooser->is_count_whole = false;
+}
+
+void ks_chooser_count_batch(ks_chooser *chooser, const ks_step *step)
+{
+    chooser->was_direct = ks_strategy_is_direct(step->strategy);
+    chooser->spent[chooser->was_direct] += step->cost;
+    chooser->n_batches[step->strategy]++;
+}
+
+/*
+ * A direct strategy does not show whether the visible rows have become dense. So unless it is
+ * cheap, the next page starts anew with a short scan.
+ */
+void ks_chooser_finish(const ks_chooser *chooser)
+{
+    const ks_query *query = chooser->situation.query;
+    const ks_batch_sizer *sizer = &chooser->sizers[PASSING];
+    if (!query->is_filtered)
+        return;
+    double rows_per_match = ks_batch_sizer_outlook(sizer);
+    if (chooser->was_direct) {
+        double first_batch = ks_step_of_scan(&chooser->situation, 2 * query->page_size).cost;
+        bool is_cheap = chooser->spent[DIRECT] < CHEAP_FACTOR * first_batch;
+        rows_per_match = is_cheap && ks_batch_sizer_is_informed(sizer)
+                             ? ks_batch_sizer_rows_per_match(sizer)
+                             : 0;
+    }
+    ks_hint_store(chooser->walk, KS_HINT_ROWS_PER_MATCH,
+                  (uint32_t)MIN(rows_per_match * HINT_UNITS, UINT32_MAX));
+    if (chooser->listing == KS_LISTED)
+        ks_hint_store(chooser->walk, KS_HINT_COUNTED_ROWS,
+                      chooser->was_direct ? 0 : (uint32_t)chooser->situation.counted_rows);
+}

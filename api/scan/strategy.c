@@ -1,0 +1,226 @@
+#include "api/scan/strategy.h"
+
+#include <math.h>
+
+enum {
+    /* Reading narrow rows and fetching the page pays once this many pages' worth are read. */
+    NARROW_READ_RATIO = 6,
+    /* A search rejects most rows, so about this many are passed for each that it returns. */
+    SEARCH_FACTOR = 8,
+    /* An entry is tested this many times faster if its row need not be read. */
+    IN_INDEX_GAIN = 3,
+    /* A row costs as much as its columns and this many more. A dialect's figure is for 3 columns.
+     */
+    ROW_OVERHEAD = 4,
+    TYPICAL_WIDTH = 3,
+};
+
+const char *const ks_strategy_names[] = {"scan", "filter", "lookup", "merge", NULL};
+
+static const ks_dialect *dialect_of(const ks_situation *situation)
+{
+    return ks_db_dialect(situation->query->session.db);
+}
+
+static size_t count_sets(const ks_situation *situation)
+{
+    return situation->candidates.sets ? situation->candidates.sets->len : 0;
+}
+
+static const ks_candidate_set *set_at(const ks_situation *situation, size_t i)
+{
+    return &g_array_index(situation->candidates.sets, ks_candidate_set, i);
+}
+
+/* A source that the request has limited to a few keys needs no strategy. */
+static bool applies_to(const ks_situation *situation, const ks_candidate_set *set, size_t source)
+{
+    return set->sources & 1U << source && !situation->query->keyset.sources[source].required_keys;
+}
+
+static double count_sources(const ks_situation *situation, const ks_candidate_set *set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < situation->query->keyset.n_sources; i++)
+        count += applies_to(situation, set, i);
+    return (double)count;
+}
+
+static bool is_merged(const ks_candidate_set *set, ks_strategy strategy)
+{
+    return strategy == KS_MERGE && set->merge.column;
+}
+
+static bool is_counted(const ks_candidate_set *set, ks_strategy strategy)
+{
+    return !is_merged(set, strategy) && set->lookup != KS_BY_KEY;
+}
+
+static double cost_of_row(const ks_situation *situation, size_t width)
+{
+    const ks_costs *costs = &dialect_of(situation)->costs;
+    return costs->row * (double)(width + ROW_OVERHEAD) / (TYPICAL_WIDTH + ROW_OVERHEAD) +
+           (situation->query->keyset.verdict ? costs->key : 0);
+}
+
+/* Adds the cost of the statement and of the rows that it returns, and of fetching narrow ones. */
+static ks_step finish_step(const ks_situation *situation, ks_step step, double rows_touched)
+{
+    const ks_query *query = situation->query;
+    const ks_costs *costs = &dialect_of(situation)->costs;
+    double page = (double)(query->page_size + 1);
+    double full_row = cost_of_row(situation, query->keyset.n_columns);
+    double narrow_row = cost_of_row(situation, query->keyset.n_narrow + query->keyset.n_terms);
+    step.prefers_narrow |= rows_touched > NARROW_READ_RATIO * page;
+    step.cost +=
+        costs->statement + (double)step.limit * (step.prefers_narrow ? narrow_row : full_row);
+    if (step.prefers_narrow)
+        step.cost += costs->statement + page * (costs->key + full_row);
+    return step;
+}
+
+/* Each source of a union reads a whole batch, of which the statement keeps only the first rows. */
+static double cost_of_passing(const ks_situation *situation, double entries, double entry_cost)
+{
+    const ks_query *query = situation->query;
+    return entries * entry_cost * (double)query->keyset.n_sources *
+           (query->is_search ? SEARCH_FACTOR : 1);
+}
+
+ks_step ks_step_of_scan(const ks_situation *situation, size_t limit)
+{
+    const ks_costs *costs = &dialect_of(situation)->costs;
+    double rows = (double)limit;
+    double unreturned = cost_of_passing(situation, rows, costs->row) - rows * costs->row;
+    return finish_step(situation, (ks_step){KS_SCAN, limit, 1, .cost = MAX(unreturned, 0)}, rows);
+}
+
+ks_step ks_step_of_filter(const ks_situation *situation, size_t limit, size_t stride)
+{
+    const ks_costs *costs = &dialect_of(situation)->costs;
+    ks_step step = {KS_FILTER, limit, stride, .cost = INFINITY};
+    if (!situation->candidates.sets || !dialect_of(situation)->one_in.before)
+        return step;
+    bool is_in_index = situation->candidates.are_in_index;
+    double entries = (double)limit * (double)stride;
+    step.cost =
+        cost_of_passing(situation, entries, costs->entry / (is_in_index ? IN_INDEX_GAIN : 1));
+    for (size_t i = 0; i < count_sets(situation); i++)
+        step.cost += (double)set_at(situation, i)->n_values * costs->value *
+                     count_sources(situation, set_at(situation, i));
+    /* A narrow read stays within such an index. */
+    return finish_step(situation, step, is_in_index ? entries : (double)limit);
+}
+
+ks_step ks_step_of_direct(const ks_situation *situation, ks_strategy strategy, size_t limit)
+{
+    const ks_costs *costs = &dialect_of(situation)->costs;
+    ks_step step = {strategy, limit, 1, .cost = INFINITY};
+    double found = (double)situation->counted_rows, merged_rows = 0, seeks = 0;
+    for (size_t i = 0; i < count_sets(situation); i++) {
+        const ks_candidate_set *set = set_at(situation, i);
+        double sources = count_sources(situation, set);
+        if (is_merged(set, strategy)) {
+            size_t n_read = set->merge.value_table ? MIN(set->n_values, limit) : set->n_values;
+            seeks += sources * (double)set->n_values *
+                     (set->seeks_skip_rows || situation->query->is_search ? SEARCH_FACTOR : 1);
+            merged_rows += sources * (double)(n_read * limit);
+        } else if (set->lookup == KS_NOT_INDEXED) {
+            return step;
+        } else {
+            found += sources * (double)set->n_values;
+        }
+    }
+    if (!situation->candidates.sets || (strategy == KS_MERGE && seeks == 0))
+        return step;
+    step.cost =
+        seeks * costs->seek + merged_rows * costs->entry / IN_INDEX_GAIN + found * costs->key;
+    return finish_step(situation, step, merged_rows + found);
+}
+
+bool ks_strategy_needs_count(const ks_situation *situation, ks_strategy strategy)
+{
+    for (size_t i = 0; i < count_sets(situation); i++)
+        if (is_counted(set_at(situation, i), strategy))
+            return true;
+    return false;
+}
+
+bool ks_strategy_count_rows(ks_situation *situation, ks_strategy strategy, size_t cap,
+                            GError **error)
+{
+    ks_query *query = situation->query;
+    g_autoptr(GString) sql = g_string_new("SELECT 0");
+    for (size_t i = 0; i < count_sets(situation); i++) {
+        const ks_candidate_set *set = set_at(situation, i);
+        for (size_t k = 0; is_counted(set, strategy) && k < query->keyset.n_sources; k++) {
+            const ks_source *source = &query->keyset.sources[k];
+            if (!applies_to(situation, set, k))
+                continue;
+            const char *where = set->lookup == KS_WITH_WHERE ? source->where : NULL;
+            g_string_append_printf(
+                sql,
+                " + (SELECT COUNT(*) FROM (SELECT 1 AS ks_0 FROM %s%s WHERE %s LIMIT %zu) ks_rows)",
+                source->from, source->joins ? source->joins : "",
+                ks_query_and(query, where, set->condition), cap);
+        }
+    }
+    g_auto(ks_sql) statement;
+    ks_sql_init(&statement, dialect_of(situation));
+    ks_sql_expand(&statement, sql->str, &query->params);
+    situation->counted_rows = cap;
+    if (statement.values->len > dialect_of(situation)->max_values)
+        return true;
+    g_autoptr(ks_rows) rows = ks_session_query(&query->session, &statement, error);
+    if (rows)
+        situation->counted_rows = (size_t)ks_value_int(ks_rows_at(rows, 0));
+    return rows != NULL;
+}
+
+static const char *filter_of(const ks_situation *situation, size_t source)
+{
+    const ks_affixes *one_in = &dialect_of(situation)->one_in;
+    GString *filter = g_string_new(NULL);
+    for (size_t i = 0; i < count_sets(situation); i++)
+        if (applies_to(situation, set_at(situation, i), source))
+            g_string_append_printf(filter, "(%s) OR ", set_at(situation, i)->condition);
+    g_string_append_printf(filter, "%s:ks_stride%s", one_in->before, one_in->after);
+    return ks_query_keep(situation->query, g_string_free(filter, FALSE));
+}
+
+static ks_subset subset_of(const ks_situation *situation, const ks_candidate_set *set,
+                           ks_strategy strategy)
+{
+    ks_subset subset = is_merged(set, strategy)
+                           ? set->merge
+                           : (ks_subset){.condition = set->condition,
+                                         .hides_where = set->lookup == KS_BY_INDEX ||
+                                                        (set->lookup == KS_BY_KEY &&
+                                                         situation->query->keyset.key_indexed)};
+    /* Only a list whose candidates are exact has a verdict. */
+    subset.is_visible = situation->query->keyset.verdict != NULL;
+    return subset;
+}
+
+void ks_step_apply(const ks_step *step, const ks_situation *situation, ks_keyset *keyset)
+{
+    ks_query *query = situation->query;
+    if (step->strategy == KS_FILTER)
+        ks_params_set_int(&query->params, "ks_stride", (int64_t)step->stride);
+    for (size_t k = 0; situation->candidates.sets && k < keyset->n_sources; k++) {
+        ks_source *source = &keyset->sources[k];
+        if (source->required_keys)
+            continue;
+        ks_subset *subsets = ks_query_keep(query, g_new(ks_subset, count_sets(situation) + 1));
+        size_t count = 0;
+        for (size_t i = 0; i < count_sets(situation); i++)
+            if (applies_to(situation, set_at(situation, i), k))
+                subsets[count++] = subset_of(situation, set_at(situation, i), step->strategy);
+        if (count == 0 || ks_strategy_is_direct(step->strategy)) {
+            source->subsets = subsets;
+            source->n_subsets = count;
+        } else if (step->strategy == KS_FILTER) {
+            source->filter = filter_of(situation, k);
+        }
+    }
+}
