@@ -450,8 +450,9 @@ static outcome evaluate_conditional_hops(ks_evaluator *e, const ks_rule *rule, c
     return has_failed && e->failure_holds ? YES : best;
 }
 
-static outcome evaluate_conditional_tuples(ks_evaluator *e, const ks_rule *rule, const scope *at,
-                                           int depth)
+/* This is kept out of line, so that rules without conditions need no more stack for it. */
+G_GNUC_NO_INLINE static outcome evaluate_conditional_tuples(ks_evaluator *e, const ks_rule *rule,
+                                                            const scope *at, int depth)
 {
     const ks_block *edges = ks_edges_of(&e->graph->conditional.forward, at->object);
     if (!edges)
