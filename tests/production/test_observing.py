@@ -37,6 +37,7 @@ def test_one_line_a_request_with_no_cursor_or_token(server):
         "caller": "ann",
         "list": "items",
         "status": 200,
+        "strategy": "scan",
         "rows_returned": 20,
         "first_key": "42",
         "last_key": "80",
