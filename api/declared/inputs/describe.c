@@ -9,24 +9,24 @@ static const char *select_from(ks_planner *planner, const char *with, const char
                              from);
 }
 
-static bool describe_in_place(ks_planner *planner, const ks_fragment *fragment, ks_span operand,
+static bool describe_in_place(ks_planner *planner, const ks_snippet *snippet, ks_span operand,
                               const ks_column **column, const char **selectable)
 {
     *column = NULL;
-    const char *bare = ks_planner_enclose(planner, ks_fragment_text(planner, fragment, operand));
+    const char *bare = ks_planner_enclose(planner, ks_snippet_text(planner, snippet, operand));
     const char *nested = bare;
     ks_span tables, with;
     for (int at = operand.first;
-         (tables = ks_enclosing_tables(fragment->tokens, &at, &with)).first;) {
-        const char *from = ks_fragment_text(planner, fragment, tables);
+         (tables = ks_enclosing_tables(snippet->tokens, &at, &with)).first;) {
+        const char *from = ks_snippet_text(planner, snippet, tables);
         /* A subquery hides some facts, such as an enum's labels, so its tables are tried alone. */
         if (nested == bare && !with.first && !ks_planner_try_describe(planner, bare, from, column))
             return false;
-        nested = select_from(planner, with.first ? ks_fragment_text(planner, fragment, with) : "",
+        nested = select_from(planner, with.first ? ks_snippet_text(planner, snippet, with) : "",
                              nested, from);
     }
-    const char *from = fragment->clause == KS_AS_TABLES ? *fragment->setting : fragment->from;
-    *selectable = fragment->from || (from && planner->config->from[1])
+    const char *from = snippet->clause == KS_AS_TABLES ? *snippet->setting : snippet->from;
+    *selectable = snippet->from || (from && planner->config->from[1])
                       ? select_from(planner, "", nested, from)
                       : nested;
     return *column || ks_planner_try_describe(planner, nested, from, column);
@@ -37,18 +37,18 @@ static bool describe_in_place(ks_planner *planner, const ks_fragment *fragment, 
  * integer. Such an expression still holds the times, booleans or bytes of the column that it
  * returns.
  */
-bool ks_describe_operand(ks_planner *planner, const ks_fragment *fragment, ks_span operand,
+bool ks_describe_operand(ks_planner *planner, const ks_snippet *snippet, ks_span operand,
                          const ks_column **column, const char **selectable)
 {
-    if (!describe_in_place(planner, fragment, operand, column, selectable))
+    if (!describe_in_place(planner, snippet, operand, column, selectable))
         return false;
     ks_span part;
     for (int i = 0; *column && ((*column)->type == KS_NULL || (*column)->type == KS_INT) &&
-                    (part = ks_chosen_result(fragment->tokens, operand, i)).first;
+                    (part = ks_chosen_result(snippet->tokens, operand, i)).first;
          i++) {
         const ks_column *chosen;
         const char *unused;
-        if (!ks_describe_operand(planner, fragment, part, &chosen, &unused))
+        if (!ks_describe_operand(planner, snippet, part, &chosen, &unused))
             return false;
         ks_type type = chosen ? chosen->type : KS_NULL;
         if (type == KS_BOOL || (!(*column)->type && (ks_is_time(type) || type == KS_BYTES)))
@@ -63,10 +63,10 @@ typedef struct {
     bool are_mixed;
 } choices;
 
-static bool add_choices(ks_planner *planner, const ks_fragment *fragment, ks_span span,
+static bool add_choices(ks_planner *planner, const ks_snippet *snippet, ks_span span,
                         choices *found)
 {
-    const ks_tokens *tokens = fragment->tokens;
+    const ks_tokens *tokens = snippet->tokens;
     const ks_sql_word *word = ks_token_at(tokens, span.first);
     if (span.first == span.last && word->shape == KS_STRING) {
         found->has_digits = true;
@@ -78,7 +78,7 @@ static bool add_choices(ks_planner *planner, const ks_fragment *fragment, ks_spa
 
     const ks_column *column;
     const char *unused;
-    if (!describe_in_place(planner, fragment, span, &column, &unused))
+    if (!describe_in_place(planner, snippet, span, &column, &unused))
         return false;
     ks_type type = column && column->type ? column->type : ks_evident_type(tokens, span);
     if ((type && type != KS_TEXT) || !ks_chosen_result(tokens, span, 0).first) {
@@ -88,24 +88,24 @@ static bool add_choices(ks_planner *planner, const ks_fragment *fragment, ks_spa
     }
     ks_span part;
     for (int i = 0; !found->are_mixed && (part = ks_chosen_result(tokens, span, i)).first; i++)
-        if (!add_choices(planner, fragment, part, found))
+        if (!add_choices(planner, snippet, part, found))
             return false;
     return true;
 }
 
-bool ks_describe_choices(ks_planner *planner, const ks_fragment *fragment, ks_span operand,
+bool ks_describe_choices(ks_planner *planner, const ks_snippet *snippet, ks_span operand,
                          ks_type *type)
 {
     choices found = {0};
-    if (ks_chosen_result(fragment->tokens, operand, 0).first &&
-        !add_choices(planner, fragment, operand, &found))
+    if (ks_chosen_result(snippet->tokens, operand, 0).first &&
+        !add_choices(planner, snippet, operand, &found))
         return false;
     bool fits = ks_is_time(found.type) || (ks_is_number(found.type) && !found.has_digits);
     *type = fits && !found.are_mixed ? found.type : KS_NULL;
     return true;
 }
 
-bool ks_describe_placeholder(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
+bool ks_describe_placeholder(ks_planner *planner, const ks_snippet *snippet, const ks_use *use,
                              ks_type type, const char *wrapper, const ks_column **column)
 {
     /* Every other placeholder is NULL, so this one is the statement's only value. */
@@ -114,14 +114,13 @@ bool ks_describe_placeholder(ks_planner *planner, const ks_fragment *fragment, c
     ks_params_begin(&params, "keysetd_described");
     ks_params_add(&params, &(ks_value){"", 0, type});
 
-    const ks_sql_word *word = ks_token_at(fragment->tokens, use->usage.placeholder);
-    g_autoptr(GString) text =
-        g_string_new_len(*fragment->setting, word->start - *fragment->setting);
+    const ks_sql_word *word = ks_token_at(snippet->tokens, use->usage.placeholder);
+    g_autoptr(GString) text = g_string_new_len(*snippet->setting, word->start - *snippet->setting);
     ks_placeholder_write(":keysetd_described", wrapper, text);
     g_string_append(text, word->end);
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, planner->plan->dialect);
-    ks_sql_expand(&sql, ks_fragment_statement(planner, fragment, text->str), &params);
+    ks_sql_expand(&sql, ks_snippet_statement(planner, snippet, text->str), &params);
 
     g_autoptr(GError) failure = NULL;
     GArray *columns = ks_session_describe_values(planner->session, &sql, &failure);
@@ -145,12 +144,12 @@ bool ks_find_accepted_wrapper(ks_planner *planner, const char *const *wrappers, 
     return true;
 }
 
-bool ks_try_fragment(ks_planner *planner, const ks_fragment *fragment)
+bool ks_try_snippet(ks_planner *planner, const ks_snippet *snippet)
 {
-    const char *sql = ks_fragment_statement(planner, fragment, *fragment->setting);
+    const char *sql = ks_snippet_statement(planner, snippet, *snippet->setting);
     g_autoptr(GError) failure = NULL;
     g_autoptr(ks_rows) no_rows = ks_planner_select(planner, sql, &failure);
     return no_rows || (ks_planner_check_outage(planner, &failure) &&
-                       ks_config_fail(planner->error, fragment->location, "in \"%s\": %s",
-                                      *fragment->setting, failure->message));
+                       ks_config_fail(planner->error, snippet->location, "in \"%s\": %s",
+                                      *snippet->setting, failure->message));
 }

@@ -1,9 +1,9 @@
 #include "api/declared/inputs/patterns.h"
 
-bool ks_escaping_of(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
+bool ks_escaping_of(ks_planner *planner, const ks_snippet *snippet, const ks_use *use,
                     ks_escaping *escaping)
 {
-    const ks_tokens *tokens = fragment->tokens;
+    const ks_tokens *tokens = snippet->tokens;
     const ks_input *input = ks_plan_input(planner->plan, use->name);
     int like = use->usage.comparison;
     if (input->origin != KS_FROM_CLAIM || input->type != KS_TEXT || use->usage.placeholder < like ||

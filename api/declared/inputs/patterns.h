@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "api/declared/inputs/fragments.h"
+#include "api/declared/inputs/snippets.h"
 
 typedef struct {
     const char *before, *after; /* These go around the placeholder. */
@@ -12,5 +12,5 @@ typedef struct {
 } ks_escaping;
 
 /* Returns false unless the use is a claim in the pattern of a LIKE. */
-bool ks_escaping_of(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
+bool ks_escaping_of(ks_planner *planner, const ks_snippet *snippet, const ks_use *use,
                     ks_escaping *escaping);

@@ -7,7 +7,7 @@
 
 typedef struct {
     ks_planner *planner;
-    const ks_fragment *fragment;
+    const ks_snippet *snippet;
     bool keeps_comparisons; /* Only the casts are added. */
     const char *exact_text;
 } rewriter;
@@ -26,21 +26,21 @@ static const char *text_between(const rewriter *r, const char *start, const char
  */
 static void add_gap_after(const rewriter *r, int index, GArray *pieces)
 {
-    const ks_sql_word *word = ks_token_at(r->fragment->tokens, index);
+    const ks_sql_word *word = ks_token_at(r->snippet->tokens, index);
     add_piece(pieces, KS_PIECE_SQL, text_between(r, word->end, word[1].start));
 }
 
 static ks_span span_of(const rewriter *r, const ks_use *use)
 {
-    return ks_comparison_span(r->fragment->tokens, use->usage.comparison);
+    return ks_comparison_span(r->snippet->tokens, use->usage.comparison);
 }
 
 /* Returns a use of the widest comparison that lies `within` and starts at its start, or NULL. */
 static const ks_use *comparison_in(const rewriter *r, ks_span within, int other_than)
 {
     const ks_use *widest = NULL;
-    for (guint i = 0; !r->keeps_comparisons && i < r->fragment->uses->len; i++) {
-        const ks_use *use = ks_fragment_use(r->fragment, i);
+    for (guint i = 0; !r->keeps_comparisons && i < r->snippet->uses->len; i++) {
+        const ks_use *use = ks_snippet_use(r->snippet, i);
         if (!use->usage.comparison || use->usage.comparison == other_than)
             continue;
         ks_span span = span_of(r, use);
@@ -53,9 +53,9 @@ static const ks_use *comparison_in(const rewriter *r, ks_span within, int other_
 
 static const ks_use *use_at(const rewriter *r, int index)
 {
-    for (guint i = 0; i < r->fragment->uses->len; i++)
-        if (ks_fragment_use(r->fragment, i)->usage.placeholder == index)
-            return ks_fragment_use(r->fragment, i);
+    for (guint i = 0; i < r->snippet->uses->len; i++)
+        if (ks_snippet_use(r->snippet, i)->usage.placeholder == index)
+            return ks_snippet_use(r->snippet, i);
     return NULL;
 }
 
@@ -87,14 +87,14 @@ static const char *placeholder_of(const rewriter *r, const ks_use *use)
 /* MySQL searches a text by that text's own collation, whichever one the claim names. */
 static ks_span text_searched_for_claim(const rewriter *r, int first)
 {
-    const ks_tokens *tokens = r->fragment->tokens;
+    const ks_tokens *tokens = r->snippet->tokens;
     int bracket = ks_token_at(tokens, first)->parent;
     if (!bracket || r->keeps_comparisons || !r->exact_text)
         return (ks_span){0};
     ks_span searched = ks_searched_text(tokens, bracket);
     ks_span call = {bracket, ks_token_at(tokens, bracket)->partner};
     if (searched.first != first ||
-        ks_mentions(ks_fragment_text(r->planner, r->fragment, call), "COLLATE"))
+        ks_mentions(ks_snippet_text(r->planner, r->snippet, call), "COLLATE"))
         return (ks_span){0};
     for (int i = call.first; i < call.last; i++) {
         const ks_use *use = use_at(r, i);
@@ -121,7 +121,7 @@ static bool add_exact_text(const rewriter *r, ks_span span, GArray *pieces)
 /* Adds the pieces of a span. Only the values of `comparison` are left for the dialect to wrap. */
 static bool add_pieces(const rewriter *r, ks_span span, int comparison, GArray *pieces)
 {
-    const ks_tokens *tokens = r->fragment->tokens;
+    const ks_tokens *tokens = r->snippet->tokens;
     for (int i = span.first; i <= span.last; i++) {
         ks_span searched = i > span.first ? text_searched_for_claim(r, i) : (ks_span){0};
         if (searched.first) {
@@ -141,7 +141,7 @@ static bool add_pieces(const rewriter *r, ks_span span, int comparison, GArray *
         bool is_value =
             !inner && use && comparison && use->usage.comparison == comparison && !use->wrapper;
         ks_escaping escaping;
-        bool is_escaped = is_value && ks_escaping_of(r->planner, r->fragment, use, &escaping);
+        bool is_escaped = is_value && ks_escaping_of(r->planner, r->snippet, use, &escaping);
         if (is_escaped)
             add_piece(pieces, KS_PIECE_SQL, escaping.before);
         add_piece(pieces, is_value ? KS_PIECE_VALUE : KS_PIECE_SQL, text);
@@ -183,7 +183,7 @@ static bool add_side(const rewriter *r, ks_span side, int comparison, GArray *pi
 static bool add_comparison(const rewriter *r, const ks_use *use, GArray *pieces)
 {
     int comparison = use->usage.comparison;
-    g_autoptr(GArray) sides = ks_comparison_sides(r->fragment->tokens, comparison);
+    g_autoptr(GArray) sides = ks_comparison_sides(r->snippet->tokens, comparison);
     ks_span rest = span_of(r, use);
     for (guint i = 0; i < sides->len; i++) {
         ks_span side = g_array_index(sides, ks_span, i);
@@ -202,9 +202,9 @@ static bool add_comparison(const rewriter *r, const ks_use *use, GArray *pieces)
     if (!add_pieces(r, rest, comparison, pieces))
         return false;
     ks_escaping escaping = {.clause = ""};
-    for (guint i = 0; i < r->fragment->uses->len; i++)
-        if (ks_fragment_use(r->fragment, i)->usage.comparison == comparison)
-            ks_escaping_of(r->planner, r->fragment, ks_fragment_use(r->fragment, i), &escaping);
+    for (guint i = 0; i < r->snippet->uses->len; i++)
+        if (ks_snippet_use(r->snippet, i)->usage.comparison == comparison)
+            ks_escaping_of(r->planner, r->snippet, ks_snippet_use(r->snippet, i), &escaping);
     add_piece(pieces, KS_PIECE_SQL, escaping.clause);
     return true;
 }
@@ -216,7 +216,7 @@ static const char *rewrite_predicate(const rewriter *r, const ks_use *use)
                               .operand = rewrite_span(r, use->usage.other_side),
                               .exact_text = r->exact_text};
     if (!predicate.operand || !add_comparison(r, use, pieces) ||
-        !ks_predicate_examine(r->planner, r->fragment, use, &predicate))
+        !ks_predicate_examine(r->planner, r->snippet, use, &predicate))
         return NULL;
 
     g_autoptr(GString) text = g_string_new(NULL);
@@ -241,33 +241,33 @@ static bool may_fix_a_column(const ks_tokens *tokens)
 
 static bool rewrite(rewriter r)
 {
-    const ks_fragment *fragment = r.fragment;
-    if (fragment->uses->len == 0) {
-        *fragment->rewritten = *fragment->setting;
+    const ks_snippet *snippet = r.snippet;
+    if (snippet->uses->len == 0) {
+        *snippet->rewritten = *snippet->setting;
         return true;
     }
-    ks_span all = {1, (int)fragment->tokens->len - 2};
+    ks_span all = {1, (int)snippet->tokens->len - 2};
     const char *for_requests = rewrite_span(&r, all);
     r.keeps_comparisons = true;
-    *fragment->setting = rewrite_span(&r, all);
-    *fragment->rewritten = for_requests;
+    *snippet->setting = rewrite_span(&r, all);
+    *snippet->rewritten = for_requests;
     return for_requests != NULL;
 }
 
-bool ks_planner_rewrite(ks_planner *planner, GArray *fragments)
+bool ks_planner_rewrite(ks_planner *planner, GArray *snippets)
 {
     const ks_plan *plan = planner->plan;
     rewriter r = {.planner = planner, .keeps_comparisons = !plan->dialect->write_predicate};
     if (!ks_find_accepted_wrapper(planner, plan->dialect->exact_text, &r.exact_text))
         return false;
-    for (guint i = 0; i < fragments->len; i++) {
-        const ks_fragment *fragment = r.fragment = &g_array_index(fragments, ks_fragment, i);
+    for (guint i = 0; i < snippets->len; i++) {
+        const ks_snippet *snippet = r.snippet = &g_array_index(snippets, ks_snippet, i);
         if (!rewrite(r))
             return false;
-        if (plan->variant->forgets_constant_terms && fragment->clause == KS_AS_CONDITION &&
-            plan->inputs->len && may_fix_a_column(fragment->tokens))
-            *fragment->rewritten =
-                ks_planner_printf(planner, KS_SINGLE_USE "%s", *fragment->rewritten);
+        if (plan->variant->forgets_constant_terms && snippet->clause == KS_AS_CONDITION &&
+            plan->inputs->len && may_fix_a_column(snippet->tokens))
+            *snippet->rewritten =
+                ks_planner_printf(planner, KS_SINGLE_USE "%s", *snippet->rewritten);
     }
     return true;
 }

@@ -5,6 +5,6 @@
  */
 #pragma once
 
-#include "api/declared/inputs/fragments.h"
+#include "api/declared/inputs/snippets.h"
 
-bool ks_planner_rewrite(ks_planner *planner, GArray *fragments) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_planner_rewrite(ks_planner *planner, GArray *snippets) G_GNUC_WARN_UNUSED_RESULT;

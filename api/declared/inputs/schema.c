@@ -9,7 +9,7 @@ static bool is_in_subquery(const ks_tokens *tokens, int index)
 }
 
 /* This adds every name that stands where tables can. A name that is no table's does no harm. */
-static void add_names(const ks_dialect *dialect, const ks_fragment *fragment, GHashTable *names)
+static void add_names(const ks_dialect *dialect, const ks_snippet *fragment, GHashTable *names)
 {
     for (int i = 0; i < (int)fragment->tokens->len; i++) {
         const ks_sql_word *word = ks_token_at(fragment->tokens, i);
@@ -52,7 +52,7 @@ bool ks_planner_guard_schema(ks_planner *planner, const GArray *fragments)
     ks_plan *plan = planner->plan;
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < fragments->len; i++)
-        add_names(plan->dialect, &g_array_index(fragments, ks_fragment, i), names);
+        add_names(plan->dialect, &g_array_index(fragments, ks_snippet, i), names);
 
     ks_params params;
     ks_plan_nulls(plan, &params);
@@ -82,13 +82,13 @@ void ks_planner_add_probes(ks_planner *planner, const GArray *fragments)
 {
     const ks_dialect *dialect = planner->plan->dialect;
     for (guint i = 0; i < fragments->len; i++) {
-        const ks_fragment *fragment = &g_array_index(fragments, ks_fragment, i);
+        const ks_snippet *fragment = &g_array_index(fragments, ks_snippet, i);
         /* A page's statement is parsed again only for changes to the tables that it names. */
         if (dialect->time_of_parsing && fragment->from)
             probe_type(planner, NULL,
                        ks_planner_printf(planner, "(SELECT 1 FROM %s\n LIMIT 1)", fragment->from));
         for (guint k = 0; dialect->describes_each_result && k < fragment->uses->len; k++) {
-            const ks_use *use = ks_fragment_use(fragment, k);
+            const ks_use *use = ks_snippet_use(fragment, k);
             if (use->selectable && use->usage.operand.first)
                 probe_type(planner, fragment->filter, use->selectable);
         }

@@ -38,12 +38,12 @@ static bool like_is_refused(ks_planner *planner, const ks_config_text *entry, bo
     return true;
 }
 
-bool ks_planner_check_searches(ks_planner *planner, GArray *fragments)
+bool ks_planner_check_searches(ks_planner *planner, GArray *snippets)
 {
     const char *collation = planner->plan->dialect->like_collation;
-    for (guint i = 0; i < fragments->len; i++) {
-        ks_fragment *fragment = &g_array_index(fragments, ks_fragment, i);
-        ks_config_text *const *contains = fragment->filter ? fragment->filter->contains : NULL;
+    for (guint i = 0; i < snippets->len; i++) {
+        ks_snippet *snippet = &g_array_index(snippets, ks_snippet, i);
+        ks_config_text *const *contains = snippet->filter ? snippet->filter->contains : NULL;
         bool is_refused = false;
         for (; contains && *contains; contains++)
             if (!ks_planner_describe(planner, ks_planner_enclose(planner, (*contains)->text), NULL,
@@ -51,8 +51,8 @@ bool ks_planner_check_searches(ks_planner *planner, GArray *fragments)
                 (collation && !like_is_refused(planner, *contains, &is_refused)))
                 return false;
         if (is_refused)
-            ks_fragment_set(planner, fragment,
-                            ks_search_condition(planner, fragment->filter, collation));
+            ks_snippet_set(planner, snippet,
+                           ks_search_condition(planner, snippet->filter, collation));
     }
     return true;
 }

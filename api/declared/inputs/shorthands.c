@@ -2,13 +2,13 @@
 
 typedef struct {
     ks_planner *planner;
-    const ks_fragment *fragment;
+    const ks_snippet *snippet;
     GString *out;
 } expander;
 
 static const char *operand(const expander *e, ks_span span)
 {
-    const char *text = ks_fragment_text(e->planner, e->fragment, span);
+    const char *text = ks_snippet_text(e->planner, e->snippet, span);
     return span.first == span.last ? text : ks_planner_enclose(e->planner, text);
 }
 
@@ -20,7 +20,7 @@ static void write_comparison(const expander *e, ks_span left, const char *compar
 /* Each of the three functions that write a shorthand returns the tokens that it has replaced. */
 static ks_span write_case(const expander *e, int bracket)
 {
-    const ks_tokens *tokens = e->fragment->tokens;
+    const ks_tokens *tokens = e->snippet->tokens;
     ks_span subject = ks_span_after(tokens, bracket, KS_SEPARATOR);
     int last = subject.last;
     g_string_append(e->out, "CASE");
@@ -39,7 +39,7 @@ static ks_span write_case(const expander *e, int bracket)
 
 static ks_span write_nullif(const expander *e, int name)
 {
-    const ks_tokens *tokens = e->fragment->tokens;
+    const ks_tokens *tokens = e->snippet->tokens;
     ks_span first = ks_span_item(tokens, name + 1, 0);
     g_string_append(e->out, "CASE WHEN ");
     write_comparison(e, first, "=", ks_span_item(tokens, name + 1, 1));
@@ -51,7 +51,7 @@ static ks_span write_nullif(const expander *e, int name)
 static void write_items(const expander *e, int left_row, const ks_sql_word *word, int right_row,
                         int position)
 {
-    const ks_tokens *tokens = e->fragment->tokens;
+    const ks_tokens *tokens = e->snippet->tokens;
     ks_span left = ks_span_item(tokens, left_row, position);
     ks_span right = ks_span_item(tokens, right_row, position);
     const char *comparing = !g_str_has_suffix(word->keyword, "IN") ? word->keyword
@@ -74,7 +74,7 @@ static void write_items(const expander *e, int left_row, const ks_sql_word *word
 
 static ks_span write_rows(const expander *e, int at)
 {
-    const ks_tokens *tokens = e->fragment->tokens;
+    const ks_tokens *tokens = e->snippet->tokens;
     const ks_sql_word *word = ks_token_at(tokens, at);
     g_autoptr(GArray) sides = ks_comparison_sides(tokens, at);
     const ks_span *rows = (const ks_span *)sides->data;
@@ -88,27 +88,27 @@ static ks_span write_rows(const expander *e, int at)
     return ks_comparison_span(tokens, at);
 }
 
-static int find_shorthand(const ks_fragment *fragment)
+static int find_shorthand(const ks_snippet *snippet)
 {
-    for (guint i = 0; i < fragment->uses->len; i++)
-        if (ks_fragment_use(fragment, i)->usage.shorthand)
-            return ks_fragment_use(fragment, i)->usage.shorthand;
+    for (guint i = 0; i < snippet->uses->len; i++)
+        if (ks_snippet_use(snippet, i)->usage.shorthand)
+            return ks_snippet_use(snippet, i)->usage.shorthand;
     return 0;
 }
 
-void ks_expand_shorthands(ks_planner *planner, ks_fragment *fragment)
+void ks_expand_shorthands(ks_planner *planner, ks_snippet *snippet)
 {
-    for (int at; (at = find_shorthand(fragment));) {
-        const ks_tokens *tokens = fragment->tokens;
+    for (int at; (at = find_shorthand(snippet));) {
+        const ks_tokens *tokens = snippet->tokens;
         g_autoptr(GString) out = g_string_new(NULL);
-        const expander e = {planner, fragment, out};
+        const expander e = {planner, snippet, out};
         ks_span replaced = ks_token_is(tokens, at, "|CASE|")     ? write_case(&e, at)
                            : ks_token_is(tokens, at, "|NULLIF|") ? write_nullif(&e, at)
                                                                  : write_rows(&e, at);
-        const char *sql = *fragment->setting;
+        const char *sql = *snippet->setting;
         int kept = (int)(ks_token_at(tokens, replaced.first)->start - sql);
-        ks_fragment_set(planner, fragment,
-                        ks_planner_printf(planner, "%.*s%s %s", kept, sql, out->str,
-                                          ks_token_at(tokens, replaced.last)->end));
+        ks_snippet_set(planner, snippet,
+                       ks_planner_printf(planner, "%.*s%s %s", kept, sql, out->str,
+                                         ks_token_at(tokens, replaced.last)->end));
     }
 }

@@ -4,6 +4,6 @@
  */
 #pragma once
 
-#include "api/declared/inputs/fragments.h"
+#include "api/declared/inputs/snippets.h"
 
-void ks_expand_shorthands(ks_planner *planner, ks_fragment *fragment);
+void ks_expand_shorthands(ks_planner *planner, ks_snippet *snippet);

@@ -18,7 +18,7 @@ typedef struct {
     certainty certainty;
     ks_type type;
     const ks_column *column; /* This may be NULL. */
-    const ks_fragment *fragment;
+    const ks_snippet *snippet;
 } finding;
 
 static finding converted_to(ks_type type)
@@ -26,18 +26,18 @@ static finding converted_to(ks_type type)
     return (finding){.certainty = type == KS_TEXT ? CONVERTED_TO_TEXT : CONVERTED, .type = type};
 }
 
-static ks_comparison_kind relation_of(const ks_fragment *fragment, const ks_use *use)
+static ks_comparison_kind relation_of(const ks_snippet *snippet, const ks_use *use)
 {
-    return ks_token_at(fragment->tokens, use->usage.comparison)->relation;
+    return ks_token_at(snippet->tokens, use->usage.comparison)->relation;
 }
 
 /* Returns the input that a span consists of, or NULL. */
-static ks_input *input_at(ks_planner *planner, const ks_fragment *fragment, ks_span span)
+static ks_input *input_at(ks_planner *planner, const ks_snippet *snippet, ks_span span)
 {
     bool is_placeholder = span.first == span.last &&
-                          ks_token_at(fragment->tokens, span.first)->shape == KS_PLACEHOLDER;
+                          ks_token_at(snippet->tokens, span.first)->shape == KS_PLACEHOLDER;
     return is_placeholder
-               ? ks_plan_input(planner->plan, ks_fragment_text(planner, fragment, span) + 1)
+               ? ks_plan_input(planner->plan, ks_snippet_text(planner, snippet, span) + 1)
                : NULL;
 }
 
@@ -52,21 +52,21 @@ static bool reads_json(const ks_tokens *tokens, ks_span span)
 }
 
 /* A part of a JSON document may be a number, even where the database describes it as text. */
-static bool is_open_json(const ks_fragment *fragment, const ks_use *use, const char *sql,
+static bool is_open_json(const ks_snippet *snippet, const ks_use *use, const char *sql,
                          ks_type type)
 {
-    bool is_ordered = relation_of(fragment, use) == KS_ORDERED;
+    bool is_ordered = relation_of(snippet, use) == KS_ORDERED;
     if (type == KS_JSON)
-        return !ks_is_equality(relation_of(fragment, use)) || !ks_is_column(sql);
-    return type == KS_TEXT && is_ordered && reads_json(fragment->tokens, use->usage.operand);
+        return !ks_is_equality(relation_of(snippet, use)) || !ks_is_column(sql);
+    return type == KS_TEXT && is_ordered && reads_json(snippet->tokens, use->usage.operand);
 }
 
 /* Only a comparison of the value with its operand, side against side, can be rewritten. */
-static bool can_be_rewritten(const ks_fragment *fragment, const ks_use *use, ks_type type)
+static bool can_be_rewritten(const ks_snippet *snippet, const ks_use *use, ks_type type)
 {
     if (!use->usage.comparison || use->usage.operand.first != use->usage.other_side.first)
         return false;
-    g_autoptr(GArray) sides = ks_comparison_sides(fragment->tokens, use->usage.comparison);
+    g_autoptr(GArray) sides = ks_comparison_sides(snippet->tokens, use->usage.comparison);
     return type == KS_NULL || sides->len > 1;
 }
 
@@ -76,12 +76,12 @@ static bool has_spellings(ks_type type)
     return type == KS_BOOL || ks_is_time(type);
 }
 
-static finding judge_operand(ks_planner *planner, const ks_fragment *fragment, const ks_use *use,
+static finding judge_operand(ks_planner *planner, const ks_snippet *snippet, const ks_use *use,
                              const ks_column *column)
 {
     ks_span operand = use->usage.operand;
-    const char *sql = ks_fragment_text(planner, fragment, operand);
-    ks_type evident = ks_evident_type(fragment->tokens, operand);
+    const char *sql = ks_snippet_text(planner, snippet, operand);
+    ks_type evident = ks_evident_type(snippet->tokens, operand);
     if (evident && (operand.first == operand.last || (column && !column->type)))
         return converted_to(evident);
     if (!column)
@@ -97,58 +97,57 @@ static finding judge_operand(ks_planner *planner, const ks_fragment *fragment, c
     if (is_own_cast)
         return converted_to(type ? type : KS_TEXT);
     if (planner->plan->dialect->is_dynamically_typed
-            ? !type && !can_be_rewritten(fragment, use, type)
-            : is_open_json(fragment, use, sql, type))
+            ? !type && !can_be_rewritten(snippet, use, type)
+            : is_open_json(snippet, use, sql, type))
         return (finding){.certainty = UNKNOWN};
     return (finding){.certainty = type ? COMPARED : ANY_TYPE, .type = type, .column = column};
 }
 
-static bool find_by_operand(ks_planner *planner, const ks_fragment *fragment, ks_use *use,
+static bool find_by_operand(ks_planner *planner, const ks_snippet *snippet, ks_use *use,
                             finding *found)
 {
     const ks_usage *usage = &use->usage;
-    if (usage->comparison && !input_at(planner, fragment, usage->other_side) &&
-        !ks_describe_operand(planner, fragment, usage->other_side, &use->compared,
-                             &use->selectable))
+    if (usage->comparison && !input_at(planner, snippet, usage->other_side) &&
+        !ks_describe_operand(planner, snippet, usage->other_side, &use->compared, &use->selectable))
         return false;
-    if (!usage->operand.first || input_at(planner, fragment, usage->operand)) {
+    if (!usage->operand.first || input_at(planner, snippet, usage->operand)) {
         *found = usage->wanted ? converted_to(usage->wanted)
                                : (finding){.certainty = usage->takes_any_type ? ANY_TYPE : UNKNOWN};
         /* Two texts are equal if they are the same number, so equality needs no other type. */
-        if (usage->operand.first && ks_is_equality(relation_of(fragment, use)))
+        if (usage->operand.first && ks_is_equality(relation_of(snippet, use)))
             *found = converted_to(KS_TEXT);
         return true;
     }
     const ks_column *column = use->compared;
     if (usage->operand.first != usage->other_side.first &&
-        !ks_describe_operand(planner, fragment, usage->operand, &column, &use->selectable))
+        !ks_describe_operand(planner, snippet, usage->operand, &column, &use->selectable))
         return false;
     ks_type chosen = KS_NULL;
     if (column && (!column->type || column->type == KS_TEXT) &&
-        !ks_describe_choices(planner, fragment, usage->operand, &chosen))
+        !ks_describe_choices(planner, snippet, usage->operand, &chosen))
         return false;
     /* Equality can go by each row's type, and a decimal would take the caller "7.0" for "7". */
     if (ks_is_number(chosen) && !column->type)
-        chosen = relation_of(fragment, use) == KS_ORDERED ? MAX(chosen, KS_DECIMAL) : KS_NULL;
+        chosen = relation_of(snippet, use) == KS_ORDERED ? MAX(chosen, KS_DECIMAL) : KS_NULL;
     *found = chosen ? (finding){.certainty = COMPARED, .type = chosen}
-                    : judge_operand(planner, fragment, use, column);
+                    : judge_operand(planner, snippet, use, column);
     return true;
 }
 
-static bool find_type(ks_planner *planner, const ks_fragment *fragment, ks_use *use, finding *found)
+static bool find_type(ks_planner *planner, const ks_snippet *snippet, ks_use *use, finding *found)
 {
     if (!planner->plan->dialect->describes_values)
-        return find_by_operand(planner, fragment, use, found);
-    if (!ks_describe_placeholder(planner, fragment, use, KS_TEXT, "?", &use->compared))
+        return find_by_operand(planner, snippet, use, found);
+    if (!ks_describe_placeholder(planner, snippet, use, KS_TEXT, "?", &use->compared))
         return false;
     const ks_usage *usage = &use->usage;
     if (!use->compared)
         *found = usage->wanted ? converted_to(usage->wanted)
                                : (finding){.certainty = usage->takes_any_type ? ANY_TYPE : UNKNOWN};
-    else if (input_at(planner, fragment, usage->operand))
+    else if (input_at(planner, snippet, usage->operand))
         /* The database calls two values of no type texts, which is right only for equality. */
-        *found = ks_is_equality(relation_of(fragment, use)) ? converted_to(KS_TEXT)
-                                                            : (finding){.certainty = UNKNOWN};
+        *found = ks_is_equality(relation_of(snippet, use)) ? converted_to(KS_TEXT)
+                                                           : (finding){.certainty = UNKNOWN};
     else
         *found = (finding){COMPARED, use->compared->type, use->compared, NULL};
     return true;
@@ -162,7 +161,7 @@ static bool merge(ks_planner *planner, const ks_input *input, finding *best, fin
         return true;
     ks_type common = ks_common_type(best->type, found.type);
     if (!common)
-        return ks_config_fail(planner->error, found.fragment->location,
+        return ks_config_fail(planner->error, found.snippet->location,
                               ":%s is compared with both %s and %s; say which it is, as in "
                               "`types: {%s: text}`",
                               input->name, ks_type_name(best->type), ks_type_name(found.type),
@@ -180,13 +179,13 @@ static bool give_type(ks_planner *planner, ks_input *input, const finding *found
         return true;
     if (found->certainty == UNDESCRIBED ||
         (found->certainty == UNKNOWN && input->origin != KS_FROM_CLAIM))
-        return ks_try_fragment(planner, found->fragment) &&
-               ks_config_fail(planner->error, found->fragment->location,
+        return ks_try_snippet(planner, found->snippet) &&
+               ks_config_fail(planner->error, found->snippet->location,
                               "the SQL does not show which type :%s has; say so, as in "
                               "`types: {%s: integer}`. The types are " KS_TYPE_NAMES,
                               input->name, input->name);
     if (input->origin == KS_FROM_CLAIM && found->type == KS_BYTES)
-        return ks_config_fail(planner->error, found->fragment->location,
+        return ks_config_fail(planner->error, found->snippet->location,
                               ":%s is compared with bytes; convert its text to bytes in the SQL, "
                               "or write `types: {%s: bytes}` if it is base64",
                               input->name, input->name);
@@ -203,15 +202,15 @@ static bool give_type(ks_planner *planner, ks_input *input, const finding *found
 }
 
 /* A value that is compared with another value has that one's type, unless it has its own. */
-static void share_types(ks_planner *planner, const ks_fragment *fragment, finding *findings)
+static void share_types(ks_planner *planner, const ks_snippet *snippet, finding *findings)
 {
     const ks_input *first = (const ks_input *)planner->plan->inputs->data;
-    for (guint i = 0; i < fragment->uses->len; i++) {
-        const ks_use *use = ks_fragment_use(fragment, i);
-        const ks_input *other = input_at(planner, fragment, use->usage.operand);
+    for (guint i = 0; i < snippet->uses->len; i++) {
+        const ks_use *use = ks_snippet_use(snippet, i);
+        const ks_input *other = input_at(planner, snippet, use->usage.operand);
         finding *own = &findings[ks_plan_input(planner->plan, use->name) - first];
         if (other && own->certainty < CONVERTED && findings[other - first].certainty >= CONVERTED)
-            *own = (finding){CONVERTED, findings[other - first].type, NULL, fragment};
+            *own = (finding){CONVERTED, findings[other - first].type, NULL, snippet};
     }
 }
 
@@ -233,7 +232,7 @@ static bool is_float_by_default(const ks_use *use, const ks_input *input)
 }
 
 /* Tries the value as it is and in each of the dialect's casts, and keeps the first that fits. */
-static bool choose_cast(ks_planner *planner, const ks_fragment *fragment, ks_use *use)
+static bool choose_cast(ks_planner *planner, const ks_snippet *snippet, ks_use *use)
 {
     const ks_dialect *dialect = planner->plan->dialect;
     ks_input *input = ks_plan_input(planner->plan, use->name);
@@ -248,10 +247,10 @@ static bool choose_cast(ks_planner *planner, const ks_fragment *fragment, ks_use
     ks_type cast_to = is_float_by_default(use, input) ? KS_DECIMAL : input->type;
     if (use->compared && !is_float_by_default(use, input) &&
         needs_no_cast(use->compared->type, input->type) &&
-        !ks_describe_placeholder(planner, fragment, use, input->type, "?", &accepted))
+        !ks_describe_placeholder(planner, snippet, use, input->type, "?", &accepted))
         return false;
     for (const char *const *cast = dialect->casts[cast_to]; *cast && !accepted; cast++) {
-        if (!ks_describe_placeholder(planner, fragment, use, input->type, *cast, &accepted))
+        if (!ks_describe_placeholder(planner, snippet, use, input->type, *cast, &accepted))
             return false;
         use->wrapper = accepted ? *cast : NULL;
     }
@@ -272,27 +271,27 @@ static bool read_given_type(ks_planner *planner, const ks_config_text *entry)
     return true;
 }
 
-static bool find_types(ks_planner *planner, const ks_fragment *fragment, finding *findings)
+static bool find_types(ks_planner *planner, const ks_snippet *snippet, finding *findings)
 {
-    for (guint i = 0; i < fragment->uses->len; i++) {
-        ks_use *use = ks_fragment_use(fragment, i);
+    for (guint i = 0; i < snippet->uses->len; i++) {
+        ks_use *use = ks_snippet_use(snippet, i);
         ks_input *input = ks_plan_input(planner->plan, use->name);
-        input->is_ordered |= relation_of(fragment, use) == KS_ORDERED;
+        input->is_ordered |= relation_of(snippet, use) == KS_ORDERED;
         finding found;
-        if (!find_type(planner, fragment, use, &found))
+        if (!find_type(planner, snippet, use, &found))
             return false;
         ks_type type = input->has_given_type ? input->type : found.type;
         if (planner->plan->dialect->is_dynamically_typed && found.column &&
             has_spellings(found.type) && has_spellings(type) &&
-            !can_be_rewritten(fragment, use, type))
+            !can_be_rewritten(snippet, use, type))
             return ks_config_fail(
-                planner->error, fragment->location,
+                planner->error, snippet->location,
                 "here :%s would match only one of the ways to store a %s; compare the "
                 "column with it directly, or ask for that with `types: {%s: text}`",
                 use->name, ks_type_name(type), use->name);
         if (input->has_given_type)
             found = (finding){.certainty = COMPARED, .type = input->type};
-        found.fragment = fragment;
+        found.snippet = snippet;
         if (!merge(planner, input, &findings[input - (ks_input *)planner->plan->inputs->data],
                    found))
             return false;
@@ -300,27 +299,27 @@ static bool find_types(ks_planner *planner, const ks_fragment *fragment, finding
     return true;
 }
 
-bool ks_planner_type_inputs(ks_planner *planner, GArray *fragments)
+bool ks_planner_type_inputs(ks_planner *planner, GArray *snippets)
 {
     for (size_t i = 0; i < ks_array_length(planner->config->types); i++)
         if (!read_given_type(planner, planner->config->types[i]))
             return false;
 
     GArray *inputs = planner->plan->inputs;
-    const ks_fragment *all = (const ks_fragment *)fragments->data;
+    const ks_snippet *all = (const ks_snippet *)snippets->data;
     g_autofree finding *findings = g_new0(finding, inputs->len);
-    for (guint i = 0; i < fragments->len; i++)
+    for (guint i = 0; i < snippets->len; i++)
         if (!find_types(planner, &all[i], findings))
             return false;
-    for (guint i = 0; i < fragments->len; i++)
+    for (guint i = 0; i < snippets->len; i++)
         share_types(planner, &all[i], findings);
     for (guint i = 0; i < inputs->len; i++)
         if (!give_type(planner, &g_array_index(inputs, ks_input, i), &findings[i]))
             return false;
 
-    for (guint i = 0; i < fragments->len; i++)
+    for (guint i = 0; i < snippets->len; i++)
         for (guint k = 0; k < all[i].uses->len; k++)
-            if (!choose_cast(planner, &all[i], ks_fragment_use(&all[i], k)))
+            if (!choose_cast(planner, &all[i], ks_snippet_use(&all[i], k)))
                 return false;
     return true;
 }

@@ -49,31 +49,31 @@ static bool declare_inputs(ks_planner *planner)
 }
 
 /* `conditions` receives the SQL that each filter runs. */
-static void add_filters(ks_planner *planner, GArray *fragments, const char **conditions)
+static void add_filters(ks_planner *planner, GArray *snippets, const char **conditions)
 {
     ks_filter_config *const *filters = planner->config->filters;
     for (size_t i = 0; i < ks_array_length(filters); i++) {
         conditions[i] =
             filters[i]->contains ? ks_search_condition(planner, filters[i], NULL) : NULL;
-        ks_fragments_add(planner, fragments,
-                         (ks_fragment){
-                             .setting = filters[i]->contains ? &conditions[i] : &filters[i]->where,
-                             .rewritten = &conditions[i],
-                             .clause = KS_AS_CONDITION,
-                             .location = filters[i]->location,
-                             .filter = filters[i],
-                         });
+        ks_snippets_add(planner, snippets,
+                        (ks_snippet){
+                            .setting = filters[i]->contains ? &conditions[i] : &filters[i]->where,
+                            .rewritten = &conditions[i],
+                            .clause = KS_AS_CONDITION,
+                            .location = filters[i]->location,
+                            .filter = filters[i],
+                        });
     }
 }
 
-static bool record_uses(ks_planner *planner, const ks_fragment *fragment)
+static bool record_uses(ks_planner *planner, const ks_snippet *snippet)
 {
-    for (guint i = 0; i < fragment->uses->len; i++) {
-        const ks_use *use = ks_fragment_use(fragment, i);
+    for (guint i = 0; i < snippet->uses->len; i++) {
+        const ks_use *use = ks_snippet_use(snippet, i);
         ks_input *input = ks_planner_input(planner, use->name);
-        if (!input || (input->filter && input->filter != fragment->filter))
+        if (!input || (input->filter && input->filter != snippet->filter))
             return ks_config_fail(
-                planner->error, fragment->location,
+                planner->error, snippet->location,
                 ":%s is not a path parameter, this filter's name, :sub or :claims.NAME", use->name);
         input->is_list = use->usage.is_list && (input->is_list || !input->appears_in_sql);
         input->appears_in_sql = true;
@@ -91,26 +91,26 @@ static bool check_tables(ks_planner *planner)
 
 bool ks_planner_add_inputs(ks_planner *planner)
 {
-    g_autoptr(GArray) fragments = ks_fragments_gather(planner);
+    g_autoptr(GArray) snippets = ks_snippets_gather(planner);
     ks_filter_config *const *filters = planner->config->filters;
     g_autofree const char **conditions = g_new0(const char *, ks_array_length(filters));
-    add_filters(planner, fragments, conditions);
+    add_filters(planner, snippets, conditions);
 
-    for (guint i = 0; planner->plan->dialect->needs_plain_comparisons && i < fragments->len; i++)
-        ks_expand_shorthands(planner, &g_array_index(fragments, ks_fragment, i));
+    for (guint i = 0; planner->plan->dialect->needs_plain_comparisons && i < snippets->len; i++)
+        ks_expand_shorthands(planner, &g_array_index(snippets, ks_snippet, i));
 
     /* Every name is found before any type, because SQL can be run only once all names are known. */
     if (!declare_inputs(planner))
         return false;
-    for (guint i = 0; i < fragments->len; i++)
-        if (!record_uses(planner, &g_array_index(fragments, ks_fragment, i)))
+    for (guint i = 0; i < snippets->len; i++)
+        if (!record_uses(planner, &g_array_index(snippets, ks_snippet, i)))
             return false;
 
-    if (!ks_planner_guard_schema(planner, fragments) || !check_tables(planner) ||
-        !ks_planner_check_searches(planner, fragments) ||
-        !ks_planner_type_inputs(planner, fragments) || !ks_planner_rewrite(planner, fragments))
+    if (!ks_planner_guard_schema(planner, snippets) || !check_tables(planner) ||
+        !ks_planner_check_searches(planner, snippets) ||
+        !ks_planner_type_inputs(planner, snippets) || !ks_planner_rewrite(planner, snippets))
         return false;
-    ks_planner_add_probes(planner, fragments);
+    ks_planner_add_probes(planner, snippets);
     for (size_t i = 0; i < ks_array_length(filters); i++)
         ks_plan_input(planner->plan, filters[i]->name)->condition = conditions[i];
     return true;

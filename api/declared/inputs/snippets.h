@@ -1,6 +1,6 @@
 /*
  * Gathers every piece of SQL in a list's settings, with what is learnt about its placeholders. The
- * fragments belong to one planner, and their texts to its plan.
+ * snippets belong to one planner, and their texts to its plan.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 typedef enum { KS_AS_CONDITION, KS_AS_COLUMN, KS_AS_ORDER, KS_AS_TABLES } ks_clause;
 
-/* One placeholder in a fragment. */
+/* One placeholder in a snippet. */
 typedef struct {
     const char *name;
     ks_usage usage;
@@ -32,28 +32,27 @@ typedef struct {
     const ks_filter_config *filter; /* The filter whose placeholder it may use, or NULL. */
     ks_tokens *tokens;
     GArray *uses; /* of ks_use */
-} ks_fragment;
+} ks_snippet;
 
 /*
  * Gives the planner and its plan a copy of the settings that may be changed. Returns an array of
- * the ks_fragment in it, with `where` first and the filters left out.
+ * the ks_snippet in it, with `where` first and the filters left out.
  */
-GArray *ks_fragments_gather(ks_planner *planner);
+GArray *ks_snippets_gather(ks_planner *planner);
 
-/* Gives a fragment its SQL, which it splits into tokens and searches for uses. */
-void ks_fragment_set(ks_planner *planner, ks_fragment *fragment, const char *sql);
+/* Gives a snippet its SQL, which it splits into tokens and searches for uses. */
+void ks_snippet_set(ks_planner *planner, ks_snippet *snippet, const char *sql);
 
-/* Does that with the fragment's setting and appends it, unless the setting is NULL. */
-void ks_fragments_add(ks_planner *planner, GArray *fragments, ks_fragment fragment);
+/* Does that with the snippet's setting and appends it, unless the setting is NULL. */
+void ks_snippets_add(ks_planner *planner, GArray *snippets, ks_snippet snippet);
 
-static inline ks_use *ks_fragment_use(const ks_fragment *fragment, size_t index)
+static inline ks_use *ks_snippet_use(const ks_snippet *snippet, size_t index)
 {
-    return &g_array_index(fragment->uses, ks_use, index);
+    return &g_array_index(snippet->uses, ks_use, index);
 }
 
-/* Returns a statement that holds `sql` in the fragment's place, and gives no row. */
-const char *ks_fragment_statement(ks_planner *planner, const ks_fragment *fragment,
-                                  const char *sql);
+/* Returns a statement that holds `sql` in the snippet's place, and gives no row. */
+const char *ks_snippet_statement(ks_planner *planner, const ks_snippet *snippet, const char *sql);
 
 /* Returns the text of a span, which belongs to the plan. */
-const char *ks_fragment_text(ks_planner *planner, const ks_fragment *fragment, ks_span span);
+const char *ks_snippet_text(ks_planner *planner, const ks_snippet *snippet, ks_span span);
