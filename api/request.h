@@ -24,6 +24,10 @@ typedef struct {
     int64_t arrived; /* Both times are monotonic microseconds. */
     int64_t deadline;
     ks_request_context *request_context;
+
+    /* This returns text for g_free(), or NULL. Few lists need it, so it is found on demand. */
+    char *(*find_client_ip)(const void *origin);
+    const void *origin;
 } ks_request;
 
 typedef struct {

@@ -124,9 +124,7 @@ static const char PERMISSION_FORMS[] =
     "write `permission: public`, `permission: {type: TYPE, relation: RELATION}` "
     "or `permission: {column: COLUMN, allowed: QUERY}`";
 
-static const char CONTEXT_FORMS[] =
-    "quote a template, as in \"{now}\", and write a constant list or "
-    "mapping as JSON in quotes, as in '{\"a\": 1}'";
+static const char CONTEXT_FORMS[] = "quote a template, as in \"{now}\"";
 
 static bool finish_membership(ks_reader *reader, void *section, const char *location)
 {
@@ -208,7 +206,8 @@ static const ks_section permission_section = {
             {KS_SETTING(ks_permission_config, relation, ks_read_text)},
             {KS_SETTING(ks_permission_config, user, ks_read_text), .fallback = "user:{sub}"},
             {KS_SETTING(ks_permission_config, include, ks_read_texts)},
-            {KS_SETTING(ks_permission_config, context, ks_read_pairs), .advice = CONTEXT_FORMS},
+            {KS_SETTING(ks_permission_config, context, ks_read_pairs), .advice = CONTEXT_FORMS,
+             .takes_json = true},
             {KS_SETTING(ks_permission_config, row_relations, ks_read_pairs),
              .advice = ROW_RELATION_FORMS},
             {KS_SETTING(ks_permission_config, contextual_tuples, ks_read_sections),

@@ -1,5 +1,6 @@
 #include "config/reader.h"
 
+#include <jansson.h>
 #include <string.h>
 
 #include "config/file.h"
@@ -187,6 +188,53 @@ static void *keep_array(ks_reader *reader, GPtrArray *items)
     return items->len > 1 ? ks_reader_keep(reader, g_ptr_array_steal(items, NULL)) : NULL;
 }
 
+static json_t *scalar_to_json(ks_reader *reader, yaml_node_t *node)
+{
+    const char *text;
+    if (!expand_variables(reader, node, &text))
+        return NULL;
+    if (node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+        return json_string_nocheck(text ? text : "");
+    json_t *json = text ? json_loads(text, JSON_DECODE_ANY, NULL) : json_null();
+    return json ? json : json_string_nocheck(text);
+}
+
+static json_t *to_json(ks_reader *reader, const ks_setting *setting, yaml_node_t *node, int depth)
+{
+    if (scalar_of(node))
+        return scalar_to_json(reader, node);
+    /* An alias can make a collection hold itself, or hold another many times. */
+    if (depth == MAX_DEPTH || reader->budget <= 1) {
+        FAIL(reader, node, "%s is too large or too deeply nested", setting->name);
+        return NULL;
+    }
+    reader->budget--;
+    g_autoptr(GArray) entries = entries_of(reader, node);
+    json_auto_t *json = node->type == YAML_MAPPING_NODE ? json_object() : json_array();
+    for (guint i = 0; entries && i < entries->len; i++) {
+        entry *item = &g_array_index(entries, entry, i);
+        /* YAML reads {now} without quotes as a mapping whose one key has no value. */
+        if (item->key && item->value->start_mark.index == item->value->end_mark.index) {
+            FAIL(reader, item->key, "in %s, %s has no value; %s", setting->name,
+                 scalar_of(item->key), setting->advice);
+            return NULL;
+        }
+        json_t *value = to_json(reader, setting, item->value, depth + 1);
+        if (item->key ? json_object_set_new_nocheck(json, scalar_of(item->key), value)
+                      : json_array_append_new(json, value))
+            return NULL;
+    }
+    return entries ? json_incref(json) : NULL;
+}
+
+static bool read_json(ks_reader *reader, const ks_setting *setting, yaml_node_t *node,
+                      const char **text)
+{
+    json_auto_t *json = to_json(reader, setting, node, 0);
+    *text = json ? ks_reader_keep(reader, json_dumps(json, JSON_COMPACT)) : NULL;
+    return *text || (json && FAIL(reader, node, "%s is not UTF-8 text", setting->name));
+}
+
 static bool add_texts(ks_reader *reader, const ks_setting *setting, yaml_node_t *node,
                       bool allows_names, GPtrArray *texts)
 {
@@ -211,7 +259,9 @@ static bool add_texts(ks_reader *reader, const ks_setting *setting, yaml_node_t 
         g_autofree char *name = item->key ? g_strconcat(setting->name, ".", text->name, NULL)
                                           : g_strconcat("an item of ", setting->name, NULL);
         ks_setting part = {.name = name, .advice = setting->advice};
-        if (!ks_read_text(reader, &part, item->value, &text->text))
+        if (setting->takes_json && item->key && !scalar_of(item->value)
+                ? !read_json(reader, &part, item->value, &text->text)
+                : !ks_read_text(reader, &part, item->value, &text->text))
             return false;
         if (text->text)
             g_ptr_array_add(texts, text);

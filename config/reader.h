@@ -39,7 +39,8 @@ struct ks_setting {
     const char *fallback; /* This is the default, as it would be written in the file. */
     bool required;
     const char
-        *advice; /* Optional. What to write if YAML has read a text as a list or a mapping. */
+        *advice;     /* Optional. What to write if YAML has read a text as a list or a mapping. */
+    bool takes_json; /* In ks_read_pairs, a value that is a list or a mapping becomes JSON text. */
     int64_t min, max;
     const ks_section *section;
     /* If this is not 0, the setting is read only if `needs` has one of these bits. */

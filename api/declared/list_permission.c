@@ -36,10 +36,6 @@ void ks_list_permission_add_needs(const ks_permission_config *config, ks_needs *
 static const char *input_text(const ks_list_permission *permission, const char *name)
 {
     const ks_request *request = permission->query->request;
-    if (g_str_equal(name, "now")) {
-        g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-        return ks_query_keep(permission->query, g_date_time_format_iso8601(now));
-    }
     const char *text = ks_argument_find(request->path_arguments, name);
     return text ? text
                 : ks_declared_claim_text(permission->query,
@@ -104,54 +100,6 @@ static const char *reference_of(const ks_list_permission *permission, const char
     return ks_query_keep(permission->query, g_string_free(text, FALSE));
 }
 
-/* A template that is only one claim keeps its JSON type, and so does a constant. */
-static json_t *context_value(const ks_list_permission *permission, const ks_template *template,
-                             GError **error)
-{
-    if (template->n_names == 0) {
-        json_t *constant = json_loads(template->parts[0], JSON_DECODE_ANY, NULL);
-        return constant ? constant : json_string(template->parts[0]);
-    }
-    const char *first = ks_template_name(template, 0);
-    const ks_input *input = ks_plan_input(permission->plan, first);
-    if (template->n_names == 1 && !template->parts[0][0] && !template->parts[2][0] && input &&
-        input->origin == KS_FROM_CLAIM)
-        return json_deep_copy(
-            ks_declared_claim(permission->query->request, permission->auth, first));
-
-    const char *values[KS_MAX_TERMS];
-    g_assert(template->n_names <= G_N_ELEMENTS(values));
-    for (size_t i = 0; i < template->n_names; i++) {
-        const char *name = ks_template_name(template, i);
-        if (!(values[i] = input_text(permission, name))) {
-            fail_input(permission, "context", name, describe_claim(permission, name), error);
-            return NULL;
-        }
-    }
-    g_autoptr(GString) text = g_string_new(NULL);
-    ks_template_fill(template, values, text);
-    return json_string(text->str);
-}
-
-static void release_json(void *json)
-{
-    json_decref(json);
-}
-
-static bool read_context(const ks_list_permission *permission, json_t **context, GError **error)
-{
-    const GPtrArray *templates = permission->plan->context;
-    *context = ks_query_own(permission->query, templates->len ? json_object() : NULL, release_json);
-    for (guint i = 0; i < templates->len; i++) {
-        json_t *value = context_value(permission, templates->pdata[i], error);
-        if (!value)
-            return false;
-        json_object_set_new(*context, permission->plan->config->permission->context[i]->name,
-                            value);
-    }
-    return true;
-}
-
 static bool check_entry(const ks_list_permission *permission, GError **error)
 {
     const ks_id_template *entry = &permission->plan->entry;
@@ -197,9 +145,11 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
                                      .deadline = query->request->deadline,
                                      .before_asking_server = release_connection,
                                      .data = query};
-    if (!read_context(permission, &request.context, error) ||
+    permission->context = ks_list_context_read(query, plan, permission->auth, error);
+    if (!permission->context ||
         !ks_contextual_tuples_read(query, plan, permission->auth, &request, error))
         return false;
+    request.context = permission->context->of_request;
 
     ks_session_end(&query->session);
     permission->session = ks_permission_session_new(&request, error);
@@ -287,6 +237,17 @@ static void make_ids(const ks_list_permission *permission, size_t source, size_t
     }
 }
 
+typedef struct {
+    ks_list_context *context;
+    const ks_row *rows;
+} row_contexts;
+
+static json_t *make_row_context(size_t row, void *data)
+{
+    const row_contexts *contexts = data;
+    return ks_list_context_of_row(contexts->context, contexts->rows[row]);
+}
+
 static bool check_source(const ks_list_permission *permission, size_t source, const char *relation,
                          const ks_row *rows, size_t count, bool *allowed, GError **error)
 {
@@ -296,6 +257,9 @@ static bool check_source(const ks_list_permission *permission, size_t source, co
         make_ids(permission, source, i, rows, count, texts, ids);
     ks_question question;
     make_question(permission, source, relation, &question);
+    row_contexts contexts = {permission->context, rows};
+    question.make_context = permission->context->has_columns ? make_row_context : NULL;
+    question.context_data = &contexts;
     if (!ks_permission_session_check(permission->session, &question, ids, count, allowed, error))
         return false;
     ks_query *query = permission->query;

@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "api/declared/plan/plan.h"
-#include "api/list.h"
+#include "api/declared/context.h"
 #include "api/permission/session.h"
 
 typedef struct {
     ks_query *query;
     const ks_plan *plan;
     const ks_auth_config *auth;
+    ks_list_context *context;
     ks_permission_session *session;
 } ks_list_permission;
 

@@ -109,7 +109,7 @@ static bool accept_list(const ks_list *list, verdict *known, ks_check_report *re
 static bool accept_lists(const declared_lists *self, ks_session *session, GError **error)
 {
     ks_session_end(session);
-    ks_check_report report = {.permissions = self->permissions};
+    g_auto(ks_check_report) report = {.permissions = self->permissions};
     for (guint i = 0; i < self->lists->len && !self->is_for_check; i++)
         if (!accept_list(self->lists->pdata[i], &self->verdicts[i], &report, session, error))
             return false;
@@ -150,18 +150,8 @@ static bool describe_lists(void *state, ks_session *session, json_t *document, G
 static bool check_lists(void *state, ks_db *db, ks_check_output *output, GError **error)
 {
     const declared_lists *self = state;
-    g_autoptr(ks_condition_survey) conditions = NULL;
-    if (self->permissions && ks_permissions_has_conditions(self->permissions)) {
-        ks_ulid store;
-        ks_openfga_server *server = ks_permissions_server(self->permissions, &store);
-        conditions = ks_condition_survey_read(server, &store, error);
-        if (!conditions)
-            return false;
-    }
-    ks_check_report report = {.permissions = self->permissions,
-                              .conditions = conditions,
-                              .script = output->script,
-                              .timeout = self->timeout};
+    g_auto(ks_check_report) report = {
+        .permissions = self->permissions, .script = output->script, .timeout = self->timeout};
     bool was_checked = true;
     for (guint i = 0; was_checked && i < self->lists->len; i++) {
         g_auto(ks_session) session = ks_check_session(db);

@@ -110,13 +110,6 @@ bool ks_permissions_has_server(const ks_permissions *permissions)
     return permissions->server->endpoint.config->url != NULL;
 }
 
-bool ks_permissions_has_conditions(ks_permissions *permissions)
-{
-    g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);
-    return ks_permissions_has_server(permissions) && status.state.model_only &&
-           status.state.model_only->model->conditional;
-}
-
 ks_openfga_server *ks_permissions_server(ks_permissions *permissions, ks_ulid *store)
 {
     g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);

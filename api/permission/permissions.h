@@ -66,9 +66,6 @@ ks_graph *ks_permissions_model(ks_permissions *permissions);
 /* Whether the tuples come from a server, and not from files. */
 bool ks_permissions_has_server(const ks_permissions *permissions);
 
-/* Whether a server's model lets tuples have conditions. */
-bool ks_permissions_has_conditions(ks_permissions *permissions);
-
 /* For asking OpenFGA itself: returns the server, and sets `store` to the one that is followed. */
 struct ks_openfga_server *ks_permissions_server(ks_permissions *permissions, ks_ulid *store);
 

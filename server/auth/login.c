@@ -1,98 +1,39 @@
 #include "server/auth/login.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 
 #include "server/auth/cookie.h"
+#include "server/auth/proxies.h"
 #include "server/auth/token.h"
-
-/* IPv4 addresses are kept in their IPv6 form, ::ffff:a.b.c.d. */
-typedef struct {
-    struct in6_addr address;
-    unsigned bits;
-} network;
 
 struct ks_login {
     const ks_auth_config *config;
     const char *default_token;
     ks_verifier *verifier;
-    GArray *proxies; /* of network */
+    ks_proxies *proxies;
 };
-
-static struct in6_addr map_to_ipv6(struct in_addr address)
-{
-    struct in6_addr result = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
-    memcpy(&result.s6_addr[12], &address, sizeof address);
-    return result;
-}
-
-static bool add_proxy(ks_login *login, const char *text)
-{
-    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
-    network added;
-    struct in_addr ipv4_address;
-    bool is_ipv4 = inet_pton(AF_INET, parts[0], &ipv4_address) == 1;
-    guint64 bits = is_ipv4 ? 32 : 128;
-    if (is_ipv4)
-        added.address = map_to_ipv6(ipv4_address);
-    else if (inet_pton(AF_INET6, parts[0], &added.address) != 1)
-        return false;
-    if (parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 0, bits, &bits, NULL))
-        return false;
-    added.bits = bits + (is_ipv4 ? 96 : 0);
-    g_array_append_val(login->proxies, added);
-    return true;
-}
 
 ks_login *ks_login_new(const ks_auth_config *config, const char *default_token, GError **error)
 {
     g_autoptr(ks_login) login = g_new(ks_login, 1);
-    *login = (ks_login){config, default_token, NULL, g_array_new(FALSE, FALSE, sizeof(network))};
+    *login = (ks_login){.config = config, .default_token = default_token};
     if (config->jwt && !(login->verifier = ks_verifier_new(config->jwt, error)))
         return NULL;
 
-    for (ks_config_text *const *proxy = config->trusted_proxies; proxy && *proxy; proxy++) {
-        if (!add_proxy(login, (*proxy)->text)) {
-            ks_config_fail(error, (*proxy)->location,
-                           "a trusted proxy is an address or a network, such as 10.0.0.0/8");
-            return NULL;
-        }
-    }
-    if (!config->trusted_proxies) {
-        add_proxy(login, "127.0.0.0/8");
-        add_proxy(login, "::1");
-    }
-    return g_steal_pointer(&login);
+    login->proxies = ks_proxies_new(config->trusted_proxies, error);
+    return login->proxies ? g_steal_pointer(&login) : NULL;
 }
 
 void ks_login_free(ks_login *login)
 {
     g_clear_pointer(&login->verifier, ks_verifier_free);
-    g_array_unref(login->proxies);
+    g_clear_pointer(&login->proxies, ks_proxies_free);
     g_free(login);
 }
 
-static bool network_contains(const network *range, const struct in6_addr *address)
+char *ks_login_find_client_ip(const ks_login *login, struct MHD_Connection *connection)
 {
-    unsigned whole_bytes = range->bits / 8, extra_bits = range->bits % 8;
-    return memcmp(address, &range->address, whole_bytes) == 0 &&
-           (extra_bits == 0 ||
-            (address->s6_addr[whole_bytes] ^ range->address.s6_addr[whole_bytes]) >>
-                    (8 - extra_bits) ==
-                0);
-}
-
-static bool is_from_proxy(const ks_login *login, struct MHD_Connection *connection)
-{
-    const void *client =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    struct in6_addr address = ((const struct sockaddr *)client)->sa_family == AF_INET
-                                  ? map_to_ipv6(((const struct sockaddr_in *)client)->sin_addr)
-                                  : ((const struct sockaddr_in6 *)client)->sin6_addr;
-    for (guint i = 0; i < login->proxies->len; i++)
-        if (network_contains(&g_array_index(login->proxies, network, i), &address))
-            return true;
-    return false;
+    return ks_proxies_find_client(login->proxies, connection);
 }
 
 typedef struct {
@@ -128,7 +69,7 @@ static void identify_by_header(const ks_login *login, struct MHD_Connection *con
     header_search search = {.name = login->config->header};
     MHD_get_connection_values(connection, MHD_HEADER_KIND, find_header, &search);
     json_t *json = NULL;
-    if (!is_from_proxy(login, connection))
+    if (!ks_proxies_made_connection(login->proxies, connection))
         request->login_fault = "The request must come through the login proxy: its address is not "
                                "in auth.trusted_proxies.";
     else if (search.count > 1)

@@ -29,5 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_login, ks_login_free)
 bool ks_login_identify(const ks_login *login, struct MHD_Connection *connection,
                        bool prefers_cookie, ks_request *request, ks_claims **claims);
 
+/* Does what ks_proxies_find_client() describes, with the proxies that the login trusts. */
+char *ks_login_find_client_ip(const ks_login *login, struct MHD_Connection *connection);
+
 /* Returns whether there is a key to verify tokens with, if one is needed. */
 bool ks_login_is_ready(const ks_login *login);

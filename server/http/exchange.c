@@ -52,6 +52,12 @@ static uint64_t hash_caller(const ks_claims *claims)
     return claims && claims->subject ? g_str_hash(claims->subject) + UINT64_C(1) : 0;
 }
 
+static char *find_client_ip(const void *origin)
+{
+    const ks_exchange *exchange = origin;
+    return ks_login_find_client_ip(exchange->generation->login, exchange->connection);
+}
+
 static void answer_list(ks_exchange *exchange)
 {
     if (exchange->client->is_over_limit) {
@@ -61,6 +67,8 @@ static void answer_list(ks_exchange *exchange)
         exchange->response.fault = g_strdup("max_connections is reached");
         return;
     }
+    exchange->request.find_client_ip = find_client_ip;
+    exchange->request.origin = exchange;
     exchange->request.arguments = exchange->target.arguments;
     exchange->request.path_arguments = exchange->target.path_arguments;
     if (!ks_login_identify(exchange->generation->login, exchange->connection,

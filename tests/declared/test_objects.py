@@ -134,12 +134,8 @@ def test_check_reports_keys_that_collide_under_one_type(database, tmp_path):
         ),
         ({"object": ["doc:{id}"] * 3}, "object has 3 entries"),
         ({"type": "doc:{id}"}, 'write object: "doc:{id}"'),
-        (
-            {"type": "doc", "context": {"a": {"b": 1}}},
-            "context.a takes one piece of text, but YAML",
-        ),
-        ({"type": "doc", "context": {"a": [1]}}, "as JSON in quotes"),
-        ({"type": "doc", "context": {"a": '{"b": "{now}"}'}}, "a template or constant JSON"),
+        ({"type": "doc", "context": ["{now}"]}, "context takes entries like"),
+        ({"type": "doc", "context": {"a": {"b": "{now"}}}, "neither JSON nor a template"),
     ],
 )
 def test_a_mistake_is_named(database, tmp_path, permission, message):

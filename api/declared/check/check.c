@@ -1,6 +1,7 @@
 #include "api/declared/check/check.h"
 
 #include "api/declared/check/collisions.h"
+#include "api/declared/check/conditions.h"
 #include "api/declared/check/keys.h"
 #include "api/declared/check/model.h"
 #include "api/declared/check/seeks.h"
@@ -21,7 +22,8 @@ bool ks_check_list(ks_check_report *report, const ks_list *list, const ks_plan *
     g_autoptr(GError) failure = NULL;
     const ks_checker check = {report, list, plan, session, &failure};
     if (ks_check_statements(&check) && ks_check_keys(&check) && ks_check_collisions(&check) &&
-        ks_check_given_tuples(&check) && (ks_checker_is_start_up(&check) || check_further(&check)))
+        ks_check_given_tuples(&check) && ks_check_conditions(&check) &&
+        (ks_checker_is_start_up(&check) || check_further(&check)))
         return true;
     if (failure->domain != KS_CONFIG_ERROR)
         g_prefix_error(&failure, "%s: list %s: ", plan->config->location, plan->config->name);

@@ -7,22 +7,27 @@
  */
 #pragma once
 
+#include "api/declared/check/survey.h"
 #include "api/declared/indexes/advice.h"
 #include "api/list.h"
-#include "api/permission/openfga/conditions.h"
-#include "api/permission/permissions.h"
 
-/* What the checks of all lists share. The caller owns all that it points to. */
+/* What the checks of all lists share. It owns only the survey. */
 typedef struct {
-    ks_permissions *permissions;           /* NULL if the configuration has no OpenFGA. */
-    const ks_condition_survey *conditions; /* NULL unless the model has conditions. */
-    GString *script;                       /* NULL at start-up. */
+    ks_permissions *permissions;     /* NULL if the configuration has no OpenFGA. */
+    ks_condition_survey *conditions; /* NULL until a list needs it. */
+    GString *script;                 /* NULL at start-up. */
     unsigned faults;
     unsigned online_indexes; /* This many of the script's indexes could be built during writes. */
     unsigned blocking_indexes;
     int64_t timeout;    /* The configuration's limit on a statement. */
     int64_t time_spent; /* This long was spent on statements that read rows. */
 } ks_check_report;
+
+static inline void ks_check_report_clear(ks_check_report *report)
+{
+    ks_condition_survey_free(report->conditions);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_check_report, ks_check_report_clear)
 
 typedef struct {
     ks_check_report *report;

@@ -6,5 +6,5 @@
 /* Refuses `row_relations` and `contextual_tuples` that the model could not hold as tuples. */
 bool ks_check_given_tuples(const ks_checker *check) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Notes the relations and the parameters of conditions that requests would lack. */
+/* Notes the types and the relations that the model lacks. */
 void ks_check_model(const ks_checker *check);

@@ -28,6 +28,21 @@ static bool find_json(ks_planner *planner, const char *from, ks_field *field)
 }
 
 /* A field is `name: expression`, or `expression AS name`, or a column that gives its own name. */
+const ks_column *ks_planner_describe_field(ks_planner *planner, const char *from,
+                                           const char *location, ks_field *field)
+{
+    const ks_column *column = ks_planner_describe(planner, field->sql, from, location);
+    if (column)
+        field->type = column->is_array ? KS_JSON : column->type;
+    if (column && column->is_array)
+        field->sql =
+            ks_planner_printf(planner, "%s(%s)", planner->plan->dialect->array_to_json, field->sql);
+    /* A float keeps the digits that it is declared with. */
+    if (column && column->exact_suffix && column->type == KS_INT)
+        field->sql = ks_planner_printf(planner, "(%s%s)", field->sql, column->exact_suffix);
+    return column && find_json(planner, from, field) ? column : NULL;
+}
+
 const ks_column *ks_planner_read_field(ks_planner *planner, const ks_config_text *entry,
                                        const char *from, ks_field *field)
 {
@@ -47,17 +62,7 @@ const ks_column *ks_planner_read_field(ks_planner *planner, const ks_config_text
         entry->name ? g_strdup(entry->name) : ks_unquote(has_alias ? aliased[2] : named[1]);
     field->name = ks_planner_printf(planner, "%s", name);
     field->sql = ks_planner_enclose(planner, has_alias ? aliased[1] : entry->text);
-
-    const ks_column *column = ks_planner_describe(planner, field->sql, from, entry->location);
-    if (column)
-        field->type = column->is_array ? KS_JSON : column->type;
-    if (column && column->is_array)
-        field->sql =
-            ks_planner_printf(planner, "%s(%s)", planner->plan->dialect->array_to_json, field->sql);
-    /* A float keeps the digits that it is declared with. */
-    if (column && column->exact_suffix && column->type == KS_INT)
-        field->sql = ks_planner_printf(planner, "(%s%s)", field->sql, column->exact_suffix);
-    return column && find_json(planner, from, field) ? column : NULL;
+    return ks_planner_describe_field(planner, from, entry->location, field);
 }
 
 static bool reserve_name(ks_planner *planner, GHashTable *names, const char *name,

@@ -1,8 +1,8 @@
 #include "api/declared/plan/permission.h"
 
-#include <jansson.h>
 #include <string.h>
 
+#include "api/declared/plan/context.h"
 #include "api/declared/plan/inputs.h"
 #include "api/declared/plan/memberships.h"
 #include "api/declared/plan/syntax.h"
@@ -155,35 +155,6 @@ static bool read_contextual_tuple(ks_planner *planner, const ks_tuple_config *co
                            &tuple->object);
 }
 
-/* The braces of a JSON object do not make it a template. */
-static ks_template *read_context_value(const char *text)
-{
-    json_auto_t *constant = json_loads(text, 0, NULL);
-    return json_is_object(constant) && !ks_matches("\\{[\\w.]+\\}", text)
-               ? ks_template_of_text(text)
-               : ks_template_new(text);
-}
-
-static bool read_context(ks_planner *planner, const ks_config_text *entry)
-{
-    ks_template *template = entry->name ? read_context_value(entry->text) : NULL;
-    if (!template || template->n_names > KS_MAX_TERMS) {
-        ks_template_free(template);
-        return ks_config_fail(planner->error, entry->location,
-                              "context takes entries like time: \"{now}\"; a value is a template "
-                              "or constant JSON, but not both");
-    }
-    g_ptr_array_add(planner->plan->context, template);
-    for (size_t i = 0; i < template->n_names; i++) {
-        const char *name = ks_template_name(template, i);
-        const ks_input *input = ks_planner_input(planner, name);
-        if (!g_str_equal(name, "now") && (!input || input->origin == KS_FROM_FILTER))
-            return ks_config_fail(planner->error, entry->location,
-                                  "{%s} is not now, sub, claims.NAME or a path parameter", name);
-    }
-    return true;
-}
-
 bool ks_planner_add_permission(ks_planner *planner)
 {
     ks_plan *plan = planner->plan;
@@ -193,15 +164,14 @@ bool ks_planner_add_permission(ks_planner *planner)
         return ks_planner_add_memberships(planner);
     if (permission->is_public)
         return true;
-    for (size_t i = 0; i < ks_array_length(permission->context); i++)
-        if (!read_context(planner, permission->context[i]))
-            return false;
     if (!read_id_template(planner, permission->user, permission->location, INPUTS, &plan->user))
         return false;
     for (size_t i = 0; i < ks_array_length(permission->contextual_tuples); i++)
         if (!read_contextual_tuple(planner, permission->contextual_tuples[i]))
             return false;
     if ((permission->type || permission->object) && !read_row_ids(planner))
+        return false;
+    if (!ks_planner_add_context(planner))
         return false;
     plan->n_narrow = plan->columns->len;
     return !permission->entry || read_id_template(planner, permission->entry->object,

@@ -1,5 +1,7 @@
 #include "api/declared/plan/plan.h"
 
+#include "api/declared/plan/context.h"
+
 #include <string.h>
 
 static void free_plan(ks_plan *plan)
@@ -59,7 +61,7 @@ ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *diale
         .contextual_tuples = g_array_new(FALSE, TRUE, sizeof(ks_tuple_template)),
         .memberships = g_array_new(FALSE, FALSE, sizeof(ks_membership)),
         .candidate_columns = g_array_new(FALSE, FALSE, sizeof(ks_candidate_column)),
-        .context = g_ptr_array_new_with_free_func((GDestroyNotify)ks_template_free),
+        .context = g_ptr_array_new_with_free_func(ks_context_entry_free),
         .text = g_string_chunk_new(1024),
         .descriptions = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
     };

@@ -211,7 +211,7 @@ typedef struct {
     GArray *contextual_tuples; /* of ks_tuple_template */
     GArray *memberships;       /* of ks_membership */
     GArray *candidate_columns; /* of ks_candidate_column */
-    GPtrArray *context; /* of ks_template, one for each entry of the permission's `context` */
+    GPtrArray *context;        /* of ks_context_entry */
 
     /* These three own the texts, the ks_column arrays and the settings that the fields above point
      * into. */

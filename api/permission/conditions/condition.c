@@ -77,6 +77,11 @@ const char *ks_cel_condition_expression(const ks_cel_condition *condition)
     return condition->text;
 }
 
+const char *ks_cel_condition_parameter(const ks_cel_condition *condition, size_t index)
+{
+    return index < condition->parameter_count ? condition->parameters[index].name : NULL;
+}
+
 const char *ks_cel_condition_uncovered(const ks_cel_condition *condition)
 {
     return condition->uncovered;

@@ -31,6 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_cel_condition, ks_cel_condition_free)
 const char *ks_cel_condition_name(const ks_cel_condition *condition);
 const char *ks_cel_condition_expression(const ks_cel_condition *condition);
 
+/* Returns the name of a parameter, or NULL if `index` is past the last. */
+const char *ks_cel_condition_parameter(const ks_cel_condition *condition, size_t index);
+
 /* Returns NULL, or why the outcome is always unknown, such as "it calls filter()". */
 const char *ks_cel_condition_uncovered(const ks_cel_condition *condition);
 

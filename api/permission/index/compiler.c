@@ -267,10 +267,8 @@ static bool analyze(compiler *c, ks_name type, const json_t *definition G_GNUC_U
             continue;
         relation->is_large = count_rules(&relation->rule, LARGE_RULE_COUNT) == LARGE_RULE_COUNT;
         ks_mark_subtracted(model, &relation->rule);
-        if (model->conditional) {
-            g_autoptr(GPtrArray) conditions = ks_conditions_reached(model, relation);
-            relation->reaches_condition = conditions->len > 0;
-        }
+        relation->reaches_condition =
+            model->conditional && ks_relation_reaches_condition(model, relation);
         model->permits_search =
             model->permits_search && ks_relation_permits_search(model, relation);
     }

@@ -136,27 +136,23 @@ bool ks_relation_reaches_type(const ks_model *model, const ks_relation *relation
     return relation->type == type;
 }
 
-static void add_conditions(const ks_rule *rule, GPtrArray *conditions)
+static bool reads_conditions(const ks_rule *rule)
 {
-    for (size_t i = 0; reads_tuples(rule) && i < rule->relation->condition_count; i++) {
-        const ks_cel_condition *condition = rule->relation->conditions[i].condition;
-        if (!g_ptr_array_find(conditions, condition, NULL))
-            g_ptr_array_add(conditions, (gpointer)condition);
-    }
     for (size_t i = 0; i < rule->child_count; i++)
-        add_conditions(&rule->children[i], conditions);
+        if (reads_conditions(&rule->children[i]))
+            return true;
+    return reads_tuples(rule) && rule->relation->condition_count > 0;
 }
 
-GPtrArray *ks_conditions_reached(const ks_model *model, const ks_relation *relation)
+bool ks_relation_reaches_condition(const ks_model *model, const ks_relation *relation)
 {
-    GPtrArray *conditions = g_ptr_array_new();
-    add_conditions(&relation->rule, conditions);
     g_autoptr(GHashTable) dependencies = find_dependencies(model, &relation->rule, NULL);
     GHashTableIter each;
     g_hash_table_iter_init(&each, dependencies);
     for (gpointer dependency; g_hash_table_iter_next(&each, &dependency, NULL);)
-        add_conditions(&((const ks_relation *)dependency)->rule, conditions);
-    return conditions;
+        if (reads_conditions(&((const ks_relation *)dependency)->rule))
+            return true;
+    return reads_conditions(&relation->rule);
 }
 
 static void mark_named_relations(ks_model *model, const ks_rule *rule)

@@ -40,8 +40,8 @@ bool ks_cycle_can_deny(const ks_model *model, const ks_relation *relation, ks_us
  */
 bool ks_relation_reaches_type(const ks_model *model, const ks_relation *relation, ks_name type);
 
-/* Returns each ks_cel_condition that the relation's outcomes can depend on, once. */
-GPtrArray *ks_conditions_reached(const ks_model *model, const ks_relation *relation);
+/* Tells whether the relation's outcomes can depend on a conditional tuple. */
+bool ks_relation_reaches_condition(const ks_model *model, const ks_relation *relation);
 
 /* Sets `is_subtracted` on each relation that the right of a `but not` in `rule` depends on. */
 void ks_mark_subtracted(ks_model *model, const ks_rule *rule);
