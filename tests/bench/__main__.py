@@ -3,7 +3,7 @@
 import argparse
 import resource
 
-from bench import baseline, bisheng_lists, chart, commands, declared, tuple_sources
+from bench import baseline, bisheng_lists, chart, commands, conditions, declared, tuple_sources
 from bench.callers.options import OPTIONS, add_options
 from bench.callers.part import callers
 from bench.load import EFFORT
@@ -15,6 +15,7 @@ PARTS = {
         declared.public,
         declared.permissions,
         callers,
+        conditions.conditions,
         declared.depth,
         chart.chart,
         declared.shapes,
