@@ -46,6 +46,13 @@ typedef struct {
 
     /* Appends the members of one row of the page. The database session has ended by then. */
     bool (*write)(ks_query *query, ks_row row, GString *out, GError **error);
+
+    /*
+     * Optional. For `keysetd explain`, it takes a query that has not been prepared, and appends why
+     * the row with this key is shown or hidden. `key` ends with NULL.
+     */
+    bool (*explain_row)(ks_query *query, const char *const *key, GString *out, bool *is_shown,
+                        GError **error);
 } ks_hooks;
 
 struct ks_list {

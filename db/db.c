@@ -102,7 +102,11 @@ static ks_rows *run_statement(ks_session *session, const ks_sql *sql,
 
 ks_rows *ks_session_query(ks_session *session, const ks_sql *sql, GError **error)
 {
-    return run_statement(session, sql, NULL, error);
+    ks_rows *rows = run_statement(session, sql, NULL, error);
+    const ks_request_context *context = session->request_context;
+    if (rows && context && context->observe)
+        context->observe(session, sql, rows, context->observer_data);
+    return rows;
 }
 
 ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_params *params,
@@ -111,7 +115,7 @@ ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_p
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, ks_db_dialect(session->db));
     ks_sql_expand(&sql, fragment, params);
-    return run_statement(session, &sql, NULL, error);
+    return ks_session_query(session, &sql, error);
 }
 
 bool ks_session_execute(ks_session *session, const char *fragment, GError **error)

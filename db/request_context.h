@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "db/sql/sql.h"
+
 typedef struct {
     unsigned per_list, per_caller; /* The most connections that one of them may hold. */
     unsigned reserved; /* The last free connections, which go only to a list that holds none. */
@@ -21,9 +23,17 @@ typedef struct {
     uint64_t caller;  /* The same for all requests of one caller, or 0 if unknown. */
 } ks_pool_user;
 
+struct ks_session;
+
+/* It is given each statement that has succeeded, and may run others in the same session. */
+typedef void (*ks_statement_observer)(struct ks_session *session, const ks_sql *sql,
+                                      const ks_rows *rows, void *data);
+
 typedef struct ks_request_context {
     ks_pool_user user;
     atomic_bool is_cancelled; /* Any thread may set this. The session's work then fails as BUSY. */
+    ks_statement_observer observe; /* This is usually NULL. */
+    void *observer_data;
 } ks_request_context;
 
 static inline bool ks_request_is_cancelled(const ks_request_context *request_context)

@@ -5,8 +5,8 @@
 #include "server/cli/commands.h"
 
 static const ks_command *const commands[] = {
-    &ks_serve_command,   &ks_demo_command, &ks_init_command,   &ks_check_command,
-    &ks_migrate_command, &ks_can_command,  &ks_cursor_command,
+    &ks_serve_command,   &ks_demo_command, &ks_init_command,    &ks_check_command,
+    &ks_migrate_command, &ks_can_command,  &ks_explain_command, &ks_cursor_command,
 };
 
 static void print_usage(void (*print)(const char *format, ...))
@@ -43,7 +43,9 @@ static int run_command(const ks_command *command, int argc, char **argv, GError 
     if (!g_option_context_parse(options, &argc, &argv, error))
         return KS_EXIT_ERROR;
 
-    if (ks_array_length(arguments) != command->n_arguments ||
+    size_t count = ks_array_length(arguments);
+    if (count < command->n_arguments ||
+        (count > command->n_arguments && !command->takes_more_arguments) ||
         (command->takes_config && !config_path)) {
         ks_config_fail(error, "usage", "%s%s %s", program_name,
                        command->takes_config ? " --config FILE" : "", command->synopsis);

@@ -144,20 +144,30 @@ static void add_probes(ks_query *query, const ks_plan *plan, const ks_filter_con
     }
 }
 
-/*
- * Sets `condition` if the filter applies. A filter whose SQL does not use its own value is a
- * switch, which applies when it is true.
- */
+/* An empty search box means that the caller is not searching. */
+static const char *next_value(const ks_request *request, const ks_input *input, guint *at)
+{
+    const char *value;
+    do
+        value = ks_argument_next(request->arguments, input->name, at);
+    while (value && input->filter->contains && !value[0]);
+    return value;
+}
+
+/* A filter whose SQL does not use its own value is a switch, which applies when it is true. */
+bool ks_declared_uses_filter(const ks_request *request, const ks_input *input)
+{
+    const char *value = next_value(request, input, &(guint){0});
+    return value && (input->appears_in_sql || is_true(value));
+}
+
+/* Sets `condition` if the filter applies. */
 static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *input,
                         const char **condition, GError **error)
 {
-    const GArray *arguments = query->request->arguments;
     size_t count = 0;
     const char *text = NULL, *value;
-    for (guint at = 0; (value = ks_argument_next(arguments, input->name, &at));) {
-        /* An empty search box means that the caller is not searching. */
-        if (input->filter->contains && !value[0])
-            continue;
+    for (guint at = 0; (value = next_value(query->request, input, &at));) {
         text = value;
         if (++count > KS_MAX_PARAMETER_VALUES)
             return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s takes at most %d values.",
@@ -171,7 +181,7 @@ static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *in
 
     if (input->filter->contains)
         ks_query_search_for(query, input->name, text);
-    if (input->appears_in_sql || is_true(text))
+    if (ks_declared_uses_filter(query->request, input))
         *condition = input->condition;
     return true;
 }

@@ -11,6 +11,9 @@
 bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
                               ks_selection *selection, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Tells whether a request that has been read applies the filter of this input. */
+bool ks_declared_uses_filter(const ks_request *request, const ks_input *input);
+
 /* Borrows the claim for an input named `sub` or `claims.NAME`. It is NULL if absent or null. */
 json_t *ks_declared_claim(const ks_request *request, const ks_auth_config *auth, const char *input);
 

@@ -8,6 +8,8 @@
 #include "api/declared/list_permission.h"
 #include "api/declared/memberships.h"
 #include "api/declared/plan_builder.h"
+#include "api/declared/row_explainer.h"
+#include "api/permission/evaluator/reason.h"
 #include "api/row_json.h"
 
 /* A list is planned again to notice a new index. Changes that could alter an answer show at once.
@@ -176,6 +178,26 @@ static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED G
     return true;
 }
 
+static bool explain_row(ks_query *query, const char *const *key, GString *out, bool *is_shown,
+                        GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    bool is_prepared = prepare(query, &refusal);
+    const query_state *state = query->state;
+    if (state && !ks_list_permission_explain_entry(&state->permission, out, error))
+        return false;
+    if (is_prepared)
+        return state && ks_declared_explain_row(&state->permission, key, out, is_shown, error);
+    if (!g_error_matches(refusal, KS_API_ERROR, KS_API_FORBIDDEN)) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return false;
+    }
+    ks_reason_write_line(out, KS_DENIED, "the list accepts this caller; it answers 403: %s",
+                         refusal->message);
+    *is_shown = false;
+    return true;
+}
+
 /*
  * Some types can be validated only by the database. When it rejects a value, the error is put down
  * to the request's parameters, or else to the login's claims.
@@ -216,7 +238,8 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
                                    .candidates = list_candidates,
                                    .confirm_schema = confirm_schema,
                                    .attach = attach_details,
-                                   .write = write_row};
+                                   .write = write_row,
+                                   .explain_row = explain_row};
     declared_list *self = g_new(declared_list, 1);
     *self = (declared_list){
         .list = {.name = config->name,

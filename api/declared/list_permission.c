@@ -5,6 +5,7 @@
 
 #include "api/declared/arguments.h"
 #include "api/declared/contextual_tuples.h"
+#include "api/permission/evaluator/reason.h"
 
 /* A BatchCheck item costs OpenFGA far more than a row costs the database, so scans end sooner. */
 enum { REMOTE_SCAN_BUDGET = 2000 };
@@ -248,6 +249,12 @@ static json_t *make_row_context(size_t row, void *data)
     return ks_list_context_of_row(contexts->context, contexts->rows[row]);
 }
 
+static void use_row_contexts(ks_question *question, row_contexts *contexts)
+{
+    question->make_context = contexts->context->has_columns ? make_row_context : NULL;
+    question->context_data = contexts;
+}
+
 static bool check_source(const ks_list_permission *permission, size_t source, const char *relation,
                          const ks_row *rows, size_t count, bool *allowed, GError **error)
 {
@@ -258,8 +265,7 @@ static bool check_source(const ks_list_permission *permission, size_t source, co
     ks_question question;
     make_question(permission, source, relation, &question);
     row_contexts contexts = {permission->context, rows};
-    question.make_context = permission->context->has_columns ? make_row_context : NULL;
-    question.context_data = &contexts;
+    use_row_contexts(&question, &contexts);
     if (!ks_permission_session_check(permission->session, &question, ids, count, allowed, error))
         return false;
     ks_query *query = permission->query;
@@ -301,4 +307,69 @@ bool ks_list_permission_check(const ks_list_permission *permission, const char *
             allowed[places[i]] = answers[i];
     }
     return true;
+}
+
+bool ks_list_permission_explain_entry(const ks_list_permission *permission, GString *out,
+                                      GError **error)
+{
+    const ks_id_template *entry = &permission->plan->entry;
+    const char *object =
+        permission->session && entry->id ? reference_of(permission, "entry", entry, NULL) : NULL;
+    if (!object)
+        return true;
+    const char *id = object + strlen(entry->type) + 1;
+    ks_question question = {.type = entry->type,
+                            .relation = permission->plan->config->permission->entry->relation};
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    ks_verdict verdict =
+        ks_permission_session_explain(permission->session, &question, &id, reasons, error);
+    ks_reason_write_line(out, verdict, "the entry check");
+    g_auto(GStrv) lines = g_strsplit(reasons->str, "\n", -1);
+    for (char **line = lines; *line && **line; line++)
+        g_string_append_printf(out, "  %s\n", *line);
+    return verdict != KS_UNKNOWN;
+}
+
+/* Names the columns that keep a row from having the id at `index`. */
+static void explain_missing_id(const ks_list_permission *permission, size_t source, size_t index,
+                               ks_row row, GStringChunk *texts, GString *out)
+{
+    const ks_id_template *template = &permission->plan->row_ids[source][index];
+    ks_config_text *const *relations = permission->plan->config->permission->row_relations;
+    for (size_t i = 0; i < template->id->n_names; i++) {
+        if (template->columns[i] < 0)
+            continue;
+        const ks_value *value = &row[template->columns[i]];
+        const char *text = column_text(value, template->is_padded[i], texts);
+        const char *cause = ks_value_is_null(value) ? "is NULL"
+                            : !text                 ? "contains a NUL"
+                                                    : ks_template_refusal(template->id, i, text);
+        if (cause)
+            ks_reason_write_line(out, KS_DENIED, "the row's %s has an id; %s %s",
+                                 index ? relations[index - 1]->name : "object",
+                                 ks_template_name(template->id, i), cause);
+    }
+}
+
+bool ks_list_permission_explain(const ks_list_permission *permission, size_t source, ks_row row,
+                                GString *out, bool *allowed, GError **error)
+{
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(256);
+    const char *ids[KS_MAX_ROW_IDS] = {0};
+    for (size_t i = 0; i < permission->plan->n_row_ids; i++) {
+        make_ids(permission, source, i, &row, 1, texts, ids);
+        if (!ids[i])
+            explain_missing_id(permission, source, i, row, texts, out);
+    }
+    *allowed = false;
+    if (!ids[0])
+        return true;
+    ks_question question;
+    make_question(permission, source, permission->plan->config->permission->relation, &question);
+    row_contexts contexts = {permission->context, &row};
+    use_row_contexts(&question, &contexts);
+    ks_verdict verdict =
+        ks_permission_session_explain(permission->session, &question, ids, out, error);
+    *allowed = verdict == KS_ALLOWED;
+    return verdict != KS_UNKNOWN;
 }

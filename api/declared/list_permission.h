@@ -36,3 +36,13 @@ ks_listing ks_list_permission_candidates(const ks_list_permission *permission, s
 bool ks_list_permission_check(const ks_list_permission *permission, const char *relation,
                               const ks_row *rows, size_t width, size_t count, bool *allowed,
                               GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * These two append reasons as evaluator/reason.h writes them. The first does nothing unless there
+ * is an entry check, and ks_list_permission_open() has come as far as that.
+ */
+bool ks_list_permission_explain_entry(const ks_list_permission *permission, GString *out,
+                                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
+bool ks_list_permission_explain(const ks_list_permission *permission, size_t source, ks_row row,
+                                GString *out, bool *allowed,
+                                GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -43,6 +43,25 @@ bool ks_explain(ks_session *session, const ks_keyset *keyset, ks_explanation *ex
     return output != NULL;
 }
 
+bool ks_explain_in_words(ks_session *session, const ks_sql *sql, GString *out, GError **error)
+{
+    const ks_explainer *explainer = &sql->dialect->explain;
+    g_autoptr(GString) text = g_string_append(g_string_new(explainer->prefix), sql->text->str);
+    ks_sql explaining = *sql;
+    explaining.text = text;
+    g_autoptr(ks_rows) output = ks_session_query(session, &explaining, error);
+    for (size_t i = 0; output && i < output->count; i++) {
+        ks_row step = ks_rows_at(output, i);
+        g_string_append(out, "  ");
+        if (explainer->describe)
+            explainer->describe(step, output->width, out);
+        else
+            g_string_append(out, step[output->width - 1].text);
+        g_string_append_c(out, '\n');
+    }
+    return output != NULL;
+}
+
 bool ks_explain_is_immutable(ks_session *session, const char *expression, const char *from,
                              bool *is_immutable, GError **error)
 {

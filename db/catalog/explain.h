@@ -16,6 +16,10 @@ static inline bool ks_can_explain(const ks_dialect *dialect)
 bool ks_explain(ks_session *session, const ks_keyset *keyset, ks_explanation *explanation,
                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Appends the database's own plan for a statement, with an indented line for each step. */
+bool ks_explain_in_words(ks_session *session, const ks_sql *sql, GString *out,
+                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 /*
  * Asks whether an expression without placeholders depends on nothing but its row, as an index
  * requires. The answer is true if the dialect cannot ask.

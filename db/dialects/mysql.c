@@ -82,6 +82,16 @@ static ks_explanation read_explanation(const ks_rows *output)
     };
 }
 
+static void describe_step(ks_row step, size_t width, GString *out)
+{
+    enum { TABLE = 2 };
+    const ks_value *access_type = &step[width > 10 ? 4 : 3], *index = access_type + 2;
+    const char *remarks = step[width - 1].text;
+    g_string_append_printf(out, "%s: %s%s%s%s%s", step[TABLE].text, access_type->text,
+                           index->length ? " on the index " : "", index->text,
+                           remarks[0] && access_type->length ? "; " : "", remarks);
+}
+
 static char *generated_column_type(ks_session *session, const ks_generated_column *generated,
                                    GError **error)
 {
@@ -282,7 +292,9 @@ const ks_dialect ks_mysql_dialect = {
                 .view_sql = view_sql_query,
                 .views = views_query,
                 .version = version_query},
-    .explain = {.prefix = "EXPLAIN FORMAT=TRADITIONAL ", .read = read_explanation},
+    .explain = {.prefix = "EXPLAIN FORMAT=TRADITIONAL ",
+                .read = read_explanation,
+                .describe = describe_step},
     .ddl = {.drops_index_by_alter_table = true,
             .online_suffix = {[KS_DDL_CREATE_INDEX] = " ALGORITHM = INPLACE LOCK = NONE",
                               [KS_DDL_DROP_INDEX] = ", ALGORITHM = INPLACE, LOCK = NONE",

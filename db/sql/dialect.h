@@ -105,6 +105,8 @@ typedef struct {
     const char *find_contradictions;
     /* Reads at least one row of EXPLAIN's output. */
     ks_explanation (*read)(const ks_rows *output);
+    /* Appends one row of that output in words. If this is NULL, its last column says it all. */
+    void (*describe)(ks_row step, size_t width, GString *out);
 } ks_explainer;
 
 typedef enum {

@@ -73,10 +73,15 @@ def lists_of(permissions: dict) -> dict:
 
 
 LISTS = lists_of(PERMISSIONS) | {
+    "inside": {
+        "from": "doc",
+        "path": "/inside/{folder}",
+        "permission": {"type": "doc", "relation": "viewer", "row_relations": PLACED},
+    },
     "both": {
         "from": ["doc", "old"],
         "permission": {"type": ["doc", "old"], "relation": "viewer", "row_relations": PLACED},
-    }
+    },
 }
 
 pytestmark = pytest.mark.xdist_group("row relations")
@@ -149,6 +154,10 @@ def test_constants(server):
     assert seen(server, "/by_claim", "ann", home="a") == [1, 2, 3, 4, 5, 6, 7, 8]
     assert seen(server, "/by_claim", "ann", home="b") == [5]
     assert server.get("/by_claim", login("ann", home="*")).status == 403
+
+
+def test_a_path_parameter_never_stands_in_for_a_column(server):
+    assert seen(server, "/inside/b", "bob") == [2]
 
 
 def test_an_ambiguous_user_hides_the_row(server):

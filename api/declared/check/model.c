@@ -5,8 +5,10 @@ static void check_relation(const ks_checker *check, const char *type, const char
     g_autofree char *user = g_strconcat(check->plan->user.type, ":keysetd-check", NULL);
     g_autoptr(GError) misfit = NULL;
     g_autoptr(ks_graph) graph = ks_permissions_model(check->report->permissions);
-    g_autoptr(ks_evaluator) evaluator = graph ? ks_evaluator_new(graph, user, &misfit) : NULL;
-    if (misfit || (graph && !ks_graph_defines(graph, type, relation, &misfit)))
+    if (!graph)
+        return;
+    g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, user, &misfit);
+    if (!evaluator || !ks_graph_defines(graph, type, relation, &misfit))
         ks_checker_note(check, true, "%s: %s", check->plan->config->permission->location,
                         misfit->message);
 }

@@ -32,7 +32,7 @@ bool ks_planner_add_memberships(ks_planner *planner)
             .values = ks_planner_printf(planner, "%s SELECT ks_value FROM ks_members", with),
         };
         /* Given IN, a planner may read all of the caller's memberships to decide a few rows. */
-        const char *test =
+        membership.test =
             ks_planner_printf(planner, "(%s SELECT 1 FROM ks_members WHERE %s = ks_value LIMIT 1)",
                               with, membership.column);
         const char *comparison =
@@ -40,9 +40,9 @@ bool ks_planner_add_memberships(ks_planner *planner)
                               membership.column, config->table);
         if (!ks_planner_describe(planner, membership.column, NULL, config->location) ||
             !ks_planner_describe(planner, comparison, NULL, config->location) ||
-            !ks_planner_describe(planner, test, NULL, config->location))
+            !ks_planner_describe(planner, membership.test, NULL, config->location))
             return false;
-        g_string_append_printf(verdict, "%s, ", test);
+        g_string_append_printf(verdict, "%s, ", membership.test);
         g_array_append_val(plan->memberships, membership);
     }
     ks_planner_column(planner, ks_planner_printf(planner, "%s0)", verdict->str));

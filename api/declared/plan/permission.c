@@ -8,7 +8,11 @@
 #include "api/declared/plan/syntax.h"
 
 /* What the names of a template may stand for. */
-typedef enum { INPUTS = 1, COLUMNS = 2 } name_kinds;
+typedef enum {
+    INPUTS = 1,
+    COLUMNS = 2,
+    COLUMNS_FIRST = 4, /* A name that is both a column and a path parameter means the column. */
+} name_kinds;
 
 static bool is_key(const ks_planner *planner, const char *name)
 {
@@ -26,6 +30,11 @@ static bool tie_names(ks_planner *planner, const char *location, name_kinds allo
         const ks_input *input = allowed & INPUTS ? ks_planner_input(planner, name) : NULL;
         bool is_input = input && input->origin != KS_FROM_FILTER;
         template->columns[i] = -1;
+        const ks_column *namesake = NULL;
+        if (is_input && allowed & COLUMNS_FIRST && input->origin == KS_FROM_PATH &&
+            !ks_planner_try_describe(planner, name, NULL, &namesake))
+            return false;
+        is_input &= !namesake;
         /* If the key was meant, using the input would check every row against the same object. */
         if (is_input && allowed & COLUMNS && is_key(planner, name))
             return ks_config_fail(planner->error, location,
@@ -82,6 +91,7 @@ static bool read_tuple_part(ks_planner *planner, const char *text, const char *l
     if (!read_id_template(planner, text, location, allowed, template))
         return false;
 
+    g_assert(template->id);
     const char *samples[KS_MAX_TERMS];
     for (size_t i = 0; i < template->id->n_names; i++)
         samples[i] = "x";
@@ -137,7 +147,8 @@ static bool read_row_ids(ks_planner *planner)
                     planner->error, relations[i]->location,
                     "row_relations takes entries like parent: \"folder:{folder_id}\"");
             if (!read_tuple_part(planner, relations[i]->text, relations[i]->location,
-                                 COLUMNS | INPUTS, true, &plan->row_ids[source][i + 1]))
+                                 COLUMNS | COLUMNS_FIRST | INPUTS, true,
+                                 &plan->row_ids[source][i + 1]))
                 return false;
         }
     }

@@ -161,6 +161,7 @@ typedef struct {
 typedef struct {
     const char *column;
     const char *values; /* A SELECT of the allowed values, as ks_value. */
+    const char *test;   /* An expression that is 1 for the rows that it allows, and else NULL. */
 } ks_membership;
 
 /* A column in which a caller's candidates can be looked up. */
