@@ -4,7 +4,6 @@
  */
 #include "db/instant.h"
 
-#include <string.h>
 #include <time.h>
 
 #include "db/drivers/driver.h"
@@ -13,9 +12,10 @@ enum { DAYS_FROM_YEAR_1_TO_1970 = 719162, DAYS_FROM_1970_TO_YEAR_10000 = 2932897
 
 static bool skip(const char **at, const char *any_of)
 {
-    bool is_there = **at && strchr(any_of, **at);
-    *at += is_there;
-    return is_there;
+    while (*any_of && *any_of != **at)
+        any_of++;
+    *at += *any_of != '\0';
+    return *any_of;
 }
 
 static bool read_number(const char **at, int min_digits, int max_digits, int max, int *number)

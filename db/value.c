@@ -86,17 +86,17 @@ void ks_rows_set(ks_rows *rows, ks_value *cell, ks_type type, const char *text, 
 }
 
 /* This is FNV-1a. GLib's hashes have only 32 bits, and a collision would hide a schema change. */
-uint64_t ks_signature_add(uint64_t signature, const void *bytes, size_t length)
+uint64_t ks_hash_add(uint64_t hash, const void *bytes, size_t length)
 {
-    signature ^= UINT64_C(0xcbf29ce484222325);
+    hash ^= UINT64_C(0xcbf29ce484222325);
     for (size_t i = 0; i < length; i++)
-        signature = (signature ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
-    return signature;
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return hash;
 }
 
-uint64_t ks_signature_add_values(uint64_t signature, const ks_value *values, size_t count)
+uint64_t ks_hash_add_values(uint64_t hash, const ks_value *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        signature = ks_signature_add(signature, values[i].text, values[i].length + 1);
-    return signature;
+        hash = ks_hash_add(hash, values[i].text, values[i].length + 1);
+    return hash;
 }

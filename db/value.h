@@ -104,9 +104,9 @@ static inline ks_row ks_rows_at(const ks_rows *rows, size_t index)
     return &g_array_index(rows->cells, ks_value, index * rows->width);
 }
 
-/* Mixes bytes into a signature. */
-uint64_t ks_signature_add(uint64_t signature, const void *bytes, size_t length);
-uint64_t ks_signature_add_values(uint64_t signature, const ks_value *values, size_t count);
+/* Mixes bytes into a hash, such as a signature. */
+uint64_t ks_hash_add(uint64_t hash, const void *bytes, size_t length);
+uint64_t ks_hash_add_values(uint64_t hash, const ks_value *values, size_t count);
 
 /* For drivers: add a row, then set each of its cells to a copy of the text. */
 ks_value *ks_rows_add(ks_rows *rows);

@@ -133,6 +133,7 @@ static bool is_true(const char *text)
 static void add_probes(ks_query *query, const ks_plan *plan, const ks_filter_config *filter)
 {
     ks_keyset *keyset = &query->keyset;
+    keyset->optional_probe = plan->optional_probe;
     for (guint i = 0; i < plan->probes->len; i++) {
         const ks_probe *probe = &g_array_index(plan->probes, ks_probe, i);
         if (probe->filter != filter)

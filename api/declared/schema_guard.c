@@ -7,6 +7,7 @@ enum { BUCKETS = 256, BUCKET_SIZE = 8 };
 
 struct ks_schema_guard {
     const char *query;
+    ks_fingerprint_source source;
     ks_params params;
     uint64_t fingerprint;
     _Atomic int64_t confirmed_at; /* This is when the last read of the fingerprint began. */
@@ -14,29 +15,30 @@ struct ks_schema_guard {
     _Atomic uint64_t signatures[BUCKETS][BUCKET_SIZE];
 };
 
-/* SQL that the database rejects gives 0, because a missing table is a schema like any other. */
+/* A table that cannot be described gives 0, because a missing table is a schema like any other. */
 static bool read_fingerprint(const ks_schema_guard *guard, ks_session *session,
                              uint64_t *fingerprint, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(ks_rows) rows = ks_session_select(session, guard->query, &guard->params, &failure);
-    bool is_catalog_query = guard->query == ks_db_dialect(session->db)->catalog.fingerprint;
-    if (!rows && (is_catalog_query || ks_db_is_unavailable(failure))) {
+    bool is_from_catalog = guard->source == KS_FROM_CATALOG;
+    if (!rows && (is_from_catalog || ks_db_is_unavailable(failure))) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
-    *fingerprint = rows && !is_catalog_query ? rows->signature : 0;
+    *fingerprint = rows && !is_from_catalog ? rows->signature : 0;
     /* The rows' hashes are added up, so that their order does not matter. */
     for (size_t i = 0; rows && i < rows->count; i++)
-        *fingerprint += ks_signature_add_values(0, ks_rows_at(rows, i), rows->width);
+        *fingerprint += ks_hash_add_values(0, ks_rows_at(rows, i), rows->width);
     return true;
 }
 
-ks_schema_guard *ks_schema_guard_new(const char *query, ks_params *params, ks_session *session,
-                                     GError **error)
+ks_schema_guard *ks_schema_guard_new(const char *query, ks_fingerprint_source source,
+                                     ks_params *params, ks_session *session, GError **error)
 {
     ks_schema_guard *guard = g_new0(ks_schema_guard, 1);
     guard->query = query;
+    guard->source = source;
     guard->params = *params;
     if (!read_fingerprint(guard, session, &guard->fingerprint, error))
         g_clear_pointer(&guard, ks_schema_guard_free);

@@ -12,9 +12,14 @@
 
 typedef struct ks_schema_guard ks_schema_guard;
 
+typedef enum {
+    KS_FROM_CATALOG,     /* The query's rows say what the tables are like. */
+    KS_FROM_DESCRIPTION, /* The query reads a table itself, and only describes its columns. */
+} ks_fingerprint_source;
+
 /* Reads the fingerprint with `query`, which must outlive the guard. The guard takes `params`. */
-ks_schema_guard *ks_schema_guard_new(const char *query, ks_params *params, ks_session *session,
-                                     GError **error);
+ks_schema_guard *ks_schema_guard_new(const char *query, ks_fingerprint_source source,
+                                     ks_params *params, ks_session *session, GError **error);
 void ks_schema_guard_free(ks_schema_guard *guard);
 
 bool ks_schema_guards_agree(const ks_schema_guard *one, const ks_schema_guard *other);

@@ -195,6 +195,7 @@ static bool read_batch(page_scanner *scanner, batch_read *read, GError **error)
 
     g_auto(ks_sql) sql;
     ks_sql_init(&sql, dialect_of(query));
+    ks_batch_choose_probes(&query->keyset, sql.dialect, &scan->end);
     if (!ks_keyset_seek(&sql, &read->keyset, layout, &scan->end, limit) &&
         read->step.strategy != KS_SCAN) {
         ks_chooser_rule_out(&scanner->chooser, &read->step);

@@ -70,12 +70,18 @@ static const char fingerprint_query[] =
     " (SELECT count(*) FROM pg_inherits WHERE inhparent = c.oid),"
     " (SELECT count(*) FROM pg_constraint WHERE conrelid = c.oid AND NOT convalidated)" NAMED_TABLES;
 
-/* Every change to a column rewrites its row in pg_attribute, which gives that row a new xmin. */
+/*
+ * Every change to a column rewrites its row in pg_attribute, which gives that row a new xmin. A
+ * unique index has rows there too. The probe is planned for each run, and arrays plan fastest.
+ */
 static const char catalog_probe_query[] =
-    "SELECT format('(SELECT sum(hashtext(xmin::text) # attrelid::int4) FROM pg_attribute"
-    " WHERE attrelid IN (%1$s) AND attnum > 0) + (SELECT count(*) FROM pg_inherits"
-    " WHERE inhparent IN (%1$s))',"
-    " COALESCE(string_agg(quote_literal(c.oid::regclass) || '::regclass', ', '), '0'))" NAMED_TABLES;
+    "WITH named AS (SELECT c.oid" NAMED_TABLES ")"
+    " SELECT format('(SELECT hashtext(concat(ARRAY[%1$s],"
+    " ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid IN (%1$s)),"
+    " ARRAY(SELECT xmin FROM pg_inherits WHERE inhparent IN (%1$s)))))',"
+    " COALESCE(string_agg(quote_literal(oid::regclass) || '::regclass::oid', ', '), '0'))"
+    " FROM (TABLE named UNION SELECT indexrelid FROM pg_index"
+    "  WHERE indisunique AND indisvalid AND indrelid IN (TABLE named)) watched";
 
 #define UNUSUAL_NUMBER "NaN|-?Infinity"
 #define UNUSUAL_DATE(time)                                                                         \

@@ -283,7 +283,7 @@ static bool read_result(ks_connection *connection, SQLHSTMT handle, ks_rows *row
             return false;
         columns[i] = (ks_column){.type = type_of(type), .not_null = nullable == SQL_NO_NULLS};
         SQLSMALLINT facts[] = {type, nullable};
-        rows->signature = ks_signature_add(rows->signature, facts, sizeof facts);
+        rows->signature = ks_hash_add(rows->signature, facts, sizeof facts);
         if (described) {
             columns[i].name = g_strdup((char *)name);
             g_array_append_val(described, columns[i]);

@@ -9,7 +9,7 @@ enum { MAX_NEW_CONNECTIONS = 3, RETRY_WITHIN = G_USEC_PER_SEC };
 typedef struct {
     GString *text;
     ks_statement *handle;
-    uint64_t signature;
+    uint64_t text_hash;
     GList node;
 } prepared_statement;
 
@@ -85,7 +85,7 @@ static prepared_statement *prepare(ks_pool_slot *slot, const GString *text, GErr
         statement = g_new(prepared_statement, 1);
         *statement = (prepared_statement){.text = g_string_new(text->str),
                                           .handle = handle,
-                                          .signature = ks_signature_add(0, text->str, text->len),
+                                          .text_hash = ks_hash_add(0, text->str, text->len),
                                           .node = {.data = statement}};
         g_hash_table_insert(slot->statements, statement->text, statement);
     }
@@ -93,45 +93,53 @@ static prepared_statement *prepare(ks_pool_slot *slot, const GString *text, GErr
     return statement;
 }
 
-static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, const ks_description *description,
-                        GError **error)
+/* A statement that fails is dropped, because a change of schema may have outdated it. */
+static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, GError **error)
 {
-    const ks_driver *driver = slot->target->driver;
-    GArray *columns = description ? description->columns : NULL;
-    if (description && description->of_values)
-        return driver->describe_values(slot->connection, sql->text->str, columns, error)
-                   ? ks_rows_new()
-                   : NULL;
     prepared_statement *statement = prepare(slot, sql->text, error);
     if (!statement)
         return NULL;
 
     g_autoptr(ks_rows) rows = ks_rows_new();
-    rows->signature = statement->signature;
-    bool succeeded =
-        driver->execute(slot->connection, statement->handle, sql, rows, columns, error);
-    /*
-     * A change of schema may have made the statement fail, and could make a later description
-     * fail. Both are therefore prepared anew next time.
-     */
-    if (!succeeded || description)
-        release_statement(slot, statement, false);
-    return succeeded ? g_steal_pointer(&rows) : NULL;
+    rows->signature = statement->text_hash;
+    if (slot->target->driver->execute(slot->connection, statement->handle, sql, rows, NULL, error))
+        return g_steal_pointer(&rows);
+    release_statement(slot, statement, false);
+    return NULL;
 }
 
 /* Postgres fails a prepared statement whose result has changed its type, but not a new one. */
-static ks_rows *execute_afresh_if_stale(ks_pool_slot *slot, const ks_sql *sql,
-                                        const ks_description *description, GError **error)
+static ks_rows *execute_afresh_if_stale(ks_pool_slot *slot, const ks_sql *sql, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    ks_rows *rows = execute(slot, sql, description, &failure);
+    ks_rows *rows = execute(slot, sql, &failure);
     const ks_db_options *options = &slot->target->options;
-    if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) && !description &&
-        !options->writable && !options->keeps_state)
-        rows = execute(slot, sql, NULL, NULL);
+    if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) && !options->writable &&
+        !options->keeps_state)
+        rows = execute(slot, sql, NULL);
     if (!rows)
         g_propagate_error(error, g_steal_pointer(&failure));
     return rows;
+}
+
+/* Planning describes many statements once each, so they are kept out of the cache. */
+static ks_rows *describe(ks_pool_slot *slot, const ks_sql *sql, const ks_description *description,
+                         GError **error)
+{
+    const ks_driver *driver = slot->target->driver;
+    g_autoptr(ks_rows) rows = ks_rows_new();
+    bool succeeded;
+    if (description->of_values) {
+        succeeded =
+            driver->describe_values(slot->connection, sql->text->str, description->columns, error);
+    } else {
+        ks_statement *handle = driver->prepare(slot->connection, sql->text->str, error);
+        succeeded = handle && driver->execute(slot->connection, handle, sql, rows,
+                                              description->columns, error);
+        if (handle)
+            driver->release(slot->connection, handle, false);
+    }
+    return succeeded ? g_steal_pointer(&rows) : NULL;
 }
 
 /* A driver may report a dead connection as a failed query, so a trivial query tells them apart. */
@@ -139,10 +147,10 @@ static bool is_lost(ks_pool_slot *slot, const GError *failure)
 {
     if (!g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_QUERY) || slot->target->options.writable)
         return g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_DOWN);
-    g_auto(ks_sql) probe;
-    ks_sql_init(&probe, slot->target->url.dialect);
-    ks_sql_expand(&probe, "SELECT 1", NULL);
-    g_autoptr(ks_rows) rows = execute(slot, &probe, NULL, NULL);
+    g_auto(ks_sql) ping;
+    ks_sql_init(&ping, slot->target->url.dialect);
+    ks_sql_expand(&ping, "SELECT 1", NULL);
+    g_autoptr(ks_rows) rows = execute(slot, &ping, NULL);
     return !rows;
 }
 
@@ -201,7 +209,8 @@ static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const k
 
     g_autoptr(GError) failure = NULL;
     set_running(slot, session);
-    ks_rows *rows = execute_afresh_if_stale(slot, sql, description, &failure);
+    ks_rows *rows = description ? describe(slot, sql, description, &failure)
+                                : execute_afresh_if_stale(slot, sql, &failure);
     bool lost = failure && is_lost(slot, failure);
     bool interrupted = set_running(slot, NULL);
 

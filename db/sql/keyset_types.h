@@ -124,6 +124,8 @@ typedef struct {
     const char **probes;
     size_t n_probes;
     bool probes_need_row; /* Some show it by their values, so an empty result shows nothing. */
+    const char *optional_probe; /* The first probe, if it is costly and not every batch needs it. */
+    bool end_needs_catalog;     /* The probes cannot show that a short batch has missed no NULLs. */
     const ks_params *params;
 } ks_keyset;
 

@@ -42,12 +42,16 @@ static void add_everything(ks_seek_ranges *result)
     add_range(result, first_term->nulls_first ? KS_SEEK_NOT_NULL : KS_SEEK_NULL, 0, 1);
 }
 
-/* Whether a row value can compare `term` together with the one before it. */
+/*
+ * Whether a row value can compare `term` together with the one before it. That leaves out the NULLs
+ * that tie on the earlier terms, which is right if they come before the position.
+ */
 static bool extends_row_value(const ks_seek_term *term)
 {
-    return !term->definition->nullable && term->descending == term[-1].descending &&
-           !ks_value_is_null(term->value) && !ks_value_is_null(term[-1].value) &&
-           !term->definition->operators && !term[-1].definition->operators;
+    return (!term->definition->nullable || (term->nulls_first && term->nulls_match_index)) &&
+           term->descending == term[-1].descending && !ks_value_is_null(term->value) &&
+           !ks_value_is_null(term[-1].value) && !term->definition->operators &&
+           !term[-1].definition->operators;
 }
 
 /* Adds the ranges for the first `depth` terms. `inclusive` adds the rows that tie on them all. */

@@ -35,3 +35,5 @@ def baseline(stage: Stage) -> None:
             race_builds(stage, "From a view", database, DOCUMENTS | {"from": "every_document"}, {})
             with pooled(database, 8) as url:
                 race_builds(stage, "Behind PgBouncer", database, DOCUMENTS, {}, url=url)
+                upward = DOCUMENTS | {"sorts": {"oldest": ["updated_at"]}}
+                race_builds(stage, "Behind PgBouncer, upward", database, upward, {}, url=url)

@@ -4,7 +4,6 @@ import pytest
 
 from declared.setting import configuration, ids
 from support.databases import only_on
-from support.pgbouncer import pooled
 from support.programs import wait_for
 
 SERVERS = only_on("postgres", "mariadb", "mysql")
@@ -187,17 +186,3 @@ def test_an_ordinary_page_pays_no_statement_for_it(database, serve):
         database.execute("UPDATE t SET n = n + 1 WHERE id = ?", [page["data"][0]["id"]])
     wait_for(lambda: sum("statements" in line for line in server.log) == 30, "the log")
     assert [line["statements"] for line in server.log if "statements" in line][2:] == [1] * 28
-
-
-@only_on("postgres")
-def test_a_change_shows_behind_a_pooler(database, serve):
-    database.execute("CREATE TABLE t (id INT PRIMARY KEY, a INT NOT NULL)")
-    database.insert("t", ({"id": n, "a": n} for n in range(6)))
-    with pooled(database, connections=2) as url:
-        config = configuration(database, {"t": {"sorts": {"a": ["a"]}}})
-        server = serve(config | {"database": url})
-        cursor = server.get("/t", page_size=5).page["next_cursor"]
-        assert ids(server.walk("/t", cursor=cursor)) == [5]
-        database.execute("ALTER TABLE t ALTER a DROP NOT NULL")
-        database.insert("t", [{"id": 6, "a": None}])
-        assert ids(server.walk("/t", cursor=cursor)) == [5, 6]

@@ -42,6 +42,7 @@ static bool add_general_probe(ks_planner *planner, const ks_params *names)
         if (!sql)
             return false;
         probe.sql = ks_planner_printf(planner, "%s", ks_rows_at(sql, 0)->text);
+        planner->plan->optional_probe = probe.sql;
     }
     ks_plan_add_probe(planner->plan, probe);
     return true;
@@ -62,10 +63,12 @@ bool ks_planner_guard_schema(ks_planner *planner, const GArray *fragments)
         ks_params_add_text(&params, each[i]);
 
     const char *query = plan->dialect->catalog.fingerprint;
+    ks_fingerprint_source source = query ? KS_FROM_CATALOG : KS_FROM_DESCRIPTION;
     if (!query)
         query = ks_planner_printf(planner, "SELECT * FROM %s\n WHERE 1 = 0",
                                   planner->config->from[0]->text);
-    plan->schema_guard = ks_schema_guard_new(query, &params, planner->session, planner->error);
+    plan->schema_guard =
+        ks_schema_guard_new(query, source, &params, planner->session, planner->error);
     return plan->schema_guard &&
            (!plan->dialect->time_of_parsing || add_general_probe(planner, &params));
 }
@@ -84,7 +87,7 @@ void ks_planner_add_probes(ks_planner *planner, const GArray *fragments)
     for (guint i = 0; i < fragments->len; i++) {
         const ks_snippet *fragment = &g_array_index(fragments, ks_snippet, i);
         /* A page's statement is parsed again only for changes to the tables that it names. */
-        if (dialect->time_of_parsing && fragment->from)
+        if (dialect->time_of_parsing && !planner->plan->optional_probe && fragment->from)
             probe_type(planner, NULL,
                        ks_planner_printf(planner, "(SELECT 1 FROM %s\n LIMIT 1)", fragment->from));
         for (guint k = 0; dialect->describes_each_result && k < fragment->uses->len; k++) {

@@ -141,6 +141,9 @@ bool ks_planner_add_detail(ks_planner *planner, const ks_detail_config *config)
         join_parents(planner, config, detail, selected, equality(planner, &parent, &match));
         return try_join(planner, config, detail, &parent, &match);
     }
+    /* Texts are equal by their bytes only for as long as they keep their collation. */
+    if (match.comparing.column->type == KS_TEXT)
+        planner->plan->optional_probe = NULL;
     detail->sql = ks_planner_printf(
         planner, "SELECT %s AS ks_0%s FROM %s\n WHERE %s IN (:owners)%s", match.sql, selected,
         config->from, match.sql, filter_and_order(planner, config, detail->fields));

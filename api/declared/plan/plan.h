@@ -184,7 +184,8 @@ typedef struct {
     const ks_list_config *config;  /* The same, with their SQL rewritten by inputs/rewrite.h. */
     const char *where;             /* The list's `where`, as requests run it. */
     ks_schema_guard *schema_guard;
-    GArray *probes; /* of ks_probe */
+    GArray *probes;             /* of ks_probe */
+    const char *optional_probe; /* See ks_keyset. */
     const ks_dialect *dialect;
     const ks_server_variant *variant;
 

@@ -170,7 +170,7 @@ void ks_mysql_sign_columns(const MYSQL_FIELD *fields, ks_rows *rows)
     for (size_t i = 0; i < rows->width; i++) {
         const MYSQL_FIELD *field = &fields[i];
         uint32_t facts[] = {field->type << 8 | field->decimals, field->flags, field->length};
-        rows->signature = ks_signature_add(rows->signature, facts, sizeof facts);
+        rows->signature = ks_hash_add(rows->signature, facts, sizeof facts);
     }
 }
 

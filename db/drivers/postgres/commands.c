@@ -45,7 +45,17 @@ static bool await_result(ks_connection *connection, const ks_rows *rows, GError 
     return true;
 }
 
-PGresult *ks_postgres_finish(ks_connection *connection, const ks_rows *rows, GError **error)
+static void sign_types(const PGresult *result, ks_rows *rows)
+{
+    for (int i = 0; i < PQnparams(result); i++)
+        rows->signature = ks_hash_add(rows->signature, &(Oid){PQparamtype(result, i)}, sizeof(Oid));
+    for (int i = 0; i < PQnfields(result); i++) {
+        const uint32_t type[] = {PQftype(result, i), PQfmod(result, i)};
+        rows->signature = ks_hash_add(rows->signature, type, sizeof type);
+    }
+}
+
+PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **error)
 {
     PGconn *conn = connection->conn;
     bool is_pipeline = PQpipelineStatus(conn) != PQ_PIPELINE_OFF, fits = true;
@@ -60,6 +70,8 @@ PGresult *ks_postgres_finish(ks_connection *connection, const ks_rows *rows, GEr
         nulls = next ? 0 : nulls + 1;
         if (PQresultStatus(next) == PGRES_PIPELINE_SYNC)
             break;
+        if (rows && connection->is_pooled)
+            sign_types(next, rows);
         if (next && (!kept || PQresultStatus(kept) != PGRES_FATAL_ERROR)) {
             PQclear(kept);
             kept = g_steal_pointer(&next);

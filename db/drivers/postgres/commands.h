@@ -10,5 +10,8 @@
 /* Precedes the PQsend calls for the statement `text`. More than one call needs `is_pipeline`. */
 void ks_postgres_start(ks_connection *connection, const char *text, bool is_pipeline);
 
-/* Returns the last command's result, or NULL if any fails. It must fit in `rows`, if given. */
-PGresult *ks_postgres_finish(ks_connection *connection, const ks_rows *rows, GError **error);
+/*
+ * Returns the last command's result, or NULL if any fails. It must fit in `rows`, if given. Behind
+ * a pooler, every type that the results describe goes into the rows' signature.
+ */
+PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **error);

@@ -80,7 +80,7 @@ static void add_setting(const ks_connection *connection, GString *query, const c
                         const char *value)
 {
     char *literal = value ? PQescapeLiteral(connection->conn, value, strlen(value)) : NULL;
-    g_string_append_printf(query, "%s set_config('%s', %s, %s)", query->len ? "," : "SELECT", name,
+    g_string_append_printf(query, "%sset_config('%s', %s, %s)", query->len ? ", " : "", name,
                            value ? literal : "NULL", connection->is_pooled ? "true" : "false");
     PQfreemem(literal);
 }
@@ -127,6 +127,8 @@ static char *write_settings(const ks_connection *connection, const ks_url *url,
         add_setting(connection, query, "transaction_read_only", "on");
     else
         add_direct_settings(connection, query, options);
+    /* A result with no rows and no columns is the cheapest to send. */
+    g_string_append(g_string_prepend(query, "SELECT WHERE ARRAY["), "] IS NULL");
     return g_string_free(query, FALSE);
 }
 

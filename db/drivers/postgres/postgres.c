@@ -64,12 +64,13 @@ static void send_statement(ks_connection *connection, const ks_statement *statem
         lengths[i] = (int)value->length;
         is_binary[i] = value->type == KS_BYTES;
     }
-    ks_postgres_start(connection, sql->text->str, false);
+    ks_postgres_start(connection, sql->text->str, connection->is_pooled);
     if (connection->is_pooled)
-        PQsendQueryParams(connection->conn, sql->text->str, count, NULL, texts, lengths, is_binary,
-                          0);
-    else
-        PQsendQueryPrepared(connection->conn, statement->name, count, texts, lengths, is_binary, 0);
+        PQsendPrepare(connection->conn, "", sql->text->str, count, NULL);
+    /* The types that the server infers for the values show a change to the filtered columns. */
+    if (connection->is_pooled && count > 0)
+        PQsendDescribePrepared(connection->conn, "");
+    PQsendQueryPrepared(connection->conn, statement->name, count, texts, lengths, is_binary, 0);
 }
 
 static bool postgres_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
