@@ -98,6 +98,36 @@ static const ks_section entry_section = {
         },
 };
 
+/* Postgres's own settings have no dot, and some of them would change the role or an answer. */
+static bool finish_row_security(ks_reader *reader, void *section, const char *location)
+{
+    ks_row_security_config *security = section;
+    security->location = location;
+    for (ks_config_text *const *entry = security->settings; entry && *entry; entry++) {
+        const char *name = (*entry)->name;
+        if (!name || !g_regex_match_simple("^[A-Za-z_]\\w*(\\.[A-Za-z_]\\w*)+\\z", name, 0, 0))
+            return ks_config_fail(
+                reader->error, (*entry)->location,
+                "a setting needs a name with a dot, as in app.user_id: \"{sub}\"");
+        if (g_ascii_strcasecmp(name, KS_CLAIMS_SETTING) == 0)
+            return ks_config_fail(reader->error, (*entry)->location,
+                                  KS_CLAIMS_SETTING " always holds the claims; remove it here");
+    }
+    return true;
+}
+
+static const ks_section row_security_section = {
+    .size = sizeof(ks_row_security_config),
+    .settings =
+        (const ks_setting[]){
+            {KS_SETTING(ks_row_security_config, role, ks_read_text), .required = true},
+            {KS_SETTING(ks_row_security_config, settings, ks_read_pairs),
+             .advice = "quote each template, as in app.user_id: \"{sub}\""},
+            {0},
+        },
+    .finish = finish_row_security,
+};
+
 static bool finish_tuple(G_GNUC_UNUSED ks_reader *reader, void *section, const char *location)
 {
     ((ks_tuple_config *)section)->location = location;
@@ -190,6 +220,9 @@ static bool finish_permission(ks_reader *reader, void *section, const char *loca
                               "row_relations needs the row's own type or object");
     if (permission->membership.column || permission->membership.allowed)
         return finish_memberships(reader, permission);
+    if (permission->row_security && !names_rows && !permission->relation && !permission->include &&
+        !permission->context && !permission->contextual_tuples)
+        return true;
     if (permission->is_public || ks_array_length(permission->memberships) ||
         (names_rows && permission->relation) ||
         (permission->entry && !permission->relation && names_rows == !!permission->include))
@@ -203,6 +236,8 @@ static const ks_section permission_section = {
         (const ks_setting[]){
             {KS_SETTING(ks_permission_config, type, ks_read_pairs)},
             {KS_SETTING(ks_permission_config, object, ks_read_pairs)},
+            {KS_SETTING(ks_permission_config, row_security, ks_read_section),
+             .section = &row_security_section},
             {KS_SETTING(ks_permission_config, relation, ks_read_text)},
             {KS_SETTING(ks_permission_config, user, ks_read_text), .fallback = "user:{sub}"},
             {KS_SETTING(ks_permission_config, include, ks_read_texts)},

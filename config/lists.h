@@ -59,6 +59,15 @@ typedef struct {
     const char *table; /* The same query, as it stands in a FROM. */
 } ks_membership_config;
 
+/* This setting always holds the caller's claims, as it does under PostgREST. */
+#define KS_CLAIMS_SETTING "request.jwt.claims"
+
+typedef struct {
+    const char *location;
+    const char *role;
+    ks_config_text **settings; /* Each is a template. */
+} ks_row_security_config;
+
 /* With `type` alone, the object is type:KEY. Without `relation`, only `entry` is checked. */
 typedef struct {
     const char *location;
@@ -67,6 +76,7 @@ typedef struct {
     ks_config_text **type;
     ks_config_text **object;
     const char *relation;
+    ks_row_security_config *row_security;
     const char *user;
     ks_config_text **include;
     ks_config_text **context;

@@ -72,11 +72,22 @@ bool ks_db_probe(ks_db *db, int64_t deadline, GError **error) G_GNUC_WARN_UNUSED
  */
 void ks_db_forget_statements(ks_db *db);
 
+/*
+ * A statement that precedes each of a session's own, in the same transaction and round trip. What
+ * it sets therefore ends with that statement, however that ends. If it gives a row, the statement
+ * fails with KS_DB_ERROR_SCHEMA.
+ */
+typedef struct {
+    ks_sql sql;
+    GQuark role; /* The role that it takes. Each role has prepared statements of its own. */
+} ks_preamble;
+
 /* Start one as (ks_session){.db = db, .deadline = deadline}. */
 typedef struct ks_session {
     ks_db *db;
     int64_t deadline;
     ks_request_context *request_context; /* NULL for the server's own work. */
+    const ks_preamble *preamble;         /* This may be NULL. */
     unsigned statements;                 /* How many have been run. */
     ks_pool_slot *slot;
 } ks_session;

@@ -31,12 +31,25 @@ json_t *ks_declared_claim(const ks_request *request, const ks_auth_config *auth,
     return json_is_null(claim) ? NULL : claim;
 }
 
+static bool has_real(json_t *claim)
+{
+    for (size_t i = 0; i < json_array_size(claim); i++)
+        if (has_real(json_array_get(claim, i)))
+            return true;
+    for (void *at = json_object_iter(claim); at; at = json_object_iter_next(claim, at))
+        if (has_real(json_object_iter_value(at)))
+            return true;
+    return json_is_real(claim);
+}
+
 /* With all its 17 digits, the claim 0.1 would not equal the decimal 0.1. */
-static const char *shortest_json(ks_query *query, const json_t *claim)
+const char *ks_declared_claim_json(ks_query *query, const json_t *claim)
 {
     for (int digits = DBL_DIG;; digits++) {
         const char *text = ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY | JSON_SORT_KEYS |
                                                                       JSON_REAL_PRECISION(digits)));
+        if (!has_real((json_t *)claim))
+            return text;
         json_auto_t *read_back = json_loads(text, JSON_DECODE_ANY, NULL);
         if (digits == DBL_DECIMAL_DIG || json_equal(read_back, claim))
             return text;
@@ -46,7 +59,7 @@ static const char *shortest_json(ks_query *query, const json_t *claim)
 const char *ks_declared_claim_text(ks_query *query, const json_t *claim)
 {
     if (json_is_real(claim))
-        return shortest_json(query, claim);
+        return ks_declared_claim_json(query, claim);
     if (json_is_integer(claim) || json_is_boolean(claim))
         return ks_query_keep(query, json_dumps(claim, JSON_ENCODE_ANY));
     return json_string_value(claim);
@@ -77,7 +90,7 @@ static bool add_claim(ks_query *query, const ks_plan *plan, const ks_input *inpu
 {
     const char *text = ks_declared_claim_text(query, claim);
     if (!text && (input->is_array ? json_is_array(claim) : input->type == KS_JSON))
-        text = shortest_json(query, claim);
+        text = ks_declared_claim_json(query, claim);
     /* As a text, 10 would be less than 2. */
     bool is_number_as_text = input->type == KS_TEXT && input->is_ordered && json_is_number(claim);
     /* Beside an operand that may be a number, the text "1" would be greater than every number. */
@@ -191,6 +204,8 @@ static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_confi
                        const ks_input *input, ks_active_conditions *active_set, GError **error)
 {
     ks_params_begin(&query->params, input->name);
+    if (input->is_unindexed)
+        ks_params_mark_unindexed(&query->params);
     if (input->origin == KS_FROM_CLAIM)
         return read_claim(query, plan, auth, input, error);
     if (input->origin == KS_FROM_PATH)
@@ -279,6 +294,7 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
                               ks_selection *selection, GError **error)
 {
     const ks_request *request = query->request;
+    query->session.preamble = ks_plan_preamble(plan);
     if (!check_names(plan, request, error) || !read_page_size(query, error))
         return false;
     const ks_sort *sort =
@@ -303,6 +319,7 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
         if (query->params.values->len > n_values + 1)
             ks_active_conditions_mark_multi_valued(&active_set, plan, input);
     }
+    query->keyset.plan_may_vary = query->params.values->len > 0 || plan->preamble.role;
     ks_index_paths_apply(plan, sort, &active_set, &query->keyset);
     *selection = (ks_selection){plan, sort, active_set};
     ks_merge_one_of_filters(query, selection);

@@ -19,3 +19,6 @@ json_t *ks_declared_claim(const ks_request *request, const ks_auth_config *auth,
 
 /* Returns a scalar claim as text that lasts as long as the query, and NULL for any other. */
 const char *ks_declared_claim_text(ks_query *query, const json_t *claim);
+
+/* Returns any claim, or all of them, as JSON that lasts as long as the query. */
+const char *ks_declared_claim_json(ks_query *query, const json_t *claim);

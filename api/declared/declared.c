@@ -9,6 +9,7 @@
 #include "api/declared/memberships.h"
 #include "api/declared/plan_builder.h"
 #include "api/declared/row_explainer.h"
+#include "api/declared/row_security/request.h"
 #include "api/permission/evaluator/reason.h"
 #include "api/row_json.h"
 
@@ -80,6 +81,8 @@ static bool prepare(ks_query *query, GError **error)
     state->permission = (ks_list_permission){.query = query, .plan = plan, .auth = self->auth};
     if (!ks_declared_read_request(query, plan, self->auth, &state->selection, error))
         return false;
+    if (self->config->permission->row_security)
+        ks_row_security_open(query, plan, self->auth);
     if (plan->memberships->len)
         ks_memberships_open(query, plan);
     return !ks_permission_uses_openfga(self->config->permission) ||
@@ -213,7 +216,8 @@ static void write_error(const ks_query *query, const GError *error, ks_response 
     bool uses_claims = false;
     for (guint i = 0; inputs && i < inputs->len; i++) {
         const ks_input *input = &g_array_index(inputs, ks_input, i);
-        uses_claims |= input->appears_in_sql && input->origin == KS_FROM_CLAIM;
+        uses_claims |=
+            (input->appears_in_sql || query->session.preamble) && input->origin == KS_FROM_CLAIM;
         if (input->filter ? ks_argument_find(query->request->arguments, input->name) != NULL
                           : input->appears_in_sql && input->origin == KS_FROM_PATH)
             g_string_append_printf(detail, "%s%s",

@@ -4,12 +4,14 @@
 #include "api/declared/indexes/key.h"
 #include "api/declared/indexes/merge_paths.h"
 #include "api/declared/indexes/path_search.h"
+#include "api/declared/indexes/unindexed.h"
 #include "api/declared/plan/candidate_columns.h"
 #include "api/declared/plan/conditions.h"
 #include "api/declared/plan/fields.h"
 #include "api/declared/plan/inputs.h"
 #include "api/declared/plan/permission.h"
 #include "api/declared/plan/sorts.h"
+#include "api/declared/row_security/plan.h"
 #include "api/scan/signature.h"
 #include "db/catalog/catalog.h"
 
@@ -41,6 +43,7 @@ static bool run_stages(ks_planner *planner)
     /* Each stage's header says which earlier stages it needs. */
     static bool (*const stages[])(ks_planner *) = {
         read_variant,
+        ks_planner_take_role,
         ks_planner_add_inputs,
         add_sources,
         ks_planner_add_conditions,
@@ -48,6 +51,8 @@ static bool run_stages(ks_planner *planner)
         ks_planner_add_fields,
         ks_planner_add_sorts,
         ks_planner_add_base_tables,
+        ks_planner_add_row_security,
+        ks_planner_find_unindexed_inputs,
         ks_planner_prove_key,
         ks_planner_add_candidate_columns,
         ks_planner_add_index_paths,
@@ -68,11 +73,12 @@ static bool schema_has_changed(const ks_plan *plan, ks_session *session)
            g_error_matches(change, KS_DB_ERROR, KS_DB_ERROR_SCHEMA);
 }
 
-ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError **error)
+static ks_plan *build(const ks_list_config *config, ks_session *session, GError **error)
 {
     for (unsigned attempts = 1;; attempts++) {
         g_autoptr(GError) failure = NULL;
         g_autoptr(ks_plan) plan = ks_plan_new_empty(config, ks_db_dialect(session->db));
+        session->preamble = NULL;
         if (run_stages(&(ks_planner){
                 .plan = plan, .config = config, .session = session, .error = &failure}))
             return g_steal_pointer(&plan);
@@ -82,4 +88,13 @@ ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError *
             return NULL;
         }
     }
+}
+
+/* The planning runs as the list's own role, whatever the session was doing before. */
+ks_plan *ks_plan_new(const ks_list_config *config, ks_session *session, GError **error)
+{
+    const ks_preamble *earlier = session->preamble;
+    ks_plan *plan = build(config, session, error);
+    session->preamble = earlier;
+    return plan;
 }

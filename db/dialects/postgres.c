@@ -1,4 +1,6 @@
 /* The dialect of Postgres. db/sql/dialect.h explains each field. */
+#include "db/dialects/postgres.h"
+
 #include <string.h>
 
 #include "db/dialects/predicates/predicates.h"
@@ -56,10 +58,6 @@ static const char volatile_function_query[] =
     " WHERE proname = :name AND COALESCE(nspname = :schema, pg_function_is_visible(p.oid))"
     " HAVING bool_and(provolatile = 'v')";
 
-#define NAMED_TABLES                                                                               \
-    " FROM pg_class c WHERE relname IN (:keysetd_names) AND (pg_table_is_visible(c.oid)"           \
-    " OR (SELECT nspname FROM pg_namespace WHERE oid = relnamespace) IN (:keysetd_names))"
-
 static const char fingerprint_query[] =
     "SELECT relname, relkind,"
     " ARRAY(SELECT (attname, atttypid, atttypmod, attnotnull, attcollation, ARRAY("
@@ -68,14 +66,14 @@ static const char fingerprint_query[] =
     " ARRAY(SELECT (indkey, indisvalid) FROM pg_index WHERE indrelid = c.oid AND indisunique"
     "  ORDER BY indexrelid),"
     " (SELECT count(*) FROM pg_inherits WHERE inhparent = c.oid),"
-    " (SELECT count(*) FROM pg_constraint WHERE conrelid = c.oid AND NOT convalidated)" NAMED_TABLES;
+    " (SELECT count(*) FROM pg_constraint WHERE conrelid = c.oid AND NOT convalidated)" KS_POSTGRES_NAMED_TABLES;
 
 /*
  * Every change to a column rewrites its row in pg_attribute, which gives that row a new xmin. A
  * unique index has rows there too. The probe is planned for each run, and arrays plan fastest.
  */
 static const char catalog_probe_query[] =
-    "WITH named AS (SELECT c.oid" NAMED_TABLES ")"
+    "WITH named AS (SELECT c.oid" KS_POSTGRES_NAMED_TABLES ")"
     " SELECT format('(SELECT hashtext(concat(ARRAY[%1$s],"
     " ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid IN (%1$s)),"
     " ARRAY(SELECT xmin FROM pg_inherits WHERE inhparent IN (%1$s)))))',"
@@ -101,6 +99,8 @@ static ks_explanation read_explanation(const ks_rows *output)
         const char *line = ks_rows_at(output, i)->text;
         explanation.is_ordered &= !g_str_has_suffix(line, " Sort");
         explanation.is_bounded |= strstr(line, "Index Cond:") != NULL;
+        explanation.bounds_length += strstr(line, "Index Cond:") ? strlen(line) : 0;
+        explanation.is_filtered |= strstr(line, " Filter:") != NULL;
         explanation.is_empty |= g_str_has_suffix(line, "One-Time Filter: false");
     }
     /* If the sample values fit no partition, the planner sorts an empty result. */
@@ -222,5 +222,6 @@ const ks_dialect ks_postgres_dialect = {
                 .prefer_indexes = prefer_indexes,
                 .find_contradictions = "SET LOCAL constraint_exclusion = on",
                 .read = read_explanation},
+    .row_security = &ks_postgres_row_security,
     .ddl = {.online_keyword = "CONCURRENTLY", .analyze = "ANALYZE (SKIP_LOCKED) "},
 };

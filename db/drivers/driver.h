@@ -25,6 +25,13 @@ typedef struct ks_driver {
     void (*release)(ks_connection *connection, ks_statement *statement, bool is_last);
 
     /*
+     * Makes a statement precede all others, until the next call. A NULL `statement` ends that, and
+     * cannot fail. Needed if the dialect has `row_security`.
+     */
+    bool (*set_preamble)(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                         GError **error);
+
+    /*
      * Fills `rows`, and appends a ks_column for each column to `columns` unless that is NULL. It
      * adds to the rows' signature whatever shows a change of schema at no cost.
      */

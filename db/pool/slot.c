@@ -6,41 +6,44 @@ enum { MAX_STATEMENTS = 96 };
 /* A read whose new connection fails is retried only this often, and only within this time. */
 enum { MAX_NEW_CONNECTIONS = 3, RETRY_WITHIN = G_USEC_PER_SEC };
 
+/* The server would parse a statement anew whenever its role changed, so the role is in the key. */
 typedef struct {
     GString *text;
+    GQuark role;
     ks_statement *handle;
     uint64_t text_hash;
     GList node;
 } prepared_statement;
 
 /* Statements run to kilobytes and differ throughout, so a sample of their bytes will do. */
-static guint hash_text(gconstpointer key)
+static guint hash_statement(gconstpointer key)
 {
-    const GString *text = key;
+    const GString *text = ((const prepared_statement *)key)->text;
     guint hash = text->len;
     for (size_t i = 0, stride = text->len / 64 + 1; i < text->len; i += stride)
         hash = hash * 31 + (guchar)text->str[i];
     return hash;
 }
 
-static gboolean same_text(gconstpointer a, gconstpointer b)
+static gboolean same_statement(gconstpointer a, gconstpointer b)
 {
-    const GString *left = a, *right = b;
-    return left->len == right->len && memcmp(left->str, right->str, left->len) == 0;
+    const prepared_statement *left = a, *right = b;
+    return left->role == right->role && left->text->len == right->text->len &&
+           memcmp(left->text->str, right->text->str, left->text->len) == 0;
 }
 
 void ks_pool_slot_init(ks_pool_slot *slot, const ks_db_target *target)
 {
     *slot = (ks_pool_slot){
         .target = target,
-        .statements = g_hash_table_new(hash_text, same_text),
+        .statements = g_hash_table_new(hash_statement, same_statement),
     };
     pthread_mutex_init(&slot->lock, NULL);
 }
 
 static void release_statement(ks_pool_slot *slot, prepared_statement *statement, bool is_last)
 {
-    g_hash_table_remove(slot->statements, statement->text);
+    g_hash_table_remove(slot->statements, statement);
     g_queue_unlink(&slot->recent, &statement->node);
     slot->target->driver->release(slot->connection, statement->handle, is_last);
     g_string_free(statement->text, TRUE);
@@ -66,14 +69,18 @@ void ks_pool_slot_clear(ks_pool_slot *slot)
     pthread_mutex_destroy(&slot->lock);
 }
 
-static prepared_statement *prepare(ks_pool_slot *slot, const GString *text, GError **error)
+static void release_outdated(ks_pool_slot *slot)
 {
     unsigned epoch = slot->target->statement_epoch;
     while (slot->statement_epoch != epoch && slot->recent.head)
         release_statement(slot, slot->recent.head->data, false);
     slot->statement_epoch = epoch;
+}
 
-    prepared_statement *statement = g_hash_table_lookup(slot->statements, text);
+static prepared_statement *prepare(ks_pool_slot *slot, GString *text, GQuark role, GError **error)
+{
+    prepared_statement *statement =
+        g_hash_table_lookup(slot->statements, &(prepared_statement){.text = text, .role = role});
     if (statement) {
         g_queue_unlink(&slot->recent, &statement->node);
     } else {
@@ -84,19 +91,20 @@ static prepared_statement *prepare(ks_pool_slot *slot, const GString *text, GErr
             return NULL;
         statement = g_new(prepared_statement, 1);
         *statement = (prepared_statement){.text = g_string_new(text->str),
+                                          .role = role,
                                           .handle = handle,
                                           .text_hash = ks_hash_add(0, text->str, text->len),
                                           .node = {.data = statement}};
-        g_hash_table_insert(slot->statements, statement->text, statement);
+        g_hash_table_add(slot->statements, statement);
     }
     g_queue_push_head_link(&slot->recent, &statement->node);
     return statement;
 }
 
 /* A statement that fails is dropped, because a change of schema may have outdated it. */
-static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, GError **error)
+static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, GQuark role, GError **error)
 {
-    prepared_statement *statement = prepare(slot, sql->text, error);
+    prepared_statement *statement = prepare(slot, sql->text, role, error);
     if (!statement)
         return NULL;
 
@@ -109,14 +117,15 @@ static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, GError **error)
 }
 
 /* Postgres fails a prepared statement whose result has changed its type, but not a new one. */
-static ks_rows *execute_afresh_if_stale(ks_pool_slot *slot, const ks_sql *sql, GError **error)
+static ks_rows *execute_afresh_if_stale(ks_pool_slot *slot, const ks_sql *sql, GQuark role,
+                                        GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    ks_rows *rows = execute(slot, sql, &failure);
+    ks_rows *rows = execute(slot, sql, role, &failure);
     const ks_db_options *options = &slot->target->options;
     if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) && !options->writable &&
         !options->keeps_state)
-        rows = execute(slot, sql, NULL);
+        rows = execute(slot, sql, role, NULL);
     if (!rows)
         g_propagate_error(error, g_steal_pointer(&failure));
     return rows;
@@ -142,6 +151,25 @@ static ks_rows *describe(ks_pool_slot *slot, const ks_sql *sql, const ks_descrip
     return succeeded ? g_steal_pointer(&rows) : NULL;
 }
 
+static ks_rows *run(ks_pool_slot *slot, const ks_preamble *preamble, const ks_sql *sql,
+                    const ks_description *description, GError **error)
+{
+    const ks_driver *driver = slot->target->driver;
+    release_outdated(slot);
+    if (preamble) {
+        /* As the most recently used statement, it is not the one that makes room for `sql`. */
+        prepared_statement *first = prepare(slot, preamble->sql.text, 0, error);
+        if (!first || !driver->set_preamble(slot->connection, first->handle, &preamble->sql, error))
+            return NULL;
+    }
+    ks_rows *rows = description
+                        ? describe(slot, sql, description, error)
+                        : execute_afresh_if_stale(slot, sql, preamble ? preamble->role : 0, error);
+    if (preamble)
+        driver->set_preamble(slot->connection, NULL, NULL, NULL);
+    return rows;
+}
+
 /* A driver may report a dead connection as a failed query, so a trivial query tells them apart. */
 static bool is_lost(ks_pool_slot *slot, const GError *failure)
 {
@@ -150,7 +178,7 @@ static bool is_lost(ks_pool_slot *slot, const GError *failure)
     g_auto(ks_sql) ping;
     ks_sql_init(&ping, slot->target->url.dialect);
     ks_sql_expand(&ping, "SELECT 1", NULL);
-    g_autoptr(ks_rows) rows = execute(slot, &ping, NULL);
+    g_autoptr(ks_rows) rows = execute(slot, &ping, 0, NULL);
     return !rows;
 }
 
@@ -209,8 +237,7 @@ static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const k
 
     g_autoptr(GError) failure = NULL;
     set_running(slot, session);
-    ks_rows *rows = description ? describe(slot, sql, description, &failure)
-                                : execute_afresh_if_stale(slot, sql, &failure);
+    ks_rows *rows = run(slot, session->preamble, sql, description, &failure);
     bool lost = failure && is_lost(slot, failure);
     bool interrupted = set_running(slot, NULL);
 

@@ -13,7 +13,7 @@ struct ks_pool_slot {
     const ks_db_target *target;
     ks_connection *connection;
     ks_connect_attempt *connecting; /* An attempt that no session has waited out yet. */
-    GHashTable *statements;         /* The prepared statements, by their text. */
+    GHashTable *statements;         /* The prepared statements, by their text and role. */
     GQueue recent;                  /* The same, with the most recently used first. */
     unsigned statement_epoch;       /* The target's epoch in which they were prepared. */
 

@@ -89,9 +89,11 @@ typedef struct {
 
 /* What EXPLAIN says about a statement. */
 typedef struct {
-    bool is_ordered; /* An index gives the rows in order, so reading stops at the LIMIT. */
-    bool is_bounded; /* A condition says where in the index to start. */
-    bool is_empty;   /* The planner sees that no row can match. For `find_contradictions`. */
+    bool is_ordered;      /* An index gives the rows in order, so reading stops at the LIMIT. */
+    bool is_bounded;      /* A condition says where in the index to start. */
+    size_t bounds_length; /* This grows with each condition that an index applies. */
+    bool is_filtered;     /* Some condition is tested on each row. */
+    bool is_empty;        /* The planner sees that no row can match. For `find_contradictions`. */
 } ks_explanation;
 
 typedef struct {
@@ -108,6 +110,24 @@ typedef struct {
     /* Appends one row of that output in words. If this is NULL, its last column says it all. */
     void (*describe)(ks_row step, size_t width, GString *out);
 } ks_explainer;
+
+/* The SQL behind api/declared/row_security/. */
+typedef struct {
+    const char *role; /* Gives a row if :role exists, which says whether it bypasses policies. */
+    /*
+     * Gives a row for each table with policies that one of :keysetd_names is or reads, and for each
+     * view on the way. The columns are whether that name means :first; the name; the table or view;
+     * whether its policies are bypassed; a function of theirs that plans would wrongly keep the
+     * result of; and a condition that holds for as long as the policies apply.
+     */
+    const char *tables;
+    /*
+     * A preamble is `before_settings`, a `setting` around each name and value, and a `condition`.
+     * It gives a row unless the condition holds once the settings are made.
+     */
+    const char *before_settings;
+    ks_affixes setting, condition;
+} ks_row_security_sql;
 
 typedef enum {
     KS_DDL_CREATE_INDEX,
@@ -297,6 +317,7 @@ typedef struct {
 
     ks_catalog_queries catalog;
     ks_explainer explain;
+    const ks_row_security_sql *row_security; /* NULL if the database has no policies. */
     ks_ddl_syntax ddl;
 } ks_dialect;
 

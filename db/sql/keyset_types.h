@@ -119,6 +119,7 @@ typedef struct {
     /* An index finds a row by its key, so a lookup hides `where` from the planner. */
     bool key_indexed;
     bool key_may_repeat;   /* Nothing proves that the key is unique, so the scan must watch it. */
+    bool plan_may_vary;    /* Its conditions have values. See ks_sql. */
     bool sorts_short_text; /* The sorted texts are ids, which differ within 128 characters. */
     /* These expressions end every result, to show a change of schema by their types. */
     const char **probes;

@@ -11,6 +11,13 @@ static bool has_value_table(const ks_branch *branch)
     return branch->subset && branch->subset->column && branch->subset->value_table;
 }
 
+/* The other kinds of branch sort or filter on purpose, whatever their values are. */
+static bool is_plain_seek(const ks_branch *branch)
+{
+    return !ks_branch_is_lookup(branch) && !has_value_table(branch) && !branch->source->filter &&
+           !(branch->subset && branch->subset->condition);
+}
+
 /* Such branches are consecutive ranges of one index, so running them in turn gives the order. */
 static bool are_one_seek(const ks_branch *first, const ks_branch *last)
 {
@@ -198,6 +205,10 @@ bool ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
     }
     if (branches->len == 0)
         return true;
+
+    sql->plan_may_vary = keyset->plan_may_vary;
+    for (guint i = 0; i < branches->len; i++)
+        sql->plan_may_vary &= is_plain_seek(&g_array_index(branches, ks_branch, i));
 
     bool fixes_join_order = false;
     for (guint i = 0; i < branches->len; i++)

@@ -8,6 +8,7 @@ typedef struct {
     const char *name;
     size_t first;
     size_t count;
+    bool is_unindexed;
 } entry;
 
 void ks_params_init(ks_params *params)
@@ -26,7 +27,7 @@ void ks_params_clear(ks_params *params)
 
 void ks_params_begin(ks_params *params, const char *name)
 {
-    entry added = {name, params->values->len, 0};
+    entry added = {.name = name, .first = params->values->len};
     g_array_append_val(params->entries, added);
 }
 
@@ -48,6 +49,11 @@ void ks_params_add_int(ks_params *params, int64_t number)
 void ks_params_add_text(ks_params *params, const char *text)
 {
     ks_params_add(params, &(ks_value){text, strlen(text), KS_TEXT});
+}
+
+void ks_params_mark_unindexed(ks_params *params)
+{
+    g_array_index(params->entries, entry, params->entries->len - 1).is_unindexed = true;
 }
 
 void ks_params_set_int(ks_params *params, const char *name, int64_t number)
@@ -80,8 +86,7 @@ size_t ks_params_count(const ks_params *params, const char *name)
 
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect)
 {
-    sql->dialect = dialect;
-    sql->texts = NULL;
+    *sql = (ks_sql){.dialect = dialect};
     sql->is_single_use = false;
     sql->text = g_string_sized_new(1000);
     sql->values = g_array_sized_new(FALSE, FALSE, sizeof(ks_value), 16);
@@ -274,6 +279,7 @@ static void bind_placeholder(ks_sql *sql, const ks_params *params, const char *a
     /* An empty parameter is an empty list only in the brackets of an IN. Elsewhere it is NULL. */
     bool is_empty_list =
         !values && after[strspn(after, " \t\r\n")] == ')' && find_trailing_in(sql->text);
+    guint first_bound = sql->values->len;
     if (is_empty_list || (values && !brace)) {
         ks_sql_bind_list(sql, values, param->count);
     } else if (!values) {
@@ -284,6 +290,8 @@ static void bind_placeholder(ks_sql *sql, const ks_params *params, const char *a
             bind_wrapped(sql, &values[MIN(i, param->count - 1)], brace + 1);
         }
     }
+    for (guint i = first_bound; param->is_unindexed && i < MIN(sql->values->len, 64); i++)
+        sql->unindexed |= UINT64_C(1) << i;
 }
 
 void ks_sql_bind_item(ks_sql *sql, const char *placeholder, const ks_params *params, size_t index)

@@ -39,6 +39,9 @@ void ks_params_add_text(ks_params *params, const char *text);
 
 size_t ks_params_count(const ks_params *params, const char *name);
 
+/* Says that no index could apply the values of the latest name. */
+void ks_params_mark_unindexed(ks_params *params);
+
 void ks_params_set_int(ks_params *params, const char *name, int64_t number);
 void ks_params_set_text(ks_params *params, const char *name, const char *text);
 
@@ -48,7 +51,18 @@ typedef struct {
     GArray *values; /* of ks_value; their texts are borrowed */
     GSList *texts;  /* The texts of bound arrays and limits, which the statement owns. */
     bool is_single_use;
+    /*
+     * It is a seek whose best plan may depend on its values. A driver that keeps plans then keeps
+     * one only if that is safe for all values.
+     */
+    bool plan_may_vary;
+    uint64_t unindexed; /* This has a bit for each of the first values that is marked so. */
 } ks_sql;
+
+static inline bool ks_sql_is_unindexed(const ks_sql *sql, size_t value)
+{
+    return value < 64 && sql->unindexed >> value & 1;
+}
 
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect);
 void ks_sql_clear(ks_sql *sql);

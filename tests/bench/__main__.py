@@ -7,6 +7,7 @@ from bench import baseline, bisheng_lists, chart, commands, conditions, declared
 from bench.callers.options import OPTIONS, add_options
 from bench.callers.part import callers
 from bench.load import EFFORT
+from bench.row_security import row_security
 from bench.stage import Stage
 
 PARTS = {
@@ -14,6 +15,7 @@ PARTS = {
     for part in (
         declared.public,
         declared.permissions,
+        row_security,
         callers,
         conditions.conditions,
         declared.depth,

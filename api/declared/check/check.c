@@ -20,6 +20,7 @@ bool ks_check_list(ks_check_report *report, const ks_list *list, const ks_plan *
                    ks_session *session, GError **error)
 {
     g_autoptr(GError) failure = NULL;
+    session->preamble = ks_plan_preamble(plan);
     const ks_checker check = {report, list, plan, session, &failure};
     if (ks_check_statements(&check) && ks_check_keys(&check) && ks_check_collisions(&check) &&
         ks_check_given_tuples(&check) && ks_check_conditions(&check) &&

@@ -3,6 +3,7 @@
 #include "api/declared/indexes/base_table.h"
 #include "api/declared/indexes/merge_paths.h"
 #include "api/declared/indexes/paths.h"
+#include "api/declared/row_security/seeks.h"
 
 /*
  * Subqueries are left out. Whether the database starts from one depends on the sizes of the tables,
@@ -52,7 +53,8 @@ static bool sort_seeks(const ks_checker *check, const ks_sort *sort, size_t sour
     const ks_table *table = plan->base_tables[source].table;
     bool needs_path = table && table->is_known &&
                       (!plan->sources[source].joins || plan->dialect->seeks_only_when_forced);
-    if (has_order || needs_path)
+    /* A policy may fix the first columns of an index, which then gives the order too. */
+    if (*seeks || (!ks_plan_preamble(plan) && (has_order || needs_path)))
         return true;
     if (!explain(check, sort, source, NULL, &explanation))
         return false;
@@ -100,6 +102,29 @@ static char *title_of(const ks_plan *plan, const ks_sort *sort, size_t source)
                : g_strconcat("sort ", sort->name, " of ", plan->sources[source].from, NULL);
 }
 
+static bool note_policies(const ks_checker *check, size_t number, size_t source, const char *title)
+{
+    const ks_plan *plan = check->plan;
+    const ks_sort *sort = &g_array_index(plan->sorts, ks_sort, number);
+    ks_policy_effect effect;
+    if (!ks_policy_effect_find(&effect, plan, sort, source, check->session, check->error))
+        return false;
+    if (effect.unusable)
+        ks_checker_note(check, !plan->config->sorts || plan->config->sorts[number]->seeks,
+                        "%s does not seek under the policies: the comparison of %s is not "
+                        "leakproof. Sort by a stored integer, text or time, or accept that with "
+                        "`seeks: false`",
+                        title, effect.unusable->sql);
+    else if (effect.passes_hidden_rows)
+        ks_checker_note(check, false,
+                        "%s seeks, but passes the rows that the policies hide; an index that "
+                        "starts with a policy's column may skip them",
+                        title);
+    else
+        note_seeking(check, sort, source, title);
+    return true;
+}
+
 static bool check_sort(const ks_checker *check, size_t number, size_t source)
 {
     const ks_plan *plan = check->plan;
@@ -110,6 +135,8 @@ static bool check_sort(const ks_checker *check, size_t number, size_t source)
          !sort_seeks(check, sort, source, KS_BACKWARD, &seeks_backward)))
         return false;
     g_autofree char *title = title_of(plan, sort, source);
+    if (seeks && ks_plan_preamble(plan))
+        return note_policies(check, number, source, title);
     if (seeks && seeks_backward) {
         note_seeking(check, sort, source, title);
         return true;

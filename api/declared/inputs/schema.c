@@ -55,12 +55,11 @@ bool ks_planner_guard_schema(ks_planner *planner, const GArray *fragments)
     for (guint i = 0; i < fragments->len; i++)
         add_names(plan->dialect, &g_array_index(fragments, ks_snippet, i), names);
 
+    g_autofree char **each = (char **)g_hash_table_get_keys_as_array(names, NULL);
+    plan->table_names = g_strdupv(each);
     ks_params params;
     ks_plan_nulls(plan, &params);
-    ks_params_begin(&params, "keysetd_names");
-    g_autofree const char **each = (const char **)g_hash_table_get_keys_as_array(names, NULL);
-    for (size_t i = 0; each[i]; i++)
-        ks_params_add_text(&params, each[i]);
+    ks_plan_bind_table_names(plan, &params);
 
     const char *query = plan->dialect->catalog.fingerprint;
     ks_fingerprint_source source = query ? KS_FROM_CATALOG : KS_FROM_DESCRIPTION;

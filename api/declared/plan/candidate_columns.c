@@ -162,6 +162,9 @@ static bool add_column_of_membership(ks_planner *planner, size_t source, size_t 
         return false;
     ks_candidate_column column = {.source = source, .set = set, .sql = membership->column};
     column.types = compare_alike(&own, &values) ? KS_TYPE_BIT(own.column->type) : 0;
+    /* Texts compare alike only for as long as both columns keep their collations. */
+    if (column.types == KS_TYPE_BIT(KS_TEXT))
+        planner->plan->optional_probe = NULL;
     return add_column(planner, column, &own, true);
 }
 

@@ -173,7 +173,7 @@ bool ks_planner_add_permission(ks_planner *planner)
     const ks_permission_config *permission = planner->config->permission;
     if (permission->memberships)
         return ks_planner_add_memberships(planner);
-    if (permission->is_public)
+    if (!ks_permission_uses_openfga(permission))
         return true;
     if (!read_id_template(planner, permission->user, permission->location, INPUTS, &plan->user))
         return false;

@@ -35,6 +35,9 @@ static void free_plan(ks_plan *plan)
     ks_template_free(plan->entry.id);
     g_ptr_array_unref(plan->context);
     g_clear_pointer(&plan->schema_guard, ks_schema_guard_free);
+    g_strfreev(plan->table_names);
+    ks_sql_clear(&plan->preamble.sql);
+    g_ptr_array_unref(plan->settings);
     g_array_unref(plan->probes);
     g_ptr_array_unref(plan->descriptions);
     g_ptr_array_unref(plan->blocks);
@@ -50,6 +53,7 @@ ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *diale
         .written = config,
         .config = config,
         .probes = g_array_new(FALSE, FALSE, sizeof(ks_probe)),
+        .settings = g_ptr_array_new_with_free_func((GDestroyNotify)ks_template_free),
         .blocks = g_ptr_array_new_with_free_func(g_free),
         .dialect = dialect,
         .columns = g_array_new(FALSE, FALSE, sizeof(ks_field)),
@@ -86,6 +90,13 @@ ks_input *ks_plan_input(const ks_plan *plan, const char *name)
         if (g_str_equal(g_array_index(plan->inputs, ks_input, i).name, name))
             return &g_array_index(plan->inputs, ks_input, i);
     return NULL;
+}
+
+void ks_plan_bind_table_names(const ks_plan *plan, ks_params *params)
+{
+    ks_params_begin(params, "keysetd_names");
+    for (char *const *name = plan->table_names; *name; name++)
+        ks_params_add_text(params, *name);
 }
 
 void ks_plan_add_probe(ks_plan *plan, ks_probe probe)

@@ -34,6 +34,7 @@ typedef struct {
     bool has_json_items;
     bool may_be_boolean; /* It is an integer that also takes `true` and `false`. */
     bool is_ordered;     /* It is compared by `<` or the like. */
+    bool is_unindexed;   /* See indexes/unindexed.h. */
     bool appears_in_sql; /* A filter whose value does not appear is an on/off switch. */
     bool is_list;        /* It appears only in IN (...), so it may have several values. */
 } ks_input;
@@ -184,7 +185,10 @@ typedef struct {
     const ks_list_config *config;  /* The same, with their SQL rewritten by inputs/rewrite.h. */
     const char *where;             /* The list's `where`, as requests run it. */
     ks_schema_guard *schema_guard;
-    GArray *probes;             /* of ks_probe */
+    GStrv table_names;    /* Every name in its SQL that could be that of a table or a schema. */
+    ks_preamble preamble; /* This is empty without `row_security`. See row_security/plan.h. */
+    GPtrArray *settings;  /* of ks_template, one for each of that permission's `settings` */
+    GArray *probes;       /* of ks_probe */
     const char *optional_probe; /* See ks_keyset. */
     const ks_dialect *dialect;
     const ks_server_variant *variant;
@@ -230,6 +234,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_plan, ks_plan_unref)
 
 /* Returns NULL if there is no input of that name. */
 ks_input *ks_plan_input(const ks_plan *plan, const char *name);
+
+/* Returns what a session needs to run the list's SQL for a made-up caller, which may be NULL. */
+static inline const ks_preamble *ks_plan_preamble(const ks_plan *plan)
+{
+    return plan->preamble.role ? &plan->preamble : NULL;
+}
+
+/* Sets :keysetd_names to the `table_names`, for the dialect's catalog queries. */
+void ks_plan_bind_table_names(const ks_plan *plan, ks_params *params);
 
 /* Adds a probe, unless the same requests have it already. */
 void ks_plan_add_probe(ks_plan *plan, ks_probe probe);

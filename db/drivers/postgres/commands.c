@@ -8,15 +8,45 @@
 /* A result's size is measured only after a few reads, so that a small one costs no system call. */
 enum { UNMEASURED_READS = 3, POLL_MILLISECONDS = 20 };
 
+void ks_postgres_send(ks_connection *connection, const ks_statement *statement, const ks_sql *sql)
+{
+    int count = MAX((int)sql->values->len, statement->n_values);
+    g_autofree const char **texts = g_new0(const char *, count);
+    g_autofree int *lengths = g_new0(int, count);
+    g_autofree int *is_binary = g_new0(int, count);
+    for (guint i = 0; i < sql->values->len; i++) {
+        const ks_value *value = &g_array_index(sql->values, ks_value, i);
+        texts[i] = ks_value_is_null(value) ? NULL : value->text;
+        lengths[i] = (int)value->length;
+        is_binary[i] = value->type == KS_BYTES;
+    }
+    if (statement == connection->preamble && connection->is_pooled) {
+        PQsendQueryParams(connection->conn, sql->text->str, count, NULL, texts, lengths, is_binary,
+                          0);
+        return;
+    }
+    if (connection->is_pooled)
+        PQsendPrepare(connection->conn, "", sql->text->str, count, NULL);
+    /* The types that the server infers for the values show a change to the filtered columns. */
+    if (connection->is_pooled && count > 0)
+        PQsendDescribePrepared(connection->conn, "");
+    PQsendQueryPrepared(connection->conn, statement->name, count, texts, lengths, is_binary, 0);
+}
+
 void ks_postgres_start(ks_connection *connection, const char *text, bool is_pipeline)
 {
     /* No query may precede the choice of an isolation level, or the end of a failed transaction. */
-    bool needs_settings = connection->is_pooled && !g_str_has_prefix(text, "BEGIN") &&
-                          PQtransactionStatus(connection->conn) != PQTRANS_INERROR;
-    if (needs_settings || is_pipeline)
+    bool may_precede = !g_str_has_prefix(text, "BEGIN") &&
+                       PQtransactionStatus(connection->conn) != PQTRANS_INERROR;
+    bool needs_settings = may_precede && connection->is_pooled;
+    bool needs_preamble = may_precede && connection->preamble;
+    if (needs_settings || needs_preamble || is_pipeline)
         PQenterPipelineMode(connection->conn);
     if (needs_settings)
         PQsendQueryParams(connection->conn, connection->settings, 0, NULL, NULL, NULL, NULL, 0);
+    if (needs_preamble)
+        ks_postgres_send(connection, connection->preamble, connection->preamble_sql);
+    connection->preamble_at = needs_preamble ? needs_settings : -1;
 }
 
 static uint64_t bytes_received(const ks_connection *connection)
@@ -58,18 +88,20 @@ static void sign_types(const PGresult *result, ks_rows *rows)
 PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **error)
 {
     PGconn *conn = connection->conn;
-    bool is_pipeline = PQpipelineStatus(conn) != PQ_PIPELINE_OFF, fits = true;
+    bool is_pipeline = PQpipelineStatus(conn) != PQ_PIPELINE_OFF, fits = true, is_vetoed = false;
     if (is_pipeline)
         PQpipelineSync(conn);
 
     g_autoptr(PGresult) kept = NULL;
     /* A NULL ends each command's results. A pipeline that has lost its server gives only NULLs. */
-    for (int nulls = 0; nulls < (is_pipeline ? 2 : 1);) {
+    for (int nulls = 0, place = 0; nulls < (is_pipeline ? 2 : 1);) {
         fits = fits && (!rows || await_result(connection, rows, error));
         g_autoptr(PGresult) next = PQgetResult(conn);
         nulls = next ? 0 : nulls + 1;
         if (PQresultStatus(next) == PGRES_PIPELINE_SYNC)
             break;
+        if (next && place++ == connection->preamble_at)
+            is_vetoed = PQntuples(next) > 0;
         if (rows && connection->is_pooled)
             sign_types(next, rows);
         if (next && (!kept || PQresultStatus(kept) != PGRES_FATAL_ERROR)) {
@@ -82,5 +114,11 @@ PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **
         !is_pipeline || (PQstatus(conn) == CONNECTION_OK && PQexitPipelineMode(conn));
     if (!is_complete && PQresultStatus(kept) != PGRES_FATAL_ERROR)
         g_clear_pointer(&kept, PQclear);
+    if (fits && is_vetoed) {
+        g_set_error(
+            error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA,
+            "postgres: the role, a table or a view has changed, so that its policies may not apply");
+        return NULL;
+    }
     return fits ? ks_postgres_check(connection, g_steal_pointer(&kept), error) : NULL;
 }

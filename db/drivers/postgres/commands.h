@@ -1,7 +1,7 @@
 /*
  * Sends commands so that they run under keysetd's settings, and receives their result. A pooler may
  * give each transaction another server connection, so there the settings precede every command, in
- * the same transaction and the same round trip.
+ * the same transaction and the same round trip. So does the session's preamble, if it has one.
  */
 #pragma once
 
@@ -9,6 +9,9 @@
 
 /* Precedes the PQsend calls for the statement `text`. More than one call needs `is_pipeline`. */
 void ks_postgres_start(ks_connection *connection, const char *text, bool is_pipeline);
+
+/* Queues one run of a statement. Behind a pooler, that takes several commands. */
+void ks_postgres_send(ks_connection *connection, const ks_statement *statement, const ks_sql *sql);
 
 /*
  * Returns the last command's result, or NULL if any fails. It must fit in `rows`, if given. Behind

@@ -5,6 +5,13 @@
 
 #include "db/drivers/driver.h"
 
+struct ks_statement {
+    char name[KS_SCALAR_SIZE]; /* Empty until it is first run, and always behind a pooler. */
+    int n_values;              /* This may be one more than its SQL binds. */
+    bool needs_custom_plan;
+    int64_t judged_at; /* When its generic plan was last judged, or 0. */
+};
+
 struct ks_connection {
     PGconn *conn;
     int socket;
@@ -12,6 +19,10 @@ struct ks_connection {
     bool is_pooled; /* It goes through a pooler, where no state outlives a statement. */
     char *settings; /* The statement that makes keysetd's settings. */
     uint64_t prepared_count;
+
+    const ks_statement *preamble; /* These two are NULL unless the session has a preamble. */
+    const ks_sql *preamble_sql;
+    int preamble_at; /* The place of its result in the running pipeline, or -1. */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)

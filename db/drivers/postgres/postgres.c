@@ -2,29 +2,57 @@
 
 #include "db/drivers/postgres/commands.h"
 #include "db/drivers/postgres/describe.h"
+#include "db/drivers/postgres/generic_plan.h"
 #include "db/drivers/postgres/url.h"
 
-struct ks_statement {
-    char name[KS_SCALAR_SIZE]; /* Empty behind a pooler. */
-};
+/* ANALYZE makes the server replace a generic plan, and nothing tells the client. */
+enum { JUDGEMENT_INTERVAL = 10 * G_USEC_PER_SEC };
 
-static ks_statement *postgres_prepare(ks_connection *connection, const char *text, GError **error)
+/* Older servers cannot be told which kind of plan to use. */
+enum { VERSION_WITH_PLAN_CACHE_MODE = 120000 };
+
+/* The server is told only when the statement is first run, because that needs more than its text.
+ */
+static ks_statement *postgres_prepare(G_GNUC_UNUSED ks_connection *connection,
+                                      G_GNUC_UNUSED const char *text, G_GNUC_UNUSED GError **error)
 {
-    g_autofree ks_statement *statement = g_new0(ks_statement, 1);
-    if (!connection->is_pooled) {
-        g_snprintf(statement->name, sizeof statement->name, "s%" G_GUINT64_FORMAT,
-                   connection->prepared_count++);
-        g_autoptr(PGresult) done = ks_postgres_check(
-            connection, PQprepare(connection->conn, statement->name, text, 0, NULL), error);
-        if (!done)
-            return NULL;
-    }
-    return g_steal_pointer(&statement);
+    return g_new0(ks_statement, 1);
+}
+
+static bool name_statement(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                           GError **error)
+{
+    if (connection->is_pooled || statement->name[0])
+        return true;
+    char name[sizeof statement->name];
+    g_snprintf(name, sizeof name, "s%" G_GUINT64_FORMAT, connection->prepared_count++);
+    /* A statement without values never gets a custom plan, so it is given one that it ignores. */
+    static const Oid boolean = 16;
+    bool needs_spare = sql->plan_may_vary && sql->values->len == 0;
+    ks_postgres_start(connection, sql->text->str, false);
+    PQsendPrepare(connection->conn, name, sql->text->str, needs_spare, &boolean);
+    g_autoptr(PGresult) done = ks_postgres_finish(connection, NULL, error);
+    if (!done)
+        return false;
+    g_strlcpy(statement->name, name, sizeof name);
+    statement->n_values = (int)sql->values->len + needs_spare;
+    return true;
+}
+
+static bool postgres_set_preamble(ks_connection *connection, ks_statement *statement,
+                                  const ks_sql *sql, GError **error)
+{
+    connection->preamble = NULL;
+    if (statement && !name_statement(connection, statement, sql, error))
+        return false;
+    connection->preamble = statement;
+    connection->preamble_sql = sql;
+    return true;
 }
 
 static void postgres_release(ks_connection *connection, ks_statement *statement, bool is_last)
 {
-    if (!is_last && !connection->is_pooled) {
+    if (!is_last && statement->name[0]) {
         g_autofree char *command = g_strconcat("DEALLOCATE ", statement->name, NULL);
         PQclear(PQexec(connection->conn, command));
     }
@@ -51,32 +79,30 @@ static void read_cell(const PGresult *result, int row, int column, ks_rows *rows
     }
 }
 
-static void send_statement(ks_connection *connection, const ks_statement *statement,
-                           const ks_sql *sql)
+static bool choose_plan(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                        GError **error)
 {
-    int count = (int)sql->values->len;
-    g_autofree const char **texts = g_new(const char *, count);
-    g_autofree int *lengths = g_new(int, count);
-    g_autofree int *is_binary = g_new(int, count);
-    for (int i = 0; i < count; i++) {
-        const ks_value *value = &g_array_index(sql->values, ks_value, i);
-        texts[i] = ks_value_is_null(value) ? NULL : value->text;
-        lengths[i] = (int)value->length;
-        is_binary[i] = value->type == KS_BYTES;
-    }
-    ks_postgres_start(connection, sql->text->str, connection->is_pooled);
-    if (connection->is_pooled)
-        PQsendPrepare(connection->conn, "", sql->text->str, count, NULL);
-    /* The types that the server infers for the values show a change to the filtered columns. */
-    if (connection->is_pooled && count > 0)
-        PQsendDescribePrepared(connection->conn, "");
-    PQsendQueryPrepared(connection->conn, statement->name, count, texts, lengths, is_binary, 0);
+    if (!sql->plan_may_vary || !statement->name[0] ||
+        PQserverVersion(connection->conn) < VERSION_WITH_PLAN_CACHE_MODE)
+        return true;
+    int64_t now = g_get_monotonic_time();
+    if (statement->judged_at && now - statement->judged_at < JUDGEMENT_INTERVAL)
+        return true;
+    statement->judged_at = now;
+    return ks_postgres_judge_generic_plan(connection, statement, sql, error);
 }
 
 static bool postgres_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                              ks_rows *rows, GArray *columns, GError **error)
 {
-    send_statement(connection, statement, sql);
+    if (!name_statement(connection, statement, sql, error) ||
+        !choose_plan(connection, statement, sql, error))
+        return false;
+    ks_postgres_start(connection, sql->text->str,
+                      connection->is_pooled || statement->needs_custom_plan);
+    if (statement->needs_custom_plan)
+        ks_postgres_force_plans(connection, "custom");
+    ks_postgres_send(connection, statement, sql);
     g_autoptr(PGresult) result = ks_postgres_finish(connection, rows, error);
     if (!result || !ks_rows_have_room(rows, PQresultMemorySize(result), error))
         return false;
@@ -100,6 +126,7 @@ const ks_driver ks_postgres_driver = {
     .disconnect = ks_postgres_disconnect,
     .prepare = postgres_prepare,
     .release = postgres_release,
+    .set_preamble = postgres_set_preamble,
     .execute = postgres_execute,
     .describe_values = ks_postgres_describe_values,
     .interrupt = ks_postgres_interrupt,

@@ -2,7 +2,9 @@
  * The limit: one prepared keyset query on libmicrohttpd's polling threads, and its rows as JSON.
  * No login, cursor, log or escaping. A request is /?time=...&id=...
  *
- *     bare PORT THREADS postgres URL | sqlite PATH | mysql DB_PORT USER PASSWORD DATABASE
+ *     bare PORT THREADS postgres URL [ROLE] | sqlite PATH | mysql DB_PORT USER PASSWORD DATABASE
+ *
+ * With a ROLE, each query runs as that role and with the request's &claims=..., in one round trip.
  */
 #include <arpa/inet.h>
 #include <libpq-fe.h>
@@ -25,15 +27,36 @@ static char *put_row(char *out, const char *id, const char *title, const char *t
     return stpcpy(stpcpy(stpcpy(out, "\",\"updated_at\":\""), time), "\"},");
 }
 
-static char *from_postgres(char *out, const char *time, const char *id)
+static PGresult *query_as_role(PGconn *conn, const char *claims, const char *const *position)
+{
+    PQenterPipelineMode(conn);
+    PQsendQueryPrepared(conn, "role", 2, (const char *[]){source[2], claims}, NULL, NULL, 0);
+    PQsendQueryPrepared(conn, "page", 2, position, NULL, NULL, 0);
+    PQpipelineSync(conn);
+    /* A NULL follows each query's result, and the end of the pipeline has a result too. */
+    PQclear(PQgetResult(conn));
+    PQgetResult(conn);
+    PGresult *rows = PQgetResult(conn);
+    PQgetResult(conn);
+    PQclear(PQgetResult(conn));
+    return rows;
+}
+
+static char *from_postgres(char *out, const char *time, const char *id, const char *claims)
 {
     static _Thread_local PGconn *conn;
     if (!conn) {
         conn = PQconnectdb(source[1]);
         PQclear(
             PQprepare(conn, "page", SELECT " WHERE (updated_at, id) < ($1, $2)" ORDER, 0, NULL));
+        PQclear(PQprepare(
+            conn, "role",
+            "SELECT set_config('role', $1, true), set_config('request.jwt.claims', $2, true)", 0,
+            NULL));
     }
-    PGresult *rows = PQexecPrepared(conn, "page", 2, (const char *[]){time, id}, NULL, NULL, 0);
+    const char *position[] = {time, id};
+    PGresult *rows = source[2] ? query_as_role(conn, claims, position)
+                               : PQexecPrepared(conn, "page", 2, position, NULL, NULL, 0);
     for (int i = 0; i < PQntuples(rows) && i < 20; i++)
         out = put_row(out, PQgetvalue(rows, i, 0), PQgetvalue(rows, i, 1), PQgetvalue(rows, i, 2));
     PQclear(rows);
@@ -115,9 +138,12 @@ static enum MHD_Result answer(void *data, struct MHD_Connection *connection, con
     const char *time = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "time");
     const char *id = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "id");
     char *body = malloc(8192), *end = stpcpy(body, "{\"data\":[");
-    end = (source[0][0] == 'p'   ? from_postgres
-           : source[0][0] == 's' ? from_sqlite
-                                 : from_mysql)(end, time, id);
+    if (source[0][0] == 'p')
+        end =
+            from_postgres(end, time, id,
+                          MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "claims"));
+    else
+        end = (source[0][0] == 's' ? from_sqlite : from_mysql)(end, time, id);
     end = stpcpy(end - 1, "]}");
 
     struct MHD_Response *response =
