@@ -193,11 +193,16 @@ bool ks_declared_explain_row(const ks_list_permission *permission, const char *c
         if (!rows)
             return false;
         const char *from = readable(query, plan->dialect, plan->written->from[source]->text);
+        /* The role cannot tell a row that the policies hide from one that is missing. */
+        const ks_row_security_config *security = plan->config->permission->row_security;
+        const char *exists = keep_printf(query, "%s has a row with the key %s%s%s", from, shown_key,
+                                         security ? " that the policies show to " : "",
+                                         security ? security->role : "");
         if (rows->count == 0)
-            ks_reason_write_line(out, KS_DENIED, "%s has a row with the key %s", from, shown_key);
+            ks_reason_write_line(out, KS_DENIED, "%s", exists);
         for (size_t i = 0; i < rows->count; i++) {
             size_t start = out->len;
-            ks_reason_write_line(out, KS_ALLOWED, "%s has a row with the key %s", from, shown_key);
+            ks_reason_write_line(out, KS_ALLOWED, "%s", exists);
             bool passes = write_tests(tests, ks_rows_at(rows, i) + plan->n_narrow, out);
             bool is_allowed = true;
             if (i >= MAX_HIDDEN_ROWS && !passes)

@@ -1,7 +1,9 @@
-"""What `keysetd check` and start-up say about a list with row_security."""
+"""What `keysetd check`, `keysetd explain` and start-up say about a list with row_security."""
+
+import json
 
 from declared.setting import JWT, configuration
-from row_security.project import secured
+from row_security.project import secured, user
 from support.databases import only_on
 from support.keysetd import run
 
@@ -98,3 +100,13 @@ def test_a_deep_page_is_explained_as_the_role(direct):
     direct.database.execute("ALTER POLICY own ON note USING (true)")
     del sorts["title"]
     run("check", config=direct.configuration({"notes": {"sorts": sorts}}))
+
+
+@only_on("postgres")
+def test_explain_runs_as_the_caller(direct):
+    config = direct.configuration({"notes": {}})
+    command = ["explain", "notes", "--claims", json.dumps({"sub": user(1)})]
+    for key, status in [(4, 0), (5, 1)]:
+        said = run(*command, "--key", str(key), config=config, status=status).stdout
+        assert f"key {key} that the policies show to authenticated" in said
+    assert "FROM note" in run(*command, config=config).stdout
