@@ -81,7 +81,8 @@ unsigned ks_page_explain(const ks_pager *pager, const ks_list *list, const ks_re
     request->request_context->observe = NULL;
 
     g_string_append_printf(out, "status: %u\n", response.status);
-    if (response.status != 200)
+    /* Some lists send their errors with the status 200. */
+    if (response.status != 200 || (!response.strategy[0] && response.rows_returned == 0))
         g_string_append_printf(out, "answer: %s\n", body->str);
     if (response.fault)
         g_string_append_printf(out, "cause: %s\n", response.fault);

@@ -195,6 +195,7 @@ static bool explain_row(ks_query *query, const char *const *key, GString *out, b
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;
     }
+    g_assert(refusal);
     ks_reason_write_line(out, KS_DENIED, "the list accepts this caller; it answers 403: %s",
                          refusal->message);
     *is_shown = false;

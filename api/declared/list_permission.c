@@ -15,7 +15,7 @@ static void add_need(ks_needs *needs, const char *object, const char *relation,
 {
     g_autofree char *type = g_strndup(object, strcspn(object, ":"));
     ks_question question = {.type = type, .relation = relation};
-    for (size_t i = 0; i < MIN(ks_array_length(row_relations), KS_MAX_ROW_RELATIONS); i++)
+    for (size_t i = 0; row_relations && row_relations[i] && i < KS_MAX_ROW_RELATIONS; i++)
         if (row_relations[i]->name)
             question.row_relations[question.n_row_relations++].name = row_relations[i]->name;
     ks_needs_add(needs, &question);
