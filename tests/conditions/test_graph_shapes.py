@@ -4,6 +4,7 @@ import pytest
 
 from conditions.cel import condition, with_condition
 from permission.driver import THIS, Failure, but_not, computed, model
+from support.openfga import tuple_key
 
 MODEL = model(
     team={"member": (THIS, "user user?on team#member team#member?on")},
@@ -62,3 +63,23 @@ def test_files_mention_a_context_that_does_not_fit(driver):
     driver.load(MODEL, [with_condition("user:ann member team:1", "on", on="yes")])
     assert driver.visible("user:ann", "1", "member", "team", context={"on": True}) == []
     assert "team:1 with on (parameter on: expected true or false)" in driver.log.read_text()
+
+
+@pytest.mark.parametrize(("other", "expected"), [("team", True), ("club", "error")])
+def test_only_a_userset_of_the_same_kind_makes_the_server_drop_a_failure(
+    driver, openfga, other, expected
+):
+    viewer = but_not(THIS, computed("blocked")), "user"
+    doc = {"blocked": (THIS, "team#member team#member?on club#member"), "viewer": viewer}
+    members = {"member": (THIS, "user")}
+    rules = model(team=members, club=members, doc=doc) | {"conditions": MODEL["conditions"]}
+    blocks = [
+        with_condition("team:1#member blocked doc:1", "on"),
+        f"{other}:2#member blocked doc:1",
+    ]
+    tuples = [*blocks, "user:ann viewer doc:1", "user:ann member team:1"]
+    driver.load(rules, tuples)
+    assert answers(driver, "1") == [False, True, expected]
+    check = {"tuple_key": tuple_key("user:ann viewer doc:1"), "correlation_id": "0"}
+    result = openfga.store(rules, tuples).post("batch-check", {"checks": [check]})["result"]
+    assert result["0"].get("allowed", "error") == expected

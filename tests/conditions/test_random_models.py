@@ -1,6 +1,6 @@
 """Random models, conditions, contexts and contextual tuples against the real server.
 
-KEYSETD_TEST_STORES sets the number of stores.
+KEYSETD_TEST_STORES sets the number of stores, and KEYSETD_TEST_SEED the seed of the first.
 """
 
 import json
@@ -23,6 +23,7 @@ from permission.driver import (
 from support.openfga import Refused, tuple_key
 
 STORES = int(os.environ.get("KEYSETD_TEST_STORES", "8"))
+FIRST = int(os.environ.get("KEYSETD_TEST_SEED", "0"))
 TYPES, RELATIONS, IDS = "ab", ["r0", "r1", "r2"], "0123"
 USERS = ["user:1", "user:2"]
 GOALS = [*product(TYPES, IDS, RELATIONS)]
@@ -58,7 +59,15 @@ class RandomStore:
         keys = dict(self._tuple() for _ in range(70))
         plain = [fact for fact, key in keys.items() if "condition" not in key]
         self.contextual = [keys.pop(fact) for fact in rng.sample(plain, min(4, len(plain)))]
-        self.store.write(*keys.values())
+        self.tuples = [*keys.values()]
+        self.store.write(*self.tuples)
+
+    def copies(self, count: int):
+        """Yields itself with a new store each time, for which the server picks methods anew."""
+        for _ in range(count):
+            rules = model(**self.types) | {"conditions": CONDITIONS}
+            self.store = self.store.server.store(rules, self.tuples)
+            yield self
 
     def _forms(self, *users: str) -> str:
         suffixes = ["", "", "", *(f"?{name}" for name in self.names)]
@@ -120,6 +129,14 @@ class RandomStore:
             for n in range(len(goals))
         ]
 
+    def always_answers(self, answer: str, goal, request: dict) -> bool:
+        """Tells whether the server gives this answer whatever the missing parameters are."""
+        contexts = (dict(zip(VALUES, values, strict=True)) for values in product(*VALUES.values()))
+        user, given, contextual = request.values()
+        return all(
+            self.ask_server(user, each | given, contextual, [goal]) == [answer] for each in contexts
+        )
+
 
 def ask_keysetd(driver, goal, **request) -> str:
     type, id, relation = goal
@@ -135,7 +152,7 @@ def ask_keysetd(driver, goal, **request) -> str:
 
 def test_agrees_with_the_server(driver, openfga):
     outcomes, wrong = Counter(), []
-    for seed in range(STORES):
+    for seed in range(FIRST, FIRST + STORES):
         rng, is_covered = random.Random(seed), seed % 2 == 0
         sample = RandomStore(openfga, rng, is_covered)
         driver.follow(sample.store, max_staleness=60)
@@ -150,10 +167,15 @@ def test_agrees_with_the_server(driver, openfga):
             for goal, theirs in zip(GOALS, answers, strict=True):
                 ours = ask_keysetd(driver, goal, **request)
                 outcomes[ours] += 1
-                # The server chooses among its methods at random, and they drop different errors.
-                retries = (sample.ask_server(user, context, contextual, [goal]) for _ in range(200))
+                # The server chooses among its methods at random, and some meet other errors.
+                retries = (
+                    each.ask_server(user, context, contextual, [goal])
+                    for each in sample.copies(100)
+                )
                 if ours != theirs and "error" in (ours, theirs) and [ours] in retries:
                     outcomes["after a retry"] += 1
+                elif theirs == "error" != ours and sample.always_answers(ours, goal, request):
+                    outcomes["needless error"] += 1
                 elif ours != theirs:
                     wrong.append(f"seed {seed}: {goal} for {request} is {ours}, not {theirs}")
         assert not is_covered or driver.do("stats")["batch_check"] == 0
@@ -161,3 +183,4 @@ def test_agrees_with_the_server(driver, openfga):
     print(dict(outcomes))
     assert not wrong, "\n".join(wrong)
     assert min(outcomes[name] for name in ("true", "false", "error", "batches")) > STORES
+    assert outcomes["needless error"] <= STORES / 20

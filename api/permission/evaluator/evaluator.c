@@ -409,35 +409,59 @@ static bool has_conditional_tuple(ks_evaluator *e, const ks_relation *relation, 
     return result == KS_CONDITION_TRUE || (result != KS_CONDITION_FALSE && e->failure_holds);
 }
 
-static bool has_plain_hop(const ks_evaluator *e, const ks_rule *rule, const scope *at)
+/* Returns the form's bit in a set of the relation's forms. Any beyond the 64th share the last. */
+static uint64_t bit_of(const ks_relation *relation, ks_user_form form)
 {
+    size_t i = 0;
+    while (i < MIN(relation->form_count, 63) && !ks_same_form(relation->forms[i], form))
+        i++;
+    return UINT64_C(1) << i;
+}
+
+static uint64_t forms_of_plain_hops(const ks_evaluator *e, const ks_rule *rule, const scope *at)
+{
+    uint64_t forms = 0;
     for (ks_layer layer = 0; layer < KS_LAYERS; layer++) {
         ks_tree_iter edges;
         start_hops(&edges, at->edges[layer], rule, at->object);
         for (uint64_t edge; ks_tree_iter_next(&edges, &edge);)
             if (ks_relation_admits(rule->relation, form_at(e, edge)))
-                return true;
+                forms |= bit_of(rule->relation, form_at(e, edge));
     }
-    return false;
+    return forms;
 }
 
 /*
- * OpenFGA tests these conditions before it looks at where their tuples lead. An error among them
- * fails the whole rule, unless another of the rule's tuples counts or the relation can never lead
- * to the user. It is then dropped.
+ * OpenFGA tests the conditions of hops before it looks at where they lead. An error fails the whole
+ * rule, unless the relation can never lead to the user, or a tuple that is read with it counts.
  */
+static bool error_stands(ks_evaluator *e, const ks_rule *rule, uint64_t failed, uint64_t valid)
+{
+    if (!(failed & ~valid) || handling_of(e, rule->owner) == KS_CYCLE_SKIPPED)
+        return false;
+    uint64_t apart = 0;
+    for (size_t i = 0; rule->kind == KS_RULE_DIRECT && i < rule->relation->form_count; i++) {
+        ks_user_form form = rule->relation->forms[i];
+        const ks_relation *userset = next_relation(e, rule, form);
+        if (userset &&
+            ks_userset_is_read_apart(e->graph->model, rule->owner, userset, e->overlay->user.form))
+            apart |= bit_of(rule->relation, form);
+    }
+    return (failed & ~valid & apart) || !(valid & ~apart);
+}
+
 static outcome evaluate_conditional_hops(ks_evaluator *e, const ks_rule *rule, const scope *at,
                                          const ks_block *conditional, int depth)
 {
     ks_tree_iter edges;
     start_hops(&edges, conditional, rule, at->object);
     outcome best = NO;
-    bool has_error = false, has_valid = false;
+    uint64_t failed = 0, valid = 0;
     for (uint64_t edge; best != YES && ks_tree_iter_next(&edges, &edge);) {
         ks_user_form form = form_at(e, edge);
         ks_cel_condition_outcome test = test_condition(e, rule->relation, at->object, edge, form);
-        has_error |= test == KS_CONDITION_ERROR;
-        has_valid |= test == KS_CONDITION_TRUE;
+        failed |= test == KS_CONDITION_ERROR ? bit_of(rule->relation, form) : 0;
+        valid |= test == KS_CONDITION_TRUE ? bit_of(rule->relation, form) : 0;
         const ks_relation *next = next_relation(e, rule, form);
         if (next &&
             (test == KS_CONDITION_TRUE || (test == KS_CONDITION_UNKNOWN && e->failure_holds))) {
@@ -445,9 +469,9 @@ static outcome evaluate_conditional_hops(ks_evaluator *e, const ks_rule *rule, c
             best = MAX(best, result);
         }
     }
-    bool has_failed = has_error && !has_valid && !has_plain_hop(e, rule, at) &&
-                      handling_of(e, rule->owner) != KS_CYCLE_SKIPPED;
-    return has_failed && e->failure_holds ? YES : best;
+    if (!failed || !e->failure_holds || best == YES)
+        return best;
+    return error_stands(e, rule, failed, valid | forms_of_plain_hops(e, rule, at)) ? YES : best;
 }
 
 /* This is kept out of line, so that rules without conditions need no more stack for it. */

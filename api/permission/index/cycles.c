@@ -136,6 +136,19 @@ bool ks_relation_reaches_type(const ks_model *model, const ks_relation *relation
     return relation->type == type;
 }
 
+bool ks_userset_is_read_apart(const ks_model *model, const ks_relation *owner,
+                              const ks_relation *userset, ks_user_form user)
+{
+    if (!model->permits_search || user.relation || depends_on(model, &owner->rule, owner))
+        return false;
+    g_autoptr(GPtrArray) hops = g_ptr_array_new();
+    g_hash_table_unref(find_dependencies(model, &userset->rule, hops));
+    for (guint i = 0; i < hops->len; i++)
+        if (leads_to_user(model, hops->pdata[i], user))
+            return false;
+    return leads_to_user(model, userset, user);
+}
+
 static bool reads_conditions(const ks_rule *rule)
 {
     for (size_t i = 0; i < rule->child_count; i++)

@@ -43,6 +43,14 @@ bool ks_relation_reaches_type(const ks_model *model, const ks_relation *relation
 /* Tells whether the relation's outcomes can depend on a conditional tuple. */
 bool ks_relation_reaches_condition(const ks_model *model, const ks_relation *relation);
 
+/*
+ * Tells whether OpenFGA reads the owner's tuples that name `userset` apart from those that name
+ * other usersets. It does so if the owner is not recursive, and the userset holds such users only
+ * directly.
+ */
+bool ks_userset_is_read_apart(const ks_model *model, const ks_relation *owner,
+                              const ks_relation *userset, ks_user_form user);
+
 /* Sets `is_subtracted` on each relation that the right of a `but not` in `rule` depends on. */
 void ks_mark_subtracted(ks_model *model, const ks_rule *rule);
 
