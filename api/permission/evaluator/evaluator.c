@@ -22,6 +22,7 @@
 
 #include "api/permission/evaluator/candidate_cache.h"
 #include "api/permission/evaluator/inspection.h"
+#include "api/permission/evaluator/pruning.h"
 #include "api/permission/evaluator/reverse_walk.h"
 #include "api/permission/index/cycles.h"
 
@@ -783,6 +784,8 @@ ks_listing ks_evaluator_row_candidates(ks_evaluator *evaluator, const ks_graph_q
                 (char *)ks_overlay_node_id(evaluator->overlay, g_array_index(nodes[i], ks_node, j));
         g_array_unref(nodes[i]);
     }
+    if (listing == KS_LISTED)
+        ks_prune_candidates(evaluator, evaluator->overlay, question, ids);
     return listing;
 }
 
