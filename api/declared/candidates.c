@@ -34,6 +34,7 @@ typedef struct {
     const ks_candidate_column *column;
     GArray *values;
     GStringChunk *texts;
+    bool takes_all_blobs; /* A set of its own holds the column's blobs, so none is added. */
 } value_reader;
 
 static void add_value(const value_reader *reader, ks_type type, const char *text, size_t length)
@@ -56,7 +57,7 @@ static void add_values(const value_reader *reader, const ks_dialect *dialect, co
         add_value(reader, KS_TEXT, text, length);
     if (types & KS_TYPE_BIT(KS_UUID) && g_uuid_string_is_valid(text))
         add_value(reader, KS_UUID, text, length);
-    if (types & KS_TYPE_BIT(KS_BYTES) && length % 2 == 0 &&
+    if (types & KS_TYPE_BIT(KS_BYTES) && !reader->takes_all_blobs && length % 2 == 0 &&
         !text[strspn(text, "0123456789abcdef")]) {
         char *bytes = g_string_chunk_insert_len(reader->texts, text, (gssize)length / 2);
         sodium_hex2bin((uint8_t *)bytes, length / 2, text, length, NULL, NULL, NULL);
@@ -139,6 +140,28 @@ static ks_candidate_set set_of_columns(ks_query *query, const ks_selection *sele
     return set;
 }
 
+/*
+ * Many integers are also the hex of a blob. An integer column hardly ever holds one, so one seek to
+ * all of its blobs is cheaper than a seek for each.
+ */
+static bool should_take_all_blobs(const ks_candidate_column *column, const GPtrArray *ids)
+{
+    enum { MANY_IDS = 16 };
+    return ids->len >= MANY_IDS && column->converts_integers &&
+           column->types & KS_TYPE_BIT(KS_BYTES) && column->lookup != KS_NOT_INDEXED;
+}
+
+static void add_all_blobs(ks_query *query, const ks_candidate_column *column,
+                          ks_candidates *candidates)
+{
+    char *condition = g_strconcat(column->sql, " >= x''", NULL);
+    ks_candidates_add(candidates,
+                      (ks_candidate_set){.condition = ks_query_keep(query, condition),
+                                         .lookup = column->lookup,
+                                         .is_rare = true},
+                      1U << column->source);
+}
+
 /* Adds the rows whose id at `set` is one of `ids`. Returns false if they cannot be described. */
 static bool add_set(ks_query *query, const ks_selection *selection, size_t source, size_t set,
                     const GPtrArray *ids, ks_candidates *candidates)
@@ -153,8 +176,11 @@ static bool add_set(ks_query *query, const ks_selection *selection, size_t sourc
             &g_array_index(plan->candidate_columns, ks_candidate_column, i);
         if (column->source != source || column->set != set)
             continue;
-        readers[count] = (value_reader){
-            column, g_array_sized_new(FALSE, FALSE, sizeof(ks_value), ids->len), texts};
+        readers[count] =
+            (value_reader){column, g_array_sized_new(FALSE, FALSE, sizeof(ks_value), ids->len),
+                           texts, should_take_all_blobs(column, ids)};
+        if (readers[count].takes_all_blobs)
+            add_all_blobs(query, column, candidates);
         g_ptr_array_add(arrays, readers[count].values);
         if (!read_values(&readers[count], plan, ids))
             continue;

@@ -1,15 +1,5 @@
 #include "api/scan/candidates.h"
 
-/* Whether one seek can be joined to a table of values, as db/sql/seek.c does. */
-static bool can_join_seeks(const ks_query *query)
-{
-    const ks_dialect *dialect = ks_db_dialect(query->session.db);
-    const ks_keyset *keyset = &query->keyset;
-    return dialect->has_lateral_joins ||
-           (dialect->seeks_in_subqueries && keyset->key_indexed && !keyset->key_may_repeat &&
-            ks_keyset_only_key(keyset) >= 0);
-}
-
 ks_candidate_set ks_candidate_set_of(ks_query *query, const ks_value_list *list, ks_lookup lookup,
                                      const ks_merge_index *index)
 {
@@ -18,8 +8,8 @@ ks_candidate_set ks_candidate_set_of(ks_query *query, const ks_value_list *list,
     const char *placeholder =
         ks_query_keep(query, g_strdup_printf(":ks_%u", query->params.entries->len));
     const char *name = placeholder + 1, *table = NULL;
-    bool joins_seeks = can_join_seeks(query);
-    if (list->count > (joins_seeks ? 1 : dialect->max_branches))
+    bool merges_tables = dialect->has_lateral_joins || dialect->merges_in_lists;
+    if (list->count > (merges_tables ? 1 : dialect->max_branches))
         table = ks_query_keep(query, ks_value_table(dialect, list, &query->params, name));
     if (!table) {
         ks_params_begin(&query->params, name);
@@ -27,7 +17,7 @@ ks_candidate_set ks_candidate_set_of(ks_query *query, const ks_value_list *list,
             ks_params_add(&query->params, &list->values[i]);
     }
 
-    bool can_merge = index && (table ? joins_seeks : list->count <= dialect->max_branches);
+    bool can_merge = index && (table ? merges_tables : list->count <= dialect->max_branches);
     char *condition = g_strconcat(list->column, " IN (", table ? table : placeholder, ")", NULL);
     return (ks_candidate_set){
         .lookup = lookup,

@@ -120,12 +120,23 @@ static ks_step shorten(const ks_chooser *chooser, ks_step step, double allowance
     return step;
 }
 
+static bool sets_may_overlap(const ks_candidates *candidates)
+{
+    unsigned sources = 0, shared = 0;
+    for (guint i = 0; i < candidates->sets->len; i++) {
+        const ks_candidate_set *set = &g_array_index(candidates->sets, ks_candidate_set, i);
+        shared |= set->is_rare ? 0 : sources & set->sources;
+        sources |= set->is_rare ? 0 : set->sources;
+    }
+    return shared != 0;
+}
+
 static ks_step direct_step(const ks_chooser *chooser, size_t needed)
 {
     const ks_situation *situation = &chooser->situation;
     size_t limit = ks_batch_size_expected(&chooser->sizers[DIRECT], needed);
     /* Another batch would repeat all the work, so there is room for rows that two sets share. */
-    if (situation->candidates.sets && situation->candidates.sets->len > 1)
+    if (sets_may_overlap(&situation->candidates))
         limit += limit / 2;
     if (limit != situation->query->page_size + 1)
         limit = ks_batch_size_round(limit);

@@ -53,7 +53,7 @@ static bool is_merged(const ks_candidate_set *set, ks_strategy strategy)
 
 static bool is_counted(const ks_candidate_set *set, ks_strategy strategy)
 {
-    return !is_merged(set, strategy) && set->lookup != KS_BY_KEY;
+    return !is_merged(set, strategy) && set->lookup != KS_BY_KEY && !set->is_rare;
 }
 
 static double cost_of_row(const ks_situation *situation, size_t width)

@@ -123,9 +123,9 @@ const ks_dialect ks_sqlite_dialect = {
     .nullable_equals = " IS ",
 
     .value_table = value_table,
-    .seeks_in_subqueries = true,
+    .merges_in_lists = true,
     .max_branches = 500,
-    .costs = {.statement = 6, .row = 0.45, .entry = 0.3, .value = 0.3, .key = 0.7, .seek = 1.5},
+    .costs = {.statement = 6, .row = 0.45, .entry = 0.3, .value = 0.3, .key = 0.7, .seek = 1},
 
     .force_index = " INDEXED BY ",
     .force_index_end = "",

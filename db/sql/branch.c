@@ -25,7 +25,7 @@ ks_keyset_builder ks_builder_start(ks_sql *sql, const ks_keyset *keyset, const k
     return (ks_keyset_builder){sql, keyset, layout, backward, padding};
 }
 
-void ks_builder_add_alias(const ks_keyset_builder *builder, size_t column)
+static void add_alias(const ks_keyset_builder *builder, size_t column)
 {
     add(builder, "ks_");
     for (size_t i = 0; i < builder->alias_padding; i++)
@@ -86,7 +86,7 @@ void ks_builder_add_equality(const ks_keyset_builder *builder, const ks_term *te
 static void add_column_name(const ks_keyset_builder *builder, size_t column)
 {
     add(builder, " AS ");
-    ks_builder_add_alias(builder, column);
+    add_alias(builder, column);
     add(builder, column + 1 < builder->layout->width ? ", " : " FROM ");
 }
 
@@ -107,8 +107,8 @@ bool ks_builder_fixes_join_order(const ks_keyset_builder *builder, const ks_bran
            builder->sql->dialect->join_order_hint;
 }
 
-void ks_builder_add_columns(const ks_keyset_builder *builder, const ks_source *source,
-                            const ks_subset *subset)
+static void add_columns(const ks_keyset_builder *builder, const ks_source *source,
+                        const ks_subset *subset)
 {
     const ks_keyset *keyset = builder->keyset;
     const ks_field *columns = source->columns ? source->columns : keyset->columns;
@@ -140,7 +140,7 @@ void ks_builder_add_select(const ks_keyset_builder *builder, const ks_branch *br
     add(builder, "SELECT ");
     if (index && ks_builder_fixes_join_order(builder, branch))
         add(builder, builder->sql->dialect->join_order_hint);
-    ks_builder_add_columns(builder, source, branch->subset);
+    add_columns(builder, source, branch->subset);
     expand(builder, source->from);
     if (index) {
         g_autofree char *hint = ks_dialect_force_index(builder->sql->dialect, index);
@@ -248,7 +248,7 @@ static void add_merged_value(const ks_keyset_builder *builder, const ks_branch *
     expand(builder, branch->subset->column);
     add(builder, comparison);
     if (branch->subset->value_table)
-        add(builder, KS_EACH_VALUE);
+        add(builder, "ks_values.ks_value");
     else
         ks_sql_bind_item(builder->sql, branch->subset->values, builder->keyset->params,
                          branch->value);
@@ -264,6 +264,22 @@ static bool orders_by_merged_column(const ks_keyset_builder *builder, const ks_b
            (branch->ranges->first == 0 || ks_value_is_null(branch->terms->value));
 }
 
+static void add_merged_values(const ks_keyset_builder *builder, const ks_branch *branch)
+{
+    if (branch->subset->value_table && builder->sql->dialect->merges_in_lists) {
+        expand(builder, branch->subset->column);
+        add(builder, " IN (");
+        expand(builder, branch->subset->value_table);
+        add(builder, ")");
+    } else if (orders_by_merged_column(builder, branch)) {
+        add_merged_value(builder, branch, " >= ");
+        add(builder, " AND ");
+        add_merged_value(builder, branch, " <= ");
+    } else {
+        add_merged_value(builder, branch, " = ");
+    }
+}
+
 static void add_where(const ks_keyset_builder *builder, const ks_branch *branch)
 {
     const ks_source *source = branch->source;
@@ -271,14 +287,9 @@ static void add_where(const ks_keyset_builder *builder, const ks_branch *branch)
     bool is_lookup = ks_branch_is_lookup(branch);
     const char *separator = " WHERE ";
     if (subset && subset->column) {
-        bool is_range = orders_by_merged_column(builder, branch);
         add(builder, separator);
-        add_merged_value(builder, branch, is_range ? " >= " : " = ");
+        add_merged_values(builder, branch);
         separator = " AND ";
-        if (is_range) {
-            add(builder, separator);
-            add_merged_value(builder, branch, " <= ");
-        }
     }
 
     const struct {
@@ -314,7 +325,7 @@ static void add_order_expression(const ks_keyset_builder *builder, const ks_term
         return;
     }
     add(builder, term->labels ? builder->sql->dialect->position_in_list : term->before);
-    ks_builder_add_alias(builder, *column);
+    add_alias(builder, *column);
     for (const char *const *label = term->labels; label && *label; label++) {
         add(builder, ", ");
         ks_sql_bind(builder->sql, &(ks_value){*label, strlen(*label), KS_TEXT});
@@ -332,7 +343,7 @@ static void add_order_term(const ks_keyset_builder *builder, const ks_seek_term 
         (dialect->needs_nulls_keyword || term->definition->nulls_indexed || !keep_index_order);
     if (place_nulls && !dialect->has_nulls_keyword) {
         if (column)
-            ks_builder_add_alias(builder, *column);
+            add_alias(builder, *column);
         else
             add_term(builder, term->definition);
         add(builder, term->nulls_first ? " IS NULL DESC, " : " IS NULL, ");

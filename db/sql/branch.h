@@ -7,9 +7,6 @@
 #include "db/sql/keyset.h"
 #include "db/sql/seek_ranges.h"
 
-/* A seek that runs for each row of a table of values refers to the value by this. */
-#define KS_EACH_VALUE "ks_values.ks_value"
-
 typedef struct {
     const ks_source *source;
     const ks_subset *subset; /* NULL if it reads the whole source. */
@@ -51,13 +48,6 @@ static inline void expand(const ks_keyset_builder *builder, const char *fragment
 {
     ks_sql_expand(builder->sql, fragment, builder->keyset->params);
 }
-
-/* Writes the name of a result column. */
-void ks_builder_add_alias(const ks_keyset_builder *builder, size_t column);
-
-/* Writes the result columns and the word FROM. `subset` may be NULL. */
-void ks_builder_add_columns(const ks_keyset_builder *builder, const ks_source *source,
-                            const ks_subset *subset);
 
 /* Writes SELECT ... FROM ..., and forces the branch's index if `forces_index` is set. */
 void ks_builder_add_select(const ks_keyset_builder *builder, const ks_branch *branch,

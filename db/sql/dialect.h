@@ -293,9 +293,9 @@ typedef struct {
     /* Merges and lookups of many values. db/sql/value_table.h explains tables of values. */
     /* Writes the SELECT for the parameter `name`, or returns NULL if it cannot. Free the result. */
     char *(*value_table)(const struct ks_value_list *list, const char *name);
-    bool has_lateral_joins;   /* A LATERAL subquery seeks to an outer value and a position. */
-    bool seeks_in_subqueries; /* A subquery in an expression does that. */
-    size_t max_branches;      /* The most SELECTs that one UNION ALL should have. */
+    bool has_lateral_joins; /* A LATERAL subquery seeks to an outer value and a position. */
+    bool merges_in_lists;   /* With `a IN (...) ORDER BY b LIMIT n`, it leaves each value early. */
+    size_t max_branches;    /* The most SELECTs that one UNION ALL should have. */
     ks_costs costs;
 
     /* Indexes. */

@@ -16,7 +16,7 @@
  * single index range could hold. The database merges their branches, since only it compares values.
  *
  * A source may be limited to some *subsets*, such as the rows of a few folders. Each value of a
- * subset then has branches of its own. If the values come as a table, one branch is joined to it.
+ * subset then has branches of its own. If the values come as a table, one branch reads them all.
  *
  * The functions keep no state, so they are thread-safe.
  */

@@ -145,20 +145,6 @@ static inline void ks_keyset_add_term(ks_keyset *keyset, ks_term term)
     keyset->terms[keyset->n_terms++] = term;
 }
 
-/* Returns the term that alone identifies a row of a source, or -1 if it takes several. */
-static inline int ks_keyset_only_key(const ks_keyset *keyset)
-{
-    int found = -1;
-    for (size_t i = 0; i < keyset->n_terms; i++) {
-        if (!keyset->terms[i].is_key || !keyset->terms[i].sql)
-            continue;
-        if (found >= 0)
-            return -1;
-        found = (int)i;
-    }
-    return found;
-}
-
 typedef struct {
     ks_value values[KS_MAX_TERMS];
     size_t count;   /* The number of terms, or 0 for the start of the list. */

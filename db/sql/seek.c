@@ -18,6 +18,11 @@ static bool is_plain_seek(const ks_branch *branch)
            !(branch->subset && branch->subset->condition);
 }
 
+static bool is_lateral(const ks_dialect *dialect, const ks_branch *branch)
+{
+    return has_value_table(branch) && dialect->has_lateral_joins;
+}
+
 /* Such branches are consecutive ranges of one index, so running them in turn gives the order. */
 static bool are_one_seek(const ks_branch *first, const ks_branch *last)
 {
@@ -58,113 +63,51 @@ static void add_union(const ks_keyset_builder *builder, const GArray *all, bool 
     ks_sql_add_limit(builder->sql, limit);
 }
 
-/* A builder like `builder`, which selects only the sort terms and, if it is not NULL, `column`. */
-typedef struct {
-    ks_keyset keyset;
-    ks_layout layout;
-    ks_keyset_builder builder;
-} terms_builder;
-
-static void terms_builder_init(terms_builder *terms, const ks_keyset_builder *builder,
-                               const ks_field *column)
-{
-    terms->keyset = *builder->keyset;
-    terms->keyset.n_probes = 0;
-    ks_keyset_select(&terms->keyset, column, column != NULL, 0);
-    terms->layout = ks_keyset_layout(&terms->keyset, false);
-    terms->builder = *builder;
-    terms->builder.keyset = &terms->keyset;
-    terms->builder.layout = &terms->layout;
-}
-
-static void add_seek_of_each_value(const ks_keyset_builder *builder, const ks_branch *whole,
-                                   size_t limit)
+/* Joins the table of values that has just been written to the first `limit` rows of each value. */
+static void add_lateral_seek(const ks_keyset_builder *builder, const ks_branch *whole, size_t limit)
 {
     g_autoptr(GArray) branches = g_array_new(FALSE, FALSE, sizeof(ks_branch));
     ks_branches_split(branches, builder->sql->dialect, whole);
+    add(builder, ") ks_values, LATERAL (");
     add_union(builder, branches, true, ks_builder_add_branch, limit);
-}
-
-/* Writes all that comes before the table of values, in a SELECT of some rows for each value. */
-static void begin_rows_of_each_value(const ks_keyset_builder *builder, const ks_branch *whole)
-{
-    add(builder, "SELECT ");
-    if (builder->sql->dialect->has_lateral_joins)
-        add(builder, "ks_rows.* FROM ");
-    else
-        ks_builder_add_columns(builder, whole->source, whole->subset);
-    add(builder, "(");
-}
-
-/* Without LATERAL, a subquery finds the keys of the value's rows, and the table is joined on them.
- */
-static void end_rows_of_each_value(const ks_keyset_builder *builder, const ks_branch *whole,
-                                   size_t limit)
-{
-    if (builder->sql->dialect->has_lateral_joins) {
-        add(builder, ") ks_values, LATERAL (");
-        add_seek_of_each_value(builder, whole, limit);
-        add(builder, ") ks_rows");
-        return;
-    }
-    int key = ks_keyset_only_key(builder->keyset);
-    g_assert(key >= 0);
-    terms_builder inner;
-    terms_builder_init(&inner, builder, NULL);
-    add(builder, ") ks_values CROSS JOIN ");
-    expand(builder, whole->source->from);
-    expand(builder, whole->source->joins ? whole->source->joins : "");
-    add(builder, " WHERE ");
-    expand(builder, builder->keyset->terms[key].sql);
-    add(builder, limit == 1 ? " = (SELECT " : " IN (SELECT ");
-    ks_builder_add_alias(builder, inner.layout.term_at[key]);
-    add(builder, " FROM (");
-    add_seek_of_each_value(&inner.builder, whole, limit);
-    add(builder, ") ks_keys)");
-    /* A join may give several rows for the key, of which `where` keeps one. */
-    if (whole->source->joins && whole->source->where) {
-        add(builder, " AND ");
-        ks_builder_add_condition(builder, whole->source->where, true);
-    }
+    add(builder, ") ks_rows");
 }
 
 /* Selects the `limit` values whose first rows come first. No other value has a row in the batch. */
 static void add_leading_values(const ks_keyset_builder *builder, const ks_branch *whole,
                                size_t limit)
 {
-    static const ks_field value = {.sql = KS_EACH_VALUE};
-    terms_builder heads;
-    terms_builder_init(&heads, builder, &value);
-    add(builder, "SELECT ");
-    ks_builder_add_alias(builder, 0);
-    add(builder, " AS ks_value FROM (");
-    begin_rows_of_each_value(&heads.builder, whole);
+    ks_keyset only_terms = *builder->keyset;
+    only_terms.n_columns = only_terms.n_narrow = only_terms.n_probes = 0;
+    ks_layout layout = ks_keyset_layout(&only_terms, false);
+    ks_keyset_builder heads = *builder;
+    heads.keyset = &only_terms;
+    heads.layout = &layout;
+    add(builder, "SELECT ks_value FROM (");
     expand(builder, whole->subset->value_table);
-    end_rows_of_each_value(&heads.builder, whole, 1);
-    add(builder, ") ks_heads");
-    ks_builder_add_outer_order(&heads.builder);
+    add_lateral_seek(&heads, whole, 1);
+    ks_builder_add_outer_order(&heads);
     ks_sql_add_limit(builder->sql, limit);
 }
 
 static void add_any_branch(const ks_keyset_builder *builder, const ks_branch *branch, size_t limit)
 {
-    if (!has_value_table(branch)) {
+    if (!is_lateral(builder->sql->dialect, branch)) {
         ks_builder_add_branch(builder, branch, limit);
         return;
     }
-    g_assert(!branch->source->columns);
-    begin_rows_of_each_value(builder, branch);
+    add(builder, "SELECT ks_rows.* FROM (");
     if (branch->subset->n_values > limit)
         add_leading_values(builder, branch, limit);
     else
         expand(builder, branch->subset->value_table);
-    end_rows_of_each_value(builder, branch, limit);
+    add_lateral_seek(builder, branch, limit);
 }
 
 /* A branch beyond the last value binds NULL, so that a few statements serve all numbers of them. */
 static size_t count_seeks(const ks_dialect *dialect, const ks_subset *subset)
 {
-    if (!subset->column)
+    if (!subset->column || subset->value_table)
         return 1;
     return subset->n_values <= MAX_UNPADDED_VALUES || dialect->numbered_values
                ? subset->n_values
@@ -183,7 +126,7 @@ static void append_branches(GArray *branches, const ks_dialect *dialect, const k
         ks_branches_split(branches, dialect, &whole);
     for (size_t i = 0; source->subsets && ranges->n_ranges && i < source->n_subsets; i++) {
         whole.subset = &source->subsets[i];
-        if (has_value_table(&whole)) {
+        if (is_lateral(dialect, &whole)) {
             g_array_append_val(branches, whole);
             continue;
         }
@@ -216,7 +159,8 @@ bool ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
             ks_builder_fixes_join_order(&builder, &g_array_index(branches, ks_branch, i));
     add(&builder, fixes_join_order ? sql->dialect->join_order_setup : NULL);
     const ks_branch *first = (const ks_branch *)branches->data;
-    bool is_one_seek = are_one_seek(first, first + branches->len - 1) && !has_value_table(first);
+    bool is_one_seek =
+        are_one_seek(first, first + branches->len - 1) && !is_lateral(sql->dialect, first);
     add_union(&builder, branches, is_one_seek, add_any_branch, limit);
     return branches->len <= sql->dialect->max_branches &&
            sql->values->len <= sql->dialect->max_values;

@@ -60,6 +60,9 @@ static bool add_if_usable(ks_planner *planner, ks_sort *sort, ks_merge_path merg
 {
     bool is_usable =
         !merge.path.is_unforced && merge.path.nulls_indexed == sort->terms[0].nulls_indexed;
+    /* Only the innermost loop of a join leaves a value early. */
+    is_usable &= !planner->plan->dialect->merges_in_lists ||
+                 !planner->plan->sources[merge.path.source].joins;
     if (is_usable && !planner->plan->dialect->force_index &&
         !confirm_by_explain(planner, sort, &merge, &is_usable))
         return false;
