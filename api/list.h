@@ -93,8 +93,9 @@ struct ks_query {
     bool check_is_costly; /* Each call of check() is slow, so it is given whole batches. */
     /* Most rows fail the filter, so only indexed columns are read until a row matches. */
     bool filter_is_selective;
-    size_t scan_budget; /* This starts as the configured budget. */
-    void *state;        /* This is the list's own data for the query. */
+    bool narrow_is_in_index; /* A narrow read needs only the sort's index, and not the table. */
+    size_t scan_budget;      /* This starts as the configured budget. */
+    void *state;             /* This is the list's own data for the query. */
 
     /* A value was refused for its type, which may be out of date. */
     bool was_refused_by_type;

@@ -51,6 +51,8 @@ ks_bisheng_call *ks_bisheng_call_begin(ks_query *query, size_t state_size, GErro
     call->state = g_malloc0(state_size);
     query->state = ks_query_own(query, call, free_call);
     query->keyset.key_indexed = true;
+    /* The migrations end each index with the narrow columns. */
+    query->narrow_is_in_index = true;
 
     call->is_left_to_bisheng = !can_serve(route->bisheng, error);
     if (call->is_left_to_bisheng)

@@ -321,6 +321,8 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
     }
     query->keyset.plan_may_vary = query->params.values->len > 0 || plan->preamble.role;
     ks_index_paths_apply(plan, sort, &active_set, &query->keyset);
+    query->narrow_is_in_index =
+        plan->candidate_columns->len && ks_index_paths_hold_candidates(plan, sort, &active_set);
     *selection = (ks_selection){plan, sort, active_set};
     ks_merge_one_of_filters(query, selection);
     return true;

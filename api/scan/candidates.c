@@ -17,6 +17,9 @@ ks_candidate_set ks_candidate_set_of(ks_query *query, const ks_value_list *list,
             ks_params_add(&query->params, &list->values[i]);
     }
 
+    /* A filter hides the values from the planner, and the other strategies choose the index. */
+    ks_params_mark_unindexed(&query->params);
+
     bool can_merge = index && (table ? merges_tables : list->count <= dialect->max_branches);
     char *condition = g_strconcat(list->column, " IN (", table ? table : placeholder, ")", NULL);
     return (ks_candidate_set){

@@ -30,8 +30,7 @@ typedef struct {
 } ks_candidate_set;
 
 struct ks_candidates {
-    GArray *sets;      /* of ks_candidate_set. A source that none names has no visible row. */
-    bool are_in_index; /* The sort's index holds every column that the sets read. */
+    GArray *sets; /* of ks_candidate_set. A source that none names has no visible row. */
 };
 
 /* Returns the set of the rows whose column has one of the values. `index` may be NULL. */

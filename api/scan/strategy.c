@@ -3,16 +3,13 @@
 #include <math.h>
 
 enum {
-    /* Reading narrow rows and fetching the page pays once this many pages' worth are read. */
-    NARROW_READ_RATIO = 6,
+    /* Full rows may be of any size, so no more than this many pages' worth are read at once. */
+    MAX_FULL_PAGES = 6,
     /* A search rejects most rows, so about this many are passed for each that it returns. */
     SEARCH_FACTOR = 8,
-    /* An entry is tested this many times faster if its row need not be read. */
-    IN_INDEX_GAIN = 3,
-    /* A row costs as much as its columns and this many more. A dialect's figure is for 3 columns.
-     */
+    /* A row costs as much as its columns and this many more. */
     ROW_OVERHEAD = 4,
-    TYPICAL_WIDTH = 3,
+    TYPICAL_WIDTH = 3, /* A dialect gives the cost of a row with this many columns. */
 };
 
 const char *const ks_strategy_names[] = {"scan", "filter", "lookup", "merge", NULL};
@@ -63,53 +60,56 @@ static double cost_of_row(const ks_situation *situation, size_t width)
            (situation->query->keyset.verdict ? costs->key : 0);
 }
 
-/* Adds the cost of the statement and of the rows that it returns, and of fetching narrow ones. */
-static ks_step finish_step(const ks_situation *situation, ks_step step, double rows_touched)
+/* How many rows a statement handles in each way. */
+typedef struct {
+    double passed;   /* It passes their index entries. */
+    double sorted;   /* It works out their columns. */
+    double returned; /* It sends them to keysetd. */
+} row_counts;
+
+/* Adds the cost of the statement and its rows, read whole or narrow, whichever is cheaper. */
+static ks_step finish_step(const ks_situation *situation, ks_step step, row_counts rows)
 {
     const ks_query *query = situation->query;
     const ks_costs *costs = &dialect_of(situation)->costs;
     double page = (double)(query->page_size + 1);
     double full_row = cost_of_row(situation, query->keyset.n_columns);
     double narrow_row = cost_of_row(situation, query->keyset.n_narrow + query->keyset.n_terms);
-    step.prefers_narrow |= rows_touched > NARROW_READ_RATIO * page;
+    double full = rows.passed * costs->key + rows.returned * full_row;
+    double narrow = (query->narrow_is_in_index ? 0 : rows.passed * costs->key) +
+                    rows.returned * narrow_row + costs->statement + page * (costs->key + full_row);
+    step.prefers_narrow = narrow < full || rows.sorted > MAX_FULL_PAGES * page;
     step.cost +=
-        costs->statement + (double)step.limit * (step.prefers_narrow ? narrow_row : full_row);
-    if (step.prefers_narrow)
-        step.cost += costs->statement + page * (costs->key + full_row);
+        costs->statement + rows.passed * costs->entry + (step.prefers_narrow ? narrow : full);
     return step;
 }
 
 /* Each source of a union reads a whole batch, of which the statement keeps only the first rows. */
-static double cost_of_passing(const ks_situation *situation, double entries, double entry_cost)
+static double count_passed(const ks_situation *situation, double rows)
 {
     const ks_query *query = situation->query;
-    return entries * entry_cost * (double)query->keyset.n_sources *
-           (query->is_search ? SEARCH_FACTOR : 1);
+    return rows * (double)query->keyset.n_sources * (query->is_search ? SEARCH_FACTOR : 1);
 }
 
 ks_step ks_step_of_scan(const ks_situation *situation, size_t limit)
 {
-    const ks_costs *costs = &dialect_of(situation)->costs;
     double rows = (double)limit;
-    double unreturned = cost_of_passing(situation, rows, costs->row) - rows * costs->row;
-    return finish_step(situation, (ks_step){KS_SCAN, limit, 1, .cost = MAX(unreturned, 0)}, rows);
+    return finish_step(situation, (ks_step){.strategy = KS_SCAN, .limit = limit, .stride = 1},
+                       (row_counts){count_passed(situation, rows), rows, rows});
 }
 
 ks_step ks_step_of_filter(const ks_situation *situation, size_t limit, size_t stride)
 {
-    const ks_costs *costs = &dialect_of(situation)->costs;
     ks_step step = {KS_FILTER, limit, stride, .cost = INFINITY};
     if (!situation->candidates.sets || !dialect_of(situation)->one_in.before)
         return step;
-    bool is_in_index = situation->candidates.are_in_index;
-    double entries = (double)limit * (double)stride;
-    step.cost =
-        cost_of_passing(situation, entries, costs->entry / (is_in_index ? IN_INDEX_GAIN : 1));
+    step.cost = 0;
     for (size_t i = 0; i < count_sets(situation); i++)
-        step.cost += (double)set_at(situation, i)->n_values * costs->value *
+        step.cost += (double)set_at(situation, i)->n_values * dialect_of(situation)->costs.value *
                      count_sources(situation, set_at(situation, i));
-    /* A narrow read stays within such an index. */
-    return finish_step(situation, step, is_in_index ? entries : (double)limit);
+    double rows = (double)limit;
+    return finish_step(situation, step,
+                       (row_counts){count_passed(situation, rows * (double)stride), rows, rows});
 }
 
 ks_step ks_step_of_direct(const ks_situation *situation, ks_strategy strategy, size_t limit)
@@ -133,9 +133,9 @@ ks_step ks_step_of_direct(const ks_situation *situation, ks_strategy strategy, s
     }
     if (!situation->candidates.sets || (strategy == KS_MERGE && seeks == 0))
         return step;
-    step.cost =
-        seeks * costs->seek + merged_rows * costs->entry / IN_INDEX_GAIN + found * costs->key;
-    return finish_step(situation, step, merged_rows + found);
+    step.cost = seeks * costs->seek + found * costs->key;
+    return finish_step(situation, step,
+                       (row_counts){merged_rows, merged_rows + found, (double)limit});
 }
 
 bool ks_strategy_needs_count(const ks_situation *situation, ks_strategy strategy)
@@ -205,8 +205,10 @@ static ks_subset subset_of(const ks_situation *situation, const ks_candidate_set
 void ks_step_apply(const ks_step *step, const ks_situation *situation, ks_keyset *keyset)
 {
     ks_query *query = situation->query;
-    if (step->strategy == KS_FILTER)
+    if (step->strategy == KS_FILTER) {
         ks_params_set_int(&query->params, "ks_stride", (int64_t)step->stride);
+        ks_params_mark_unindexed(&query->params);
+    }
     for (size_t k = 0; situation->candidates.sets && k < keyset->n_sources; k++) {
         ks_source *source = &keyset->sources[k];
         if (source->required_keys)

@@ -157,6 +157,12 @@ bool ks_table_index_name_is_taken(ks_session *session, const ks_table *table, co
     return found != NULL;
 }
 
+ks_rows *ks_table_read_search_indexes(ks_session *session, const ks_table *table, GError **error)
+{
+    const char *query = ks_db_dialect(session->db)->catalog.search_indexes;
+    return ask(session, query, table->schema, table->name, NULL, error);
+}
+
 bool ks_table_names_column(const ks_table *table, const char *written, const char *column)
 {
     g_autofree char *name = ks_unquote(written);

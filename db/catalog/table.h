@@ -58,6 +58,9 @@ char *ks_table_read_view(ks_session *session, const ks_table *table, GError **er
 bool ks_table_index_name_is_taken(ks_session *session, const ks_table *table, const char *name,
                                   bool *is_taken, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Runs the dialect's `search_indexes` query. The caller frees the rows. */
+ks_rows *ks_table_read_search_indexes(ks_session *session, const ks_table *table, GError **error);
+
 /* Whether a name that is written as in SQL means the column that the catalog calls `column`. */
 bool ks_table_names_column(const ks_table *table, const char *written, const char *column);
 

@@ -40,7 +40,7 @@ const ks_dialect ks_dm8_dialect = {
 
     .max_branches = 100,
     /* These are guesses. */
-    .costs = {.statement = 100, .row = 1, .entry = 0.5, .value = 0.5, .key = 2, .seek = 16},
+    .costs = {.statement = 100, .entry = 0.2, .row = 0.5, .value = 0.5, .key = 2, .seek = 14},
 
     .catalog = {.names = names_query},
     .ddl = {.online_suffix = {[KS_DDL_CREATE_INDEX] = " ONLINE"}},

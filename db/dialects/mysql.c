@@ -273,7 +273,7 @@ const ks_dialect ks_mysql_dialect = {
     /* A correlated subquery seeks to the outer value, but then filters its way to the position. */
     .value_table = value_table,
     .max_branches = 4096,
-    .costs = {.statement = 60, .row = 1, .entry = 0.65, .value = 0.4, .key = 2, .seek = 16},
+    .costs = {.statement = 60, .entry = 0.2, .row = 0.4, .value = 0.4, .key = 2, .seek = 14},
 
     .force_index = " FORCE INDEX (",
     .force_index_end = ")",

@@ -36,6 +36,16 @@ static const char special_columns_query[] =
     " FROM pg_attribute a LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum"
     " WHERE (attnum < 0 OR to_json(a) ->> 'attgenerated' = 'v') AND attrelid = " THE_TABLE;
 
+static const char search_indexes_query[] =
+    "SELECT concat((SELECT extnamespace::regnamespace || '.' FROM pg_extension"
+    "  WHERE extname = name AND extnamespace::regnamespace::text <> 'public'), 'gin_trgm_ops'),"
+    " CASE WHEN installed_version IS NULL THEN 'CREATE EXTENSION IF NOT EXISTS pg_trgm;' END, attname"
+    " FROM pg_available_extensions LEFT JOIN (SELECT attname FROM pg_index"
+    "  CROSS JOIN generate_series(0, indnkeyatts - 1) n JOIN pg_opclass o ON o.oid = indclass[n]"
+    "  JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]"
+    "  WHERE indisvalid AND opcname IN ('gin_trgm_ops', 'gist_trgm_ops') AND indrelid = " THE_TABLE
+    ") indexed ON true WHERE name = 'pg_trgm'";
+
 static const char children_query[] =
     "WITH RECURSIVE family(id) AS (SELECT inhrelid FROM pg_inherits WHERE inhparent = " THE_TABLE
     " UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)"
@@ -199,7 +209,7 @@ const ks_dialect ks_postgres_dialect = {
     .value_table = value_table,
     .has_lateral_joins = true,
     .max_branches = 1000,
-    .costs = {.statement = 50, .row = 0.5, .entry = 0.15, .value = 0.2, .key = 1, .seek = 2},
+    .costs = {.statement = 50, .entry = 0.15, .row = 0.4, .value = 0.2, .key = 0.8, .seek = 2},
 
     .indexes_place_nulls = true,
     .has_partial_indexes = true,
@@ -215,6 +225,7 @@ const ks_dialect ks_postgres_dialect = {
                 .table = table_query,
                 .index_parts = index_parts_query,
                 .special_columns = special_columns_query,
+                .search_indexes = search_indexes_query,
                 .children = children_query,
                 .view_sql = view_sql_query,
                 .index_name_is_taken = index_name_query},
@@ -223,5 +234,7 @@ const ks_dialect ks_postgres_dialect = {
                 .find_contradictions = "SET LOCAL constraint_exclusion = on",
                 .read = read_explanation},
     .row_security = &ks_postgres_row_security,
-    .ddl = {.online_keyword = "CONCURRENTLY", .analyze = "ANALYZE (SKIP_LOCKED) "},
+    .ddl = {.online_keyword = "CONCURRENTLY",
+            .search_method = " USING gin",
+            .analyze = "ANALYZE (SKIP_LOCKED) "},
 };

@@ -59,6 +59,12 @@ typedef struct {
     const char *index_parts;
     /* Gives the fields of a ks_special_column for each such column of that table. */
     const char *special_columns;
+    /*
+     * Gives no row unless that table could have an index for `contains`. Otherwise each row has
+     * what follows a column in such an index, a statement that must come first or NULL, and a
+     * column that has one already or NULL.
+     */
+    const char *search_indexes;
     /* Gives the schema and the name of each descendant of that table that can have an index. */
     const char *children;
     const char *view_sql; /* Gives the SQL of :schema and :name, if they are a view. */
@@ -144,6 +150,7 @@ typedef struct {
     /* These two let writes go on during a change. The keyword follows the word INDEX. */
     const char *online_keyword;
     const char *online_suffix[KS_DDL_KIND_COUNT];
+    const char *search_method; /* Follows the table's name in an index for `contains`. */
     /* Precedes a list of tables, where the planner must sample them before it uses a new index. */
     const char *analyze;
 } ks_ddl_syntax;
@@ -160,10 +167,10 @@ typedef struct {
 /* Roughly what each piece of work costs, in microseconds. Only the ratios matter. */
 typedef struct {
     double statement; /* Running a prepared statement that does next to nothing. */
-    double row;       /* Reading and returning a row of three columns, in an index's order. */
-    double entry;     /* Reading such a row and rejecting it. */
+    double entry;     /* Passing one entry of an index. */
+    double row;       /* Returning a row of three columns, and checking it. */
     double value;     /* Binding one value of a list. */
-    double key;       /* Looking up one row by its key. */
+    double key;       /* Finding one row in the table, by its key or from an index. */
     double seek;      /* Seeking to one value's rows in a merge. */
 } ks_costs;
 

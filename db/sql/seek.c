@@ -11,10 +11,10 @@ static bool has_value_table(const ks_branch *branch)
     return branch->subset && branch->subset->column && branch->subset->value_table;
 }
 
-/* The other kinds of branch sort or filter on purpose, whatever their values are. */
+/* The other kinds of branch sort on purpose, whatever their values are. */
 static bool is_plain_seek(const ks_branch *branch)
 {
-    return !ks_branch_is_lookup(branch) && !has_value_table(branch) && !branch->source->filter &&
+    return !ks_branch_is_lookup(branch) && !has_value_table(branch) &&
            !(branch->subset && branch->subset->condition);
 }
 

@@ -21,8 +21,6 @@ void ks_bisheng_add_candidates(ks_query *query, ks_candidates *candidates, const
                       sources);
     if (list.count)
         ks_candidates_add(candidates, ks_candidate_set_of(query, &list, KS_BY_KEY, NULL), sources);
-    /* The migrations end each index with the columns that the sets read. */
-    candidates->are_in_index = true;
 }
 
 static unsigned sources_of(const ks_keyset *keyset, const ks_candidate_group *group)

@@ -51,10 +51,44 @@ static bool script_has(const GString *script, const char *statement)
     return strstr(whole, wanted) != NULL;
 }
 
+/* Returns the name of a plain index, what comes before its last bracket, and what follows that. */
+static GStrv split_index(const char *statement)
+{
+    return ks_match_groups("^CREATE INDEX (\\S+) (ON .*?)\\)((?: WHERE .*)?;)$", statement, 3);
+}
+
+static bool extends(GStrv longer, GStrv shorter)
+{
+    return g_str_has_prefix(longer[2], shorter[2]) && longer[2][strlen(shorter[2])] == ',' &&
+           g_str_equal(longer[3], shorter[3]);
+}
+
+/*
+ * Two lists may want the same index, one of them with more columns at the end. The longer serves
+ * both. Returns whether the script now has an index that serves for `statement`.
+ */
+static bool share_index(GString *script, const char *statement)
+{
+    g_auto(GStrv) wanted = split_index(statement);
+    g_auto(GStrv) lines = g_strsplit(script->str, "\n", 0);
+    for (char **line = lines; wanted && *line; line++) {
+        g_auto(GStrv) present = split_index(*line);
+        if (present && extends(wanted, present)) {
+            g_string_replace(script, *line, statement, 1);
+            g_string_replace(script, present[1], wanted[1], 0);
+        }
+        if (present && (extends(wanted, present) || extends(present, wanted)))
+            return true;
+    }
+    return false;
+}
+
 static void add_statement(ks_check_report *report, const char *statement, bool blocks_writes)
 {
     g_auto(GStrv) index = ks_match_groups("^CREATE (UNIQUE )?(INDEX \\S+ )", statement, 2);
     if (!script_has(report->script, statement)) {
+        if (share_index(report->script, statement))
+            return;
         g_string_append_printf(report->script, "%s\n", statement);
         *(blocks_writes ? &report->blocking_indexes : &report->online_indexes) += index != NULL;
     } else if (index && index[1][0]) {

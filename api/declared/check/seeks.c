@@ -95,6 +95,33 @@ static void advise(const ks_checker *check, const char *title, const char *fault
     ks_checker_advise(check, ks_can_explain(dialect) && !advice->is_followed, finding, advice);
 }
 
+/* This is no fault, since it makes a page only a few times slower. */
+static bool check_candidate_columns(const ks_checker *check, const ks_sort *sort, size_t source,
+                                    const char *title)
+{
+    const ks_plan *plan = check->plan;
+    ks_active_conditions defaults = ks_default_conditions(plan);
+    const ks_index_path *path = ks_index_path_choose(plan, sort, source, &defaults, KS_FORWARD);
+    bool can_improve = path && !path->holds_candidates;
+    for (guint i = 0; i < plan->candidate_columns->len; i++) {
+        const ks_candidate_column *column =
+            &g_array_index(plan->candidate_columns, ks_candidate_column, i);
+        can_improve &= column->source != source || column->is_short;
+    }
+    if (!can_improve)
+        return true;
+    g_auto(ks_index_advice) advice = {0};
+    if (!ks_index_advice_for_sort(&advice, plan, sort, source, NULL, KS_FORWARD, check->session,
+                                  check->error))
+        return false;
+    g_autofree char *finding = g_strconcat(
+        title, " would pass hidden rows faster with an index that holds the permission's columns",
+        NULL);
+    if (advice.statements->len)
+        ks_checker_advise(check, false, finding, &advice);
+    return true;
+}
+
 static char *title_of(const ks_plan *plan, const ks_sort *sort, size_t source)
 {
     return plan->n_sources == 1
@@ -139,7 +166,7 @@ static bool check_sort(const ks_checker *check, size_t number, size_t source)
         return note_policies(check, number, source, title);
     if (seeks && seeks_backward) {
         note_seeking(check, sort, source, title);
-        return true;
+        return check_candidate_columns(check, sort, source, title);
     }
     if (plan->config->sorts && !plan->config->sorts[number]->seeks) {
         ks_checker_note(check, false, "%s need not seek", title);
@@ -225,6 +252,20 @@ static bool check_merges(const ks_checker *check, size_t number, size_t source)
     return true;
 }
 
+static bool check_search(const ks_checker *check, const ks_filter_config *filter, size_t source)
+{
+    if (!filter->contains || !check->plan->dialect->catalog.search_indexes)
+        return true;
+    g_auto(ks_index_advice) advice = {0};
+    if (!ks_index_advice_for_search(&advice, check->plan, source, filter, check->session,
+                                    check->error))
+        return false;
+    g_autofree char *finding = g_strdup_printf("filter %s is slow for a rare word", filter->name);
+    if (advice.statements->len)
+        ks_checker_advise(check, false, finding, &advice);
+    return true;
+}
+
 static bool check_detail(const ks_checker *check, const ks_detail_config *detail)
 {
     g_auto(ks_index_advice) advice = {0};
@@ -246,6 +287,10 @@ bool ks_check_seeks(const ks_checker *check)
     for (size_t source = 0; source < plan->n_sources; source++)
         for (guint i = 0; i < plan->sorts->len; i++)
             if (!check_sort(check, i, source) || !check_merges(check, i, source))
+                return false;
+    for (size_t source = 0; source < plan->n_sources; source++)
+        for (size_t i = 0; i < ks_array_length(plan->config->filters); i++)
+            if (!check_search(check, plan->config->filters[i], source))
                 return false;
     for (size_t i = 0; i < ks_array_length(plan->config->details); i++)
         if (!check_detail(check, plan->config->details[i]))

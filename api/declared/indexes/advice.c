@@ -83,6 +83,21 @@ static bool add_condition(ks_index_design *design, size_t i, size_t source)
     return true;
 }
 
+/*
+ * With the candidate columns at its end, an index tells visible rows from hidden ones by itself.
+ * Only short values are added, so that they cannot make an entry too long.
+ */
+static bool add_candidate_columns(ks_index_design *design, size_t source)
+{
+    const GArray *columns = design->plan->candidate_columns;
+    for (guint i = 0; !design->view && i < columns->len; i++) {
+        const ks_candidate_column *column = &g_array_index(columns, ks_candidate_column, i);
+        if (column->source == source && column->is_short && !add_part(design, column->sql, NULL))
+            return false;
+    }
+    return true;
+}
+
 /* `empty` is copied, so that each index starts from the same design. */
 static bool design_index(const ks_index_design *empty, const ks_sort *sort, size_t source,
                          bool backward)
@@ -109,6 +124,8 @@ static bool design_index(const ks_index_design *empty, const ks_sort *sort, size
         if (term->sql && !add_part(&design, term->sql, &seek_term))
             return false;
     }
+    if (end == sort->terms + sort->n_terms && !add_candidate_columns(&design, source))
+        return false;
     return design.part_sqls->len == 0 || ks_index_design_finish(&design);
 }
 
@@ -163,6 +180,50 @@ bool ks_index_advice_for_key(ks_index_advice *advice, const ks_plan *plan, size_
             return false;
     }
     return ks_index_design_finish(&design);
+}
+
+static bool is_searchable(const ks_index_design *design, const char *sql)
+{
+    g_autoptr(GArray) columns =
+        ks_is_column(sql) ? ks_plan_describe(design->plan, design->session, sql, design->from, NULL)
+                          : NULL;
+    const ks_column *column = columns ? &g_array_index(columns, ks_column, 0) : NULL;
+    return column && column->type == KS_TEXT && !column->is_other_type && !column->labels &&
+           !column->own_order && !column->ignores_padding;
+}
+
+bool ks_index_advice_for_search(ks_index_advice *advice, const ks_plan *plan, size_t source,
+                                const ks_filter_config *filter, ks_session *session, GError **error)
+{
+    enum { CLASS, SETUP, INDEXED_COLUMN };
+    const ks_index_design empty = design_on(advice, plan, source, session, error);
+    const ks_table *table = empty.base->table;
+    /* An index on some of the columns is of no use, since a row may match by any other. */
+    for (ks_config_text *const *column = filter->contains; *column; column++)
+        if (!table || !table->is_known || !is_searchable(&empty, (*column)->text))
+            return true;
+    g_autoptr(ks_rows) found = ks_table_read_search_indexes(session, table, error);
+    if (!found || found->count == 0)
+        return found != NULL;
+
+    g_autofree char *class = g_strconcat(" ", ks_rows_at(found, 0)[CLASS].text, NULL);
+    for (ks_config_text *const *column = filter->contains; *column; column++) {
+        bool is_indexed = false;
+        for (size_t i = 0; i < found->count; i++)
+            is_indexed |= ks_index_part_holds(
+                empty.base, &(ks_index_part){.column = ks_rows_at(found, i)[INDEXED_COLUMN].text},
+                (*column)->text);
+        g_auto(ks_index_design) design = empty;
+        design.search_class = class;
+        ks_index_design_begin(&design);
+        if (!is_indexed && (!ks_index_design_add_part(&design, (*column)->text, NULL) ||
+                            !ks_index_design_finish(&design)))
+            return false;
+    }
+    const ks_value *setup = &ks_rows_at(found, 0)[SETUP];
+    if (advice->statements->len && !ks_value_is_null(setup))
+        g_ptr_array_insert(advice->statements, 0, g_strdup(setup->text));
+    return true;
 }
 
 /* The detail's `where` may fix the parts before `match`, or be the condition of a partial index. */

@@ -32,6 +32,12 @@ bool ks_index_advice_for_key(ks_index_advice *advice, const ks_plan *plan, size_
                              const char *const *columns, ks_session *session,
                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* The indexes find the rows for a `contains` filter. There are none if the database has no such
+ * kind. */
+bool ks_index_advice_for_search(ks_index_advice *advice, const ks_plan *plan, size_t source,
+                                const ks_filter_config *filter, ks_session *session,
+                                GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 /* The advice has neither statements nor a remark if an index finds the detail's rows already. */
 bool ks_index_advice_for_detail(ks_index_advice *advice, const ks_plan *plan,
                                 const ks_detail_config *detail, ks_session *session,

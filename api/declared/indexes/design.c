@@ -238,7 +238,10 @@ bool ks_index_design_add_part(ks_index_design *design, const char *sql,
     const char *suffix = judge_width(design, sql, column, traits.needs_prefix && !is_expression);
     if (is_expression && !judge_expression(design, sql, &traits))
         return false;
-    judge_stored_size(design, sql, column);
+    if (design->search_class)
+        suffix = design->search_class;
+    else
+        judge_stored_size(design, sql, column);
     if (is_expression && dialect->indexes_only_columns && !design->is_impossible &&
         !add_generated_column(design, sql, column, &part))
         return false;
@@ -297,8 +300,9 @@ static bool add_index(const ks_index_design *design, const ks_table *table,
     g_autofree char *written =
         g_strconcat(is_bare ? "" : table->schema, is_bare ? "" : ".", table->name, NULL);
     g_autofree char *target = in_dialect(design, written);
-    g_autofree char *definition =
-        g_strdup_printf("%s (%s)%s", target, design->parts->str, design->predicate->str);
+    g_autofree char *definition = g_strdup_printf(
+        "%s%s (%s)%s", target, design->search_class ? design->plan->dialect->ddl.search_method : "",
+        design->parts->str, design->predicate->str);
     g_autofree char *table_word =
         g_strcanon(ks_unquote(table->name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
     g_autoptr(GString) name = g_string_new(NULL);

@@ -17,8 +17,9 @@ typedef struct {
     const char *from; /* The table with its alias, and without joins. */
     ks_session *session;
     GError **error;
-    ks_view *view;      /* If this is not NULL, the list reads the table through it. */
-    const char *merged; /* This column comes before the terms of a sort. It may be NULL. */
+    ks_view *view;            /* If this is not NULL, the list reads the table through it. */
+    const char *merged;       /* This column comes before the terms of a sort. It may be NULL. */
+    const char *search_class; /* If this follows its part, the index is for `contains`. */
     bool is_unique;
     bool only_finds; /* It need not give an order, so the start of a long text will do. */
 

@@ -129,8 +129,8 @@ static const ks_index_path *choose_path(const ks_selection *selection, size_t so
         const ks_index_path *path = &merge->path;
         if (merge->condition == condition && path->source == source &&
             path->directions & direction && !(path->needs & ~fixed) &&
-            (!best || __builtin_popcountll(path->serves & active) >
-                          __builtin_popcountll(best->serves & active)))
+            (!best || ks_index_path_score(selection->plan, path, active) >
+                          ks_index_path_score(selection->plan, best, active)))
             best = path;
     }
     return best;

@@ -156,6 +156,23 @@ static bool find_indexed_nulls(ks_planner *planner, const ks_sort *sort, size_t 
     return ks_planner_check_outage(planner, &failure);
 }
 
+/* Where every index ends with the primary key, that key's own index is the table. */
+static bool holds_candidates(const ks_plan *plan, size_t source, const ks_index *index)
+{
+    for (guint i = 0; i < plan->candidate_columns->len; i++) {
+        const ks_candidate_column *column =
+            &g_array_index(plan->candidate_columns, ks_candidate_column, i);
+        bool is_held = column->source != source ||
+                       (index->is_primary && plan->dialect->indexes_hold_primary_key);
+        for (guint at = 0; at < index->parts->len && !is_held; at++)
+            is_held = ks_index_part_holds(&plan->base_tables[source], ks_index_at(index, at),
+                                          column->sql);
+        if (!is_held)
+            return false;
+    }
+    return true;
+}
+
 static bool add_sort_paths(ks_planner *planner, ks_sort *sort)
 {
     const ks_plan *plan = planner->plan;
@@ -167,6 +184,7 @@ static bool add_sort_paths(ks_planner *planner, ks_sort *sort)
             const ks_index *index = ks_table_index(table, i);
             g_autofree char *quoted = ks_quote(index->name);
             ks_index_path path = {.source = source,
+                                  .holds_candidates = holds_candidates(plan, source, index),
                                   .index = index->name[0] ? ks_planner_printf(planner, "%s", quoted)
                                                           : NULL};
             if (!add_paths(planner, sort, index, 0, path))

@@ -17,11 +17,16 @@ ks_conditions ks_conditions_with_subquery(const ks_plan *plan)
     return found;
 }
 
-/* One condition on an input counts for more than all constant ones, as it is likely selective. */
-static int score(const ks_plan *plan, ks_conditions served)
+/*
+ * One condition on an input counts for more than all constant ones, as it is likely selective.
+ * Holding the candidate columns only breaks a tie.
+ */
+int ks_index_path_score(const ks_plan *plan, const ks_index_path *path, ks_conditions active)
 {
-    return KS_MAX_CONDITIONS * __builtin_popcountll(served & plan->with_inputs) +
-           __builtin_popcountll(served);
+    ks_conditions served = path->serves & active;
+    return 2 * (KS_MAX_CONDITIONS * __builtin_popcountll(served & plan->with_inputs) +
+                __builtin_popcountll(served)) +
+           path->holds_candidates;
 }
 
 const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *sort, size_t source,
@@ -36,8 +41,8 @@ const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *so
         const ks_index_path *path = &g_array_index(sort->paths, ks_index_path, i);
         bool is_possible = path->source == source && !path->is_unforced &&
                            path->directions & direction && !(path->needs & ~single_valued);
-        if (is_possible &&
-            (!best || score(plan, path->serves & active) > score(plan, best->serves & active)))
+        if (is_possible && (!best || ks_index_path_score(plan, path, active) >
+                                         ks_index_path_score(plan, best, active)))
             best = path;
     }
     if (!best)
@@ -65,6 +70,18 @@ void ks_index_paths_apply(const ks_plan *plan, const ks_sort *sort,
         ks_source_use_index(&keyset->sources[i], forward ? forward->index : NULL,
                             backward ? backward->index : NULL);
     }
+}
+
+bool ks_index_paths_hold_candidates(const ks_plan *plan, const ks_sort *sort,
+                                    const ks_active_conditions *conditions)
+{
+    for (size_t i = 0; i < plan->n_sources; i++) {
+        const ks_index_path *path = ks_index_path_choose(plan, sort, i, conditions, KS_FORWARD);
+        if (!path || !path->holds_candidates ||
+            conditions->active & plan->with_inputs & ~path->serves)
+            return false;
+    }
+    return true;
 }
 
 bool ks_index_path_explain(const ks_plan *plan, const ks_sort *sort, size_t source,

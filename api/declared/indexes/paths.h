@@ -13,6 +13,9 @@
 bool ks_has_subquery(const char *sql);
 ks_conditions ks_conditions_with_subquery(const ks_plan *plan);
 
+/* Of two paths that a request can use, the one with the higher score is better. */
+int ks_index_path_score(const ks_plan *plan, const ks_index_path *path, ks_conditions active);
+
 /* Returns NULL if no index holds the order, or if another might serve a condition better. */
 const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *sort, size_t source,
                                           const ks_active_conditions *conditions,
@@ -21,6 +24,10 @@ const ks_index_path *ks_index_path_choose(const ks_plan *plan, const ks_sort *so
 /* Chooses a request's indexes, forward and backward, and gives them to the keyset's sources. */
 void ks_index_paths_apply(const ks_plan *plan, const ks_sort *sort,
                           const ks_active_conditions *conditions, ks_keyset *keyset);
+
+/* Whether a request can tell its candidates from the other rows without reading the table. */
+bool ks_index_paths_hold_candidates(const ks_plan *plan, const ks_sort *sort,
+                                    const ks_active_conditions *conditions);
 
 /* Explains one source under some conditions, with sample inputs. `path` may be NULL. */
 bool ks_index_path_explain(const ks_plan *plan, const ks_sort *sort, size_t source,

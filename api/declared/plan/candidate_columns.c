@@ -7,6 +7,8 @@
 #include "api/declared/plan/ordering.h"
 #include "api/declared/plan/syntax.h"
 
+enum { MAX_SHORT_LENGTH = 64 };
+
 static bool is_row_id(const ks_plan *plan, size_t source, const char *sql)
 {
     const ks_index *index =
@@ -100,6 +102,9 @@ static bool add_column(ks_planner *planner, ks_candidate_column column,
                          : NULL;
     column.converts_integers =
         described->type == KS_INT && is_stored_column(planner->plan, column.source, column.sql);
+    column.is_short = is_stored_column(planner->plan, column.source, column.sql) &&
+                      (described->type == KS_INT || described->type == KS_UUID ||
+                       (described->max_length && described->max_length <= MAX_SHORT_LENGTH));
     column.lookup = lookup_of(planner, column.source, column.sql);
     /* `<=` on such a type is not the operator of its index. */
     if (is_shared && column.lookup != KS_BY_KEY && !described->operators)

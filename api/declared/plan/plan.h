@@ -100,6 +100,7 @@ typedef struct {
     ks_conditions descending; /* A forward page reads the columns of these `needs` downwards. */
     ks_directions directions; /* The directions in which pages can be read. */
     bool nulls_indexed;       /* See ks_term. */
+    bool holds_candidates;    /* The index also holds every candidate column. */
     bool is_unforced; /* A subquery may be the better place to start, so the database decides. */
 } ks_index_path;
 
@@ -172,6 +173,7 @@ typedef struct {
     size_t name; /* Its place among the names of that id. */
     const char *sql;
     unsigned types;         /* A bit for each ks_type that its values may have. */
+    bool is_short;          /* It is a column of the table itself, and adds little to an index. */
     bool converts_integers; /* It never holds an integer's digits as a text. */
     const char *charset;    /* NULL if any text can be looked up. */
     const char *collation;  /* See ks_value_list. */

@@ -23,7 +23,7 @@ static bool has_selective_value(const char *condition, const ks_sql *sql)
 {
     /* The planner estimates a setting, or a call such as auth.uid(), by the first caller's value.
      */
-    if (g_regex_match_simple("current_setting\\(|(?<!now)\\(\\)", condition, 0, 0))
+    if (g_regex_match_simple("current_setting\\(|(?<!now|random)\\(\\)", condition, 0, 0))
         return true;
     for (const char *at = condition; (at = strchr(at, '$')); at++) {
         uint64_t number = g_ascii_strtoull(at + 1, NULL, 10);
