@@ -32,7 +32,7 @@ typedef struct {
     bool has_columns;
 } ks_context_entry;
 
-void ks_context_entry_free(void *entry);
+void ks_context_entry_free(void *data);
 
 /* Adds the entries to the plan, with the columns that they read. */
 bool ks_planner_add_context(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;

@@ -104,8 +104,9 @@ static ks_cel_condition_outcome bind_context(evaluation *e, const ks_cel_context
     if (!context)
         return KS_CONDITION_TRUE;
     /* Some versions of OpenFGA refuse such a context, and others evaluate it. */
-    if (context->has_control_character)
-        return fail(e, KS_CONDITION_UNKNOWN, NULL, "the context has a control character");
+    if (context->has_bad_text)
+        return fail(e, KS_CONDITION_UNKNOWN, NULL,
+                    "the context has a control character, or is not UTF-8");
     for (size_t i = 0; i < e->condition->parameter_count; i++) {
         const ks_cel_parameter *parameter = &e->condition->parameters[i];
         const ks_cel_value *given =

@@ -42,8 +42,9 @@ static ks_cel_value write_string(writer *w, const char *text, size_t length)
     for (size_t i = 0; i < length; i++) {
         /* U+0080 to U+009F are control characters too. */
         bool is_high = (uint8_t)text[i] == 0xc2 && (uint8_t)text[i + 1] < 0xa0;
-        w->context->has_control_character |= g_ascii_iscntrl(text[i]) || is_high;
+        w->context->has_bad_text |= g_ascii_iscntrl(text[i]) || is_high;
     }
+    w->context->has_bad_text |= !g_utf8_validate_len(text, length, NULL);
     const char *copy = memcpy(w->next_text, text, length + 1);
     w->next_text += length + 1;
     return (ks_cel_value){KS_CEL_STRING, .length = length, .text = copy};
@@ -100,7 +101,7 @@ void ks_cel_context_init(ks_cel_context *context, const json_t *json)
 {
     ks_cel_value *values = (ks_cel_value *)(context + 1);
     writer w = {context, values, (char *)(values + layout_of(json).value_count)};
-    context->has_control_character = false;
+    context->has_bad_text = false;
     context->map = write_map(&w, json);
 }
 
@@ -116,7 +117,7 @@ bool ks_cel_context_equal(const ks_cel_context *a, const ks_cel_context *b)
     int64_t budget = INT64_MAX;
     ks_cel_value equal = ks_cel_equal(a->map, b->map, &budget);
     g_assert(equal.kind == KS_CEL_BOOL);
-    return equal.boolean && a->has_control_character == b->has_control_character;
+    return equal.boolean && a->has_bad_text == b->has_bad_text;
 }
 
 static json_t *to_json(ks_cel_value value)

@@ -10,8 +10,8 @@
 #include "api/permission/conditions/cel/value.h"
 
 typedef struct {
-    ks_cel_value map; /* As in OpenFGA, every number is a double. */
-    bool has_control_character;
+    ks_cel_value map;  /* As in OpenFGA, every number is a double. */
+    bool has_bad_text; /* A string has a control character, or is not UTF-8. */
 } ks_cel_context;
 
 /* In these three functions, `json` counts as empty if it is not an object. */
