@@ -24,8 +24,9 @@ typedef struct {
     ks_lookup lookup;
     const char *condition;
     size_t n_values;
-    bool is_rare;         /* It is expected to hold no row. */
-    ks_subset merge;      /* Its column is NULL unless the set can be read by a merge. */
+    bool is_rare;    /* It is expected to hold no row. */
+    ks_subset merge; /* Its column is NULL unless an index holds the order for each value. */
+    bool can_merge;
     bool seeks_skip_rows; /* The request has a filter that the merge's index does not serve. */
 } ks_candidate_set;
 

@@ -13,7 +13,8 @@ enum {
     /* A cap grows this many times before it is tried again, which bounds the work that is lost. */
     CAP_GROWTH = 4,
     MAX_FILTERED_ENTRIES = 1 << 19,
-    /* Until a visible row turns up, a batch may cost one part in this many of a direct strategy. */
+    /* After a batch of only hidden rows, a batch may cost one part in this many of a direct
+       strategy. */
     BLIND_SHARE = 4,
     /* A direct strategy is cheap if it costs less than this many first batches. */
     CHEAP_FACTOR = 4,
@@ -75,7 +76,7 @@ static size_t useful_cap(const ks_chooser *chooser, const ks_step *scan, size_t 
     /* The best that any strategy could do is to return twice the rows that are needed. */
     double gain = MAX(scan->cost, chooser->spent[PASSING]) -
                   ks_step_of_scan(&chooser->situation, 2 * needed).cost;
-    return gain > costs_of(chooser)->statement ? (size_t)(gain / costs_of(chooser)->value / 2) : 0;
+    return gain > costs_of(chooser)->statement ? (size_t)(gain / costs_of(chooser)->value) : 0;
 }
 
 /* Returns a filter that passes about `entries`, half of whose rows should be samples. */
@@ -120,6 +121,13 @@ static ks_step shorten(const ks_chooser *chooser, ks_step step, double allowance
     return step;
 }
 
+/* Whether the last batch passed only hidden rows. */
+static bool is_in_gap(const ks_chooser *chooser)
+{
+    const ks_batch_sizer *sizer = &chooser->sizers[PASSING];
+    return sizer->n_read > 0 && sizer->n_visible == chooser->visible_before_batch;
+}
+
 static bool sets_may_overlap(const ks_candidates *candidates)
 {
     unsigned sources = 0, shared = 0;
@@ -140,6 +148,10 @@ static ks_step direct_step(const ks_chooser *chooser, size_t needed)
         limit += limit / 2;
     if (limit != situation->query->page_size + 1)
         limit = ks_batch_size_round(limit);
+    ks_step skip = ks_step_of_skip(situation);
+    if (is_in_gap(chooser) && !chooser->is_ruled_out[KS_SKIP] &&
+        2 * skip.cost < ks_step_of_direct(situation, KS_MERGE, limit).cost)
+        return skip;
     for (ks_strategy strategy = KS_MERGE; strategy >= KS_LOOKUP; strategy--) {
         ks_step step = ks_step_of_direct(situation, strategy, limit);
         if (chooser->is_ruled_out[strategy] || isinf(step.cost))
@@ -206,8 +218,8 @@ static bool choose(ks_chooser *chooser, size_t needed, size_t budget, ks_step *s
         return true;
     }
     double allowance = is_cost_known(chooser, &direct) ? direct.cost : INFINITY;
-    bool is_blind = sizer->n_read > 0 && sizer->n_visible == 0;
-    *step = shorten(chooser, passing, is_blind ? allowance / BLIND_SHARE : allowance, needed);
+    *step =
+        shorten(chooser, passing, is_in_gap(chooser) ? allowance / BLIND_SHARE : allowance, needed);
     return true;
 }
 
@@ -219,10 +231,13 @@ static bool force(ks_chooser *chooser, const ks_forced_step *forced, ks_step *st
     const ks_situation *situation = &chooser->situation;
     *step = forced->strategy == KS_FILTER
                 ? ks_step_of_filter(situation, forced->limit, forced->limit)
+            : forced->strategy == KS_SKIP ? ks_step_of_skip(situation)
             : ks_strategy_is_direct(forced->strategy)
                 ? ks_step_of_direct(situation, forced->strategy, forced->limit)
                 : (ks_step){.cost = INFINITY};
-    if (isinf(step->cost) || chooser->is_ruled_out[step->strategy])
+    /* A skip reads no row, so a run of them would never end. */
+    bool repeats_skip = step->strategy == KS_SKIP && chooser->n_batches[KS_SKIP] > 0;
+    if (isinf(step->cost) || chooser->is_ruled_out[step->strategy] || repeats_skip)
         *step = ks_step_of_scan(situation, forced->limit);
     return true;
 }
@@ -263,6 +278,10 @@ void ks_chooser_count_batch(ks_chooser *chooser, const ks_step *step)
     chooser->was_direct = ks_strategy_is_direct(step->strategy);
     chooser->spent[chooser->was_direct] += step->cost;
     chooser->n_batches[step->strategy]++;
+    /* The rows beyond a skip may be dense, whatever those before it were. */
+    if (step->strategy == KS_SKIP)
+        chooser->sizers[PASSING] = (ks_batch_sizer){0};
+    chooser->visible_before_batch = chooser->sizers[PASSING].n_visible;
 }
 
 /*

@@ -23,6 +23,7 @@ typedef struct {
      */
     ks_batch_sizer sizers[2];
     double spent[2];
+    size_t visible_before_batch;
 
     unsigned n_batches[KS_STRATEGY_COUNT];
     bool is_ruled_out[KS_STRATEGY_COUNT];

@@ -216,6 +216,30 @@ static bool read_batch(page_scanner *scanner, batch_read *read, GError **error)
            (!has_subsets(&read->keyset) || ks_guard_drop_repeats(query, layout, batch, error));
 }
 
+/* Moves on to where the next candidate lies, and sets `is_last` if there is none. */
+static bool skip_ahead(page_scanner *scanner, batch_read *read, GError **error)
+{
+    ks_query *query = scanner->query;
+    g_auto(ks_sql) sql;
+    ks_sql_init(&sql, dialect_of(query));
+    if (!ks_keyset_next_value(&sql, &read->keyset, &scanner->scan->end)) {
+        ks_chooser_rule_out(&scanner->chooser, &read->step);
+        return true;
+    }
+    const ks_rows *next = run_statement(scanner->scan, query, &sql, error);
+    if (!next)
+        return false;
+    ks_chooser_count_batch(&scanner->chooser, &read->step);
+    name_strategy(scanner->scan, read);
+    read->is_last = ks_value_is_null(ks_rows_at(next, 0));
+    /* No batch will follow, to show whether the schema has changed. */
+    if (read->is_last)
+        return ks_query_confirm_schema(query, 0, error);
+    ks_strategy_skip_to(&scanner->chooser.situation, ks_rows_at(next, 0),
+                        scanner->scan->end.backward);
+    return true;
+}
+
 /*
  * A batch holds more rows than the page, so it may be too large although the page is not. Returns
  * whether there is a smaller batch to try.
@@ -274,12 +298,18 @@ static bool find_rows(page_scanner *scanner, const ks_position *from, GError **e
         size_t first_new_match = scanner->matches->len;
         batch_read read;
         read.rows = NULL;
+        read.is_last = false;
         if (!plan_batch(scanner, &read, error))
             return false;
-        if (read.step.limit == 0) {
+        bool is_skip = read.step.strategy == KS_SKIP;
+        if (is_skip && !skip_ahead(scanner, &read, error))
+            return false;
+        if (read.step.limit == 0 || read.is_last) {
             scan->has_more = false;
             return true;
         }
+        if (is_skip)
+            continue;
         g_autoptr(GError) failure = NULL;
         if (!read_batch(scanner, &read, &failure)) {
             if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE) &&
@@ -401,6 +431,7 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
         g_ptr_array_set_size(scan->rows, 0);
         scan->rows_read = 0;
         scan->stopped_early = false;
+        scanner.chooser.situation.skipped_to = NULL;
         if (!find_rows(&scanner, from, error) || !fetch_full_rows(&scanner, &is_complete, error))
             return false;
     }

@@ -12,7 +12,7 @@ enum {
     TYPICAL_WIDTH = 3, /* A dialect gives the cost of a row with this many columns. */
 };
 
-const char *const ks_strategy_names[] = {"scan", "filter", "lookup", "merge", NULL};
+const char *const ks_strategy_names[] = {"scan", "filter", "lookup", "merge", "skip", NULL};
 
 static const ks_dialect *dialect_of(const ks_situation *situation)
 {
@@ -45,7 +45,8 @@ static double count_sources(const ks_situation *situation, const ks_candidate_se
 
 static bool is_merged(const ks_candidate_set *set, ks_strategy strategy)
 {
-    return strategy == KS_MERGE && set->merge.column;
+    return strategy == KS_SKIP ? set->merge.column && (set->can_merge || set->merge.value_table)
+                               : strategy == KS_MERGE && set->can_merge;
 }
 
 static bool is_counted(const ks_candidate_set *set, ks_strategy strategy)
@@ -112,6 +113,12 @@ ks_step ks_step_of_filter(const ks_situation *situation, size_t limit, size_t st
                        (row_counts){count_passed(situation, rows * (double)stride), rows, rows});
 }
 
+/* A seek goes on until it finds a row that passes the request's filters. */
+static double filter_factor(const ks_situation *situation, const ks_candidate_set *set)
+{
+    return set->seeks_skip_rows || situation->query->is_search ? SEARCH_FACTOR : 1;
+}
+
 ks_step ks_step_of_direct(const ks_situation *situation, ks_strategy strategy, size_t limit)
 {
     const ks_costs *costs = &dialect_of(situation)->costs;
@@ -121,9 +128,8 @@ ks_step ks_step_of_direct(const ks_situation *situation, ks_strategy strategy, s
         const ks_candidate_set *set = set_at(situation, i);
         double sources = count_sources(situation, set);
         if (is_merged(set, strategy)) {
-            size_t n_read = set->merge.value_table ? MIN(set->n_values, limit) : set->n_values;
-            seeks += sources * (double)set->n_values *
-                     (set->seeks_skip_rows || situation->query->is_search ? SEARCH_FACTOR : 1);
+            size_t n_read = set->merge.values ? set->n_values : MIN(set->n_values, limit);
+            seeks += sources * (double)set->n_values * filter_factor(situation, set);
             merged_rows += sources * (double)(n_read * limit);
         } else if (set->lookup == KS_NOT_INDEXED) {
             return step;
@@ -136,6 +142,47 @@ ks_step ks_step_of_direct(const ks_situation *situation, ks_strategy strategy, s
     step.cost = seeks * costs->seek + found * costs->key;
     return finish_step(situation, step,
                        (row_counts){merged_rows, merged_rows + found, (double)limit});
+}
+
+/* The place is carried as a value of the first term, which must compare just as it is sorted. */
+static bool can_skip(const ks_situation *situation)
+{
+    const ks_keyset *keyset = &situation->query->keyset;
+    const ks_term *term = keyset->terms;
+    ks_type type = term->ordering.type;
+    return dialect_of(situation)->has_correlated_heads && term->sql && !term->nullable &&
+           !term->labels && !term->before && !ks_strategy_needs_count(situation, KS_SKIP) &&
+           (type == KS_INT || type == KS_DATE || type == KS_TIMESTAMP || type == KS_TIMESTAMPTZ);
+}
+
+ks_step ks_step_of_skip(const ks_situation *situation)
+{
+    const ks_costs *costs = &dialect_of(situation)->costs;
+    ks_step step = {.strategy = KS_SKIP, .limit = 1, .stride = 1, .cost = costs->statement};
+    bool has_table = false;
+    for (size_t i = 0; i < count_sets(situation); i++) {
+        const ks_candidate_set *set = set_at(situation, i);
+        bool is_seek = is_merged(set, KS_SKIP);
+        has_table |= is_seek && set->merge.value_table;
+        /* A subquery costs about as much as two lookups. */
+        double each = !is_seek ? costs->key : set->merge.value_table ? 2 * costs->key : costs->seek;
+        step.cost += count_sources(situation, set) * (double)set->n_values * each *
+                     filter_factor(situation, set);
+    }
+    if (!has_table || !can_skip(situation))
+        step.cost = INFINITY;
+    return step;
+}
+
+void ks_strategy_skip_to(ks_situation *situation, const ks_value *value, bool backward)
+{
+    ks_query *query = situation->query;
+    const ks_term *term = query->keyset.terms;
+    ks_params_begin(&query->params, "ks_next");
+    ks_params_add(&query->params, value);
+    situation->skipped_to = ks_query_keep(
+        query,
+        g_strconcat(term->sql, term->descending != backward ? " <= " : " >= ", ":ks_next", NULL));
 }
 
 bool ks_strategy_needs_count(const ks_situation *situation, ks_strategy strategy)
@@ -211,6 +258,8 @@ void ks_step_apply(const ks_step *step, const ks_situation *situation, ks_keyset
     }
     for (size_t k = 0; situation->candidates.sets && k < keyset->n_sources; k++) {
         ks_source *source = &keyset->sources[k];
+        if (situation->skipped_to)
+            source->where = ks_query_and(query, source->where, situation->skipped_to);
         if (source->required_keys)
             continue;
         ks_subset *subsets = ks_query_keep(query, g_new(ks_subset, count_sets(situation) + 1));

@@ -270,10 +270,10 @@ const ks_dialect ks_mysql_dialect = {
     .join_order_hint = "/*+ NO_BNL() */ STRAIGHT_JOIN ",
     .join_order_setup = "/*M! SET STATEMENT join_cache_level = 0 FOR */ ",
 
-    /* A correlated subquery seeks to the outer value, but then filters its way to the position. */
     .value_table = value_table,
+    .has_correlated_heads = true,
     .max_branches = 4096,
-    .costs = {.statement = 60, .entry = 0.2, .row = 0.4, .value = 0.4, .key = 2, .seek = 14},
+    .costs = {.statement = 60, .entry = 0.2, .row = 1, .value = 0.5, .key = 2, .seek = 30},
 
     .force_index = " FORCE INDEX (",
     .force_index_end = ")",

@@ -209,7 +209,7 @@ const ks_dialect ks_postgres_dialect = {
     .value_table = value_table,
     .has_lateral_joins = true,
     .max_branches = 1000,
-    .costs = {.statement = 50, .entry = 0.15, .row = 0.4, .value = 0.2, .key = 0.8, .seek = 2},
+    .costs = {.statement = 50, .entry = 0.15, .row = 1, .value = 0.35, .key = 0.8, .seek = 4},
 
     .indexes_place_nulls = true,
     .has_partial_indexes = true,

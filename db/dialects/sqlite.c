@@ -125,7 +125,7 @@ const ks_dialect ks_sqlite_dialect = {
     .value_table = value_table,
     .merges_in_lists = true,
     .max_branches = 500,
-    .costs = {.statement = 6, .entry = 0.15, .row = 0.3, .value = 0.3, .key = 2, .seek = 1.2},
+    .costs = {.statement = 6, .entry = 0.15, .row = 0.9, .value = 0.5, .key = 2, .seek = 2},
 
     .force_index = " INDEXED BY ",
     .force_index_end = "",

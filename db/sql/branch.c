@@ -25,7 +25,7 @@ ks_keyset_builder ks_builder_start(ks_sql *sql, const ks_keyset *keyset, const k
     return (ks_keyset_builder){sql, keyset, layout, backward, padding};
 }
 
-static void add_alias(const ks_keyset_builder *builder, size_t column)
+void ks_builder_add_alias(const ks_keyset_builder *builder, size_t column)
 {
     add(builder, "ks_");
     for (size_t i = 0; i < builder->alias_padding; i++)
@@ -86,7 +86,7 @@ void ks_builder_add_equality(const ks_keyset_builder *builder, const ks_term *te
 static void add_column_name(const ks_keyset_builder *builder, size_t column)
 {
     add(builder, " AS ");
-    add_alias(builder, column);
+    ks_builder_add_alias(builder, column);
     add(builder, column + 1 < builder->layout->width ? ", " : " FROM ");
 }
 
@@ -247,7 +247,7 @@ static void add_merged_value(const ks_keyset_builder *builder, const ks_branch *
 {
     expand(builder, branch->subset->column);
     add(builder, comparison);
-    if (branch->subset->value_table)
+    if (branch->uses_table)
         add(builder, "ks_values.ks_value");
     else
         ks_sql_bind_item(builder->sql, branch->subset->values, builder->keyset->params,
@@ -258,7 +258,7 @@ static void add_merged_value(const ks_keyset_builder *builder, const ks_branch *
  * Given `=`, the planner might pass over the sort's own index and filter. With a range, and the
  * column in ORDER BY, only the right index gives the order. add_range() does the same for a term.
  */
-static bool orders_by_merged_column(const ks_keyset_builder *builder, const ks_branch *branch)
+static bool merges_by_range(const ks_keyset_builder *builder, const ks_branch *branch)
 {
     return branch->subset && branch->subset->column && builder->sql->dialect->orders_fixed_terms &&
            (branch->ranges->first == 0 || ks_value_is_null(branch->terms->value));
@@ -266,12 +266,12 @@ static bool orders_by_merged_column(const ks_keyset_builder *builder, const ks_b
 
 static void add_merged_values(const ks_keyset_builder *builder, const ks_branch *branch)
 {
-    if (branch->subset->value_table && builder->sql->dialect->merges_in_lists) {
+    if (branch->uses_table && builder->sql->dialect->merges_in_lists) {
         expand(builder, branch->subset->column);
         add(builder, " IN (");
         expand(builder, branch->subset->value_table);
         add(builder, ")");
-    } else if (orders_by_merged_column(builder, branch)) {
+    } else if (merges_by_range(builder, branch)) {
         add_merged_value(builder, branch, " >= ");
         add(builder, " AND ");
         add_merged_value(builder, branch, " <= ");
@@ -325,7 +325,7 @@ static void add_order_expression(const ks_keyset_builder *builder, const ks_term
         return;
     }
     add(builder, term->labels ? builder->sql->dialect->position_in_list : term->before);
-    add_alias(builder, *column);
+    ks_builder_add_alias(builder, *column);
     for (const char *const *label = term->labels; label && *label; label++) {
         add(builder, ", ");
         ks_sql_bind(builder->sql, &(ks_value){*label, strlen(*label), KS_TEXT});
@@ -343,7 +343,7 @@ static void add_order_term(const ks_keyset_builder *builder, const ks_seek_term 
         (dialect->needs_nulls_keyword || term->definition->nulls_indexed || !keep_index_order);
     if (place_nulls && !dialect->has_nulls_keyword) {
         if (column)
-            add_alias(builder, *column);
+            ks_builder_add_alias(builder, *column);
         else
             add_term(builder, term->definition);
         add(builder, term->nulls_first ? " IS NULL DESC, " : " IS NULL, ");
@@ -379,7 +379,8 @@ void ks_builder_add_branch(const ks_keyset_builder *builder, const ks_branch *br
     }
 
     add(builder, " ORDER BY ");
-    if (orders_by_merged_column(builder, branch)) {
+    /* In a correlated subquery, MySQL would otherwise sort all the rows of the value. */
+    if (merges_by_range(builder, branch) || (branch->uses_table && dialect->has_correlated_heads)) {
         expand(builder, branch->subset->column);
         add(builder, branch->subset->index.descending != builder->backward ? " DESC, " : ", ");
     }

@@ -11,6 +11,7 @@ typedef struct {
     const ks_source *source;
     const ks_subset *subset; /* NULL if it reads the whole source. */
     size_t value;            /* Which of the subset's `values` it seeks. */
+    bool uses_table;         /* It seeks those of the subset's `value_table` instead. */
     const ks_seek_term *terms;
     size_t n_terms;
     const ks_seek_range *ranges;
@@ -48,6 +49,9 @@ static inline void expand(const ks_keyset_builder *builder, const char *fragment
 {
     ks_sql_expand(builder->sql, fragment, builder->keyset->params);
 }
+
+/* Writes the name of a result column. */
+void ks_builder_add_alias(const ks_keyset_builder *builder, size_t column);
 
 /* Writes SELECT ... FROM ..., and forces the branch's index if `forces_index` is set. */
 void ks_builder_add_select(const ks_keyset_builder *builder, const ks_branch *branch,

@@ -302,7 +302,12 @@ typedef struct {
     char *(*value_table)(const struct ks_value_list *list, const char *name);
     bool has_lateral_joins; /* A LATERAL subquery seeks to an outer value and a position. */
     bool merges_in_lists;   /* With `a IN (...) ORDER BY b LIMIT n`, it leaves each value early. */
-    size_t max_branches;    /* The most SELECTs that one UNION ALL should have. */
+    /*
+     * It has neither, but a correlated subquery finds each value's first row cheaply. That seeks to
+     * the value, and then passes the value's rows up to the position.
+     */
+    bool has_correlated_heads;
+    size_t max_branches; /* The most SELECTs that one UNION ALL should have. */
     ks_costs costs;
 
     /* Indexes. */
@@ -336,3 +341,9 @@ KS_EACH_DIALECT(KS_DECLARE_DIALECT)
  * Returns what follows a table to force `index`. It is empty if that is NULL or cannot be forced.
  */
 char *ks_dialect_force_index(const ks_dialect *dialect, const char *index);
+
+/* Whether one SELECT can merge the rows of a whole table of values. */
+static inline bool ks_dialect_merges_tables(const ks_dialect *dialect)
+{
+    return dialect->has_lateral_joins || dialect->merges_in_lists;
+}

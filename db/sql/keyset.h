@@ -46,6 +46,12 @@ void ks_position_at(ks_position *position, const ks_keyset *keyset, const ks_lay
 bool ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                     const ks_position *from, size_t limit);
 
+/*
+ * Selects a value of the first term, such that no row lies between `from` and that value. It is
+ * NULL if no row follows. The term must not be nullable. Returns false as ks_keyset_seek() does.
+ */
+bool ks_keyset_next_value(ks_sql *sql, const ks_keyset *keyset, const ks_position *from);
+
 /* Selects at most two of the rows that the database takes to be exactly at `position`. */
 void ks_keyset_rows_at(ks_sql *sql, const ks_keyset *keyset, const ks_position *position);
 

@@ -66,7 +66,7 @@ typedef struct {
     const char *column;
     size_t n_values;
     const char *values;      /* A placeholder that holds them. */
-    const char *value_table; /* Or else a SELECT of them, as value_table.h writes it. */
+    const char *value_table; /* A SELECT of them, as value_table.h writes it. One may be NULL. */
     ks_merge_index index;
 } ks_subset;
 

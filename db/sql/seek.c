@@ -1,4 +1,4 @@
-/* Puts branches together into the statement of ks_keyset_seek(), which keyset.h declares. */
+/* Puts branches together into the statements that read onwards from a position. See keyset.h. */
 #include "db/sql/branch.h"
 
 /* Up to this many values, a merge has a statement of its own for each number of them. */
@@ -6,21 +6,16 @@ enum { MAX_UNPADDED_VALUES = 16 };
 
 typedef void (*branch_writer)(const ks_keyset_builder *, const ks_branch *, size_t limit);
 
-static bool has_value_table(const ks_branch *branch)
-{
-    return branch->subset && branch->subset->column && branch->subset->value_table;
-}
-
 /* The other kinds of branch sort on purpose, whatever their values are. */
 static bool is_plain_seek(const ks_branch *branch)
 {
-    return !ks_branch_is_lookup(branch) && !has_value_table(branch) &&
+    return !ks_branch_is_lookup(branch) && !branch->uses_table &&
            !(branch->subset && branch->subset->condition);
 }
 
 static bool is_lateral(const ks_dialect *dialect, const ks_branch *branch)
 {
-    return has_value_table(branch) && dialect->has_lateral_joins;
+    return branch->uses_table && dialect->has_lateral_joins;
 }
 
 /* Such branches are consecutive ranges of one index, so running them in turn gives the order. */
@@ -105,9 +100,10 @@ static void add_any_branch(const ks_keyset_builder *builder, const ks_branch *br
 }
 
 /* A branch beyond the last value binds NULL, so that a few statements serve all numbers of them. */
-static size_t count_seeks(const ks_dialect *dialect, const ks_subset *subset)
+static size_t count_seeks(const ks_dialect *dialect, const ks_branch *whole)
 {
-    if (!subset->column || subset->value_table)
+    const ks_subset *subset = whole->subset;
+    if (!subset->column || whole->uses_table)
         return 1;
     return subset->n_values <= MAX_UNPADDED_VALUES || dialect->numbered_values
                ? subset->n_values
@@ -115,7 +111,7 @@ static size_t count_seeks(const ks_dialect *dialect, const ks_subset *subset)
 }
 
 static void append_branches(GArray *branches, const ks_dialect *dialect, const ks_source *source,
-                            const ks_seek_ranges *ranges)
+                            const ks_seek_ranges *ranges, bool may_use_tables)
 {
     ks_branch whole = {.source = source,
                        .terms = ranges->terms,
@@ -126,26 +122,44 @@ static void append_branches(GArray *branches, const ks_dialect *dialect, const k
         ks_branches_split(branches, dialect, &whole);
     for (size_t i = 0; source->subsets && ranges->n_ranges && i < source->n_subsets; i++) {
         whole.subset = &source->subsets[i];
+        whole.uses_table = may_use_tables && whole.subset->column && whole.subset->value_table;
         if (is_lateral(dialect, &whole)) {
             g_array_append_val(branches, whole);
             continue;
         }
-        for (whole.value = 0; whole.value < count_seeks(dialect, whole.subset); whole.value++)
+        for (whole.value = 0; whole.value < count_seeks(dialect, &whole); whole.value++)
             ks_branches_split(branches, dialect, &whole);
     }
+}
+
+/* The branches point into `by_source`, which has room for the ranges of each source. */
+static GArray *list_branches(const ks_dialect *dialect, const ks_keyset *keyset,
+                             const ks_position *from, ks_seek_ranges *by_source,
+                             bool may_use_tables)
+{
+    g_assert(keyset->n_sources <= KS_MAX_SOURCES);
+    GArray *branches = g_array_sized_new(FALSE, FALSE, sizeof(ks_branch), 4);
+    for (size_t i = 0; i < keyset->n_sources; i++) {
+        ks_seek_ranges_build(&by_source[i], dialect, keyset, &keyset->sources[i], from);
+        append_branches(branches, dialect, &keyset->sources[i], &by_source[i], may_use_tables);
+    }
+    return branches;
+}
+
+static bool fits(const ks_sql *sql, const GArray *branches)
+{
+    return branches->len <= sql->dialect->max_branches &&
+           sql->values->len <= sql->dialect->max_values;
 }
 
 bool ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layout,
                     const ks_position *from, size_t limit)
 {
-    g_assert(sql->text->len == 0 && keyset->n_sources <= KS_MAX_SOURCES);
+    g_assert(sql->text->len == 0);
     const ks_keyset_builder builder = ks_builder_start(sql, keyset, layout, from->backward);
     ks_seek_ranges by_source[KS_MAX_SOURCES];
-    g_autoptr(GArray) branches = g_array_sized_new(FALSE, FALSE, sizeof(ks_branch), 4);
-    for (size_t i = 0; i < keyset->n_sources; i++) {
-        ks_seek_ranges_build(&by_source[i], sql->dialect, keyset, &keyset->sources[i], from);
-        append_branches(branches, sql->dialect, &keyset->sources[i], &by_source[i]);
-    }
+    g_autoptr(GArray) branches = list_branches(sql->dialect, keyset, from, by_source,
+                                               ks_dialect_merges_tables(sql->dialect));
     if (branches->len == 0)
         return true;
 
@@ -162,6 +176,40 @@ bool ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
     bool is_one_seek =
         are_one_seek(first, first + branches->len - 1) && !is_lateral(sql->dialect, first);
     add_union(&builder, branches, is_one_seek, add_any_branch, limit);
-    return branches->len <= sql->dialect->max_branches &&
-           sql->values->len <= sql->dialect->max_values;
+    return fits(sql, branches);
+}
+
+bool ks_keyset_next_value(ks_sql *sql, const ks_keyset *keyset, const ks_position *from)
+{
+    g_assert(sql->text->len == 0 && keyset->terms->sql && !keyset->terms->nullable);
+    ks_keyset first_term = *keyset;
+    first_term.n_terms = 1;
+    first_term.n_columns = first_term.n_narrow = first_term.n_probes = 0;
+    ks_position start = *from;
+    start.count = MIN(from->count, 1);
+    start.inclusive = true;
+    ks_layout layout = ks_keyset_layout(&first_term, false);
+    const ks_keyset_builder builder = ks_builder_start(sql, &first_term, &layout, from->backward);
+    ks_seek_ranges by_source[KS_MAX_SOURCES];
+    g_autoptr(GArray) branches = list_branches(sql->dialect, &first_term, &start, by_source, true);
+
+    add(&builder, keyset->terms->descending != from->backward ? "SELECT MAX(" : "SELECT MIN(");
+    ks_builder_add_alias(&builder, 0);
+    add(&builder, ") FROM (");
+    for (guint i = 0; i < branches->len; i++) {
+        const ks_branch *branch = &g_array_index(branches, ks_branch, i);
+        add(&builder, i ? " UNION ALL " : NULL);
+        add(&builder, branch->uses_table ? "SELECT (" : "(");
+        ks_builder_add_branch(&builder, branch, 1);
+        add(&builder, ")");
+        if (!branch->uses_table)
+            continue;
+        add(&builder, " AS ");
+        ks_builder_add_alias(&builder, 0);
+        add(&builder, " FROM (");
+        expand(&builder, branch->subset->value_table);
+        add(&builder, ") ks_values");
+    }
+    add(&builder, ") ks_heads");
+    return fits(sql, branches);
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from declared.setting import configuration, permission_files
-from declared.world import ROWS, SEED, SHARES, Case, World, walk_both_ways
+from declared.world import ROWS, SEED, SHARES, Case, Term, World, walk_both_ways
 from permission.driver import THIS, but_not, computed, inherited, model, union
 from support.keysetd import run
 from support.openfga import OpenFGA, tuple_key
@@ -51,7 +51,7 @@ FORCED = {
     "filter": "filter:5",
     "lookup": "lookup:12",
     "merge": "merge:7",
-    "mixed": "merge:2,scan:3,lookup:1,filter:4",
+    "mixed": "merge:2,scan:3,skip:1,lookup:1,filter:4",
     "chosen": "",
 }
 
@@ -107,6 +107,14 @@ class SharedWorld(World):
     def _index(self):
         self.cases = self.random.sample(self.cases, CASES)
         self.permissions = dict(zip((case.name for case in self.cases), cycle(PERMISSIONS)))
+        for case in self.cases[:3]:  # A skip needs such a first term.
+            case.terms.insert(
+                0,
+                Term(
+                    self.random.choice(["big", "small", "id"]), self.random.choice(["asc", "desc"])
+                ),
+            )
+            case.terms[1:] = [term for term in case.terms[1:] if term.sql != case.terms[0].sql]
         for number, case in enumerate(self.cases):
             if number < len(PERMISSIONS):
                 case.key = [self.random.choice(["id", "n"])]
@@ -176,6 +184,8 @@ def test_every_page_holds_exactly_the_next_rows(world, config, serve, forced):
     # DM8 has no catalog in which to find the index for a merge, and no known way to draw samples.
     possible = {"scan", "lookup"} | ({"filter", "merge"} if world.database.kind != "dm8" else set())
     wanted = possible if forced == "mixed" else possible & {forced}
+    if forced == "mixed" and world.database.is_mysql:
+        wanted |= {"skip"}
 
     def has_such_a_page() -> bool:
         checked = (

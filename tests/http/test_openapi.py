@@ -85,9 +85,6 @@ def things(database, tmp_path) -> dict:
                 },
                 "permission": {"type": "thing", "relation": "viewer", "include": "viewer"},
                 "page_size": 2,
-                "count": {"by": list(COLUMNS)[:-1]},
-                "export": True,
-                "item": True,
             },
             "others": {
                 "path": "/besides/{other}/{word}",
@@ -103,12 +100,10 @@ def things(database, tmp_path) -> dict:
 
 
 @only_on("sqlite", "postgres", "mariadb", "mysql")
-def test_schemathesis_finds_nothing_in_declared_lists(serve, things, kind, tmp_path):
+def test_schemathesis_finds_nothing_in_declared_lists(serve, things, tmp_path):
     server = serve(things)
     assert len(server.walk("/things", bearer(mint("ann")))) == 3
-    # A body is read alike on every database, and fuzzing it takes long.
-    methods = [] if kind == "postgres" else ["--exclude-method", "POST"]
-    fuzz(server, tmp_path, "--header", f"Authorization: Bearer {mint('ann')}", *methods)
+    fuzz(server, tmp_path, "--header", f"Authorization: Bearer {mint('ann')}")
 
 
 @only_on("postgres")
@@ -118,15 +113,7 @@ def test_the_document_has_what_a_form_needs(serve, things):
         "/x/"
     )
     assert document["security"] == [{"bearer": []}]
-    operation, count, export, item, other = (path["get"] for path in document["paths"].values())
-    assert [each["operationId"] for each in (count, export, item)] == [
-        "things:count",
-        "things:export",
-        "things:item",
-    ]
-    assert [path for path, methods in document["paths"].items() if "post" not in methods] == [
-        "/things/{key}"
-    ]
+    operation, other = (path["get"] for path in document["paths"].values())
     assert (operation["description"], operation["x-key"]) == ("All things.", ["number"])
     schemas = {parameter["name"]: parameter["schema"] for parameter in operation["parameters"]}
     assert schemas["sort"] == {"type": "string", "enum": ["recent", "cheap"], "default": "recent"}

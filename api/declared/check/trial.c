@@ -205,7 +205,7 @@ static bool try_strategies(trial_run *trial, const ks_layout *layout, const ks_p
             ks_declared_candidate_set(query, ks_declared_selection(query), column, values),
             1U << column->source);
     }
-    for (ks_strategy strategy = KS_FILTER; strategy < KS_STRATEGY_COUNT; strategy++) {
+    for (ks_strategy strategy = KS_FILTER; strategy <= KS_MERGE; strategy++) {
         ks_step step = strategy == KS_FILTER ? ks_step_of_filter(&situation, 1, 1)
                                              : ks_step_of_direct(&situation, strategy, 1);
         if (isinf(step.cost))
