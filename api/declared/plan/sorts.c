@@ -286,8 +286,11 @@ static bool add_sort(ks_planner *planner, const ks_sort_config *config)
     ks_sort sort = {.name = config->name,
                     .definition = definition_of(planner, planner->plan->sorts->len)};
     bool descending = false;
-    /* Once the terms include the whole key, no later term can change the order. */
-    for (size_t i = 0; config->terms && config->terms[i] && unused_keys->len; i++) {
+    /* Once the terms include the whole key, a later term can order only rows of different tables.
+     */
+    bool has_one_table = planner->plan->n_sources == 1;
+    for (size_t i = 0; config->terms && config->terms[i] && (unused_keys->len || !has_one_table);
+         i++) {
         ks_term term = parse_term(planner, config->terms[i]->text);
         guint key;
         term.is_key = g_ptr_array_find_with_equal_func(unused_keys, term.sql, g_str_equal, &key);
