@@ -3,6 +3,7 @@
 #include "api/declared/indexes/base_table.h"
 #include "api/declared/indexes/merge_paths.h"
 #include "api/declared/indexes/paths.h"
+#include "api/declared/plan/syntax.h"
 #include "api/declared/row_security/seeks.h"
 
 /*
@@ -206,7 +207,9 @@ static bool wants_merge(const ks_plan *plan, const ks_sort *sort, size_t source,
             g_str_equal(ks_plan_condition(plan, i)->operand,
                         condition->operand ? condition->operand : ""))
             return false;
-    if (!ks_merge_is_possible(plan, sort, KS_CONDITION(index)))
+    /* A merge compares the expression itself, so it would not use a generated column. */
+    if (!ks_merge_is_possible(plan, sort, KS_CONDITION(index)) ||
+        (plan->dialect->indexes_only_columns && !ks_is_column(condition->operand)))
         return false;
     if (!condition->sample)
         return !ks_base_table_unique_index(&plan->base_tables[source],
