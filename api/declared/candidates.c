@@ -121,8 +121,7 @@ static bool narrows_more(const value_reader *a, const value_reader *b)
                                             : a->column->lookup < b->column->lookup;
 }
 
-/* An id such as {org}/{folder} gives values for several columns, and a row must have one of each.
- */
+/* An id such as {org}/{folder} gives values for several columns. A row must have one of each. */
 static ks_candidate_set set_of_columns(ks_query *query, const ks_selection *selection,
                                        const value_reader *readers, size_t count)
 {

@@ -18,9 +18,10 @@ void ks_memberships_check(const ks_rows *rows, size_t first, size_t count, bool 
         visible[i] = ks_value_int(&ks_rows_at(rows, first + i)[VERDICT]) == 1;
 }
 
+/* Binary ids often start with a zero byte, so they cannot be hashed as strings. */
 static guint hash_value(gconstpointer value)
 {
-    return g_str_hash(((const ks_value *)value)->text);
+    return (guint)ks_hash_add_values(0, value, 1);
 }
 
 static gboolean is_same_value(gconstpointer a, gconstpointer b)

@@ -12,6 +12,7 @@ static bool add_json_item(GString *json, const ks_value *value)
     }
     if (value->type == KS_TEXT) {
         ks_json_string_len(json, value->text, value->length);
+        /* This refuses a NUL too, at which SQLite would cut the text. */
         return g_utf8_validate_len(value->text, value->length, NULL);
     }
     ks_json_raw(json, "[\"");
