@@ -5,6 +5,7 @@ import pytest
 from declared.setting import JWT, configuration, ids, login
 from support.databases import only_on
 from support.keysetd import run
+from support.programs import wait_for
 
 MEMBERSHIPS = "SELECT channel FROM member WHERE who = :sub"
 STRATEGIES = ["scan:3", "filter:3", "lookup:3", "merge:3"]
@@ -47,6 +48,59 @@ def test_a_change_of_membership_shows_in_the_next_request(database, serve):
     assert seen("/either", "bob", c=3) == [3, 4, 7]
     assert server.get("/either", login("bob")).status == 403
     assert server.get("/post").status == 401
+
+
+@only_on("sqlite", "postgres", "mariadb", "mysql")
+def test_a_claim_that_is_selected_is_compared_exactly(database, serve):
+    create(database)
+    authors = enumerate(["jose", "JOSE", "José", "jose ", "7", "007"])
+    database.insert("post", ({"id": n, "channel": n, "author": who} for n, who in authors))
+    permissions = {
+        "text": {"column": "author", "allowed": "SELECT :sub"},
+        "number": {"column": "channel", "allowed": "SELECT :sub"},
+        "union": {"column": "channel", "allowed": "SELECT :sub AS me UNION SELECT 5"},
+    }
+    lists = {name: {"from": "post", "permission": own} for name, own in permissions.items()}
+    server = serve(with_login(database, lists), {"KEYSETD_STRATEGIES": "lookup:1,scan:2"})
+
+    def seen(name: str, user: str) -> list[int]:
+        response = server.get(f"/{name}", login(user))
+        return [] if response.status == 403 else ids(response.page["data"])
+
+    assert (seen("text", "jose"), seen("text", "007")) == ([0], [5])
+    assert (seen("number", "3"), seen("union", "3")) == ([3], [3, 5])
+    for user in ("003", "3x", "ann"):
+        assert seen("number", user) == [] and set(seen("union", user)) <= {5}
+
+    def strategies() -> list[str]:
+        return [line.get("strategy", "") for line in server.log if line.get("list") == "number"]
+
+    assert "lookup" in wait_for(strategies, "a line in the log")[0]
+
+
+@only_on("sqlite", "mariadb")
+def test_a_claim_that_starts_a_cte_needs_a_type(database, serve):
+    create(database)
+    database.execute("INSERT INTO post (id, channel) VALUES (1, 0), (2, 7)")
+    allowed = "WITH mine (n) AS (SELECT :sub) SELECT n FROM mine"
+    post = {"permission": {"column": "channel", "allowed": allowed}}
+    refusal = run("serve", config=with_login(database, {"post": post}), status=2)
+    assert "does not show which type :sub has" in refusal.stderr
+
+    server = serve(with_login(database, {"post": post | {"types": {"sub": "integer"}}}))
+    assert ids(server.walk("/post", login("7"))) == [2]
+    assert [server.get("/post", login(user)).status for user in ("007", "ann")] == [403, 403]
+
+
+@only_on("mariadb")
+def test_check_prints_no_index_that_a_merge_would_not_use(database):
+    create(database)
+    post = {
+        "permission": {"column": "channel + 1", "allowed": MEMBERSHIPS},
+        "filters": {"by": "lower(author) IN (:by)"},
+    }
+    script = run("check", config=with_login(database, {"post": post})).stdout
+    assert "CREATE INDEX" not in script
 
 
 PAIRS = {

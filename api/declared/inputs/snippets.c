@@ -94,7 +94,8 @@ static void add_memberships(ks_planner *planner, GArray *snippets, ks_permission
                         (ks_snippet){.setting = &entry->table,
                                      .clause = KS_AS_TABLES,
                                      .location = entry->location,
-                                     .from = entry->table});
+                                     .from = entry->table,
+                                     .compared_with = entry->column});
     }
 }
 

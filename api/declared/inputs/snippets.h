@@ -30,6 +30,7 @@ typedef struct {
     const char *location;
     const char *from;               /* The tables that it reads, or NULL for the list's own. */
     const ks_filter_config *filter; /* The filter whose placeholder it may use, or NULL. */
+    const char *compared_with;      /* The list's column that its results must equal, or NULL. */
     ks_tokens *tokens;
     GArray *uses; /* of ks_use */
 } ks_snippet;

@@ -153,6 +153,32 @@ static bool find_type(ks_planner *planner, const ks_snippet *snippet, ks_use *us
     return true;
 }
 
+/*
+ * In `allowed: SELECT :sub`, the value is compared with the list's column. As a text, the caller
+ * `007` would equal 7, and on MySQL `ann` would equal 0.
+ */
+static bool find_by_result(ks_planner *planner, const ks_snippet *snippet, const ks_use *use,
+                           finding *found)
+{
+    enum { OUTER_BRACKET = 1 };
+    const ks_usage *usage = &use->usage;
+    if (!snippet->compared_with || usage->operand.first || usage->wanted ||
+        !ks_token_is(snippet->tokens, usage->placeholder - 1, "|SELECT|DISTINCT|"))
+        return true;
+    /* From a CTE or a derived table, it may go on to be compared with anything. */
+    if (ks_token_at(snippet->tokens, usage->placeholder)->parent != OUTER_BRACKET) {
+        found->certainty = MAX(found->certainty, UNDESCRIBED);
+        return true;
+    }
+    const ks_column *column;
+    if (!ks_planner_try_describe(planner, snippet->compared_with, planner->config->from[0]->text,
+                                 &column))
+        return false;
+    if (column && column->type)
+        *found = (finding){.certainty = COMPARED, .type = column->type, .column = column};
+    return true;
+}
+
 static bool merge(ks_planner *planner, const ks_input *input, finding *best, finding found)
 {
     if (found.certainty > best->certainty)
@@ -278,7 +304,8 @@ static bool find_types(ks_planner *planner, const ks_snippet *snippet, finding *
         ks_input *input = ks_plan_input(planner->plan, use->name);
         input->is_ordered |= relation_of(snippet, use) == KS_ORDERED;
         finding found;
-        if (!find_type(planner, snippet, use, &found))
+        if (!find_type(planner, snippet, use, &found) ||
+            !find_by_result(planner, snippet, use, &found))
             return false;
         ks_type type = input->has_given_type ? input->type : found.type;
         if (planner->plan->dialect->is_dynamically_typed && found.column &&

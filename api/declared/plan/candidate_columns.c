@@ -147,9 +147,13 @@ static bool add_columns_of_id(ks_planner *planner, size_t source, size_t set)
 static bool compare_alike(const ks_comparing *column, const ks_comparing *values)
 {
     const ks_column *a = column->column, *b = values->column;
-    return a && b && a->type == b->type && is_plain(a) && is_plain(b) && !a->is_year &&
-           !b->is_year &&
-           (a->type == KS_INT || a->type == KS_TEXT || a->type == KS_UUID || a->type == KS_BYTES ||
+    if (!a || !b || !is_plain(a) || !is_plain(b) || a->is_year || b->is_year)
+        return false;
+    /* A result such as :sub has no type yet. Each request checks that its values are integers. */
+    if (a->type == KS_INT)
+        return true;
+    return a->type == b->type &&
+           (a->type == KS_TEXT || a->type == KS_UUID || a->type == KS_BYTES ||
             a->type == KS_DATE) &&
            a->ignores_padding == b->ignores_padding && g_strcmp0(a->own_order, b->own_order) == 0 &&
            column->collation && g_strcmp0(column->collation, values->collation) == 0;
