@@ -13,9 +13,8 @@ enum {
     /* A cap grows this many times before it is tried again, which bounds the work that is lost. */
     CAP_GROWTH = 4,
     MAX_FILTERED_ENTRIES = 1 << 19,
-    /* After a batch of only hidden rows, a batch may cost one part in this many of a direct
-       strategy. */
-    BLIND_SHARE = 4,
+    /* Among hidden rows, a batch may cost one part in this many of a direct strategy. */
+    GAP_SHARE = 4,
     /* A direct strategy is cheap if it costs less than this many first batches. */
     CHEAP_FACTOR = 4,
     /* A hint is an integer, so a ratio is stored in these units. */
@@ -219,7 +218,7 @@ static bool choose(ks_chooser *chooser, size_t needed, size_t budget, ks_step *s
     }
     double allowance = is_cost_known(chooser, &direct) ? direct.cost : INFINITY;
     *step =
-        shorten(chooser, passing, is_in_gap(chooser) ? allowance / BLIND_SHARE : allowance, needed);
+        shorten(chooser, passing, is_in_gap(chooser) ? allowance / GAP_SHARE : allowance, needed);
     return true;
 }
 

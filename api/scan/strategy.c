@@ -7,6 +7,8 @@ enum {
     MAX_FULL_PAGES = 6,
     /* A search rejects most rows, so about this many are passed for each that it returns. */
     SEARCH_FACTOR = 8,
+    /* A lookup descends an index for each row, and its rows lie scattered over the table. */
+    LOOKUP_FACTOR = 2,
     /* A row costs as much as its columns and this many more. */
     ROW_OVERHEAD = 4,
     TYPICAL_WIDTH = 3, /* A dialect gives the cost of a row with this many columns. */
@@ -139,7 +141,7 @@ ks_step ks_step_of_direct(const ks_situation *situation, ks_strategy strategy, s
     }
     if (!situation->candidates.sets || (strategy == KS_MERGE && seeks == 0))
         return step;
-    step.cost = seeks * costs->seek + found * costs->key;
+    step.cost = seeks * costs->seek + found * LOOKUP_FACTOR * costs->key;
     return finish_step(situation, step,
                        (row_counts){merged_rows, merged_rows + found, (double)limit});
 }
