@@ -18,7 +18,9 @@ NAME = re.compile(r"INDEX (?:CONCURRENTLY |IF NOT EXISTS )*[`\"]?(\w+)")
 COLUMN = re.compile(r"\b(?:id|title|updated_at|status|[a-z]+_id)\b")
 
 
-def advice(storage: Storage, tuples_file: Path) -> tuple[list[str], dict[str, str]]:
+def advice(
+    storage: Storage, tuples_file: Path, names: list[str]
+) -> tuple[list[str], dict[str, str]]:
     """The statements that `check` prints, and its reason for each list that it refuses.
 
     It is asked about empty tables, so that no index of an earlier run changes what it prints.
@@ -26,7 +28,7 @@ def advice(storage: Storage, tuples_file: Path) -> tuple[list[str], dict[str, st
     script, refused = [], {}
     empty = storage.database("unindexed", afresh=True)
     tables.create(empty)
-    for name in lists.names(empty):
+    for name in names:
         config = lists.configuration(name, empty, tuples_file)
         result = keysetd.run("check", config=config, status=None)
         if result.returncode not in (0, 1):
@@ -51,7 +53,7 @@ def existing(database: Database) -> dict[str, str]:
     return dict(database.query(f"SELECT {source} WHERE {where}"))
 
 
-def apply(database: Database, script: list[str]) -> dict[str, str]:
+def apply(database: Database, script: list[str], has_rival: bool) -> dict[str, str]:
     """Leave exactly the wanted indexes. Return their names by their columns."""
     by_columns = {
         " ".join(COLUMN.findall(statement)): found[1]
@@ -60,10 +62,10 @@ def apply(database: Database, script: list[str]) -> dict[str, str]:
     }
     added = []
     for name, columns in RIVALS_NEED.items():
-        if not any(other.startswith(columns) for other in by_columns):
+        if has_rival and not any(other.startswith(columns) for other in by_columns):
             by_columns[columns] = name
             added.append(f"CREATE INDEX {name} ON doc ({columns.replace(' ', ', ')})")
-    if database.is_postgres and "title" not in by_columns:
+    if has_rival and database.is_postgres and "title" not in by_columns:
         by_columns["title"] = "by_hand_words"
         added.append("CREATE EXTENSION IF NOT EXISTS pg_trgm")
         added.append("CREATE INDEX by_hand_words ON doc USING gin (title gin_trgm_ops)")

@@ -20,6 +20,8 @@ WITH_TUPLES = {
     "row_relations": {"type": "doc", "row_relations": ROW_RELATIONS},
     "stored": {"type": "doc"},
 }
+# Stored tuples are left out, since their number grows with the rows.
+ON_LARGER_TABLE = ["folder", "row_relations", "allowed"]
 WITHOUT_TUPLES = {
     "allowed": {"permission": {"column": "folder_id", "allowed": ALLOWED}},
     "one_of": {"filters": {"status": "status IN (:status)"}},

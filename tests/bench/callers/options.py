@@ -16,7 +16,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--lists", type=names, help="of folder,row_relations,allowed,stored,one_of,tenant,contains")
     add("--callers", type=names, help="those whose names contain one of these texts")
     add("--seed", type=int, default=1, help="of the callers that are drawn at random")
-    add("--walks", type=int, default=9, help="the most for each caller and server")
+    add("--walks", type=int, default=25, help="the most for each caller and server")
     add("--data", type=Path, help="a folder that keeps the databases and the choice of SQL")
     add("--choose-again", action="store_true", help="forget which hand-written SQL was fastest")
     add("--show-sql", action="store_true", help="print the times of all hand-written SQL")

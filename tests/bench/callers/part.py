@@ -5,7 +5,7 @@ from collections import Counter
 
 from bench.callers import chart, handwritten, people, tables
 from bench.callers.handwritten import Rows
-from bench.callers.lists import Case
+from bench.callers.lists import ON_LARGER_TABLE, Case
 from bench.callers.options import OPTIONS
 from bench.callers.rival import Rival
 from bench.callers.setting import Setting, open_storage, peak_megabytes
@@ -112,10 +112,9 @@ class Race:
 
 
 def compare_sizes(small: Setting, large: Setting) -> Counter:
-    """Stored tuples are left out, since their number grows with the rows."""
     faults = Counter()
     for name, cases in small.chosen().items():
-        if name not in ("folder", "row_relations", "allowed"):
+        if name not in ON_LARGER_TABLE:
             continue
         title = f"{name} on {small.database.kind}, with ten times the rows"
         print_head(title, "", "before, ms:", "after, ms:", "growth:", "strategy after", "faults")
@@ -152,7 +151,7 @@ def callers(stage: Stage) -> None:
     for kind in OPTIONS.larger or EFFORT.kinds:
         with Stage(rows) as own:
             setting = Setting(own, kind, rows, everyone)
-            larger = OPTIONS.larger and Setting(own, kind, 10 * rows, everyone)
+            larger = OPTIONS.larger and Setting(own, kind, 10 * rows, everyone, is_larger=True)
             if OPTIONS.load:
                 continue
             if larger:

@@ -26,7 +26,15 @@ def open_storage(stage: Stage, kind: str, rows: int) -> Storage:
 
 
 class Setting:
-    def __init__(self, stage: Stage, kind: str, rows: int, callers: list[people.Caller]):
+    def __init__(
+        self,
+        stage: Stage,
+        kind: str,
+        rows: int,
+        callers: list[people.Caller],
+        is_larger: bool = False,
+    ):
+        """The larger table gets only the indexes of the lists that are measured on it."""
         print(f"\n## {kind}, with {rows:,} rows\n", flush=True)
         self.stage, self.callers = stage, callers
         self.storage = open_storage(stage, kind, rows)
@@ -35,8 +43,9 @@ class Setting:
         tables.set_memberships(self.database, members)
         self.scratch = Path(stage.enter_context(tempfile.TemporaryDirectory()))
         self.tuples_file = lists.write_tuples(self.scratch / "few.jsonl", people.tuples(callers))
-        script, self.refused = indexes.advice(self.storage, self.tuples_file)
-        self.indexes = indexes.apply(self.database, script)
+        names = lists.ON_LARGER_TABLE if is_larger else lists.names(self.database)
+        script, self.refused = indexes.advice(self.storage, self.tuples_file, names)
+        self.indexes = indexes.apply(self.database, script, has_rival=not is_larger)
 
     def chosen(self) -> dict[str, list[Case]]:
         """The cases that the options select, by list. A list's first is there for comparison."""
