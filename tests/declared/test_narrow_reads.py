@@ -22,7 +22,9 @@ def test_a_page_whose_rows_change_under_it_is_read_again(database, serve, tmp_pa
         "permission": {"type": "note", "relation": "viewer"},
     }
     openfga = permission_files(tmp_path, ["note"], (f"user:a viewer note:{n}" for n in visible))
-    server = serve(configuration(database, {"note": note}, openfga=openfga))
+    server = serve(
+        configuration(database, {"note": note}, openfga=openfga), {"KEYSETD_STRATEGIES": "scan:200"}
+    )
 
     rows = server.walk("/note", login("a"), page_size=20)
     assert ids(rows) == visible and all(row["body"] == "text" for row in rows)
