@@ -204,8 +204,7 @@ static bool wants_merge(const ks_plan *plan, const ks_sort *sort, size_t source,
     ks_conditions equalities = ks_index_advice_equalities(plan, source);
     for (guint i = 0; i < plan->conditions->len; i++)
         if (equalities & KS_CONDITION(i) &&
-            g_str_equal(ks_plan_condition(plan, i)->operand,
-                        condition->operand ? condition->operand : ""))
+            g_strcmp0(ks_plan_condition(plan, i)->operand, condition->operand) == 0)
             return false;
     /* A merge compares the expression itself, so it would not use a generated column. */
     if (!ks_merge_is_possible(plan, sort, KS_CONDITION(index)) ||
