@@ -140,6 +140,11 @@ MISTAKES = [
     (DOC + "condition c(x: bool) { x }\ncondition ‸c(x: bool) { x }\n", "already a condition"),
     (DOC + "condition c(x: bool) ‸{ x == '}'\n", "never closed"),
     (DOC + "condition c(x: bool) ‸{ }\n", "needs an expression"),
+    (DOC + "condition c(x: int) { ‸y > 1 }\n", "y, which is not a parameter"),
+    (DOC + "condition c(x: int) { # é\n\n  x > 1 && # Why.\n  x ‸= 2\n}\n", "unexpected ="),
+    (DOC + "condition c(x: int) {\n  x >‸\n}\n", "ends too early"),
+    (DOC + "condition c(x: int) {\n  x > 1 || x ‸< 'é'\n}\n", "int and string"),
+    (DOC + "condition c(x: int) {\n  ‸x + 1\n}\n", "where a bool is needed"),
 ]
 
 

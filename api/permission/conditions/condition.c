@@ -8,8 +8,8 @@ struct ks_cel_condition {
     char *name, *text;
     ks_cel_parameter *parameters;
     size_t parameter_count;
-    ks_cel_expression *expression; /* Either this or `uncovered` is NULL. */
-    char *uncovered;
+    ks_cel_expression *expression; /* Either this or the refusal's reason is NULL. */
+    ks_cel_refusal refusal;
     ks_cel_arena arena;
 };
 
@@ -47,10 +47,11 @@ ks_cel_condition *ks_cel_condition_new(const char *name, const json_t *definitio
     ks_cel_condition *condition = g_new0(ks_cel_condition, 1);
     condition->name = g_strdup(name);
     condition->text = g_strdup(text ? text : "");
-    condition->uncovered = read_parameters(condition, json_object_get(definition, "parameters"));
-    if (!condition->uncovered)
+    condition->refusal.reason =
+        read_parameters(condition, json_object_get(definition, "parameters"));
+    if (!condition->refusal.reason)
         condition->expression = ks_cel_parse(condition->text, condition->parameters,
-                                             condition->parameter_count, &condition->uncovered);
+                                             condition->parameter_count, &condition->refusal);
     return condition;
 }
 
@@ -61,7 +62,7 @@ void ks_cel_condition_free(ks_cel_condition *condition)
     ks_cel_expression_free(condition->expression);
     ks_cel_arena_clear(&condition->arena);
     g_free(condition->parameters);
-    g_free(condition->uncovered);
+    g_free(condition->refusal.reason);
     g_free(condition->text);
     g_free(condition->name);
     g_free(condition);
@@ -82,9 +83,19 @@ const char *ks_cel_condition_parameter(const ks_cel_condition *condition, size_t
     return index < condition->parameter_count ? condition->parameters[index].name : NULL;
 }
 
+bool ks_cel_condition_takes_null(const ks_cel_condition *condition, size_t index)
+{
+    return condition->parameters[index].kinds[0] == KS_CEL_ANY;
+}
+
 const char *ks_cel_condition_uncovered(const ks_cel_condition *condition)
 {
-    return condition->uncovered;
+    return condition->refusal.reason;
+}
+
+const char *ks_cel_condition_mistake(const ks_cel_condition *condition)
+{
+    return condition->refusal.mistake;
 }
 
 /* `parameter` may be NULL. */
@@ -162,8 +173,8 @@ ks_cel_condition_outcome ks_cel_condition_evaluate(const ks_cel_condition *condi
 {
     ks_cel_value variables[KS_CEL_MAX_VARIABLES];
     evaluation e = {.condition = condition, .variables = variables, .reason = reason};
-    if (condition->uncovered)
-        return fail(&e, KS_CONDITION_UNKNOWN, NULL, condition->uncovered);
+    if (condition->refusal.reason)
+        return fail(&e, KS_CONDITION_UNKNOWN, NULL, condition->refusal.reason);
     ks_cel_condition_outcome outcome = bind_parameters(&e, of_tuple, of_request);
     if (outcome == KS_CONDITION_TRUE)
         outcome = evaluate(&e, max_cost);

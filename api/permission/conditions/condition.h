@@ -33,9 +33,13 @@ const char *ks_cel_condition_expression(const ks_cel_condition *condition);
 
 /* Returns the name of a parameter, or NULL if `index` is past the last. */
 const char *ks_cel_condition_parameter(const ks_cel_condition *condition, size_t index);
+bool ks_cel_condition_takes_null(const ks_cel_condition *condition, size_t index);
 
 /* Returns NULL, or why the outcome is always unknown, such as "it calls filter()". */
 const char *ks_cel_condition_uncovered(const ks_cel_condition *condition);
+
+/* If that reason is a mistake, which OpenFGA would refuse too, returns its place in the text. */
+const char *ks_cel_condition_mistake(const ks_cel_condition *condition);
 
 /*
  * A value in the tuple's context wins over one in the request's. Either context may be NULL. Unless

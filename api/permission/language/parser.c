@@ -331,13 +331,18 @@ static bool parse_condition(parser *p)
     if (!is_at(p, "{"))
         return fail_expected(p, "\"{\"");
     position = here(p);
+    ks_lexer first = p->lexer;
+    do
+        ks_lexer_next(&first);
+    while (first.token.kind == KS_LEXEME_NEWLINE);
     g_autofree char *expression = ks_lexer_read_expression(&p->lexer);
     if (!expression)
         return ks_fail_at(position, p->error, "this \"{\" is never closed");
     if (!*expression)
         return ks_fail_at(position, p->error, "the condition needs an expression");
-    json_object_set_new(condition, "expression",
-                        ks_positions_set(p->positions, json_string(expression), position));
+    json_object_set_new(
+        condition, "expression",
+        ks_positions_set(p->positions, json_string(expression), first.token.position));
     return end_line(p);
 }
 

@@ -14,8 +14,9 @@
  * then has no schema_version, and lists each `extend type` under "extensions", as a type
  * definition.
  *
- * `positions` gets the version, each type, each relation's rule, each condition, each item between
- * square brackets with the name of its condition, and each {"relation": NAME} in a rule.
+ * `positions` gets the version, each type, each relation's rule, each condition and its
+ * expression, each item between square brackets with the name of its condition, and each
+ * {"relation": NAME} in a rule.
  */
 json_t *ks_language_parse(const char *text, size_t length, ks_position start,
                           const char *module_file, ks_positions *positions, GError **error);

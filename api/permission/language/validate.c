@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/permission/conditions/condition.h"
 #include "api/permission/index/compiler.h"
 
 enum { MAX_RELATION_NAME = 50 };
@@ -184,6 +185,23 @@ static bool check_all_possible(validator *v)
     return true;
 }
 
+/* Each line of a model inside a YAML file starts after a margin. */
+static bool check_condition(validator *v, const char *name, const json_t *definition, size_t margin)
+{
+    g_autoptr(ks_cel_condition) condition = ks_cel_condition_new(name, definition);
+    const char *text = ks_cel_condition_expression(condition);
+    const char *mistake = ks_cel_condition_mistake(condition);
+    if (!mistake)
+        return true;
+    ks_position position =
+        *ks_positions_get(v->positions, json_object_get(definition, "expression"));
+    ks_position_advance(&position, text, mistake - text);
+    if (memchr(text, '\n', mistake - text))
+        position.column += margin;
+    return ks_fail_at(position, v->error, "the condition \"%s\" is not valid CEL, because %s", name,
+                      ks_cel_condition_uncovered(condition));
+}
+
 bool ks_language_validate(const json_t *model, ks_position start, ks_positions *positions,
                           GError **error)
 {
@@ -206,5 +224,10 @@ bool ks_language_validate(const json_t *model, ks_position start, ks_positions *
         if (!check_rule(&v, r, r->rule))
             return false;
     }
+    const char *name;
+    json_t *condition;
+    json_object_foreach(json_object_get(model, "conditions"), name, condition)
+        if (!check_condition(&v, name, condition, start.column - 1))
+            return false;
     return check_all_possible(&v);
 }

@@ -43,12 +43,14 @@ typedef struct {
     ks_cel_arena arena;
 } ks_cel_expression;
 
-/*
- * Returns NULL unless `text` is a boolean expression in the covered part of CEL. `*reason` then
- * receives a phrase for g_free().
- */
+typedef struct {
+    char *reason;        /* This is a phrase for g_free(). */
+    const char *mistake; /* This is a place in the text, or NULL if the text may be valid CEL. */
+} ks_cel_refusal;
+
+/* Returns NULL, with a refusal, unless `text` is a boolean expression in the covered part. */
 ks_cel_expression *ks_cel_parse(const char *text, const ks_cel_parameter *parameters,
-                                size_t parameter_count, char **reason);
+                                size_t parameter_count, ks_cel_refusal *refusal);
 void ks_cel_expression_free(ks_cel_expression *expression);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_cel_expression, ks_cel_expression_free)
 

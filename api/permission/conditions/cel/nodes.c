@@ -3,6 +3,12 @@
 /* The interpreter recurses once for each level. */
 enum { MAX_HEIGHT = 200 };
 
+void ks_cel_mark_mistake(ks_cel_tree *tree, const char *place)
+{
+    if (!tree->reason)
+        tree->mistake = place;
+}
+
 ks_cel_node *ks_cel_refuse(ks_cel_tree *tree, const char *format, ...)
 {
     va_list arguments;
@@ -52,6 +58,7 @@ ks_cel_node *ks_cel_require_bool(ks_cel_tree *tree, ks_cel_node *node)
 {
     if (!node || ks_cel_kinds_fit(node->type, KS_CEL_BOOL))
         return node;
+    ks_cel_mark_mistake(tree, tree->place);
     return ks_cel_refuse(tree, "it has a value of type %s where a bool is needed",
                          ks_cel_kind_name(node->type));
 }
@@ -131,6 +138,11 @@ static bool is_literal_set(const ks_cel_node *node)
     return true;
 }
 
+static bool is_number(const ks_cel_node *node)
+{
+    return node->type == KS_CEL_INT || node->type == KS_CEL_UINT || node->type == KS_CEL_DOUBLE;
+}
+
 /* CEL compares values of two types only if the types were not known before evaluation. */
 static bool are_comparable(const char *name, const ks_cel_node *a, const ks_cel_node *b)
 {
@@ -150,8 +162,12 @@ ks_cel_node *ks_cel_binary_node(ks_cel_tree *tree, const char *name, ks_cel_node
         return new_node(
             tree, name[0] == '&' ? KS_CEL_NODE_AND : KS_CEL_NODE_OR, KS_CEL_BOOL,
             (ks_cel_node *[]){ks_cel_require_bool(tree, a), ks_cel_require_bool(tree, b)}, 2);
-    if (!are_comparable(name, a, b))
+    if (!are_comparable(name, a, b)) {
+        /* CEL has an option that compares numbers of two types. */
+        if (!g_str_equal(name, "in") && !(is_number(a) && is_number(b)))
+            ks_cel_mark_mistake(tree, tree->place);
         return refuse_call(tree, name, a->type, b->type);
+    }
     if (g_str_equal(name, "in") && is_literal_set(b)) {
         /* OpenFGA does not evaluate what is looked for in [], so an error there has no effect. */
         if (b->literal.length == 0)

@@ -9,7 +9,12 @@
 typedef struct {
     ks_cel_expression *expression; /* This owns the nodes. */
     char *reason;
+    const char *mistake; /* See ks_cel_refusal. */
+    const char *place;   /* A node whose types are wrong is a mistake here. */
 } ks_cel_tree;
+
+/* Call this just before a refusal of something that no version of CEL allows. */
+void ks_cel_mark_mistake(ks_cel_tree *tree, const char *place);
 
 ks_cel_node *ks_cel_refuse(ks_cel_tree *tree, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -17,6 +17,11 @@ static const char *const macros[] = {[KS_CEL_NODE_ALL] = "all",
                                      [KS_CEL_NODE_EXISTS] = "exists",
                                      [KS_CEL_NODE_EXISTS_ONE] = "exists_one"};
 
+static const char *const type_names[] = {
+    "bool",      "bytes",    "double",        "dyn",    "google", "int",  "list",      "map",
+    "null_type", "optional", "optional_type", "string", "type",   "uint", "IPAddress", NULL,
+};
+
 typedef struct {
     const char *name;
     ks_cel_kind type, item_type;
@@ -47,6 +52,9 @@ static bool take(parser *p, const char *symbol)
 
 static ks_cel_node *refuse_token(parser *p)
 {
+    /* These can belong to triple quotes, messages, optional values or qualified names. */
+    if (!*p->token.start || !strchr("\"'{?.`", *p->token.start))
+        ks_cel_mark_mistake(&p->tree, p->token.start);
     if (p->token.kind == KS_CEL_TOKEN_END)
         return ks_cel_refuse(&p->tree, "it ends too early");
     return ks_cel_refuse(&p->tree, "it has an unexpected %.*s",
@@ -135,6 +143,7 @@ static ks_cel_node *parse_macro(parser *p, ks_cel_node_kind kind, ks_cel_node *r
 
 static ks_cel_node *parse_name(parser *p)
 {
+    const char *start = p->token.start;
     const char *name = expect_name(p);
     if (!name)
         return NULL;
@@ -144,6 +153,9 @@ static ks_cel_node *parse_name(parser *p)
         if (g_str_equal(p->variables[i].name, name))
             return ks_cel_variable_node(&p->tree, i, p->variables[i].type,
                                         p->variables[i].item_type);
+    /* A name just before a quote starts a literal of bytes. */
+    if (!g_strv_contains(type_names, name) && strspn(start + strlen(name), "\"'") == 0)
+        ks_cel_mark_mistake(&p->tree, start);
     return ks_cel_refuse(&p->tree, "it uses %s, which is not a parameter", name);
 }
 
@@ -232,9 +244,19 @@ static ks_cel_node *parse_binary(parser *p, size_t level)
     if (level == G_N_ELEMENTS(binary_operators))
         return parse_unary(p);
     ks_cel_node *node = parse_binary(p, level + 1);
-    for (const char *name; (name = take_operator(p, level));)
-        node = ks_cel_binary_node(&p->tree, name, node, parse_binary(p, level + 1));
-    return node;
+    for (;;) {
+        const char *place = p->token.start, *name = take_operator(p, level);
+        if (!name)
+            return node;
+        ks_cel_node *right = parse_binary(p, level + 1);
+        /* In `a && b = 1`, the mistake is the sign, and not the type of b. */
+        if (ks_cel_token_is(&p->token, "="))
+            return refuse_token(p);
+        const char *outer = p->tree.place;
+        p->tree.place = place;
+        node = ks_cel_binary_node(&p->tree, name, node, right);
+        p->tree.place = outer;
+    }
 }
 
 static ks_cel_node *parse_expression(parser *p)
@@ -264,19 +286,20 @@ static ks_cel_node *parse_text(parser *p, const char *text)
 }
 
 ks_cel_expression *ks_cel_parse(const char *text, const ks_cel_parameter *parameters,
-                                size_t parameter_count, char **reason)
+                                size_t parameter_count, ks_cel_refusal *refusal)
 {
     g_assert(parameter_count <= KS_CEL_MAX_PARAMETERS);
     g_autoptr(ks_cel_expression) expression = g_new0(ks_cel_expression, 1);
     expression->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)ks_cel_node_free);
-    parser p = {.tree.expression = expression, .variable_count = parameter_count};
+    parser p = {.tree = {.expression = expression, .place = text},
+                .variable_count = parameter_count};
     for (size_t i = 0; i < parameter_count; i++)
         p.variables[i] =
             (variable){parameters[i].name, parameters[i].kinds[0], parameters[i].kinds[1]};
     expression->root = parse_text(&p, text);
-    *reason = p.tree.reason;
-    g_assert(expression->root || *reason);
-    return *reason ? NULL : g_steal_pointer(&expression);
+    *refusal = (ks_cel_refusal){p.tree.reason, p.tree.mistake};
+    g_assert(expression->root || refusal->reason);
+    return refusal->reason ? NULL : g_steal_pointer(&expression);
 }
 
 void ks_cel_expression_free(ks_cel_expression *expression)
