@@ -188,6 +188,30 @@ def test_a_missing_parameter_fails_only_the_pages_that_need_it(table, serve, tmp
     wait_for(lambda: "the condition until failed: parameter now" in server.output, "the log")
 
 
+@only_on("sqlite", "postgres", "mariadb")
+def test_check_names_a_column_that_may_be_null(table, serve, tmp_path):
+    table.execute(
+        f"ALTER TABLE document ADD ends {'TIMESTAMP' if table.is_postgres else 'DATETIME'}"
+    )
+    table.execute("UPDATE document SET ends = due WHERE id = 1")
+    ends = {
+        "bare": "{ends}",
+        "filled": "{COALESCE(ends, '2999-01-01 00:00:00')}",
+        "required": "{due}",
+    }
+    now = "2025-06-01T00:00:00Z"
+    lists = {name: listing("timed", {"now": now, "end": end}) for name, end in ends.items()}
+    grants = [with_condition(f"user:ann viewer timed:{n}", "until") for n in (1, 2)]
+    lists["open"] = listing("doc", ROW_CONTEXT | {"open": "{COALESCE(is_open, FALSE)}"})
+    config = configuration(table, lists, openfga=files(tmp_path, grants + IN_FOLDER))
+    [note] = [line for line in run("check", config=config).stdout.splitlines() if "NULL in" in line]
+    assert "bare" in note and "{COALESCE(ends, ...)}" in note
+    server = serve(config)
+    assert server.get("/bare", ANN).status == 503
+    assert ids(server.walk("/filled", ANN)) == [2]
+    assert ids(server.walk("/open", ANN)) == [1, 6]
+
+
 @only_on("sqlite")
 def test_files_refuse_what_only_a_server_could_evaluate(table, serve, tmp_path):
     settings = files(tmp_path, [with_condition("user:ann viewer odd:1", "exotic", n=2)])

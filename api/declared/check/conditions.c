@@ -121,6 +121,35 @@ static void note_missing(const ks_checker *check, const use *each, const json_t 
     }
 }
 
+/* Returns the name of a column that can make the whole value of `parameter` null, or NULL. */
+static const char *nullable_column(const ks_plan *plan, const char *parameter)
+{
+    for (guint i = 0; i < plan->context->len; i++) {
+        const ks_context_entry *entry = plan->context->pdata[i];
+        const ks_context_template *template = g_hash_table_lookup(entry->templates, entry->shape);
+        for (size_t k = 0; template && k < template->text->n_names; k++)
+            if (g_str_equal(entry->name, parameter) && template->names[k].is_nullable)
+                return ks_template_name(template->text, k);
+    }
+    return NULL;
+}
+
+/* This is no fault, because the list's `where` or a view may keep the NULLs out. */
+static void note_nullable(const ks_checker *check, const use *each, GHashTable *noted)
+{
+    const char *parameter;
+    for (size_t i = 0; (parameter = ks_cel_condition_parameter(each->condition, i)); i++) {
+        const char *column = nullable_column(check->plan, parameter);
+        if (column && each->has_row && !ks_cel_condition_takes_null(each->condition, i) &&
+            g_hash_table_add(noted, (void *)column))
+            ks_checker_note(check, false,
+                            "%s: a NULL in %s would make the condition %s fail, and the page get "
+                            "503; in `context`, write {COALESCE(%s, ...)}",
+                            check->plan->config->permission->location, column,
+                            ks_cel_condition_name(each->condition), column);
+    }
+}
+
 static bool check_expression(const ks_checker *check, const use *each, bool has_tuples,
                              GHashTable *noted)
 {
@@ -154,6 +183,7 @@ static bool check_uses(const ks_checker *check, const ks_graph *graph, const GAr
         if (!check_expression(check, each, have_tuples, noted))
             return false;
         note_missing(check, each, stored, noted);
+        note_nullable(check, each, noted);
     }
     return true;
 }

@@ -20,6 +20,21 @@ void ks_context_entry_free(void *data)
     g_free(entry);
 }
 
+/* SQLite and MySQL describe COALESCE of a time or a boolean as a text or a number. */
+static bool keep_coalesced_type(ks_planner *planner, const char *location, const char *sql,
+                                ks_type *type)
+{
+    g_auto(GStrv) groups =
+        ks_match_groups("^(?:COALESCE|IFNULL)\\s*\\(\\s*" KS_OPERAND "\\s*,[^()]*\\)$", sql, 1);
+    if (!groups)
+        return true;
+    const ks_column *first =
+        ks_planner_describe(planner, ks_planner_enclose(planner, groups[1]), NULL, location);
+    if (first && (first->type == KS_TIMESTAMP || first->type == KS_BOOL))
+        *type = first->type;
+    return first != NULL;
+}
+
 static bool add_column(ks_planner *planner, const char *location, ks_context_template *template,
                        size_t index)
 {
@@ -32,12 +47,14 @@ static bool add_column(ks_planner *planner, const char *location, ks_context_tem
                               "a column needs a permission with type or object",
                               name);
     ks_field field = {.sql = ks_planner_enclose(planner, name)};
-    if (!ks_planner_describe_field(planner, NULL, location, &field))
+    const ks_column *column = ks_planner_describe_field(planner, NULL, location, &field);
+    if (!column)
         return false;
+    template->names[index].is_nullable = !column->not_null && ks_is_column(name);
     template->names[index].origin = KS_CONTEXT_COLUMN;
     template->names[index].column = ks_planner_column(planner, field.sql);
     template->names[index].type = field.type;
-    return true;
+    return keep_coalesced_type(planner, location, name, &template->names[index].type);
 }
 
 static bool tie_names(ks_planner *planner, const char *location, ks_context_entry *entry,

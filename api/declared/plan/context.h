@@ -21,7 +21,8 @@ typedef struct {
     struct {
         ks_context_origin origin;
         size_t column;
-        ks_type type; /* This is what the column is declared to hold. */
+        ks_type type;     /* This is what the column is declared to hold. */
+        bool is_nullable; /* It is a plain column that lacks NOT NULL. */
     } names[KS_MAX_TERMS];
 } ks_context_template;
 
