@@ -87,7 +87,9 @@ static void describe_step(ks_row step, size_t width, GString *out)
     enum { TABLE = 2 };
     const ks_value *access_type = &step[width > 10 ? 4 : 3], *index = access_type + 2;
     const char *remarks = step[width - 1].text;
-    g_string_append_printf(out, "%s: %s%s%s%s%s", step[TABLE].text, access_type->text,
+    if (step[TABLE].length)
+        g_string_append_printf(out, "%s: ", step[TABLE].text);
+    g_string_append_printf(out, "%s%s%s%s%s", access_type->text,
                            index->length ? " on the index " : "", index->text,
                            remarks[0] && access_type->length ? "; " : "", remarks);
 }

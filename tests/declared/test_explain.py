@@ -6,7 +6,7 @@ import re
 import pytest
 
 from declared.setting import JWT, configuration, permission_files
-from support.databases import each_kind
+from support.databases import each_kind, only_on
 from support.keysetd import run
 
 VIEWER = {"type": "document", "relation": "viewer"}
@@ -28,6 +28,7 @@ LISTS = {
         "from": ["document", "archive"],
         "permission": {"type": ["document", "folder"], "relation": "viewer"},
     },
+    "member": {"permission": {"column": "folder", "allowed": MEMBERSHIPS}},
     "joined": {
         "permission": [
             {"column": "folder", "allowed": MEMBERSHIPS},
@@ -57,11 +58,13 @@ def explainer(database, folder):
     database.insert("member", [{"who": "ann", "folder": "a"}])
     files = permission_files(folder, ["document", "folder", "project"], TUPLES)
 
-    def explain(name: str, *words, status: int, claims=None) -> str:
+    def explain(name: str, *words, status: int, claims=None, env=None) -> str:
         lists = {name: {"from": "document"} | LISTS[name]} if name in LISTS else {}
         config = configuration(database, lists or {"document": {}}, openfga=files, auth=JWT)
         text = json.dumps({"sub": "ann", "shunned": "z"} if claims is None else claims)
-        result = run("explain", name, "--claims", text, *words, config=config, status=status)
+        result = run(
+            "explain", name, "--claims", text, *words, config=config, status=status, env=env
+        )
         return result.stderr if status == 2 else result.stdout
 
     return explain
@@ -145,3 +148,13 @@ def test_mistakes_are_named(explain):
     assert "has 2 columns" in explain("entered", "project=7", "--key", "a", status=2)
     assert "NAME=VALUE" in explain("live", "least", status=2)
     assert "JSON object" in explain("live", status=2, claims=["ann"])
+
+
+@only_on("mariadb")
+def test_a_skip_is_explained(database, tmp_path):
+    explain = explainer(database, tmp_path)
+    database.insert("member", [{"who": "ann", "folder": f"f{n}"} for n in range(600)])
+    database.execute("CREATE INDEX by_folder ON document (folder, id)")
+    page = explain("member", status=0, env={"KEYSETD_STRATEGIES": "skip:1,scan:3"})
+    assert re.search(r"^strategy: .*skip", page, re.M) and "rows returned: 2\n" in page
+    assert "unknown" not in page and "\n  :" not in page
