@@ -45,6 +45,9 @@ static const ks_problem db_problems[KS_DB_ERROR_QUERY + 1] = {
     [KS_DB_ERROR_TOO_LARGE] = {500, "page_too_large", "The rows are too large; ask for fewer.", 0},
 };
 
+const ks_problem ks_permissions_problem = {503, "permissions_unavailable",
+                                           "Permissions cannot be checked now.", 0};
+
 ks_problem ks_problem_of(const GError *error)
 {
     if (error->domain == KS_API_ERROR) {
@@ -56,8 +59,7 @@ ks_problem ks_problem_of(const GError *error)
     if (error->domain == KS_DB_ERROR && db_problems[error->code].status)
         return db_problems[error->code];
     if (error->domain == KS_PERMISSION_ERROR)
-        return (ks_problem){503, "permissions_unavailable", "Permissions cannot be checked now.",
-                            0};
+        return ks_permissions_problem;
     return (ks_problem){500, "internal_error", "The server's log has the cause.", 0};
 }
 

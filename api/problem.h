@@ -33,5 +33,8 @@ typedef struct {
     int number;         /* If this is not 0, it is sent in place of `code`. */
 } ks_problem;
 
+/* This is the answer whenever the permissions cannot be known. */
+extern const ks_problem ks_permissions_problem;
+
 ks_problem ks_problem_of(const GError *error);
 void ks_problem_write(const ks_problem *problem, ks_response *response);

@@ -41,6 +41,10 @@ static bool replan(void *data, ks_session *session, GError **error)
     g_autoptr(ks_plan) plan = ks_plan_new(self->config, session, error);
     if (!plan)
         return false;
+    if (self->auth->is_none && self->config->permission->row_security)
+        return ks_config_fail(error, self->config->location,
+                              "row_security needs the caller's claims, but with `auth: none` "
+                              "nobody logs in");
     for (guint i = 0; self->auth->is_none && i < plan->inputs->len; i++)
         if (g_array_index(plan->inputs, ks_input, i).origin == KS_FROM_CLAIM)
             return ks_config_fail(error, self->config->location,
@@ -81,8 +85,9 @@ static bool prepare(ks_query *query, GError **error)
     state->permission = (ks_list_permission){.query = query, .plan = plan, .auth = self->auth};
     if (!ks_declared_read_request(query, plan, self->auth, &state->selection, error))
         return false;
-    if (self->config->permission->row_security)
-        ks_row_security_open(query, plan, self->auth);
+    if (self->config->permission->row_security &&
+        !ks_row_security_open(query, plan, self->auth, error))
+        return false;
     if (plan->memberships->len)
         ks_memberships_open(query, plan);
     return !ks_permission_uses_openfga(self->config->permission) ||
@@ -202,23 +207,32 @@ static bool explain_row(ks_query *query, const char *const *key, GString *out, b
     return true;
 }
 
+/* Only a plan that fits the schema shows that the policies apply. */
+static bool leaves_policies_in_doubt(const ks_query *query, const GError *error)
+{
+    const declared_list *self = query->list->data;
+    return self->config->permission->row_security &&
+           (error->domain == KS_CONFIG_ERROR ||
+            g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_SCHEMA));
+}
+
 /*
  * Some types can be validated only by the database. When it rejects a value, the error is put down
  * to the request's parameters, or else to the login's claims.
  */
 static void write_error(const ks_query *query, const GError *error, ks_response *response)
 {
-    ks_problem problem = ks_problem_of(error);
+    ks_problem problem =
+        leaves_policies_in_doubt(query, error) ? ks_permissions_problem : ks_problem_of(error);
     g_autoptr(GString) detail = g_string_new(NULL);
     const query_state *state = query->state;
     const GArray *inputs = state && g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_VALUE)
                                ? state->permission.plan->inputs
                                : NULL;
-    bool uses_claims = false;
+    bool uses_claims = inputs && query->session.preamble;
     for (guint i = 0; inputs && i < inputs->len; i++) {
         const ks_input *input = &g_array_index(inputs, ks_input, i);
-        uses_claims |=
-            (input->appears_in_sql || query->session.preamble) && input->origin == KS_FROM_CLAIM;
+        uses_claims |= input->appears_in_sql && input->origin == KS_FROM_CLAIM;
         if (input->filter ? ks_argument_find(query->request->arguments, input->name) != NULL
                           : input->appears_in_sql && input->origin == KS_FROM_PATH)
             g_string_append_printf(detail, "%s%s",

@@ -134,6 +134,24 @@ def test_claims_and_cursors_belong_to_one_caller(direct, serve):
     assert server.get("/orgs/acme", login(user(1))).status == 403
 
 
+def test_a_token_without_sub_gets_only_the_role_that_it_names(direct, serve):
+    lists = {"own": {}, "audit": {"permission": secured("auditor")}}
+    lists["named"] = {"permission": secured("auditor", {"app.user_id": "{sub}"})}
+    server = serve(direct.configuration(lists))
+
+    def token(**claims) -> dict:
+        return bearer(jwt.encode({"exp": EXPIRY} | claims, JWT_SECRET, algorithm="HS256"))
+
+    auditor = token(role="auditor", email="a")
+    assert ids(server.walk("/audit", auditor, page_size=5)) == list(range(5, 61, 5))
+    assert server.get("/own", auditor).status == server.get("/named", auditor).status == 403
+    assert server.get("/audit", token()).status == 403
+    cursor = server.get("/audit", auditor, page_size=1).page["next_cursor"]
+    renewed, other = token(role="auditor", email="a", iat=1), token(role="auditor", email="b")
+    assert server.get("/audit", renewed, cursor=cursor).status == 200
+    assert server.get("/audit", other, cursor=cursor).status == 400
+
+
 def test_nothing_reaches_the_next_request(project, serve):
     """keysetd and the pooler have one connection each, so every statement follows the last."""
     database = project.database
@@ -225,6 +243,12 @@ def test_no_row_shows_once_the_policies_stop_applying(project, serve):
         ("ALTER VIEW invoked RESET (security_invoker)", view + "note", ["invoked"]),
         (view + "copy", view + "note", ["invoked"]),
         (swap, swap, ["note"]),
+        ("REVOKE authenticated FROM authenticator", "GRANT authenticated TO authenticator", names),
+        (
+            "ALTER ROLE authenticated RENAME TO gone",
+            "ALTER ROLE gone RENAME TO authenticated",
+            names,
+        ),
     ]
     for change, undo, exposed in changes:
         for name in names:
@@ -233,8 +257,8 @@ def test_no_row_shows_once_the_policies_stop_applying(project, serve):
         try:
             for name in exposed:
                 answer = server.get(f"/{name}", login(user(1)))
-                assert answer.status == 500 or ids(answer.page["data"]) == notes_of(1), change
-                assert answer.status == 500 or name == "owned", change
+                assert answer.status == 503 or ids(answer.page["data"]) == notes_of(1), change
+                assert answer.status == 503 or name == "owned", change
         finally:
             database.execute(undo)
 

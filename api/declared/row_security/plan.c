@@ -28,8 +28,6 @@ static const char *sample_of(const ks_planner *planner, const char *name)
 
 static bool read_settings(ks_planner *planner)
 {
-    /* Every caller needs a `sub`. Supabase's public key is a valid token that lacks only that. */
-    ks_planner_input(planner, "sub");
     for (ks_config_text *const *entry = config_of(planner)->settings; entry && *entry; entry++) {
         ks_template *template = ks_template_new((*entry)->text);
         if (!template)

@@ -5,4 +5,5 @@
 #include "api/list.h"
 
 /* The request must have been read, so that it is known to have every claim that the plan needs. */
-void ks_row_security_open(ks_query *query, const ks_plan *plan, const ks_auth_config *auth);
+bool ks_row_security_open(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
+                          GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -85,6 +85,13 @@ static void sign_types(const PGresult *result, ks_rows *rows)
     }
 }
 
+/* The two states mean that the role may no longer be taken, and that it is gone. */
+static bool is_veto(const PGresult *preamble)
+{
+    const char *state = PQresultErrorField(preamble, PG_DIAG_SQLSTATE);
+    return PQntuples(preamble) > 0 || !g_strcmp0(state, "42501") || !g_strcmp0(state, "22023");
+}
+
 PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **error)
 {
     PGconn *conn = connection->conn;
@@ -101,7 +108,7 @@ PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **
         if (PQresultStatus(next) == PGRES_PIPELINE_SYNC)
             break;
         if (next && place++ == connection->preamble_at)
-            is_vetoed = PQntuples(next) > 0;
+            is_vetoed = is_veto(next);
         if (rows && connection->is_pooled)
             sign_types(next, rows);
         if (next && (!kept || PQresultStatus(kept) != PGRES_FATAL_ERROR)) {
