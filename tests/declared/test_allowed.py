@@ -92,6 +92,18 @@ def test_a_claim_that_starts_a_cte_needs_a_type(database, serve):
     assert [server.get("/post", login(user)).status for user in ("007", "ann")] == [403, 403]
 
 
+@only_on("sqlite", "mariadb")
+@pytest.mark.parametrize(
+    "allowed", ["VALUES (:sub)", "SELECT COALESCE(:sub, NULL)", "SELECT (:sub)"]
+)
+def test_a_claim_that_is_selected_indirectly_needs_a_type(database, allowed):
+    create(database)
+    database.execute("INSERT INTO post (id, channel) VALUES (1, 0), (2, 7)")
+    post = {"permission": {"column": "channel", "allowed": allowed}}
+    refusal = run("check", config=with_login(database, {"post": post}), status=2)
+    assert "does not show which type :sub has" in refusal.stderr
+
+
 @only_on("mariadb")
 def test_check_prints_no_index_that_a_merge_would_not_use(database):
     create(database)
