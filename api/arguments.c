@@ -22,6 +22,12 @@ const char *ks_argument_next(const GArray *arguments, const char *name, guint *p
     return NULL;
 }
 
+bool ks_parse_digits(const char *text, int64_t *value)
+{
+    *value = g_ascii_strtoll(text, NULL, 10);
+    return text[0] && !text[strspn(text, G_CSET_DIGITS)];
+}
+
 ks_page_size_status ks_parse_page_size(const char *text, ks_integer_parser parse, size_t fallback,
                                        size_t max, size_t *size)
 {

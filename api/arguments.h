@@ -16,6 +16,11 @@ typedef struct {
     const char *name;
     const char *value;
     bool was_invalid; /* It held NULs or bytes that are not UTF-8, which have become U+FFFD. */
+    /*
+     * The array or object that a JSON body gave for this name, or NULL. An array of plain values
+     * makes an argument for each. Any other makes one argument, whose `value` is this same pointer.
+     */
+    const char *json;
 } ks_argument;
 
 /* Returns the value that was given last for `name`, or NULL. */
@@ -26,6 +31,9 @@ const char *ks_argument_next(const GArray *arguments, const char *name, guint *p
 
 /* Parses a provider's own spelling of integers. It clamps one that does not fit in 64 bits. */
 typedef bool (*ks_integer_parser)(const char *text, int64_t *value);
+
+/* This one takes nothing but digits. */
+bool ks_parse_digits(const char *text, int64_t *value);
 
 typedef enum {
     KS_PAGE_SIZE_VALID,

@@ -116,6 +116,15 @@ bool ks_query_confirm_schema(ks_query *query, uint64_t signature, GError **error
     return !hooks->confirm_schema || hooks->confirm_schema(query, signature, error);
 }
 
+bool ks_query_attach(ks_query *query, const ks_row *rows, size_t count, GError **error)
+{
+    const ks_hooks *hooks = query->list->hooks;
+    if (count && hooks->attach && !hooks->attach(query, rows, count, error))
+        return false;
+    ks_session_end(&query->session);
+    return true;
+}
+
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error)
 {
     return ks_session_select(&query->session, fragment, &query->params, error);

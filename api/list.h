@@ -17,6 +17,15 @@ typedef struct ks_candidates ks_candidates;
 typedef struct ks_list ks_list;
 typedef struct ks_query ks_query;
 
+/* A column that a count may be broken down by. */
+typedef struct {
+    ks_field field;
+    bool has_several_spellings; /* The database may take two values for equal that print apart. */
+} ks_facet;
+
+/* This gives the same number to the rows whose column ks_0 is equal. */
+#define KS_FACET_RANK "DENSE_RANK() OVER (ORDER BY ks_0)"
+
 typedef struct {
     /* Reads the request, decides whether the caller may enter, and fills in the query. */
     bool (*prepare)(ks_query *query, GError **error);
@@ -47,6 +56,9 @@ typedef struct {
     /* Appends the members of one row of the page. The database session has ended by then. */
     bool (*write)(ks_query *query, ks_row row, GString *out, GError **error);
 
+    /* For exports, it does that as routes/csv.h says. If `row` is NULL, it appends their names. */
+    void (*write_cells)(ks_query *query, ks_row row, GString *out);
+
     /*
      * Optional. For `keysetd explain`, it takes a query that has not been prepared, and appends why
      * the row with this key is shown or hidden. `key` ends with NULL.
@@ -63,6 +75,10 @@ struct ks_list {
     void *data;
     ks_schema_watch *schema_watch; /* Several lists may share one. */
     size_t default_page_size, max_page_size;
+    /* Optional. It holds the path of each ks_route, or NULL for one that is not offered. */
+    const char *const *route_paths;
+    size_t count_limit;
+    bool takes_post;
 
     const char *before, *after; /* These two are written around a page. They may be NULL. */
     bool pages_backward;
@@ -78,6 +94,19 @@ struct ks_list {
     void (*write_error)(const ks_query *query, const GError *error, ks_response *response);
 };
 
+/* Returns NULL if the list does not offer the route. */
+static inline const char *ks_list_path(const ks_list *list, ks_route route)
+{
+    return route == KS_ROUTE_PAGE ? list->path
+           : list->route_paths    ? list->route_paths[route]
+                                  : NULL;
+}
+
+static inline bool ks_list_takes_post(const ks_list *list, ks_route route)
+{
+    return list->takes_post && route != KS_ROUTE_ITEM;
+}
+
 struct ks_query {
     const ks_list *list;
     const ks_request *request;
@@ -88,6 +117,8 @@ struct ks_query {
     ks_params params;
     const char *sort;
     size_t page_size;
+    const ks_facet *facets;
+    size_t n_facets;
     /* If this is true, check() decides which rows are listed. Otherwise all are. */
     bool is_filtered;
     bool check_is_costly; /* Each call of check() is slow, so it is given whole batches. */
@@ -139,6 +170,11 @@ const char *ks_query_contains(ks_query *query, const char *const *columns, const
 
 /* Calls the list's confirm_schema(), if it has one. */
 bool ks_query_confirm_schema(ks_query *query, uint64_t signature, GError **error);
+
+/* Calls the list's attach() if it needs to, and gives the connection back before rows are written.
+ */
+bool ks_query_attach(ks_query *query, const ks_row *rows, size_t count,
+                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Runs a fragment with the query's parameters. */
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error);

@@ -1,5 +1,6 @@
 #include "api/openapi.h"
 
+#include "api/routes/export.h"
 #include "config/reserved.h"
 
 static const char ABOUT[] =
@@ -118,6 +119,20 @@ static json_t *body_schema(const ks_list *list, json_t *row)
     return ks_openapi_object(properties);
 }
 
+static json_t *problem_response(const char *description)
+{
+    return response(description, "application/problem+json", reference_to("Problem"));
+}
+
+static json_t *with_problems(json_t *success)
+{
+    json_t *responses = json_pack("{so}", "200", success);
+    for (size_t i = 0; i < G_N_ELEMENTS(problems); i++)
+        json_object_set_new(responses, problems[i].status,
+                            problem_response(problems[i].description));
+    return responses;
+}
+
 static json_t *describe_responses(const ks_list *list, json_t *body)
 {
     json_t *success = response("The rows that the caller may see.", "application/json", body);
@@ -126,12 +141,49 @@ static json_t *describe_responses(const ks_list *list, json_t *body)
                             json_pack("{s{ss so}}", "Link", "description",
                                       "The next and previous pages, as relative references.",
                                       "schema", of_type("string")));
-    json_t *responses = json_pack("{so}", "200", success);
-    for (size_t i = 0; i < G_N_ELEMENTS(problems); i++)
-        json_object_set_new(
-            responses, problems[i].status,
-            response(problems[i].description, "application/problem+json", reference_to("Problem")));
-    return responses;
+    return with_problems(success);
+}
+
+/* Returns the same operation, with its query parameters as the members of a body. */
+static json_t *as_post(const json_t *get)
+{
+    json_t *post = json_deep_copy(get), *parameter;
+    json_t *in_path = json_array(), *properties = json_object(), *required = json_array();
+    size_t i;
+    json_array_foreach(json_object_get(get, "parameters"), i, parameter) {
+        json_t *name = json_object_get(parameter, "name");
+        if (g_str_equal(json_string_value(json_object_get(parameter, "in")), "path")) {
+            json_array_append(in_path, parameter);
+            continue;
+        }
+        json_t *schema = json_deep_copy(json_object_get(parameter, "schema"));
+        /* Generators of clients take a member that has a default for a required one. */
+        json_object_del(schema, "default");
+        json_object_set_new(properties, json_string_value(name), schema);
+        if (json_is_true(json_object_get(parameter, "required")))
+            json_array_append(required, name);
+    }
+    json_object_set_new(
+        post, "operationId",
+        json_sprintf("%s:post", json_string_value(json_object_get(get, "operationId"))));
+    json_object_set_new(post, "parameters", in_path);
+    json_object_set_new(post, "requestBody",
+                        json_pack("{sb s{s{s{ss so so sb}}}}", "required",
+                                  json_array_size(required) > 0, "content", "application/json",
+                                  "schema", "type", "object", "properties", properties, "required",
+                                  required, "additionalProperties", false));
+    json_t *responses = json_object_get(post, "responses");
+    json_object_del(json_object_get(responses, "200"), "headers");
+    json_object_set_new(responses, "413", problem_response("The body is too large."));
+    json_object_set_new(responses, "415", problem_response("The body is not JSON."));
+    return post;
+}
+
+static void add_path(json_t *document, const ks_list *list, ks_route route, json_t *get)
+{
+    json_object_set_new(json_object_get(document, "paths"), ks_list_path(list, route),
+                        json_pack("{so so*}", "get", get, "post",
+                                  ks_list_takes_post(list, route) ? as_post(get) : NULL));
 }
 
 json_t *ks_openapi_add(json_t *document, const ks_openapi_operation *operation)
@@ -147,9 +199,78 @@ json_t *ks_openapi_add(json_t *document, const ks_openapi_operation *operation)
         json_pack("{ss ss so so ss*}", "operationId", operation->id, "summary", list->name,
                   "parameters", operation->parameters, "responses", describe_responses(list, body),
                   "description", operation->description);
-    json_object_set_new(json_object_get(document, "paths"), list->path,
-                        json_pack("{so}", "get", added));
+    add_path(document, list, KS_ROUTE_PAGE, added);
     return added;
+}
+
+static void add_parameter(json_t *parameters, const char *name, const char *description,
+                          json_t *schema)
+{
+    json_array_append_new(parameters, json_pack("{ss ss ss so}", "name", name, "in", "query",
+                                                "description", description, "schema", schema));
+}
+
+static json_t *describe_count(const ks_list *list, json_t *parameters, json_t *values)
+{
+    add_parameter(parameters, KS_LIMIT_PARAMETER,
+                  "The most rows to count. More than the default counts as the default.",
+                  json_pack("{ss si si si}", "type", "integer", "minimum", 1, "default",
+                            (int)list->count_limit, "x-limit", (int)list->count_limit));
+    json_t *body = ks_openapi_object(
+        json_pack("{so so}", "count", of_type("integer"), "exact", of_type("boolean")));
+    json_auto_t *names = json_array(), *facets = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach(values, name, value) {
+        json_array_append_new(names, json_string(name));
+        json_t *entry = json_pack("{sO so}", "value", value, "count", of_type("integer"));
+        json_object_set_new(facets, name, ks_openapi_array(ks_openapi_object(entry)));
+    }
+    if (json_array_size(names)) {
+        add_parameter(parameters, KS_BY_PARAMETER, "The facets whose values are counted.",
+                      json_pack("{ss s{ss sO} si}", "type", "array", "items", "type", "string",
+                                "enum", names, "minItems", 1));
+        json_object_set_new(json_object_get(body, "properties"), "by",
+                            json_pack("{ss sO}", "type", "object", "properties", facets));
+    }
+    return response("How many rows the caller may see. If exact is false, there may be more.",
+                    "application/json", body);
+}
+
+static json_t *describe_export(json_t *parameters, json_t *row)
+{
+    json_t *names = json_array(), *content = json_object();
+    for (size_t i = 0; ks_export_formats[i]; i++) {
+        json_array_append_new(names, json_string(ks_export_formats[i]));
+        const char *type = ks_export_media_types[i];
+        json_object_setn_new(content, type, strcspn(type, ";"),
+                             json_pack("{so sO}", "schema", of_type("string"), "x-row", row));
+    }
+    add_parameter(
+        parameters, KS_FORMAT_PARAMETER, "One JSON object on each line, or CSV.",
+        json_pack("{ss so ss}", "type", "string", "enum", names, "default", ks_export_formats[0]));
+    return json_pack("{ss so}", "description",
+                     "Every row that the caller may see. A failure breaks the transfer.", "content",
+                     content);
+}
+
+void ks_openapi_add_route(json_t *document, const ks_list *list, ks_route route, json_t *parameters,
+                          json_t *schema)
+{
+    static const char *const names[] = {
+        [KS_ROUTE_COUNT] = "count", [KS_ROUTE_EXPORT] = "export", [KS_ROUTE_ITEM] = "item"};
+    json_t *responses = with_problems(
+        route == KS_ROUTE_COUNT    ? describe_count(list, parameters, schema)
+        : route == KS_ROUTE_EXPORT ? describe_export(parameters, schema)
+                                   : response("The row, if the caller may see it.",
+                                              "application/json", json_incref(schema)));
+    json_decref(schema);
+    if (route == KS_ROUTE_EXPORT)
+        json_object_set_new(responses, "426", problem_response("The request used HTTP/1.0."));
+    add_path(document, list, route,
+             json_pack("{ss++ ss++ so so}", "operationId", list->name, ":", names[route], "summary",
+                       list->name, ": ", names[route], "parameters", parameters, "responses",
+                       responses));
 }
 
 json_t *ks_openapi_array(json_t *item)

@@ -27,6 +27,14 @@ typedef struct {
 /* Takes `parameters` and `row`. Returns the added operation, which the document owns. */
 json_t *ks_openapi_add(json_t *document, const ks_openapi_operation *operation);
 
+/*
+ * Adds another of the list's routes. `parameters` are the list's own, to which the route's are
+ * added. `schema` is that of a row, or for a count that of each facet's value by its name. It takes
+ * both.
+ */
+void ks_openapi_add_route(json_t *document, const ks_list *list, ks_route route, json_t *parameters,
+                          json_t *schema);
+
 /* Takes `schema`, gives it a name, and returns a `$ref` to it. */
 json_t *ks_openapi_name(json_t *document, const char *name, json_t *schema);
 

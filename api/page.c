@@ -1,5 +1,8 @@
 #include "api/page.h"
 
+#include "api/routes/count.h"
+#include "api/routes/export.h"
+#include "api/routes/item.h"
 #include "api/scan/scan.h"
 #include "api/scan/signature.h"
 #include "config/reserved.h"
@@ -26,7 +29,7 @@ static void page_writer_clear(page_writer *page)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(page_writer, page_writer_clear)
 
-static bool open_cursor(page_writer *page, GError **error)
+static void identify_walk(page_writer *page)
 {
     ks_query *query = page->query;
     page->base_cursor.name =
@@ -34,7 +37,11 @@ static bool open_cursor(page_writer *page, GError **error)
     ks_query_bind(query, "list", page->base_cursor.name);
     page->base_cursor.context =
         ks_digest_of(query->cursor_binding->str, query->cursor_binding->len);
+}
 
+static bool open_cursor(page_writer *page, GError **error)
+{
+    ks_query *query = page->query;
     const char *token = ks_argument_find(query->request->arguments, KS_CURSOR_PARAMETER);
     if (!token || !token[0])
         return true;
@@ -151,10 +158,8 @@ static bool write_rows(page_writer *page, GError **error)
     g_autofree ks_row *rows = g_new(ks_row, count);
     for (size_t i = 0; i < count; i++)
         rows[i] = page->scan.rows->pdata[page->from.position.backward ? count - 1 - i : i];
-    if (query->list->hooks->attach && !query->list->hooks->attach(query, rows, count, error))
+    if (!ks_query_attach(query, rows, count, error))
         return false;
-    /* The connection goes back to the pool before the JSON is written. */
-    ks_session_end(&query->session);
 
     for (size_t i = 0; i < count; i++) {
         ks_json_raw(response->body, i ? ",{" : "{");
@@ -205,6 +210,20 @@ static bool write_page(page_writer *page, GError **error)
     return true;
 }
 
+static bool write_route(page_writer *page, GError **error)
+{
+    static bool (*const writers[])(ks_query *, const ks_digest *, ks_response *, GError **) = {
+        [KS_ROUTE_COUNT] = ks_count_write,
+        [KS_ROUTE_EXPORT] = ks_export_write,
+        [KS_ROUTE_ITEM] = ks_item_write,
+    };
+    ks_route route = page->query->request->route;
+    identify_walk(page);
+    return route == KS_ROUTE_PAGE
+               ? write_page(page, error)
+               : writers[route](page->query, &page->base_cursor.context, page->response, error);
+}
+
 static bool write_answer(const ks_pager *pager, ks_query *query, ks_response *response,
                          GError **error)
 {
@@ -216,19 +235,21 @@ static bool write_answer(const ks_pager *pager, ks_query *query, ks_response *re
     g_auto(page_writer) page = {.pager = pager, .query = query, .response = response};
     ks_scan_init(&page.scan);
     g_string_assign(response->body, list->before ? list->before : "");
+    response->content_type = "application/json";
     if (list->write_whole ? !list->write_whole(query, response->body, error)
-                          : !write_page(&page, error))
+                          : !write_route(&page, error))
         return false;
     ks_json_raw(response->body, list->after ? list->after : "");
     response->status = 200;
-    response->content_type = "application/json";
     return true;
 }
 
 static void write_error(const ks_query *query, const GError *error, ks_response *response)
 {
     g_clear_pointer(&response->link, g_free);
-    response->rows_returned = 0;
+    /* An export keeps the number of rows that it has sent in earlier parts. */
+    if (!query->request->export)
+        response->rows_returned = 0;
     response->first_key[0] = response->last_key[0] = '\0';
     if (query->list->write_error) {
         query->list->write_error(query, error, response);

@@ -1,6 +1,6 @@
 /*
- * Answers a request to a list with a page or an error. It opens the cursor, runs the scan and
- * writes the JSON. Thread-safe.
+ * Answers a request to a list, or writes its error. For a page, it opens the cursor, runs the scan
+ * and writes the JSON. The other routes are in routes/. Thread-safe.
  */
 #pragma once
 

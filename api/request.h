@@ -10,9 +10,14 @@
 #include <stdint.h>
 
 #include "api/arguments.h"
+#include "config/reserved.h"
 #include "db/request_context.h"
 
+typedef struct ks_export ks_export;
+
 typedef struct {
+    ks_route route;
+    ks_export *export;      /* This is set for that route, and lasts from one part to the next. */
     GArray *path_arguments; /* of ks_argument */
     GArray *arguments;      /* of ks_argument, in the order of the query string */
 

@@ -248,6 +248,7 @@ static const ks_section config_section = {
             {SERVING(client_timeout, ks_read_duration), .fallback = "30s", .min = KS_SECONDS(0.1),
              .max = KS_SECONDS(3600)},
             {SERVING(max_connections, ks_read_number), .fallback = "4096", .min = 1, .max = 100000},
+            {SERVING(max_exports, ks_read_number), .fallback = "4", .min = 1, .max = 1000},
             {SERVING(scan_budget, ks_read_number), .fallback = "200000", .min = 1,
              .max = 1000000000},
             {SERVING(log_requests, ks_read_flag), .fallback = "true"},

@@ -54,6 +54,7 @@ typedef struct {
     int64_t timeout;
     int64_t client_timeout;
     int64_t max_connections;
+    int64_t max_exports;
     int64_t scan_budget;
     bool log_requests;
     ks_log_caller log_caller;

@@ -39,7 +39,7 @@ static KS_READER(read_filter_where)
 static bool finish_filter(ks_reader *reader, void *section, const char *location)
 {
     const ks_filter_config *filter = section;
-    if (g_strv_contains(ks_paging_parameters, filter->name) || g_str_equal(filter->name, "sub"))
+    if (g_str_equal(filter->name, "sub"))
         return ks_config_fail(reader->error, location, "the name %s is taken; rename the filter",
                               filter->name);
     if (!g_regex_match_simple("^(?![0-9])\\w+$", filter->name, 0, 0))
@@ -297,6 +297,72 @@ static bool order_by_table(ks_reader *reader, const ks_list_config *list, const 
                setting, count, n_tables);
 }
 
+static KS_READER(read_count_flag)
+{
+    bool is_on = false;
+    bool is_flag = ks_read_flag(reader, setting, node, &is_on);
+    ((ks_count_config *)field)->is_off = !is_on;
+    return is_flag;
+}
+
+static const ks_section count_section = {
+    .size = sizeof(ks_count_config),
+    .settings =
+        (const ks_setting[]){
+            {KS_SETTING(ks_count_config, limit, ks_read_number), .fallback = "10000", .min = 1,
+             .max = 1000000000},
+            {KS_SETTING(ks_count_config, by, ks_read_pairs)},
+            {0},
+        },
+    .shorthand = read_count_flag,
+};
+
+/* The path gets a segment for each column of the key: {key}, or else {key1}, {key2} and so on. */
+static bool add_item_route(ks_reader *reader, ks_list_config *list)
+{
+    if (list->from[1])
+        return ks_config_fail(reader->error, list->location,
+                              "item needs one table in from, since two tables may share a key; "
+                              "declare a list with item for each table");
+    size_t count = ks_array_length(list->key);
+    list->key_filters = ks_reader_keep(reader, g_new0(ks_filter_config *, count + 1));
+    const char *path = list->path;
+    for (size_t i = 0; i < count; i++) {
+        ks_filter_config *filter = ks_reader_keep(reader, g_new0(ks_filter_config, 1));
+        filter->name =
+            count == 1 ? "key" : ks_reader_keep(reader, g_strdup_printf("key%zu", i + 1));
+        filter->location = list->key[i]->location;
+        bool is_name = g_regex_match_simple("^[\\w.`\"]+$", list->key[i]->text, 0, 0);
+        filter->where =
+            ks_reader_keep(reader, g_strconcat(is_name ? "" : "(", list->key[i]->text,
+                                               is_name ? "" : "\n)", " = :", filter->name, NULL));
+        list->key_filters[i] = filter;
+        path = ks_reader_keep(reader, g_strdup_printf("%s/{%s}", path, filter->name));
+    }
+    list->route_paths[KS_ROUTE_ITEM] = path;
+    return true;
+}
+
+static bool add_routes(ks_reader *reader, ks_list_config *list)
+{
+    const char **paths = list->route_paths;
+    paths[KS_ROUTE_PAGE] = list->path;
+    if (list->count && list->count->is_off)
+        list->count = NULL;
+    if (list->count)
+        paths[KS_ROUTE_COUNT] = ks_reader_keep(reader, g_strconcat(list->path, ":count", NULL));
+    if (list->export)
+        paths[KS_ROUTE_EXPORT] = ks_reader_keep(reader, g_strconcat(list->path, ":export", NULL));
+    if (list->item && !add_item_route(reader, list))
+        return false;
+    for (ks_filter_config *const *filter = list->filters; filter && *filter; filter++)
+        for (ks_route route = 0; route < KS_N_ROUTES; route++)
+            if (paths[route] && g_strv_contains(ks_route_parameters[route], (*filter)->name))
+                return ks_config_fail(reader->error, (*filter)->location,
+                                      "the name %s is taken; rename the filter", (*filter)->name);
+    return true;
+}
+
 static bool finish_list(ks_reader *reader, void *section, const char *location)
 {
     ks_list_config *list = section;
@@ -312,7 +378,8 @@ static bool finish_list(ks_reader *reader, void *section, const char *location)
         return ks_config_fail(reader->error, location, "permission is required: %s",
                               PERMISSION_FORMS);
     list->page_size = MIN(list->page_size, list->max_page_size);
-    return order_by_table(reader, list, "type", list->permission->type) &&
+    return add_routes(reader, list) &&
+           order_by_table(reader, list, "type", list->permission->type) &&
            order_by_table(reader, list, "object", list->permission->object);
 }
 
@@ -337,6 +404,9 @@ const ks_section ks_list_section = {
             {KS_SETTING(ks_list_config, details, ks_read_sections), .section = &detail_section},
             {KS_SETTING(ks_list_config, permission, ks_read_section),
              .section = &permission_section},
+            {KS_SETTING(ks_list_config, count, ks_read_section), .section = &count_section},
+            {KS_SETTING(ks_list_config, export, ks_read_flag)},
+            {KS_SETTING(ks_list_config, item, ks_read_flag)},
             {PAGE_SIZE(page_size, "20")},
             {PAGE_SIZE(max_page_size, "1000")},
             {0},

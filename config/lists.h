@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "config/reserved.h"
 #include "config/text.h"
 
 enum { KS_MAX_PAGE_SIZE = 1000 };
@@ -93,6 +94,12 @@ static inline bool ks_permission_uses_openfga(const ks_permission_config *permis
 }
 
 typedef struct {
+    bool is_off; /* It was written as `false`. */
+    int64_t limit;
+    ks_config_text **by;
+} ks_count_config;
+
+typedef struct {
     const char *name;
     const char *location;
     const char *path;
@@ -108,6 +115,13 @@ typedef struct {
     ks_permission_config *permission;
     int64_t page_size;
     int64_t max_page_size;
+    ks_count_config *count; /* This is NULL if the list offers none. */
+    bool export;
+    bool item;
+
+    const char *route_paths[KS_N_ROUTES]; /* Each is NULL if the list does not offer that route. */
+    /* With `item`, each of these compares one column of the key with a segment of the path. */
+    ks_filter_config **key_filters;
 } ks_list_config;
 
 /* This is the table from which config/reader.h reads one ks_list_config. */

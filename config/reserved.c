@@ -2,8 +2,12 @@
 
 #include <glib.h>
 
-const char *const ks_paging_parameters[] = {KS_CURSOR_PARAMETER, KS_PAGE_SIZE_PARAMETER,
-                                            KS_SORT_PARAMETER, NULL};
+const char *const ks_route_parameters[KS_N_ROUTES][4] = {
+    [KS_ROUTE_PAGE] = {KS_CURSOR_PARAMETER, KS_PAGE_SIZE_PARAMETER, KS_SORT_PARAMETER},
+    [KS_ROUTE_COUNT] = {KS_LIMIT_PARAMETER, KS_BY_PARAMETER, KS_SORT_PARAMETER},
+    [KS_ROUTE_EXPORT] = {KS_FORMAT_PARAMETER, KS_SORT_PARAMETER},
+    [KS_ROUTE_ITEM] = {KS_SORT_PARAMETER},
+};
 
 bool ks_is_reserved_sql_name(const char *name)
 {
@@ -21,6 +25,6 @@ bool ks_is_reserved_path(const char *path)
 bool ks_is_reserved_name(const char *name)
 {
     g_autofree char *default_path = g_strconcat("/", name, NULL);
-    return g_strv_contains(ks_paging_parameters, name) || ks_is_reserved_sql_name(name) ||
-           ks_is_reserved_path(default_path);
+    return g_strv_contains(ks_route_parameters[KS_ROUTE_PAGE], name) ||
+           ks_is_reserved_sql_name(name) || ks_is_reserved_path(default_path);
 }

@@ -6,14 +6,26 @@
 #define KS_CURSOR_PARAMETER "cursor"
 #define KS_PAGE_SIZE_PARAMETER "page_size"
 #define KS_SORT_PARAMETER "sort"
+#define KS_LIMIT_PARAMETER "limit"
+#define KS_BY_PARAMETER "by"
+#define KS_FORMAT_PARAMETER "format"
 
 #define KS_HEALTH_PATH "/healthz"
 #define KS_READINESS_PATH "/readyz"
 #define KS_METRICS_PATH "/metrics"
 #define KS_OPENAPI_PATH "/openapi.json"
 
-/* Every declared list takes these query parameters. The array ends with NULL. */
-extern const char *const ks_paging_parameters[];
+/* What a request asks of a list. */
+typedef enum {
+    KS_ROUTE_PAGE,
+    KS_ROUTE_COUNT,
+    KS_ROUTE_EXPORT,
+    KS_ROUTE_ITEM,
+    KS_N_ROUTES
+} ks_route;
+
+/* A declared list takes these query parameters beside its filters. Each row ends with NULL. */
+extern const char *const ks_route_parameters[KS_N_ROUTES][4];
 
 /* Returns whether keysetd supplies `:name` or `{name}` itself, as it does for `sub`. */
 bool ks_is_reserved_sql_name(const char *name);

@@ -88,10 +88,15 @@ static bool check_paths(const ks_service *service, GError **error)
     g_autoptr(GHashTable) patterns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < service->lists->len; i++) {
         const ks_list *list = service->lists->pdata[i];
-        char *pattern = g_regex_replace_literal(parameter, list->path, -1, 0, "{}", 0, NULL);
-        if (!g_hash_table_add(patterns, pattern) || ks_is_reserved_path(list->path)) {
-            g_assert(list->location);
-            return ks_config_fail(error, list->location, "the path %s is taken", list->path);
+        for (ks_route route = 0; route < KS_N_ROUTES; route++) {
+            const char *path = ks_list_path(list, route);
+            if (!path)
+                continue;
+            char *pattern = g_regex_replace_literal(parameter, path, -1, 0, "{}", 0, NULL);
+            if (!g_hash_table_add(patterns, pattern) || ks_is_reserved_path(path)) {
+                g_assert(list->location);
+                return ks_config_fail(error, list->location, "the path %s is taken", path);
+            }
         }
     }
     return true;

@@ -165,7 +165,12 @@ static const char *next_value(const ks_request *request, const ks_input *input, 
     do
         value = ks_argument_next(request->arguments, input->name, at);
     while (value && input->filter->contains && !value[0]);
-    return value;
+    const char *json = value ? g_array_index(request->arguments, ks_argument, *at - 1).json : NULL;
+    if (!json || input->is_list)
+        return value;
+    /* A filter for an array or for JSON takes all the items of a body's array as one value. */
+    *at = request->arguments->len;
+    return json;
 }
 
 /* A filter whose SQL does not use its own value is a switch, which applies when it is true. */
@@ -200,6 +205,14 @@ static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *in
     return true;
 }
 
+bool ks_declared_read_key(ks_query *query, const ks_plan *plan, const ks_input *input)
+{
+    ks_params_begin(&query->params, input->name);
+    add_probes(query, plan, input->filter);
+    return add_value(query, plan, input,
+                     ks_argument_find(query->request->path_arguments, input->name));
+}
+
 static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
                        const ks_input *input, ks_active_conditions *active_set, GError **error)
 {
@@ -226,14 +239,31 @@ static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_confi
     return true;
 }
 
-static bool fail_unknown_parameter(const ks_plan *plan, const char *name, GError **error)
+static bool fail_unknown_parameter(const ks_plan *plan, ks_route route, const char *name,
+                                   GError **error)
 {
-    g_autofree char *paging = g_strjoinv(", ", (char **)ks_paging_parameters);
-    g_autoptr(GString) known = g_string_new(paging);
+    g_autofree char *own = g_strjoinv(", ", (char **)ks_route_parameters[route]);
+    g_autoptr(GString) known = g_string_new(own);
     for (size_t i = 0; i < ks_array_length(plan->config->filters); i++)
         g_string_append_printf(known, ", %s", plan->config->filters[i]->name);
     return ks_api_fail(error, KS_API_BAD_PARAMETER,
                        "There is no parameter \"%s\"; this list takes %s.", name, known->str);
+}
+
+/* `filter` is NULL for one of the route's own parameters. */
+static bool check_repeats(const ks_request *request, const ks_argument *argument,
+                          const ks_input *filter, GError **error)
+{
+    if (filter ? filter->is_list : g_str_equal(argument->name, KS_BY_PARAMETER))
+        return argument->value != argument->json ||
+               ks_api_fail(error, KS_API_BAD_PARAMETER,
+                           "%s takes one or more texts, numbers or booleans.", argument->name);
+    const ks_argument *first = (const ks_argument *)request->arguments->data;
+    while (!g_str_equal(first->name, argument->name))
+        first++;
+    bool takes_json = filter && (filter->is_array || filter->type == KS_JSON);
+    return (argument->json ? takes_json && first->json == argument->json : first == argument) ||
+           ks_api_fail(error, KS_API_BAD_PARAMETER, "%s takes one value.", argument->name);
 }
 
 static bool check_names(const ks_plan *plan, const ks_request *request, GError **error)
@@ -246,15 +276,16 @@ static bool check_names(const ks_plan *plan, const ks_request *request, GError *
     for (guint i = 0; i < request->arguments->len; i++) {
         const ks_argument *argument = &g_array_index(request->arguments, ks_argument, i);
         const ks_input *input = ks_plan_input(plan, argument->name);
-        bool is_filter = input && input->filter;
-        if (!is_filter && !g_strv_contains(ks_paging_parameters, argument->name))
-            return fail_unknown_parameter(plan, argument->name, error);
+        bool is_filter = input && input->filter && !input->is_key;
+        if (!is_filter && !g_strv_contains(ks_route_parameters[request->route], argument->name))
+            return fail_unknown_parameter(plan, request->route, argument->name, error);
         if (is_filter && argument->was_invalid)
             return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be UTF-8 text.",
                                argument->name);
-        if (!(is_filter && input->is_list) &&
-            ks_argument_find(request->arguments, argument->name) != argument->value)
-            return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s takes one value.", argument->name);
+        /* The items of one array are checked once, so that the time does not grow as a square. */
+        bool is_later_item = i > 0 && argument->json && argument->json == argument[-1].json;
+        if (!is_later_item && !check_repeats(request, argument, is_filter ? input : NULL, error))
+            return false;
     }
     return true;
 }
@@ -274,17 +305,11 @@ static const ks_sort *read_sort(const ks_plan *plan, const char *name, GError **
     return NULL;
 }
 
-static bool parse_digits(const char *text, int64_t *value)
-{
-    *value = g_ascii_strtoll(text, NULL, 10);
-    return text[0] && !text[strspn(text, G_CSET_DIGITS)];
-}
-
 static bool read_page_size(ks_query *query, GError **error)
 {
     const ks_list *list = query->list;
     const char *text = ks_argument_find(query->request->arguments, KS_PAGE_SIZE_PARAMETER);
-    return ks_parse_page_size(text, parse_digits, list->default_page_size, list->max_page_size,
+    return ks_parse_page_size(text, ks_parse_digits, list->default_page_size, list->max_page_size,
                               &query->page_size) == KS_PAGE_SIZE_VALID ||
            ks_api_fail(error, KS_API_BAD_PARAMETER, "page_size must be an integer from 1 to %zu.",
                        list->max_page_size);
@@ -304,6 +329,8 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
 
     ks_plan_keyset(plan, sort, &query->keyset);
     query->sort = sort->name;
+    query->facets = (const ks_facet *)plan->facets->data;
+    query->n_facets = plan->facets->len;
     ks_query_bind(query, "order", sort->definition);
     ks_query_bind(query, "caller",
                   ks_declared_claim_text(query, ks_declared_claim(request, auth, "sub")));
@@ -314,7 +341,7 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
     for (guint i = 0; i < plan->inputs->len; i++) {
         const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
         guint n_values = query->params.values->len;
-        if (!read_input(query, plan, auth, input, &active_set, error))
+        if (!input->is_key && !read_input(query, plan, auth, input, &active_set, error))
             return false;
         if (query->params.values->len > n_values + 1)
             ks_active_conditions_mark_multi_valued(&active_set, plan, input);

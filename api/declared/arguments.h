@@ -11,6 +11,9 @@
 bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
                               ks_selection *selection, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Binds the path's value for an input that `is_key`. Returns false if no row can have it. */
+bool ks_declared_read_key(ks_query *query, const ks_plan *plan, const ks_input *input);
+
 /* Tells whether a request that has been read applies the filter of this input. */
 bool ks_declared_uses_filter(const ks_request *request, const ks_input *input);
 

@@ -5,12 +5,14 @@
 #include "api/declared/arguments.h"
 #include "api/declared/candidates.h"
 #include "api/declared/detail_rows.h"
+#include "api/declared/item_key.h"
 #include "api/declared/list_permission.h"
 #include "api/declared/memberships.h"
 #include "api/declared/plan_builder.h"
 #include "api/declared/row_explainer.h"
 #include "api/declared/row_security/request.h"
 #include "api/permission/evaluator/reason.h"
+#include "api/routes/csv.h"
 #include "api/row_json.h"
 
 /* A list is planned again to notice a new index. Changes that could alter an answer show at once.
@@ -90,8 +92,10 @@ static bool prepare(ks_query *query, GError **error)
         return false;
     if (plan->memberships->len)
         ks_memberships_open(query, plan);
-    return !ks_permission_uses_openfga(self->config->permission) ||
-           ks_list_permission_open(&state->permission, self->permissions, error);
+    if (ks_permission_uses_openfga(self->config->permission) &&
+        !ks_list_permission_open(&state->permission, self->permissions, error))
+        return false;
+    return query->request->route != KS_ROUTE_ITEM || ks_item_key_apply(&state->permission, error);
 }
 
 static bool confirm_schema(ks_query *query, uint64_t signature, GError **error)
@@ -175,6 +179,7 @@ static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED G
     }
     for (guint i = 0; i < plan->details->len; i++) {
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
+        ks_json_key(out, detail->name);
         ks_detail_rows_write(detail, state->details[i][state->n_written], row, out);
     }
     ks_config_text *const *include = plan->config->permission->include;
@@ -184,6 +189,43 @@ static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED G
     }
     state->n_written++;
     return true;
+}
+
+static void write_names(const ks_plan *plan, GString *out)
+{
+    for (guint i = 0; i < plan->members->len; i++)
+        ks_csv_name(out, g_array_index(plan->members, ks_member, i).name);
+    for (guint i = 0; i < plan->details->len; i++)
+        ks_csv_name(out, g_array_index(plan->details, ks_detail, i).name);
+    ks_config_text *const *include = plan->config->permission->include;
+    for (size_t i = 0; include && include[i]; i++)
+        ks_csv_name(out, include[i]->text);
+}
+
+static void write_cells(ks_query *query, ks_row row, GString *out)
+{
+    query_state *state = query->state;
+    const ks_plan *plan = state->permission.plan;
+    if (!row) {
+        write_names(plan, out);
+        return;
+    }
+    g_assert(state->n_written < state->n_rows);
+    for (guint i = 0; i < plan->members->len; i++) {
+        const ks_member *member = &g_array_index(plan->members, ks_member, i);
+        ks_csv_value(out, &row[member->column], member->type);
+    }
+    for (guint i = 0; i < plan->details->len; i++) {
+        g_autoptr(GString) json = g_string_new(NULL);
+        ks_detail_rows_write(&g_array_index(plan->details, ks_detail, i),
+                             state->details[i][state->n_written], row, json);
+        ks_csv_text(out, json->str, json->len);
+    }
+    for (size_t i = 0; i < ks_array_length(plan->config->permission->include); i++) {
+        bool is_included = state->included[i * state->n_rows + state->n_written];
+        ks_csv_value(out, &(ks_value){is_included ? "1" : "0", 1, KS_BOOL}, KS_BOOL);
+    }
+    state->n_written++;
 }
 
 static bool explain_row(ks_query *query, const char *const *key, GString *out, bool *is_shown,
@@ -233,7 +275,9 @@ static void write_error(const ks_query *query, const GError *error, ks_response 
     for (guint i = 0; inputs && i < inputs->len; i++) {
         const ks_input *input = &g_array_index(inputs, ks_input, i);
         uses_claims |= input->appears_in_sql && input->origin == KS_FROM_CLAIM;
-        if (input->filter ? ks_argument_find(query->request->arguments, input->name) != NULL
+        const ks_request *request = query->request;
+        const GArray *given = input->is_key ? request->path_arguments : request->arguments;
+        if (input->filter ? ks_argument_find(given, input->name) != NULL
                           : input->appears_in_sql && input->origin == KS_FROM_PATH)
             g_string_append_printf(detail, "%s%s",
                                    detail->len ? " or " : "The database cannot use the value of ",
@@ -258,6 +302,7 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
                                    .confirm_schema = confirm_schema,
                                    .attach = attach_details,
                                    .write = write_row,
+                                   .write_cells = write_cells,
                                    .explain_row = explain_row};
     declared_list *self = g_new(declared_list, 1);
     *self = (declared_list){
@@ -269,6 +314,9 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
                  .schema_watch = &self->schema_watch,
                  .default_page_size = config->page_size,
                  .max_page_size = config->max_page_size,
+                 .route_paths = config->route_paths,
+                 .count_limit = config->count ? config->count->limit : 0,
+                 .takes_post = true,
                  .pages_backward = true,
                  .write_error = write_error},
         .config = config,

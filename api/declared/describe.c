@@ -12,6 +12,8 @@
 #define BOOLEAN "{\"type\":\"boolean\"}"
 #define REAL "{\"type\":[\"number\",\"string\"]," PATTERN("(NaN|-?Infinity)") "}"
 #define TIME_OF_DAY "([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\\\\.[0-9]{1,6})?"
+/* With a larger exponent, a number could exceed the range of a double, and be refused. */
+#define DECIMAL KS_MANTISSA_PATTERN "([eE](-[0-9]{1,3}|[+]?([01]?[0-9]{1,2}|2[0-3][0-9])))?"
 #define DATE_TIME TEXT(FORMAT("date-time"))
 
 /*
@@ -24,7 +26,7 @@ static const struct {
 } schemas[KS_TYPE_COUNT] = {
     [KS_NULL] = {ANY_TEXT, "{}"},
     [KS_INT] = {"{\"type\":\"integer\"," FORMAT("int64") "}", "{\"type\":\"integer\"}"},
-    [KS_DECIMAL] = {TEXT(PATTERN(KS_NUMBER_PATTERN)), TEXT(EXAMPLE("12.50"))},
+    [KS_DECIMAL] = {TEXT(PATTERN(DECIMAL)), TEXT(EXAMPLE("12.50"))},
     [KS_FLOAT] = {NUMBER, REAL},
     [KS_DOUBLE] = {NUMBER, REAL},
     [KS_BOOL] = {BOOLEAN, BOOLEAN},
@@ -119,7 +121,7 @@ static json_t *value_schema(const ks_plan *plan, const ks_input *input)
                          plan->dialect->unusual_values[input->type], ")$");
     /* An empty path segment does not match the path, and an empty search counts as absent. */
     if ((input->type == KS_TEXT || input->type == KS_NULL) &&
-        (!input->filter || (input->filter->contains && input->filter->required)))
+        (!input->filter || input->is_key || (input->filter->contains && input->filter->required)))
         json_object_set_new(schema, "minLength", json_integer(1));
     return schema;
 }
@@ -130,11 +132,12 @@ static json_t *input_parameter(const ks_plan *plan, const ks_input *input)
     if (input->filter && input->is_list)
         schema = json_pack("{ss so si si}", "type", "array", "items", schema, "minItems", 1,
                            "maxItems", KS_MAX_PARAMETER_VALUES);
-    return json_pack(
-        "{ss ss sb ss* so}", "name", input->name, "in", input->filter ? "query" : "path",
-        "required", !input->filter || input->filter->required, "description",
-        input->filter && input->filter->contains ? "Text that a row must contain." : NULL, "schema",
-        schema);
+    bool is_in_path = !input->filter || input->is_key;
+    return json_pack("{ss ss sb ss* so}", "name", input->name, "in", is_in_path ? "path" : "query",
+                     "required", is_in_path || input->filter->required, "description",
+                     input->filter && input->filter->contains ? "Text that a row must contain."
+                                                              : NULL,
+                     "schema", schema);
 }
 
 static json_t *sort_parameter(const ks_plan *plan)
@@ -162,26 +165,45 @@ static json_t *key_members(const ks_plan *plan)
     return plan->n_sources == 1 ? json_incref(names) : NULL;
 }
 
-void ks_declared_describe(const ks_list *list, const ks_plan *plan, json_t *document)
+static json_t *own_parameters(const ks_plan *plan, ks_route route)
 {
     json_t *parameters = json_array();
     for (guint i = 0; i < plan->inputs->len; i++) {
         const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
-        if (input->origin != KS_FROM_CLAIM)
+        if (input->origin != KS_FROM_CLAIM && (!input->is_key || route == KS_ROUTE_ITEM))
             json_array_append_new(parameters, input_parameter(plan, input));
     }
     json_array_append_new(parameters, sort_parameter(plan));
+    return parameters;
+}
 
+static json_t *facet_schemas(const ks_plan *plan)
+{
+    json_t *values = json_object();
+    for (guint i = 0; i < plan->facets->len; i++) {
+        const ks_field *field = &g_array_index(plan->facets, ks_facet, i).field;
+        json_object_set_new(values, field->name, output_schema(plan, field->type, true));
+    }
+    return values;
+}
+
+void ks_declared_describe(const ks_list *list, const ks_plan *plan, json_t *document)
+{
     g_autofree char *row_name = g_strconcat(list->name, "_row", NULL);
+    json_auto_t *row = ks_openapi_name(document, row_name, row_schema(plan));
     ks_openapi_operation operation = {
         .list = list,
         .id = list->name,
         .description = plan->config->description,
-        .parameters = parameters,
-        .row = ks_openapi_name(document, row_name, row_schema(plan)),
+        .parameters = own_parameters(plan, KS_ROUTE_PAGE),
+        .row = json_incref(row),
     };
     json_t *added = ks_openapi_add(document, &operation);
     json_t *key = key_members(plan);
     if (key)
         json_object_set_new(added, "x-key", key);
+    for (ks_route route = KS_ROUTE_PAGE + 1; route < KS_N_ROUTES; route++)
+        if (ks_list_path(list, route))
+            ks_openapi_add_route(document, list, route, own_parameters(plan, route),
+                                 route == KS_ROUTE_COUNT ? facet_schemas(plan) : json_incref(row));
 }

@@ -95,7 +95,6 @@ void ks_detail_rows_write(const ks_detail *detail, const ks_details *found, ks_r
 {
     const ks_field *fields = (const ks_field *)detail->fields->data;
     const ks_value *owner = &row[detail->parent];
-    ks_json_key(out, detail->name);
     if (!detail->is_plain) {
         ks_details_write(found, owner, fields, detail->fields->len, NULL, out);
         return;

@@ -8,6 +8,6 @@
 const ks_details **ks_detail_rows_read(ks_query *query, const ks_detail *detail, const ks_row *rows,
                                        size_t count, GError **error);
 
-/* Appends the detail as a member of the object of `row`. */
+/* Appends the entries of `row` as an array. */
 void ks_detail_rows_write(const ks_detail *detail, const ks_details *found, ks_row row,
                           GString *out);

@@ -7,6 +7,7 @@
 #include "api/declared/indexes/unindexed.h"
 #include "api/declared/plan/candidate_columns.h"
 #include "api/declared/plan/conditions.h"
+#include "api/declared/plan/facets.h"
 #include "api/declared/plan/fields.h"
 #include "api/declared/plan/inputs.h"
 #include "api/declared/plan/permission.h"
@@ -49,6 +50,7 @@ static bool run_stages(ks_planner *planner)
         ks_planner_add_conditions,
         ks_planner_add_permission,
         ks_planner_add_fields,
+        ks_planner_add_facets,
         ks_planner_add_sorts,
         ks_planner_add_base_tables,
         ks_planner_add_row_security,

@@ -50,7 +50,8 @@ static bool read_arguments(const ks_list *list, char **words, ks_request *reques
         if (!value)
             return ks_config_fail(error, name, "write a parameter as NAME=VALUE");
         g_autofree char *segment = g_strconcat("{", name, "}", NULL);
-        ks_argument argument = {name, value, !g_utf8_validate(value, -1, NULL)};
+        ks_argument argument = {
+            .name = name, .value = value, .was_invalid = !g_utf8_validate(value, -1, NULL)};
         g_array_append_val(
             strstr(list->path, segment) ? request->path_arguments : request->arguments, argument);
     }

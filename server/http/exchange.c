@@ -4,15 +4,15 @@
 #include <sodium.h>
 #include <stdatomic.h>
 
+#include "server/http/body.h"
+#include "server/http/export_stream.h"
 #include "server/http/request_log.h"
 #include "server/http/routes.h"
 #include "server/log.h"
 #include "util/trace.h"
 
-enum {
-    MAX_LINK_LENGTH = 3000, /* nginx answers 502 if all the headers together exceed 4 KiB. */
-    CLIENT_LEFT = 499,      /* This is nginx's status for it. It is only logged and counted. */
-};
+/* nginx answers 502 if all the headers together exceed 4 KiB. */
+enum { MAX_LINK_LENGTH = 3000 };
 
 const ks_problem ks_url_too_long = {414, "url_too_long", "The URL is longer than 16 KiB.", 0};
 
@@ -58,6 +58,49 @@ static char *find_client_ip(const void *origin)
     return ks_login_find_client_ip(exchange->generation->login, exchange->connection);
 }
 
+static bool identify_caller(ks_exchange *exchange)
+{
+    if (ks_login_identify(exchange->generation->login, exchange->connection,
+                          exchange->list->prefers_cookie, &exchange->request, &exchange->claims))
+        return true;
+    answer_error(exchange, KS_API_UNAVAILABLE, exchange->request.login_fault);
+    return false;
+}
+
+static void ask_list(ks_exchange *exchange)
+{
+    exchange->request.find_client_ip = find_client_ip;
+    exchange->request.origin = exchange;
+    exchange->request.route = exchange->target.route;
+    exchange->request.arguments = exchange->target.arguments;
+    exchange->request.path_arguments = exchange->target.path_arguments;
+    exchange->request.request_context = &exchange->client->request_context;
+    exchange->request.request_context->user = (ks_pool_user){
+        &exchange->generation->service->pool_limits, exchange->list, hash_caller(exchange->claims)};
+    atomic_store_explicit(&exchange->request.request_context->is_cancelled, false,
+                          memory_order_relaxed);
+    ks_page_answer(&exchange->generation->service->pager, exchange->list, &exchange->request,
+                   &exchange->response);
+}
+
+static bool read_body(ks_exchange *exchange)
+{
+    static const ks_problem not_json = {415, "unsupported_media_type",
+                                        "The body's Content-Type must be application/json.", 0};
+    const char *type = find_header(exchange, "Content-Type");
+    size_t length = strlen("application/json");
+    if (exchange->body->len &&
+        (!type || g_ascii_strncasecmp(type, "application/json", length) != 0 ||
+         !strchr("; \t", type[length]))) {
+        ks_problem_write(&not_json, &exchange->response);
+        return false;
+    }
+    g_autoptr(GError) error = NULL;
+    if (!ks_body_parse(&exchange->target, exchange->body, &error))
+        answer_error(exchange, KS_API_BAD_PARAMETER, error->message);
+    return !error;
+}
+
 static void answer_list(ks_exchange *exchange)
 {
     if (exchange->client->is_over_limit) {
@@ -67,22 +110,23 @@ static void answer_list(ks_exchange *exchange)
         exchange->response.fault = g_strdup("max_connections is reached");
         return;
     }
-    exchange->request.find_client_ip = find_client_ip;
-    exchange->request.origin = exchange;
-    exchange->request.arguments = exchange->target.arguments;
-    exchange->request.path_arguments = exchange->target.path_arguments;
-    if (!ks_login_identify(exchange->generation->login, exchange->connection,
-                           exchange->list->prefers_cookie, &exchange->request, &exchange->claims)) {
-        answer_error(exchange, KS_API_UNAVAILABLE, exchange->request.login_fault);
+    if (!identify_caller(exchange))
         return;
-    }
-    exchange->request.request_context = &exchange->client->request_context;
-    exchange->request.request_context->user = (ks_pool_user){
-        &exchange->generation->service->pool_limits, exchange->list, hash_caller(exchange->claims)};
-    atomic_store_explicit(&exchange->request.request_context->is_cancelled, false,
-                          memory_order_relaxed);
-    ks_page_answer(&exchange->generation->service->pager, exchange->list, &exchange->request,
-                   &exchange->response);
+    /* The list refuses a caller who lacks a login, so nothing is spent on one before that. */
+    bool may_enter = !exchange->request.login_fault;
+    if (may_enter && exchange->body && !read_body(exchange))
+        return;
+    if (may_enter && exchange->target.route == KS_ROUTE_EXPORT && !ks_export_stream_admit(exchange))
+        return;
+    ask_list(exchange);
+    /* A link could not carry the body. */
+    if (exchange->body)
+        g_clear_pointer(&exchange->response.link, g_free);
+}
+
+static bool takes_post(const ks_exchange *exchange)
+{
+    return exchange->list && ks_list_takes_post(exchange->list, exchange->target.route);
 }
 
 static ks_handler find_handler(ks_exchange *exchange)
@@ -103,16 +147,21 @@ static ks_handler find_handler(ks_exchange *exchange)
 static void dispatch(ks_exchange *exchange, const char *method, size_t target_length)
 {
     ks_handler answer = find_handler(exchange);
+    bool is_post = g_str_equal(method, "POST") && takes_post(exchange);
     if (target_length > KS_MAX_TARGET_LENGTH)
         ks_problem_write(&ks_url_too_long, &exchange->response);
     else if (!answer)
         answer_error(exchange, KS_API_NOT_FOUND, "There is no list at this path.");
-    else if (g_str_equal(method, "GET") || g_str_equal(method, "HEAD"))
+    else if (is_post && !exchange->body)
+        ks_problem_write(&ks_body_too_large, &exchange->response);
+    else if (is_post || g_str_equal(method, "GET") || exchange->is_head)
         answer(exchange);
     else if (g_str_equal(method, "OPTIONS"))
         exchange->response.status = 204;
     else
-        answer_error(exchange, KS_API_BAD_METHOD, "Lists are only read, with GET or HEAD.");
+        answer_error(exchange, KS_API_BAD_METHOD,
+                     takes_post(exchange) ? "Lists are only read, with GET, HEAD or POST."
+                                          : "This is only read, with GET or HEAD.");
 }
 
 static void add_cors_headers(const ks_exchange *exchange, struct MHD_Response *reply)
@@ -134,9 +183,10 @@ static void add_cors_headers(const ks_exchange *exchange, struct MHD_Response *r
     if (is_named)
         MHD_add_response_header(reply, "Access-Control-Allow-Credentials", "true");
     MHD_add_response_header(reply, "Access-Control-Expose-Headers",
-                            "Link, Retry-After, Server-Timing, X-Request-ID");
+                            "Content-Disposition, Link, Retry-After, Server-Timing, X-Request-ID");
     if (exchange->response.status == 204) {
-        MHD_add_response_header(reply, "Access-Control-Allow-Methods", "GET, HEAD");
+        MHD_add_response_header(reply, "Access-Control-Allow-Methods",
+                                takes_post(exchange) ? "GET, HEAD, POST" : "GET, HEAD");
         MHD_add_response_header(reply, "Access-Control-Allow-Headers",
                                 "Authorization, Content-Type, X-Request-ID, X-Trace-ID, "
                                 "traceparent, tracestate, baggage");
@@ -172,7 +222,9 @@ static void add_headers(const ks_exchange *exchange, struct MHD_Response *reply)
     ks_append_milliseconds(timing, exchange->generation->demo
                                        ? exchange->elapsed
                                        : round_up_duration(exchange->elapsed));
-    MHD_add_response_header(reply, "Server-Timing", timing->str);
+    /* Even the rounded time could tell a hidden row from a missing one. */
+    if (exchange->target.route != KS_ROUTE_ITEM)
+        MHD_add_response_header(reply, "Server-Timing", timing->str);
 
     if (exchange->is_stopping || exchange->client->is_over_limit)
         MHD_add_response_header(reply, "Connection", "close");
@@ -181,12 +233,14 @@ static void add_headers(const ks_exchange *exchange, struct MHD_Response *reply)
     if (response->status == 401 && exchange->generation->service->config->auth->jwt)
         MHD_add_response_header(reply, "WWW-Authenticate", "Bearer");
     if (response->status == 405 || response->status == 204)
-        MHD_add_response_header(reply, "Allow", "GET, HEAD, OPTIONS");
+        MHD_add_response_header(reply, "Allow",
+                                takes_post(exchange) ? "GET, HEAD, POST, OPTIONS"
+                                                     : "GET, HEAD, OPTIONS");
     if (response->status == 503)
         MHD_add_response_header(reply, "Retry-After", "1");
     for (const char *const *pair = exchange->extra_headers; pair && *pair; pair += 2)
         MHD_add_response_header(reply, pair[0], pair[1]);
-    if (exchange->generation->demo && exchange->list) {
+    if (exchange->generation->demo && exchange->list && exchange->target.route != KS_ROUTE_ITEM) {
         char count[KS_SCALAR_SIZE];
         ks_format_uint(count, response->rows_read);
         MHD_add_response_header(reply, "X-Rows-Read", count);
@@ -197,7 +251,7 @@ static void add_headers(const ks_exchange *exchange, struct MHD_Response *reply)
 static void record_metrics_and_log(ks_exchange *exchange)
 {
     if (exchange->response.fault && exchange->client->has_left) {
-        exchange->response.status = CLIENT_LEFT;
+        exchange->response.status = KS_CLIENT_LEFT;
         g_clear_pointer(&exchange->response.fault, g_free);
     }
     ks_list_counters_add(g_hash_table_lookup(exchange->generation->list_counters, exchange->list),
@@ -206,34 +260,61 @@ static void record_metrics_and_log(ks_exchange *exchange)
         ks_request_log(exchange);
 }
 
-enum MHD_Result ks_exchange_answer(ks_exchange *exchange, const char *method, const char *target)
+static void start_clock(ks_exchange *exchange)
 {
-    ks_log_request_begins();
-    exchange->response.body = g_string_sized_new(4000);
     exchange->request.arrived = g_get_monotonic_time();
     exchange->request.deadline =
         exchange->request.arrived + exchange->generation->service->config->timeout;
-    choose_request_id(exchange);
-    ks_trace_begin(find_header(exchange, "traceparent"), find_header(exchange, "tracestate"));
-    ks_target_parse(&exchange->target, target);
-    dispatch(exchange, method, strlen(target));
-    exchange->elapsed = g_get_monotonic_time() - exchange->request.arrived;
+}
 
-    size_t length = exchange->response.body->len;
-    struct MHD_Response *reply = MHD_create_response_from_buffer_with_free_callback(
-        length, g_string_free(exchange->response.body, FALSE), g_free);
-    add_headers(exchange, reply);
-    enum MHD_Result result =
-        MHD_queue_response(exchange->connection, exchange->response.status, reply);
-    MHD_destroy_response(reply);
+void ks_exchange_continue(ks_exchange *exchange)
+{
+    start_clock(exchange);
+    ks_claims_unref(g_steal_pointer(&exchange->claims));
+    if (identify_caller(exchange))
+        ask_list(exchange);
+}
 
+void ks_exchange_finish(ks_exchange *exchange)
+{
     if (exchange->list)
         record_metrics_and_log(exchange);
-    ks_log_request_ends();
     ks_trace_end();
+    ks_export_stream_release(exchange);
     ks_claims_unref(exchange->claims);
     g_free(exchange->response.link);
     g_free(exchange->response.fault);
     ks_target_clear(&exchange->target);
+}
+
+static struct MHD_Response *reply_with_body(GString *body)
+{
+    size_t length = body->len;
+    return MHD_create_response_from_buffer_with_free_callback(length, g_string_free(body, FALSE),
+                                                              g_free);
+}
+
+enum MHD_Result ks_exchange_answer(ks_exchange *exchange, const char *method, const char *target)
+{
+    ks_log_request_begins();
+    exchange->response.body = g_string_sized_new(4000);
+    start_clock(exchange);
+    exchange->began = exchange->request.arrived;
+    choose_request_id(exchange);
+    ks_trace_begin(find_header(exchange, "traceparent"), find_header(exchange, "tracestate"));
+    ks_target_parse(&exchange->target, target);
+    dispatch(exchange, method, strlen(target));
+    exchange->elapsed = g_get_monotonic_time() - exchange->began;
+
+    bool is_stream = exchange->request.export && exchange->response.status == 200;
+    struct MHD_Response *reply =
+        is_stream ? ks_export_stream_new(exchange) : reply_with_body(exchange->response.body);
+    add_headers(exchange, reply);
+    enum MHD_Result result =
+        MHD_queue_response(exchange->connection, exchange->response.status, reply);
+    MHD_destroy_response(reply);
+    if (!is_stream)
+        ks_exchange_finish(exchange);
+    ks_log_request_ends();
     return result;
 }

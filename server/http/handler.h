@@ -12,7 +12,9 @@ enum { KS_MAX_ID_LENGTH = 128 };
 typedef struct {
     const ks_generation *generation;
     struct MHD_Connection *connection;
+    ks_http_clients *clients;
     ks_http_client *client;
+    const GString *body; /* This is NULL unless the request is a POST whose body has been read. */
     ks_request_target target;
     const ks_list *list; /* This is NULL for a route that is not a list. */
     ks_claims *claims;   /* This keeps the request's claims alive. It may be NULL. */
@@ -20,10 +22,11 @@ typedef struct {
     ks_response response;
     /* These alternate between name and value, and end with NULL. The pointer may be NULL too. */
     const char *const *extra_headers;
+    bool is_head, is_http_1_0;
     bool is_admin;    /* The request came to `admin_listen`. */
     bool is_stopping; /* The server is finishing its last requests. */
     char id[KS_MAX_ID_LENGTH + 1];
-    int64_t elapsed;
+    int64_t began, elapsed;
 } ks_exchange;
 
 /* Fills in the exchange's response. */

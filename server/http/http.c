@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "server/http/body.h"
+
 enum {
     MAX_HEAD_SIZE = 26 << 10,
     MAX_PARAMETERS = 1024,
@@ -42,7 +44,8 @@ struct ks_http {
  */
 typedef struct {
     ks_http_client *client;
-    char *target; /* This is NULL between requests, and for one that has been refused. */
+    char *target;  /* This is NULL between requests, and for one that has been refused. */
+    GString *body; /* This is NULL unless the request is a POST whose body is wanted. */
     bool has_headers;
 } connection_state;
 
@@ -50,6 +53,14 @@ static const union MHD_ConnectionInfo *connection_info(struct MHD_Connection *co
                                                        enum MHD_ConnectionInfoType type)
 {
     return MHD_get_connection_info(connection, type);
+}
+
+static void forget_request(connection_state *state)
+{
+    g_clear_pointer(&state->target, g_free);
+    if (state->body)
+        g_string_free(g_steal_pointer(&state->body), TRUE);
+    state->has_headers = false;
 }
 
 static void on_connection(void *data, struct MHD_Connection *connection, void **context,
@@ -64,7 +75,7 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     } else {
         g_autofree connection_state *state = *context;
         ks_http_clients_remove(port->clients, state->client);
-        g_free(state->target);
+        forget_request(state);
     }
 }
 
@@ -95,8 +106,7 @@ static void *on_target(void *data, const char *target, struct MHD_Connection *co
     connection_state *state =
         connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     ks_http_client_enter(state->client, KS_CLIENT_SENDING);
-    state->has_headers = false;
-    g_clear_pointer(&state->target, g_free);
+    forget_request(state);
     if (strlen(target) > MAX_HEAD_SIZE || count_parameters(target) > MAX_PARAMETERS) {
         refuse_large_request(data, state->client, target, &too_many);
         shutdown(state->client->socket, SHUT_RDWR);
@@ -119,10 +129,37 @@ static size_t head_size(struct MHD_Connection *connection)
            fields * FIELD_OVERHEAD + (cookies ? strlen(cookies) : 0);
 }
 
+/*
+ * The library closes the connection if its first call is answered, so the answer usually waits for
+ * the last. A request whose body is not wanted is answered at once, so that it is never read.
+ */
+static bool waits_for_body(connection_state *state, struct MHD_Connection *connection,
+                           const char *method)
+{
+    const char *text = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+    uint64_t length = text ? g_ascii_strtoull(text, NULL, 10) : 0;
+    if (g_str_equal(method, "POST") && length <= KS_MAX_BODY_SIZE)
+        state->body = g_string_new(NULL);
+    return state->body || (length == 0 && !MHD_lookup_connection_value(connection, MHD_HEADER_KIND,
+                                                                       "Transfer-Encoding"));
+}
+
+/* The library cannot answer in the middle of a body, so a long one in chunks is refused here. */
+static enum MHD_Result add_to_body(const http_port *port, connection_state *state,
+                                   const char *upload, size_t *size)
+{
+    if (state->body->len + *size > KS_MAX_BODY_SIZE) {
+        refuse_large_request(port, state->client, state->target, &ks_body_too_large);
+        return MHD_NO;
+    }
+    g_string_append_len(state->body, upload, (gssize)*size);
+    *size = 0;
+    return MHD_YES;
+}
+
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   G_GNUC_UNUSED const char *path, const char *method,
-                                  G_GNUC_UNUSED const char *version,
-                                  G_GNUC_UNUSED const char *upload, size_t *upload_size,
+                                  const char *version, const char *upload, size_t *upload_size,
                                   void **context)
 {
     static const ks_problem too_large = {431, "headers_too_large",
@@ -131,16 +168,12 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     connection_state *state = *context;
     if (!state->target)
         return MHD_NO;
-    /*
-     * The library closes the connection if its first call is answered, so the answer waits for the
-     * second. A request with a body is answered at once, so that its body is never read.
-     */
-    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
-    if (!state->has_headers && !(length && !g_str_equal(length, "0")) &&
-        !MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding")) {
+    if (!state->has_headers && waits_for_body(state, connection, method)) {
         state->has_headers = true;
         return MHD_YES;
     }
+    if (state->body && *upload_size)
+        return add_to_body(port, state, upload, upload_size);
     *upload_size = 0;
     ks_http_client *client = state->client;
     if (!ks_http_client_enter(client, KS_CLIENT_WAITING))
@@ -153,7 +186,11 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 
     ks_exchange exchange = {.generation = ks_http_client_hold_generation(port->clients, client),
                             .connection = connection,
+                            .clients = port->clients,
                             .client = client,
+                            .body = state->body,
+                            .is_head = g_str_equal(method, "HEAD"),
+                            .is_http_1_0 = g_str_equal(version, MHD_HTTP_VERSION_1_0),
                             .is_admin = port == &port->http->admin,
                             .is_stopping = port->http->is_stopping};
     enum MHD_Result result = ks_exchange_answer(&exchange, method, state->target);
@@ -167,7 +204,7 @@ static void on_completion(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Con
 {
     connection_state *state = g_steal_pointer(context);
     if (state) {
-        g_clear_pointer(&state->target, g_free);
+        forget_request(state);
         ks_http_client_enter(state->client, KS_CLIENT_IDLE);
     }
 }

@@ -16,7 +16,7 @@ static const char *decode(ks_request_target *target, char *text, bool *was_inval
 
 void ks_target_parse(ks_request_target *target, const char *text)
 {
-    target->text = g_string_chunk_new(512);
+    *target = (ks_request_target){.text = g_string_chunk_new(512)};
     target->arguments = g_array_sized_new(FALSE, FALSE, sizeof(ks_argument), 4);
     target->path_arguments = g_array_new(FALSE, FALSE, sizeof(ks_argument));
     char *query = g_string_chunk_insert(target->text, text);
@@ -61,12 +61,20 @@ static int match_path(ks_request_target *target, const char *pattern, GArray *ar
     while (*pattern == '/' && *path == '/') {
         size_t pattern_length = strcspn(++pattern, "/"), path_length = strcspn(++path, "/");
         ks_argument argument = {0};
-        if (*pattern == '{' && path_length > 0) {
+        if (*pattern == '{') {
+            /* A suffix such as :count must not be escaped, so that a value can end with it too. */
+            size_t name_length = strcspn(pattern + 1, "}");
+            size_t suffix_length = pattern_length - name_length - 2;
+            if (path_length <= suffix_length ||
+                memcmp(path + path_length - suffix_length, pattern + name_length + 2,
+                       suffix_length) != 0)
+                return -1;
             count++;
             if (arguments) {
-                argument.name = copy_text(target, pattern + 1, pattern_length - 2);
+                argument.name = copy_text(target, pattern + 1, name_length);
                 argument.value =
-                    decode(target, copy_text(target, path, path_length), &argument.was_invalid);
+                    decode(target, copy_text(target, path, path_length - suffix_length),
+                           &argument.was_invalid);
                 g_array_append_val(arguments, argument);
             }
         } else {
@@ -87,16 +95,25 @@ static int match_path(ks_request_target *target, const char *pattern, GArray *ar
 const ks_list *ks_target_find_list(ks_request_target *target, const GPtrArray *lists)
 {
     const ks_list *best = NULL;
-    int fewest_parameters = INT_MAX;
-    for (guint i = 0; i < lists->len && fewest_parameters > 0; i++) {
-        const ks_list *list = lists->pdata[i];
-        int count = match_path(target, list->path, NULL);
-        if (count >= 0 && count < fewest_parameters) {
-            best = list;
-            fewest_parameters = count;
+    int lowest_rank = INT_MAX;
+    for (guint i = 0; i < lists->len && lowest_rank > 1; i++) {
+        for (ks_route route = 0; route < KS_N_ROUTES && lowest_rank > 1; route++) {
+            const char *path = ks_list_path(lists->pdata[i], route);
+            int count = path ? match_path(target, path, NULL) : -1;
+            int rank = 2 * count + (route != KS_ROUTE_COUNT && route != KS_ROUTE_EXPORT);
+            if (count >= 0 && rank < lowest_rank) {
+                best = lists->pdata[i];
+                target->route = route;
+                lowest_rank = rank;
+            }
         }
     }
-    if (best && fewest_parameters > 0)
-        match_path(target, best->path, target->path_arguments);
+    /* An export finds its list again for each part, but the values in its path stay the same. */
+    if (best && lowest_rank > 1 &&
+        g_strcmp0(target->pattern, ks_list_path(best, target->route)) != 0) {
+        target->pattern = g_string_chunk_insert(target->text, ks_list_path(best, target->route));
+        g_array_set_size(target->path_arguments, 0);
+        match_path(target, target->pattern, target->path_arguments);
+    }
     return best;
 }

@@ -85,6 +85,9 @@ def things(database, tmp_path) -> dict:
                 },
                 "permission": {"type": "thing", "relation": "viewer", "include": "viewer"},
                 "page_size": 2,
+                "count": {"by": list(COLUMNS)[:-1]},
+                "export": True,
+                "item": True,
             },
             "others": {
                 "path": "/besides/{other}/{word}",
@@ -100,10 +103,12 @@ def things(database, tmp_path) -> dict:
 
 
 @only_on("sqlite", "postgres", "mariadb", "mysql")
-def test_schemathesis_finds_nothing_in_declared_lists(serve, things, tmp_path):
+def test_schemathesis_finds_nothing_in_declared_lists(serve, things, kind, tmp_path):
     server = serve(things)
     assert len(server.walk("/things", bearer(mint("ann")))) == 3
-    fuzz(server, tmp_path, "--header", f"Authorization: Bearer {mint('ann')}")
+    # A body is read alike on every database, and fuzzing it takes long.
+    methods = [] if kind == "postgres" else ["--exclude-method", "POST"]
+    fuzz(server, tmp_path, "--header", f"Authorization: Bearer {mint('ann')}", *methods)
 
 
 @only_on("postgres")
@@ -113,7 +118,15 @@ def test_the_document_has_what_a_form_needs(serve, things):
         "/x/"
     )
     assert document["security"] == [{"bearer": []}]
-    operation, other = (path["get"] for path in document["paths"].values())
+    operation, count, export, item, other = (path["get"] for path in document["paths"].values())
+    assert [each["operationId"] for each in (count, export, item)] == [
+        "things:count",
+        "things:export",
+        "things:item",
+    ]
+    assert [path for path, methods in document["paths"].items() if "post" not in methods] == [
+        "/things/{key}"
+    ]
     assert (operation["description"], operation["x-key"]) == ("All things.", ["number"])
     schemas = {parameter["name"]: parameter["schema"] for parameter in operation["parameters"]}
     assert schemas["sort"] == {"type": "string", "enum": ["recent", "cheap"], "default": "recent"}

@@ -75,7 +75,7 @@ def test_head_needs_a_login_too(server):
         ("GET", "/notes?cursor=%FF%00", 400, "invalid_cursor"),
         ("GET", "/nothing", 404, "not_found"),
         ("POST", "/nothing", 404, "not_found"),
-        *[(method, "/notes", 405, "method_not_allowed") for method in ("POST", "DELETE", "TRACE")],
+        *[(method, "/notes", 405, "method_not_allowed") for method in ("PUT", "DELETE", "TRACE")],
         ("PUT", "/healthz", 405, "method_not_allowed"),
         pytest.param("GET", "/everyone?topic=" + "x" * 17000, 414, "url_too_long", id="long"),
     ],
@@ -89,7 +89,8 @@ def test_errors_are_problems(server, method, target, status, code):
     assert problem == {"type": "about:blank", "title": title, "status": status, "code": code}
     assert answer.headers["Cache-Control"] == "private, no-store"
     assert answer.headers["X-Content-Type-Options"] == "nosniff"
-    assert answer.headers["Allow"] == ("GET, HEAD, OPTIONS" if status == 405 else None)
+    allowed = "GET, HEAD, POST, OPTIONS" if target == "/notes" else "GET, HEAD, OPTIONS"
+    assert answer.headers["Allow"] == (allowed if status == 405 else None)
     assert "Link" not in answer.headers
 
 
@@ -114,7 +115,7 @@ def test_a_preflight_needs_no_login(server):
     answer = server.request("OPTIONS", "/topics/x", PREFLIGHT | {"Origin": APP})
     granted = cors_headers(answer)
     assert (answer.status, answer.body, granted["Allow-Origin"]) == (204, b"", APP)
-    assert granted["Allow-Methods"] == "GET, HEAD"
+    assert granted["Allow-Methods"] == "GET, HEAD, POST"
     allowed = set(granted["Allow-Headers"].lower().split(", "))
     assert {"authorization", "content-type", "traceparent", "tracestate", "baggage"} <= allowed
 

@@ -157,7 +157,8 @@ def test_a_request_that_libmicrohttpd_drops_is_freed(server):
 def test_a_body_is_not_waited_for(server):
     request = head("/items", ANN | {"Content-Length": 10**12})
     assert receive(send(server, request)).status == 200
-    assert_refused(receive(send(server, b"POST" + request[3:])), 405, "method_not_allowed")
+    assert_refused(receive(send(server, b"PUT" + request[3:])), 405, "method_not_allowed")
+    assert_refused(receive(send(server, b"POST" + request[3:])), 413, "body_too_large")
 
 
 def test_long_queries_fit_nginxs_buffer_for_headers(server):

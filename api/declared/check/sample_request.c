@@ -37,6 +37,8 @@ ks_sample_request ks_sample_request_make(const ks_plan *plan, const ks_sample_ch
     add_argument(request.arguments, KS_SORT_PARAMETER, choice->sort->name);
     for (guint i = 0; i < plan->inputs->len; i++) {
         const ks_input *input = &g_array_index(plan->inputs, ks_input, i);
+        if (input->is_key)
+            continue;
         if (input->origin == KS_FROM_CLAIM)
             add_claim(request.claims, input, choice->list_length);
         else if (input->origin == KS_FROM_PATH)

@@ -106,6 +106,8 @@ GArray *ks_snippets_gather(ks_planner *planner)
     ks_list_config *config = copy_of(planner, planner->config, sizeof *config);
     planner->config = planner->plan->config = config;
     config->filters = copy_all(planner, config->filters, sizeof(ks_filter_config));
+    config->key_filters = copy_all(planner, config->key_filters, sizeof(ks_filter_config));
+    config->count = copy_of(planner, config->count, sizeof *config->count);
     config->sorts = copy_all(planner, config->sorts, sizeof(ks_sort_config));
     config->details = copy_all(planner, config->details, sizeof(ks_detail_config));
 
@@ -117,6 +119,8 @@ GArray *ks_snippets_gather(ks_planner *planner)
     add_entries(planner, snippets, &config->from, KS_AS_TABLES, NULL);
     add_entries(planner, snippets, &config->key, KS_AS_COLUMN, NULL);
     add_entries(planner, snippets, &config->fields, KS_AS_COLUMN, NULL);
+    if (config->count)
+        add_entries(planner, snippets, &config->count->by, KS_AS_COLUMN, NULL);
     for (size_t i = 0; i < ks_array_length(config->sorts); i++)
         add_entries(planner, snippets, &config->sorts[i]->terms, KS_AS_ORDER, NULL);
     for (size_t i = 0; i < ks_array_length(config->details); i++)

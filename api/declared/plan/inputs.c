@@ -39,6 +39,11 @@ static bool declare_inputs(ks_planner *planner)
 {
     const ks_list_config *config = planner->config;
     g_autoptr(ks_template) path = ks_template_new(config->path);
+    for (size_t i = 0; i < ks_array_length(config->key_filters); i++) {
+        if (!declare_input(planner, config->key_filters[i]->name, config->key_filters[i]))
+            return false;
+        ks_plan_input(planner->plan, config->key_filters[i]->name)->is_key = true;
+    }
     for (size_t i = 0; i < path->n_names; i++)
         if (!declare_input(planner, ks_template_name(path, i), NULL))
             return false;
@@ -49,9 +54,9 @@ static bool declare_inputs(ks_planner *planner)
 }
 
 /* `conditions` receives the SQL that each filter runs. */
-static void add_filters(ks_planner *planner, GArray *snippets, const char **conditions)
+static void add_filters(ks_planner *planner, GArray *snippets, ks_filter_config *const *filters,
+                        const char **conditions)
 {
-    ks_filter_config *const *filters = planner->config->filters;
     for (size_t i = 0; i < ks_array_length(filters); i++) {
         conditions[i] =
             filters[i]->contains ? ks_search_condition(planner, filters[i], NULL) : NULL;
@@ -94,7 +99,10 @@ bool ks_planner_add_inputs(ks_planner *planner)
     g_autoptr(GArray) snippets = ks_snippets_gather(planner);
     ks_filter_config *const *filters = planner->config->filters;
     g_autofree const char **conditions = g_new0(const char *, ks_array_length(filters));
-    add_filters(planner, snippets, conditions);
+    add_filters(planner, snippets, filters, conditions);
+    ks_filter_config *const *keys = planner->config->key_filters;
+    g_autofree const char **key_conditions = g_new0(const char *, ks_array_length(keys));
+    add_filters(planner, snippets, keys, key_conditions);
 
     for (guint i = 0; planner->plan->dialect->needs_plain_comparisons && i < snippets->len; i++)
         ks_expand_shorthands(planner, &g_array_index(snippets, ks_snippet, i));
@@ -113,5 +121,7 @@ bool ks_planner_add_inputs(ks_planner *planner)
     ks_planner_add_probes(planner, snippets);
     for (size_t i = 0; i < ks_array_length(filters); i++)
         ks_plan_input(planner->plan, filters[i]->name)->condition = conditions[i];
+    for (size_t i = 0; i < ks_array_length(keys); i++)
+        ks_plan_input(planner->plan, keys[i]->name)->condition = key_conditions[i];
     return true;
 }

@@ -28,6 +28,9 @@ bool ks_looks_like_a_number(const char *text)
 static bool read_integer(reading *r)
 {
     r->type = KS_INT;
+    /* To JSON Schema, 5.0 is an integer, and some clients put it in a URL like that. */
+    if (r->input->origin == KS_FROM_FILTER && g_str_has_suffix(r->out->str, ".0"))
+        g_string_truncate(r->out, r->out->len - strlen(".0"));
     if (r->input->may_be_boolean &&
         (g_str_equal(r->out->str, "true") || g_str_equal(r->out->str, "false")))
         g_string_assign(r->out, r->out->str[0] == 't' ? "1" : "0");

@@ -29,7 +29,8 @@ ks_type ks_common_type(ks_type one, ks_type other);
 
 const char *ks_type_name(ks_type type);
 
-#define KS_NUMBER_PATTERN "[-+]?([0-9]{1,65}([.][0-9]{0,65})?|[.][0-9]{1,65})([eE][-+]?[0-9]{1,3})?"
+#define KS_MANTISSA_PATTERN "[-+]?([0-9]{1,65}([.][0-9]{0,65})?|[.][0-9]{1,65})"
+#define KS_NUMBER_PATTERN KS_MANTISSA_PATTERN "([eE][-+]?[0-9]{1,3})?"
 
 #define KS_TYPE_NAMES                                                                              \
     "integer, decimal, float, boolean, text, bytes, json, date, time, timestamp, uuid"

@@ -21,6 +21,7 @@ static void free_plan(ks_plan *plan)
     g_array_unref(plan->sorts);
     g_array_unref(plan->inputs);
     g_array_unref(plan->details);
+    g_array_unref(plan->facets);
     g_array_unref(plan->memberships);
     g_array_unref(plan->candidate_columns);
     ks_template_free(plan->user.id);
@@ -62,6 +63,7 @@ ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *diale
         .sorts = g_array_new(FALSE, FALSE, sizeof(ks_sort)),
         .inputs = g_array_new(FALSE, FALSE, sizeof(ks_input)),
         .details = g_array_new(FALSE, FALSE, sizeof(ks_detail)),
+        .facets = g_array_new(FALSE, FALSE, sizeof(ks_facet)),
         .contextual_tuples = g_array_new(FALSE, TRUE, sizeof(ks_tuple_template)),
         .memberships = g_array_new(FALSE, FALSE, sizeof(ks_membership)),
         .candidate_columns = g_array_new(FALSE, FALSE, sizeof(ks_candidate_column)),

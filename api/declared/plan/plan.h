@@ -29,7 +29,8 @@ typedef struct {
     const char *condition;          /* The SQL that a request with this filter runs. */
     ks_type type;                   /* KS_NULL if it depends on the row, or on the claim. */
     const char *const *labels;      /* The values of an enum, or NULL. */
-    bool has_given_type;            /* The setting `types` names it. */
+    bool is_key;         /* Its filter is one of the `key_filters`, and its value is in the path. */
+    bool has_given_type; /* The setting `types` names it. */
     bool is_array;
     bool has_json_items;
     bool may_be_boolean; /* It is an integer that also takes `true` and `false`. */
@@ -211,6 +212,7 @@ typedef struct {
     size_t n_narrow; /* The permission check needs this many of the first columns. */
     GArray *members; /* of ks_member */
     GArray *details; /* of ks_detail */
+    GArray *facets;  /* of ks_facet */
 
     ks_id_template user, entry;
     /* For each source, the row's own object comes first, and then each row relation's user. */

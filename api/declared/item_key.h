@@ -1,0 +1,8 @@
+/* Limits a request for one row to the key in its path. It keeps no state. */
+#pragma once
+
+#include "api/declared/list_permission.h"
+
+/* The rest of the request must have been read, and its permissions opened. */
+bool ks_item_key_apply(const ks_list_permission *permission,
+                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
