@@ -9,8 +9,11 @@ enum { NDJSON, CSV };
 
 enum {
     /* The first part is small, because nothing is known yet about the size of a row. */
-    FIRST_PART_ROWS = 128,
-    MAX_PART_ROWS = 8192,
+    FIRST_PART_ROWS = 125,
+    MAX_PART_ROWS = 8000,
+    /* Only short rows make a part this long. */
+    MANY_ROWS = 4000,
+    MAX_ROWS_READ_PER_ROW = 4,
     PART_BYTES = 1 << 20,
 };
 
@@ -23,6 +26,8 @@ struct ks_export {
     bool has_begun, is_complete;
     uint64_t shape; /* See shape_of(). */
     size_t part_rows;
+    /* The last part's rows were short and mostly visible, so fetching them by key would not pay. */
+    bool reads_full_rows;
     ks_saved_position reached;
 };
 
@@ -137,6 +142,8 @@ bool ks_export_write(ks_query *query, const ks_digest *walk, ks_response *respon
     if (export->has_begun && shape != export->shape)
         return ks_api_fail(error, KS_API_UNAVAILABLE, "The list has changed during the export.");
 
+    if (export->reads_full_rows)
+        query->keyset.n_narrow = query->keyset.n_columns;
     g_auto(ks_scan) scan;
     ks_scan_init(&scan);
     if (!read_part(export, query, walk, &scan, error))
@@ -157,6 +164,8 @@ bool ks_export_write(ks_query *query, const ks_digest *walk, ks_response *respon
     if (scan.has_more)
         ks_saved_position_advance(&export->reached, &scan, &query->keyset);
     choose_part_rows(export, query, scan.rows->len, out->len);
+    export->reads_full_rows = MIN(scan.rows->len, export->part_rows) >= MANY_ROWS &&
+                              scan.rows_read <= (size_t)scan.rows->len * MAX_ROWS_READ_PER_ROW;
     response->content_type = ks_export_media_types[export->format];
     response->rows_read += scan.rows_read;
     response->rows_returned += scan.rows->len;

@@ -7,6 +7,7 @@ from bench import baseline, bisheng_lists, chart, commands, conditions, declared
 from bench.callers.options import OPTIONS, add_options
 from bench.callers.part import callers
 from bench.load import EFFORT
+from bench.routes import routes
 from bench.row_security import row_security
 from bench.stage import Stage
 
@@ -16,6 +17,7 @@ PARTS = {
         declared.public,
         declared.permissions,
         row_security,
+        routes,
         callers,
         conditions.conditions,
         declared.depth,

@@ -12,6 +12,13 @@ from declared.world import SHARES, Case
 from routes.calls import csv_lines, json_lines, ok, post, segment
 from support.databases import only_on
 
+# These columns of SQLite hold values that are not of their type, which a path cannot name.
+UNTYPED = {"loose", "mostly", "broken"}
+
+
+def key_segment(row: dict, column: str) -> str:
+    return segment(json.dumps(row[column]) if column == "tree" else row[column])
+
 
 def facets_of(world) -> list[str]:
     """JSON and arrays cannot be facets, nor can a long text on MySQL."""
@@ -66,7 +73,7 @@ def check_counts(world, server, path: str, caller: dict, query: dict, rows: list
 
 def check_items(world, server, case: Case, caller: dict, query: dict, rows: list[dict]):
     def fetch(row: dict):
-        key = "/".join(segment(row[column]) for column in case.key)
+        key = "/".join(key_segment(row, column) for column in case.key)
         return server.get(f"/{case.name}/{key}", caller, **query)
 
     # An empty text cannot be a segment of a path.
@@ -88,6 +95,19 @@ def test_every_route_agrees_with_the_pages(world, config, serve):
 def test_they_agree_when_scans_end_early(world, config, serve):
     strategies = {"KEYSETD_STRATEGIES": FORCED["mixed"]}
     check_routes(world, serve(config | {"scan_budget": 23}, strategies))
+
+
+def test_a_key_of_any_type_finds_its_row(world, serve):
+    names = [name for name in world.types if name not in UNTYPED]
+    own = {"from": "whole", "where": "n < 40", "item": True}
+    lists = {name: own | {"key": ["n", name], "fields": ["n", name]} for name in names}
+    server = serve(configuration(world.database, lists))
+    lost = []
+    for name in names:
+        for row in {segment(row[name]): row for row in server.walk(f"/{name}")}.values():
+            answer = server.get(f"/{name}/{row['n']}/{key_segment(row, name)}")
+            lost += [(row, answer.status)] * (row[name] != "" and answer.json != row)
+    assert not lost
 
 
 def check_routes(world, server):
@@ -112,6 +132,6 @@ def check_routes(world, server):
         )
         assert header == settings(world, case)["fields"]
         assert [(int(line[0]), len(line)) for line in lines] == [(r["n"], len(r)) for r in rows]
-        if case.parts == 1:
+        if case.parts == 1 and not UNTYPED & set(case.key):
             check_items(world, server, case, caller, query, rows)
     assert seen > 100

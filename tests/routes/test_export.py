@@ -77,6 +77,17 @@ def test_the_manuals_recipe_runs(database, serve, monkeypatch):
     assert list(names["table"].id) == rig.IDS
 
 
+@only_on("sqlite")
+def test_long_parts_keep_their_details_and_permissions(database, serve):
+    database.execute("CREATE TABLE items (id INTEGER PRIMARY KEY, folder INT, title TEXT)")
+    fill(database, "items", 40_000, id="n", folder="n % 2", title="'t' || n")
+    own = {"fields": ["id", "title"], "export": True}
+    own["details"] = {"twins": {"from": "items", "match": "id", "value": "id"}}
+    own["permission"] = {"column": "folder", "allowed": "SELECT 1"}
+    rows = json_lines(serve(configuration(database, {"items": own})).get("/items:export"))
+    assert rows == [{"id": n, "title": f"t{n}", "twins": [n]} for n in range(1, 40_001, 2)]
+
+
 @pytest.fixture
 def large(database) -> dict:
     database.execute("CREATE TABLE items (id INT PRIMARY KEY, folder INT NOT NULL)")
