@@ -279,6 +279,21 @@ static bool guard_page_end(const page_scanner *scanner, GError **error)
     return ks_guard_no_tie(scanner->query, &ends[0], &ends[1], error);
 }
 
+/*
+ * Two rows that share a key look like one row that came twice. A scan can tell them apart, so the
+ * rest of the page does without subsets. Returns whether the batch had any.
+ */
+static bool give_up_subsets(page_scanner *scanner, const batch_read *read)
+{
+    for (ks_strategy strategy = KS_LOOKUP; strategy < KS_STRATEGY_COUNT; strategy++)
+        ks_chooser_rule_out(&scanner->chooser, &(ks_step){.strategy = strategy});
+    for (size_t i = 0; i < read->keyset.n_sources; i++) {
+        scanner->query->keyset.sources[i].subsets = NULL;
+        scanner->query->keyset.sources[i].n_subsets = 0;
+    }
+    return has_subsets(&read->keyset);
+}
+
 /* A filter returns few of the rows that it passes, so time is what bounds it. */
 static bool is_budget_spent(const page_scanner *scanner, const ks_step *step)
 {
@@ -314,6 +329,9 @@ static bool find_rows(page_scanner *scanner, const ks_position *from, GError **e
         if (!read_batch(scanner, &read, &failure)) {
             if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE) &&
                 shrink_batch(scanner, read.step.limit, read.is_narrow))
+                continue;
+            if (g_error_matches(failure, KS_API_ERROR, KS_API_DUPLICATE_KEY) &&
+                give_up_subsets(scanner, &read))
                 continue;
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;

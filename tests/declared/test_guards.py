@@ -50,12 +50,15 @@ def test_two_rows_at_the_end_of_a_batch_or_in_a_narrow_read(database, serve, tmp
         database.execute(f"CREATE TABLE {table} (id INT NOT NULL, n INT, filler INT)")
     own = {"fields": ["filler"], "permission": BY_N}
     lists = {"tied": own, "twins": own}
-    server = serve(configuration(database, lists, openfga=grants(tmp_path, [400])))
+    database.execute("CREATE INDEX by_n ON twins (n)")
+    config = configuration(database, lists, openfga=grants(tmp_path, [400]))
+    server, looking_up = serve(config), serve(config, {"KEYSETD_STRATEGIES": "lookup:9"})
     fill(database, "tied", 400, id="1", n="n")
     fill(database, "twins", 400, id="n", n="n", filler="0")
     database.execute("INSERT INTO twins VALUES (400, 400, 1)")
     assert_fails(server.get("/tied", ANN, page_size=5), "duplicate_key")
     assert sorted(row["filler"] for row in server.walk("/twins", ANN, page_size=5)) == [0, 1]
+    assert sorted(row["filler"] for row in looking_up.walk("/twins", ANN, page_size=5)) == [0, 1]
 
 
 @only_on("sqlite")

@@ -18,7 +18,9 @@ def start(world, serve, tmp_path):
     tuples = [f"user:{u} viewer row:{name}" for u, names in world.grants.items() for name in names]
     openfga = permission_files(tmp_path, ["row"], tuples)
     lists = {case.name: case.settings() for case in world.cases}
-    return lambda **more: serve(configuration(world.database, lists, openfga=openfga, **more))
+    return lambda env=None, **more: serve(
+        configuration(world.database, lists, openfga=openfga, **more), env
+    )
 
 
 def test_each_page_holds_exactly_the_next_rows_while_rows_come_and_go(world, start):
@@ -30,7 +32,7 @@ def test_each_page_holds_exactly_the_next_rows_while_rows_come_and_go(world, sta
 
 
 def test_a_scan_budget_shortens_pages_and_loses_nothing(world, start):
-    server, short_pages = start(scan_budget=30), 0
+    server, short_pages = start({"KEYSETD_STRATEGIES": "scan:19,filter:3"}, scan_budget=30), 0
     for case in world.cases:
         user = world.random.choice(["half", "some", "few"])
         expected = [n for n in world.order(case, user) if n in world.live]
