@@ -226,8 +226,9 @@ def test_a_cycle_on_the_right_of_but_not(driver, openfga, name):
     assert any(store.post("check", question)["allowed"] for store in stores) == is_allowed
 
     driver.load(rules, tuples)
-    assert driver.visible("user:ann", "1") == (["1"] if is_allowed else [])
-    assert driver.do("candidates", user="user:ann", type="doc", relation="viewer") == ["1"]
+    visible = ["1"] if is_allowed else []
+    assert driver.visible("user:ann", "1") == visible
+    assert driver.do("candidates", user="user:ann", type="doc", relation="viewer") == visible
 
 
 def test_a_member_of_a_blocked_cycle_stays_blocked(driver):
