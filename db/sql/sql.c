@@ -226,6 +226,7 @@ GString *ks_sql_array_text(const ks_value *values, size_t count)
 
 static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
 {
+    g_assert(values);
     GString *array = ks_sql_array_text(values, count);
     ks_sql_bind(sql, &(ks_value){array->str, array->len, KS_TEXT});
     if (values->type == KS_INT && sql->dialect->after_integer_array)

@@ -52,8 +52,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const ks_list *list = ks_target_find_list(&target, service->lists);
     if (list) {
         g_autoptr(GString) body = g_string_new(NULL);
-        ks_request request = {target.path_arguments, target.arguments, claims,
-                              .arrived = g_get_monotonic_time(), .deadline = INT64_MAX};
+        ks_request request = {.path_arguments = target.path_arguments,
+                              .arguments = target.arguments,
+                              .claims = claims,
+                              .arrived = g_get_monotonic_time(),
+                              .deadline = INT64_MAX};
         ks_response response = {.body = body};
         ks_page_answer(&service->pager, list, &request, &response);
         g_assert_cmpstr(response.fault, ==, NULL);

@@ -9,16 +9,16 @@ static bool is_in_subquery(const ks_tokens *tokens, int index)
 }
 
 /* This adds every name that stands where tables can. A name that is no table's does no harm. */
-static void add_names(const ks_dialect *dialect, const ks_snippet *fragment, GHashTable *names)
+static void add_names(const ks_dialect *dialect, const ks_snippet *snippet, GHashTable *names)
 {
-    for (int i = 0; i < (int)fragment->tokens->len; i++) {
-        const ks_sql_word *word = ks_token_at(fragment->tokens, i);
+    for (int i = 0; i < (int)snippet->tokens->len; i++) {
+        const ks_sql_word *word = ks_token_at(snippet->tokens, i);
         bool is_quoted = word->shape == KS_QUOTED_NAME &&
                          (*word->start == '`' || *word->start == dialect->quote);
         if ((word->shape != KS_WORD && !is_quoted) ||
-            (fragment->clause != KS_AS_TABLES && !is_in_subquery(fragment->tokens, i)))
+            (snippet->clause != KS_AS_TABLES && !is_in_subquery(snippet->tokens, i)))
             continue;
-        g_autofree char *written = ks_span_text(fragment->tokens, (ks_span){i, i});
+        g_autofree char *written = ks_span_text(snippet->tokens, (ks_span){i, i});
         g_hash_table_add(names, !is_quoted && dialect->folds_names_to_lower
                                     ? g_ascii_strdown(written, -1)
                                     : ks_unquote(written));
@@ -48,12 +48,12 @@ static bool add_general_probe(ks_planner *planner, const ks_params *names)
     return true;
 }
 
-bool ks_planner_guard_schema(ks_planner *planner, const GArray *fragments)
+bool ks_planner_guard_schema(ks_planner *planner, const GArray *snippets)
 {
     ks_plan *plan = planner->plan;
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < fragments->len; i++)
-        add_names(plan->dialect, &g_array_index(fragments, ks_snippet, i), names);
+    for (guint i = 0; i < snippets->len; i++)
+        add_names(plan->dialect, &g_array_index(snippets, ks_snippet, i), names);
 
     g_autofree char **each = (char **)g_hash_table_get_keys_as_array(names, NULL);
     plan->table_names = g_strdupv(each);
@@ -80,19 +80,19 @@ static void probe_type(ks_planner *planner, const ks_filter_config *filter, cons
                                                 .filter = filter});
 }
 
-void ks_planner_add_probes(ks_planner *planner, const GArray *fragments)
+void ks_planner_add_probes(ks_planner *planner, const GArray *snippets)
 {
     const ks_dialect *dialect = planner->plan->dialect;
-    for (guint i = 0; i < fragments->len; i++) {
-        const ks_snippet *fragment = &g_array_index(fragments, ks_snippet, i);
+    for (guint i = 0; i < snippets->len; i++) {
+        const ks_snippet *snippet = &g_array_index(snippets, ks_snippet, i);
         /* A page's statement is parsed again only for changes to the tables that it names. */
-        if (dialect->time_of_parsing && !planner->plan->optional_probe && fragment->from)
+        if (dialect->time_of_parsing && !planner->plan->optional_probe && snippet->from)
             probe_type(planner, NULL,
-                       ks_planner_printf(planner, "(SELECT 1 FROM %s\n LIMIT 1)", fragment->from));
-        for (guint k = 0; dialect->describes_each_result && k < fragment->uses->len; k++) {
-            const ks_use *use = ks_snippet_use(fragment, k);
+                       ks_planner_printf(planner, "(SELECT 1 FROM %s\n LIMIT 1)", snippet->from));
+        for (guint k = 0; dialect->describes_each_result && k < snippet->uses->len; k++) {
+            const ks_use *use = ks_snippet_use(snippet, k);
             if (use->selectable && use->usage.operand.first)
-                probe_type(planner, fragment->filter, use->selectable);
+                probe_type(planner, snippet->filter, use->selectable);
         }
     }
 }
