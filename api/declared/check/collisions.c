@@ -155,7 +155,8 @@ bool ks_check_collisions(const ks_checker *check)
             continue;
         unsigned sources = 0;
         for (size_t i = first; i < plan->n_sources; i++)
-            sources |= (unsigned)is_same_object(&plan->row_ids[first][0], &plan->row_ids[i][0]) << i;
+            sources |= (unsigned)is_same_object(&plan->row_ids[first][0], &plan->row_ids[i][0])
+                       << i;
         searched |= sources;
         if ((sources != 1u << first || may_repeat_key(plan, first)) &&
             !search(check, first, sources))
