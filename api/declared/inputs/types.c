@@ -162,10 +162,12 @@ static bool find_by_result(ks_planner *planner, const ks_snippet *snippet, const
 {
     enum { OUTER_BRACKET = 1 };
     const ks_usage *usage = &use->usage;
+    if (!snippet->compared_with || usage->operand.first)
+        return true;
     /* VALUES looks like a call, but it converts nothing. */
     int bracket = ks_token_at(snippet->tokens, usage->placeholder)->parent;
-    bool is_converted = usage->wanted && !ks_token_is(snippet->tokens, bracket - 1, "|VALUES|ROW|");
-    if (!snippet->compared_with || usage->operand.first || is_converted)
+    if (usage->wanted &&
+        !(bracket > 0 && ks_token_is(snippet->tokens, bracket - 1, "|VALUES|ROW|")))
         return true;
     /* From a CTE, a derived table or a call, it may go on to be compared with anything. */
     if (!ks_token_is(snippet->tokens, usage->placeholder - 1, "|SELECT|DISTINCT|") ||
