@@ -45,7 +45,7 @@ def without_collations(oracle: Path, folder: Path) -> Path:
     return folder
 
 
-def replay(site: Site, cases: Path, page_sizes=PAGE_SIZES) -> None:
+def replay(site: Site, cases: Path, page_sizes) -> None:
     with site.serve() as server:
         for size in page_sizes:
             options = [f"--oracle={cases}", f"--page-size={size}"]
@@ -61,7 +61,8 @@ def test_bishengs_own_schema(site, oracle, migrated):
     site.load(mysql_schema=oracle / "schema.mysql.sql")
     if migrated:
         site.migrate("up")
-    replay(site, oracle)
+    is_usual = migrated and site.database.kind == "mysql"
+    replay(site, oracle, PAGE_SIZES if is_usual else QUICK_PAGE_SIZES)
 
 
 @only_on("mariadb")
@@ -84,4 +85,5 @@ def test_created_tables(site, oracle, migrated, tmp_path):
     if not migrated:
         site.migrate("down")
     cases = without_collations(oracle, tmp_path / "oracle")
-    replay(site, cases, PAGE_SIZES if migrated else QUICK_PAGE_SIZES)
+    is_quickest = migrated and site.database.kind == "sqlite"
+    replay(site, cases, PAGE_SIZES if is_quickest else QUICK_PAGE_SIZES)

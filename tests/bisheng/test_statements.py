@@ -71,7 +71,7 @@ def statements_per_page(database, size: int) -> list[int]:
         if database.is_postgres:  # When its table is full it forgets, and the sum falls.
             statements_so_far(database)
             database.execute("SELECT pg_stat_statements_reset()")
-        time.sleep(1.1)  # For their first second, the bindings are reread on every request.
+        time.sleep(2.1)  # Until their time is a whole second old, the bindings are reread.
         return [
             min(cost(site.client(user), path, query) for _ in range(3))
             for user in (ADMIN, READER)
