@@ -148,8 +148,10 @@ static ks_step direct_step(const ks_chooser *chooser, size_t needed)
     if (limit != situation->query->page_size + 1)
         limit = ks_batch_size_round(limit);
     ks_step skip = ks_step_of_skip(situation);
+    /* A skip may lead to just one row, so it is tried only while a merge would still cost more. */
     if (is_in_gap(chooser) && !chooser->is_ruled_out[KS_SKIP] &&
-        2 * skip.cost < ks_step_of_direct(situation, KS_MERGE, limit).cost)
+        2 * (skip.cost + chooser->spent[DIRECT]) + chooser->spent[PASSING] <
+            ks_step_of_direct(situation, KS_MERGE, limit).cost)
         return skip;
     for (ks_strategy strategy = KS_MERGE; strategy >= KS_LOOKUP; strategy--) {
         ks_step step = ks_step_of_direct(situation, strategy, limit);

@@ -96,6 +96,18 @@ static void advise(const ks_checker *check, const char *title, const char *fault
     ks_checker_advise(check, ks_can_explain(dialect) && !advice->is_followed, finding, advice);
 }
 
+/* Whether the path's index lacks a candidate column, although an index could hold them all. */
+static bool could_hold_candidates(const ks_plan *plan, const ks_index_path *path)
+{
+    bool could = path->index && !path->holds_candidates;
+    for (guint i = 0; i < plan->candidate_columns->len; i++) {
+        const ks_candidate_column *column =
+            &g_array_index(plan->candidate_columns, ks_candidate_column, i);
+        could &= column->source != path->source || column->is_short;
+    }
+    return could;
+}
+
 /* This is no fault, since it makes a page only a few times slower. */
 static bool check_candidate_columns(const ks_checker *check, const ks_sort *sort, size_t source,
                                     const char *title)
@@ -103,13 +115,7 @@ static bool check_candidate_columns(const ks_checker *check, const ks_sort *sort
     const ks_plan *plan = check->plan;
     ks_active_conditions defaults = ks_default_conditions(plan);
     const ks_index_path *path = ks_index_path_choose(plan, sort, source, &defaults, KS_FORWARD);
-    bool can_improve = path && !path->holds_candidates;
-    for (guint i = 0; i < plan->candidate_columns->len; i++) {
-        const ks_candidate_column *column =
-            &g_array_index(plan->candidate_columns, ks_candidate_column, i);
-        can_improve &= column->source != source || column->is_short;
-    }
-    if (!can_improve)
+    if (!path || !could_hold_candidates(plan, path))
         return true;
     g_auto(ks_index_advice) advice = {0};
     if (!ks_index_advice_for_sort(&advice, plan, sort, source, NULL, KS_FORWARD, check->session,
@@ -232,10 +238,8 @@ static bool check_merges(const ks_checker *check, size_t number, size_t source)
         (plan->config->sorts && !plan->config->sorts[number]->seeks))
         return true;
     for (guint i = 0; i < plan->conditions->len; i++) {
-        ks_merge_index index;
-        bool skips_rows;
-        if (!wants_merge(plan, sort, source, i) ||
-            ks_merge_index_choose(&selection, source, KS_CONDITION(i), &index, &skips_rows))
+        const ks_index_path *path = ks_merge_path_choose(&selection, source, KS_CONDITION(i));
+        if (!wants_merge(plan, sort, source, i) || (path && !could_hold_candidates(plan, path)))
             continue;
         const ks_condition *condition = ks_plan_condition(plan, i);
         g_auto(ks_index_advice) advice = {0};

@@ -136,6 +136,12 @@ static const ks_index_path *choose_path(const ks_selection *selection, size_t so
     return best;
 }
 
+const ks_index_path *ks_merge_path_choose(const ks_selection *selection, size_t source,
+                                          ks_conditions condition)
+{
+    return choose_path(selection, source, condition, KS_FORWARD);
+}
+
 bool ks_merge_index_choose(const ks_selection *selection, size_t source, ks_conditions condition,
                            ks_merge_index *index, bool *skips_rows)
 {

@@ -21,6 +21,10 @@ bool ks_planner_add_merge_paths(ks_planner *planner) G_GNUC_WARN_UNUSED_RESULT;
 /* Whether the condition, which is one bit, stands for values whose rows could be merged. */
 bool ks_merge_is_possible(const ks_plan *plan, const ks_sort *sort, ks_conditions condition);
 
+/* Returns the path for merging the values of `condition` forward, or NULL if there is none. */
+const ks_index_path *ks_merge_path_choose(const ks_selection *selection, size_t source,
+                                          ks_conditions condition);
+
 /*
  * Chooses the index for merging the values of `condition`, or returns false if there is none.
  * `skips_rows` says whether the request has a filter that this index does not serve.

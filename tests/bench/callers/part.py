@@ -120,6 +120,7 @@ def compare_sizes(small: Setting, large: Setting) -> Counter:
         print_head(title, "", "before, ms:", "after, ms:", "growth:", "strategy after", "faults")
         with small.serve(name) as one, large.serve(name) as other:
             for case in cases:
+                large.truth(case.rows)  # It takes so long that an open connection would time out.
                 before, after = small.walker(one, case), large.walker(other, case)
                 take_turns([before, after], OPTIONS.walks)
                 faults.update(found := sorted(before.faults | after.faults))
