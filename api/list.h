@@ -79,6 +79,7 @@ struct ks_list {
     const char *const *route_paths;
     size_t count_limit;
     bool takes_post;
+    bool works_without_openfga;
 
     const char *before, *after; /* These two are written around a page. They may be NULL. */
     bool pages_backward;

@@ -274,12 +274,25 @@ static bool was_ever_refreshed(ks_service *service, GError **error)
     return was_refreshed;
 }
 
+static bool has_list_without_openfga(const ks_service *service)
+{
+    for (guint i = 0; i < service->lists->len; i++)
+        if (((const ks_list *)service->lists->pdata[i])->works_without_openfga)
+            return true;
+    return false;
+}
+
 static bool are_permissions_ready(const ks_service *service, GError **error)
 {
+    /* An outage of OpenFGA reaches every replica, and must not stop the lists that do without it.
+     */
+    if (!service->permissions ||
+        (ks_permissions_has_loaded(service->permissions) && has_list_without_openfga(service)))
+        return true;
     bool needs_index = false;
     for (size_t i = 0; i < service->n_providers; i++)
         needs_index |= service->providers[i].provider->needs_tuple_index;
-    return !service->permissions || ks_permissions_ready(service->permissions, needs_index, error);
+    return ks_permissions_ready(service->permissions, needs_index, error);
 }
 
 static bool are_providers_ready(const ks_service *service, GError **error)

@@ -317,6 +317,7 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
                  .route_paths = config->route_paths,
                  .count_limit = config->count ? config->count->limit : 0,
                  .takes_post = true,
+                 .works_without_openfga = !ks_permission_uses_openfga(config->permission),
                  .pages_backward = true,
                  .write_error = write_error},
         .config = config,
