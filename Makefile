@@ -43,6 +43,7 @@ $(BUILD)/%.o: %.c
 $(BUILD)/migrations/bisheng/migrations.o: $(wildcard migrations/bisheng/*.sql)
 $(BUILD)/api/bisheng/describe.o: api/bisheng/openapi.json
 $(BUILD)/api/bisheng/demo/demo.o: api/bisheng/demo/data.sql api/bisheng/demo/model.json
+$(BUILD)/api/declared/demo/demo.o: $(addprefix api/declared/demo/,data.sql documents.yaml documents.fga)
 
 $(BUILD)/libkeysetd.a: $(LIBRARY)
 	@rm -f $@ && $(AR) rcs $@ $^

@@ -12,6 +12,7 @@
 
 #include "api/list.h"
 #include "api/permission/permissions.h"
+#include "api/provider_demo.h"
 #include "config/config.h"
 #include "migrations/migrate.h"
 
@@ -35,29 +36,6 @@ static inline ks_session ks_check_session(ks_db *db)
     enum { TIMEOUT = 120 * G_USEC_PER_SEC };
     return (ks_session){.db = db, .deadline = g_get_monotonic_time() + TIMEOUT};
 }
-
-typedef struct {
-    const char *name;
-    const char *sees;    /* This completes the sentence "alice sees ...". */
-    const char *subject; /* This is the `sub` claim of the user's token. */
-} ks_demo_user;
-
-/* What `keysetd demo` serves. Its files are in a temporary directory, which the command removes. */
-typedef struct {
-    const char *contents; /* This completes the sentence "Generating ...". */
-    /* A request without a token is made as the first user. An empty entry ends the array. */
-    const ks_demo_user *users;
-    const char *const *examples; /* These URL paths are printed for the first user. */
-    const char *user_example;    /* This one is printed for each of the others. */
-
-    /* Writes the files. If it is cancelled, it fails without setting `error`. */
-    bool (*generate)(const char *directory, bool (*is_cancelled)(void), GError **error);
-    /* Returns the configuration that serves the files, except for `listen`, `auth` and `page`. */
-    json_t *(*configure)(const char *directory);
-    /* Starts a thread that keeps changing the data, as a live application would. */
-    void *(*start_worker)(const char *directory, GError **error);
-    void (*stop_worker)(void *worker);
-} ks_provider_demo;
 
 typedef struct {
     const ks_config_extension *settings;

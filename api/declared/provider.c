@@ -2,6 +2,7 @@
 
 #include "api/declared/check/check.h"
 #include "api/declared/declared.h"
+#include "api/declared/demo/demo.h"
 #include "api/declared/describe.h"
 #include "api/declared/list_permission.h"
 #include "config/reader.h"
@@ -165,6 +166,7 @@ static bool check_lists(void *state, ks_db *db, ks_check_output *output, GError 
 
 const ks_provider ks_declared_provider = {
     .settings = &lists_extension,
+    .demo = &ks_declared_demo,
     .add_needs = add_needs,
     .open = open_lists,
     .refresh = refresh_lists,

@@ -100,7 +100,7 @@ static int serve(const ks_config *config, const char *config_path, const ks_demo
         return KS_EXIT_ERROR;
 
     if (demo)
-        demo->on_start(config, ks_http_url(server.http));
+        demo->on_start(demo, config, ks_http_url(server.http));
     if (config->admin_listen)
         g_message("admin_listen is %s", ks_http_admin_url(server.http));
     g_message("listening on %s", ks_http_url(server.http));

@@ -1,4 +1,4 @@
-/* Serves the web page at /, its files, and the demo's users. */
+/* Serves the web page at /, its files, and the demo's users and definitions. */
 #include <string.h>
 
 #include "db/url/url.h"
@@ -7,6 +7,7 @@
 
 static const char INDEX_FILE[] = "/web/page/index.html";
 static const char USERS_PATH[] = "/web/users.json";
+static const char DEFINITIONS_PATH[] = "/web/definitions.json";
 
 static const char SECURITY_POLICY[] =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -78,11 +79,18 @@ static void answer_users(ks_exchange *exchange)
         send_text(exchange, "application/json", demo ? demo->users_json : "[]");
 }
 
+static void answer_definitions(ks_exchange *exchange)
+{
+    send_text(exchange, "application/json", exchange->generation->demo->files_json);
+}
+
 ks_handler ks_route_web_page(const ks_exchange *exchange)
 {
     if (!exchange->generation->service->config->page)
         return NULL;
     if (g_str_equal(exchange->target.path, USERS_PATH))
         return answer_users;
+    if (exchange->generation->demo && g_str_equal(exchange->target.path, DEFINITIONS_PATH))
+        return answer_definitions;
     return find_file(exchange->target.path) ? answer_file : NULL;
 }

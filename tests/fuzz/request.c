@@ -1,6 +1,7 @@
 /* A request's target, on the demo's data. The answer must be JSON, and no fault of the server's. */
 #include "api/bisheng/demo/demo.h"
 #include "api/registry.h"
+#include "server/demo_files.h"
 #include "server/http/target.h"
 #include "server/service.h"
 #include "tests/fuzz/fuzz.h"
@@ -37,10 +38,13 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(ks_config) config =
         ks_registry_parse_config("settings", SETTINGS, strlen(SETTINGS), KS_NEED_ALL, &error);
-    if (config && ks_bisheng_demo.generate(g_getenv("TMPDIR"), never, &error))
+    g_assert_no_error(error);
+    const ks_provider_demo *parts[] = {&ks_bisheng_demo, NULL};
+    g_autoptr(ks_db) db = ks_demo_generate(parts, g_getenv("TMPDIR"), never, &error);
+    if (db)
         service = ks_service_open(config, NULL, &error);
     g_assert_no_error(error);
-    claims = json_pack("{ss}", "sub", ks_bisheng_demo.users[0].subject);
+    claims = json_pack("{ss}", "sub", ks_bisheng_demo.users[0].claim);
     return 0;
 }
 

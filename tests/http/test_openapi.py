@@ -150,7 +150,8 @@ def demo():
 
 @pytest.mark.xdist_group("openapi-demo")
 def test_schemathesis_finds_nothing_in_the_demo(demo, tmp_path):
-    fuzz(demo, tmp_path)
+    # Declared lists are fuzzed above, with fewer rows to count and export.
+    fuzz(demo, tmp_path, "--exclude-path-regex", "^/documents")
 
 
 @pytest.mark.xdist_group("openapi-demo")

@@ -35,13 +35,15 @@ def test_elsewhere_the_page_is_off_until_configured_and_has_no_users(serve, docu
     server = serve(documents.config)
     for target in ("/", "/web/page/main.js", "/web/users.json"):
         assert server.get(target).status == 404
-    assert serve(documents.config | {"page": True}).get("/web/users.json").json == []
+    server = serve(documents.config | {"page": True})
+    assert server.get("/web/users.json").json == []
+    assert server.get("/web/definitions.json").status == 404
 
 
 def test_tokens_go_only_to_a_loopback_host(demo):
     for host in ("localhost", "LOCALHOST:8080", "127.0.0.1:1", "[::1]:8080"):
         users = demo.get("/web/users.json", {"Host": host}).json
-        assert [user["name"] for user in users] == ["alice", "admin", "bob"]
+        assert [user["name"] for user in users] == ["alice", "admin", "bob", "carol"]
     for host in ("example.test", "127.0.0.1.example.test", "localhost.example.test:80", "[", ""):
         answer = demo.get("/web/users.json", {"Host": host})
         assert (answer.status, answer.json["code"]) == (403, "forbidden")

@@ -16,6 +16,7 @@ from support.programs import ROOT
 pytestmark = in_one_worker
 
 FILES = "/space/1/children"
+ON_FILES = "#list=/space/{space_id}/children"
 NAMES = "td:first-child :is(a, .clipped)"
 FIRST_CELLS = "td:first-child"
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -37,7 +38,7 @@ def run_command(tab, prefix=""):
 
 
 def test_fifty_scrolled_pages_are_the_apis_own_walk(tab, demo):
-    tab.goto(f"{demo.url}/#.order_field=file_size&.file_status=2")
+    tab.goto(f"{demo.url}/{ON_FILES}&.order_field=file_size&.file_status=2")
     shown = scroll_to(tab, NAMES, 1000)
     wanted = names(demo, FILES, len(shown) // 20, order_field="file_size", file_status=2)
     assert shown == wanted
@@ -47,7 +48,7 @@ def test_fifty_scrolled_pages_are_the_apis_own_walk(tab, demo):
 
 
 def test_an_upload_finishes_and_polling_leaves_ten_pages_whole(tab, demo):
-    tab.goto(demo.url)
+    tab.goto(f"{demo.url}/{ON_FILES}")
     scroll_to(tab, NAMES, 200)
     name = tab.locator("tr:has(.busy) .clipped").first.text_content()
     tab.get_by_role("link", name="Billing").evaluate("link => link.focus({preventScroll: true})")
@@ -83,7 +84,7 @@ def test_names_stay_text(tab, demo):
             "UPDATE knowledgefile SET file_name = ? WHERE id = 99 OR file_level_path = '/19/59/99'",
             [MARKUP],
         )
-    tab.goto(f"{demo.url}/#as=admin&in=59-2025")
+    tab.goto(f"{demo.url}/{ON_FILES}&as=admin&in=59-2025")
     tab.get_by_role("link", name=MARKUP).click()
     expect(tab.locator("#title")).to_contain_text(MARKUP)
     expect(tab.locator(".clipped").first).to_have_text(MARKUP)
@@ -91,7 +92,7 @@ def test_names_stay_text(tab, demo):
 
 
 def test_the_keyboard_opens_folders_scrolls_and_switches_users(tab, demo):
-    tab.goto(demo.url)
+    tab.goto(f"{demo.url}/{ON_FILES}")
     expect_names(tab, names(demo, FILES, 1))
     tab.get_by_label("Page size").focus()
     for key in ("Tab", "Tab", "Enter"):
@@ -106,7 +107,7 @@ def test_the_keyboard_opens_folders_scrolls_and_switches_users(tab, demo):
     tab.keyboard.press("End")
     expect(tab.locator(NAMES).nth(59)).to_be_attached()
 
-    tab.get_by_role("radio", name="alice").press("ArrowLeft")
+    tab.get_by_role("radio", name="admin").press("ArrowRight")
     expect(tab.locator("#title")).to_contain_text("bob sees")
     bob = bearer(demo.get("/web/users.json").json[2]["token"])
     expect_names(tab, names(demo, FILES, 2, bob))
@@ -129,7 +130,7 @@ def test_empty_and_failed_lists_say_so_on_a_narrow_screen(tab, demo):
     tab.set_viewport_size({"width": 340, "height": 640})
     tab.goto(f"{demo.url}/#list=/knowledge&.name=nothing+is+called+this")
     expect(tab.locator(".notice")).to_contain_text("No rows")
-    tab.goto(f"{demo.url}/#.space_id=9&in=7-Elsewhere")
+    tab.goto(f"{demo.url}/{ON_FILES}&.space_id=9&in=7-Elsewhere")
     expect(tab.locator(".notice")).to_contain_text("Knowledge Space does not exist")
     tab.get_by_label("Space").fill("1")
     expect_names(tab, names(demo, FILES, 3))

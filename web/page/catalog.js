@@ -115,7 +115,7 @@ export function listsOf(openapi) {
     else if (row) declared.push(declaredList(path, get, openapi.components.schemas[row]));
   }
   const choices = PAGE_SIZES.map((size) => [size, size]);
-  return [...BISHENG_LISTS.filter(({ path }) => described.has(path)), ...declared].map((list) => ({
+  return [...declared, ...BISHENG_LISTS.filter(({ path }) => described.has(path))].map((list) => ({
     ...list,
     fields: [...list.fields, { name: "page_size", label: "Page size", choices }],
   }));

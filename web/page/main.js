@@ -3,19 +3,23 @@
 import { Pager } from "../src/index.js";
 import { listsOf } from "./catalog.js";
 import { Controls, requestOf } from "./controls.js";
+import { showDefinition } from "./definition.js";
 import { byId, el, span } from "./dom.js";
 import { clearMeter, meteredSource } from "./meter.js";
 import { currentPlace, linkTo } from "./place.js";
 import { clearTable, showNotice, showRows } from "./table.js";
 
 /** @import { List } from "./catalog.js" */
+/** @import { SourceFile } from "./definition.js" */
 /** @import { Place } from "./place.js" */
-/** @typedef {{ name: string, sees: string, token: string }} User */
+/** @typedef {{ name: string, sees: Record<string, string>, token: string }} User */
 
 /** @type {List[]} */
 let lists = [];
 /** @type {User[]} Only the demo has users. The first one needs no token. */
 let users = [];
+/** @type {Record<string, SourceFile[]>} Only the demo has these, for the paths of its lists. */
+let definitions = {};
 /** Outside the demo, the visitor enters this token. It is kept only in memory. */
 let token = "";
 let stopPager = () => {};
@@ -60,7 +64,7 @@ function showHeader(shown, { folders }, user) {
       : el("a", { href: linkTo({ folders: folders.slice(0, depth) }) }, name),
   );
   byId("title").replaceChildren(...trail);
-  if (user) byId("title").append(el("small", {}, `${user.name} sees ${user.sees}`));
+  if (user) byId("title").append(el("small", {}, `${user.name} sees ${user.sees[shown.path]}`));
   document.title = `${names.at(-1)} · keysetd`;
 }
 
@@ -75,6 +79,7 @@ function show() {
   stopPager();
   clearMeter();
   showHeader(list, place, user);
+  showDefinition(definitions[list.path]);
   controls.show(list, place);
   if (missing.length) {
     clearTable(list.columns);
@@ -94,10 +99,10 @@ function show() {
 }
 
 /** @param {User} user */
-function userSwitch({ name, sees }) {
+function userSwitch({ name }) {
   const onchange = () => location.assign(linkTo({ user: name }));
   const radio = el("input", { type: "radio", name: "user", value: name, onchange });
-  return el("label", { title: `Sees ${sees}` }, radio, name);
+  return el("label", {}, radio, name);
 }
 
 /** @param {string} path */
@@ -114,6 +119,7 @@ async function start() {
     // This request can fail, because the demo gives its users' tokens only to a loopback host.
     const demoUsers = fetchJson("web/users.json").catch(() => []);
     [openapi, users] = await Promise.all([fetchJson("openapi.json"), demoUsers]);
+    if (users.length) definitions = await fetchJson("web/definitions.json");
   } catch (error) {
     const { message } = /** @type {Error} */ (error);
     return showNotice("bad", "The lists did not load", message, () => location.reload());

@@ -1,10 +1,11 @@
 -- The demo's data, for a fresh SQLite file that holds the tables of migrations/bisheng/tables.sql.
 --
--- The same every time: what looks random is a hash of the row's number. Three users matter:
+-- The same every time: what looks random is a hash of the row's number. Four users matter:
 --
 --   1 admin   has the admin role and sees everything
 --   2 alice   sees about half of each list: through her department, her group and her uploads
 --   3 bob     sees about 1% of each, through grants made to him alone
+--   4 carol   owns the space and some of the rest, and is in alice's group
 --
 -- The table demo_tuple stands in for OpenFGA's store.
 
@@ -208,8 +209,7 @@ SELECT 'knowledge_file', n, iif(a % 100 = 0, 'user', 'user_group'), iif(a % 100 
     'viewer', 'viewer'
 FROM dice WHERE n BETWEEN 101 AND 101000 AND a % 100 < 3;
 
-CREATE TABLE demo_tuple ("user" TEXT NOT NULL, relation TEXT NOT NULL, object TEXT NOT NULL);
-INSERT INTO demo_tuple
+INSERT INTO demo_tuple ("user", relation, object)
 SELECT subject_type || ':' || subject_id || iif(subject_type = 'user', '', '#member'), relation,
     type || ':' || id
 FROM share
