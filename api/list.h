@@ -126,8 +126,15 @@ struct ks_query {
     /* Most rows fail the filter, so only indexed columns are read until a row matches. */
     bool filter_is_selective;
     bool narrow_is_in_index; /* A narrow read needs only the sort's index, and not the table. */
-    size_t scan_budget;      /* This starts as the configured budget. */
-    void *state;             /* This is the list's own data for the query. */
+    /* No index holds the order, so each statement sorts all the rows that match. */
+    bool sorts_all_rows;
+    /* The database must start from a full-text index, so it cannot start from the candidates. */
+    bool uses_text_index;
+    bool has_relative_rank; /* One of the keyset's terms `is_relative`. */
+    /* Optional. A page may take the rows that an approximate index finds first by this term. */
+    const char *approximate_order;
+    size_t scan_budget; /* This starts as the configured budget. */
+    void *state;        /* This is the list's own data for the query. */
 
     /* A value was refused for its type, which may be out of date. */
     bool was_refused_by_type;

@@ -24,6 +24,7 @@ static const ks_section sort_section = {
         (const ks_setting[]){
             {KS_SETTING(ks_sort_config, terms, ks_read_texts)},
             {KS_SETTING(ks_sort_config, seeks, ks_read_flag), .fallback = "true"},
+            {KS_SETTING(ks_sort_config, approximate, ks_read_flag)},
             {0},
         },
     .is_named = true,
@@ -44,7 +45,7 @@ static bool finish_filter(ks_reader *reader, void *section, const char *location
                               filter->name);
     if (!g_regex_match_simple("^(?![0-9])\\w+$", filter->name, 0, 0))
         return ks_config_fail(reader->error, location, "a filter's name is letters, digits and _");
-    return !filter->where != !filter->contains ||
+    return !filter->where != !filter->contains || (filter->required && !filter->where) ||
            ks_config_fail(reader->error, location, "the filter %s needs either where or contains",
                           filter->name);
 }

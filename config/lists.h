@@ -14,9 +14,11 @@ typedef struct {
     const char *location;
     ks_config_text **terms;
     bool seeks; /* If this is false, `keysetd check` accepts the sort without an index. */
+    bool approximate;
 } ks_sort_config;
 
-/* Exactly one of `where` and `contains` is set. */
+/* One of `where` and `contains` is set. A required filter may have neither, and only bring a value.
+ */
 typedef struct {
     const char *name;
     const char *location;

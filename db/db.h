@@ -120,9 +120,11 @@ typedef struct ks_column {
     size_t max_length;    /* In characters or bytes, if the driver reports it. Otherwise 0. */
     unsigned
         scale; /* A decimal's or a time's digits after the point, if the driver reports them. */
-    bool is_composite; /* It has fields, like a row. */
-    char *own_order;   /* The name of a type that is KS_TEXT but does not sort as text, or NULL. */
-    GStrv operators;   /* As in ks_term, or NULL. */
+    bool is_text_index;    /* It stands for a full-text index, which a comparison searches. */
+    bool is_relative_rank; /* It is a rank that depends on all the rows of such an index. */
+    bool is_composite;     /* It has fields, like a row. */
+    char *own_order; /* The name of a type that is KS_TEXT but does not sort as text, or NULL. */
+    GStrv operators; /* As in ks_term, or NULL. */
     /* A computed value of this type is read and compared exactly only with this SQL after it. */
     const char *exact_suffix;
     const char *unreadable_remedy; /* What to do if the driver cannot read its type, or NULL. */

@@ -5,6 +5,7 @@
 
 #include "api/declared/indexes/paths.h"
 #include "api/declared/plan/parse.h"
+#include "api/declared/search/request.h"
 #include "config/reserved.h"
 
 /* A claim's name may itself hold dots, as https://example.com/org does, so each split is tried. */
@@ -231,6 +232,7 @@ static bool read_input(ks_query *query, const ks_plan *plan, const ks_auth_confi
         return false;
     if (!condition)
         return true;
+    query->uses_text_index |= input->uses_text_index;
     ks_active_conditions_add(active_set, plan, input->filter);
     add_probes(query, plan, input->filter);
     ks_keyset *keyset = &query->keyset;
@@ -347,10 +349,12 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
             ks_active_conditions_mark_multi_valued(&active_set, plan, input);
     }
     query->keyset.plan_may_vary = query->params.values->len > 0 || plan->preamble.role;
+    *selection = (ks_selection){plan, sort, active_set};
+    if (ks_search_apply(query, plan, sort))
+        return true;
     ks_index_paths_apply(plan, sort, &active_set, &query->keyset);
     query->narrow_is_in_index =
         plan->candidate_columns->len && ks_index_paths_hold_candidates(plan, sort, &active_set);
-    *selection = (ks_selection){plan, sort, active_set};
     ks_merge_one_of_filters(query, selection);
     return true;
 }

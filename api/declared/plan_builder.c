@@ -13,6 +13,7 @@
 #include "api/declared/plan/permission.h"
 #include "api/declared/plan/sorts.h"
 #include "api/declared/row_security/plan.h"
+#include "api/declared/search/plan.h"
 #include "api/scan/signature.h"
 #include "db/catalog/catalog.h"
 
@@ -52,6 +53,7 @@ static bool run_stages(ks_planner *planner)
         ks_planner_add_fields,
         ks_planner_add_facets,
         ks_planner_add_sorts,
+        ks_planner_add_rankings,
         ks_planner_add_base_tables,
         ks_planner_add_row_security,
         ks_planner_find_unindexed_inputs,

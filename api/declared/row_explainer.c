@@ -69,7 +69,7 @@ static GArray *list_tests(ks_query *query, const ks_plan *plan)
     for (size_t i = 0; i < ks_array_length(written->filters); i++) {
         const ks_filter_config *filter = written->filters[i];
         const ks_input *input = ks_plan_input(plan, filter->name);
-        if (!ks_declared_uses_filter(query->request, input))
+        if (!input->condition || !ks_declared_uses_filter(query->request, input))
             continue;
         const char *label =
             keep_printf(query, "the filter %s%s%s", filter->name, filter->where ? ": " : "",
@@ -116,19 +116,26 @@ static bool bind_key(ks_query *query, const ks_plan *plan, size_t source, size_t
 static ks_rows *read_row(ks_query *query, const ks_plan *plan, size_t source,
                          const char *const *key, const GArray *tests, GError **error)
 {
-    g_autoptr(GString) sql = g_string_new("SELECT ");
-    for (size_t i = 0; i < plan->n_narrow; i++)
-        g_string_append_printf(sql, "%s, ", g_array_index(plan->columns, ks_field, i).sql);
-    for (guint i = 0; i < tests->len; i++)
-        g_string_append_printf(sql, "CASE WHEN %s\n THEN 1 ELSE 0 END, ",
-                               g_array_index(tests, row_test, i).sql);
-    g_string_append_printf(sql, "1 FROM %s\n", plan->config->from[source]->text);
+    g_autoptr(GString) rest = g_string_new(NULL);
+    g_string_printf(rest, "1 FROM %s\n", plan->config->from[source]->text);
     for (size_t i = 0; key[i]; i++) {
         if (!bind_key(query, plan, source, i, key[i], error))
             return NULL;
-        g_string_append_printf(sql, " %s (%s\n) IN (:ks_key_%zu)", i ? "AND" : "WHERE",
+        g_string_append_printf(rest, " %s (%s\n) IN (:ks_key_%zu)", i ? "AND" : "WHERE",
                                plan->config->key[i]->text, i);
     }
+
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    for (size_t i = 0; i < plan->n_narrow; i++)
+        g_string_append_printf(sql, "%s, ", g_array_index(plan->columns, ks_field, i).sql);
+    for (guint i = 0; i < tests->len; i++) {
+        const char *test = g_array_index(tests, row_test, i).sql;
+        /* A full-text index can be searched only from WHERE. */
+        if (query->uses_text_index)
+            test = keep_printf(query, "EXISTS (SELECT %s AND (%s\n))", rest->str, test);
+        g_string_append_printf(sql, "CASE WHEN %s\n THEN 1 ELSE 0 END, ", test);
+    }
+    g_string_append(sql, rest->str);
     return ks_query_select(query, sql->str, error);
 }
 

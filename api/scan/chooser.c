@@ -19,6 +19,8 @@ enum {
     CHEAP_FACTOR = 4,
     /* A hint is an integer, so a ratio is stored in these units. */
     HINT_UNITS = 256,
+    /* Listing, looking up or checking this many rows costs little beside a sort of all rows. */
+    FEW_BESIDE_A_SORT = 4096,
 };
 
 /* With nothing known, a direct strategy may cost this many first batches, since it cannot fail. */
@@ -46,6 +48,9 @@ ks_chooser ks_chooser_start(ks_query *query, const ks_digest *walk)
         .sizers = {[PASSING] = {.remembered = (double)ks_hint_load(walk, KS_HINT_ROWS_PER_MATCH) /
                                               HINT_UNITS},
                    [DIRECT] = {.remembered = 1}},
+        .is_ruled_out = {[KS_LOOKUP] = query->uses_text_index,
+                         [KS_MERGE] = query->uses_text_index,
+                         [KS_SKIP] = query->uses_text_index},
     };
 }
 
@@ -224,6 +229,44 @@ static bool choose(ks_chooser *chooser, size_t needed, size_t budget, ks_step *s
     return true;
 }
 
+/* Whether the candidates are so few rows that finding them beats testing every row. */
+static bool prefers_lookup(ks_chooser *chooser, bool *answer, GError **error)
+{
+    const ks_situation *situation = &chooser->situation;
+    ks_step lookup = ks_step_of_direct(situation, KS_LOOKUP, 1);
+    *answer = !chooser->is_ruled_out[KS_LOOKUP] && !isinf(lookup.cost);
+    if (*answer && !is_cost_known(chooser, &lookup)) {
+        if (!count_rows(chooser, KS_LOOKUP, FEW_BESIDE_A_SORT * costs_of(chooser)->key, error))
+            return false;
+        *answer = chooser->is_count_whole;
+    }
+    return true;
+}
+
+/* A short batch costs as much as a long one here, so the aim is to need only one. */
+static bool choose_for_sorting(ks_chooser *chooser, size_t needed, unsigned n_batches,
+                               ks_step *step, GError **error)
+{
+    const ks_situation *situation = &chooser->situation;
+    size_t expected = ks_batch_size_expected(&chooser->sizers[PASSING], needed);
+    bool is_sparse = n_batches > 0 || expected > FEW_BESIDE_A_SORT / 2;
+    bool looks_up = false;
+    if (!list_candidates(chooser, is_sparse ? SIZE_MAX : FEW_BESIDE_A_SORT, error) ||
+        (chooser->listing == KS_LISTED && !prefers_lookup(chooser, &looks_up, error)))
+        return false;
+
+    size_t factor = (size_t)2 << MIN(2 * n_batches, 16);
+    size_t limit = ks_batch_size_round(factor * needed);
+    *step = looks_up ? ks_step_of_direct(situation, KS_LOOKUP, limit)
+                     : ks_step_of_filter(situation, limit, 1);
+    if (isinf(step->cost) || chooser->is_ruled_out[step->strategy])
+        *step = ks_step_of_scan(situation, ks_batch_size_round(factor * expected));
+    /* Fetching the page's rows by key would search the index again for each of them. */
+    if (situation->query->uses_text_index)
+        step->prefers_narrow &= step->limit > FEW_BESIDE_A_SORT / 2 + 2 * needed;
+    return true;
+}
+
 /* Takes the strategy that a test asks for, if it can be used. */
 static bool force(ks_chooser *chooser, const ks_forced_step *forced, ks_step *step, GError **error)
 {
@@ -261,7 +304,8 @@ bool ks_chooser_next(ks_chooser *chooser, size_t needed, size_t budget, ks_step 
         n_batches += chooser->n_batches[strategy];
     ks_forced_step forced;
     if (ks_forced_step_at(n_batches, &forced) ? !force(chooser, &forced, step, error)
-                                              : !choose(chooser, needed, budget, step, error))
+        : query->sorts_all_rows ? !choose_for_sorting(chooser, needed, n_batches, step, error)
+                                : !choose(chooser, needed, budget, step, error))
         return false;
     step->limit = has_no_candidates(chooser) ? 0 : MIN(step->limit, budget);
     return true;
@@ -303,6 +347,9 @@ void ks_chooser_finish(const ks_chooser *chooser)
                              ? ks_batch_sizer_rows_per_match(sizer)
                              : 0;
     }
+    /* The next page should list these candidates at once, instead of sorting all rows first. */
+    if (query->sorts_all_rows && chooser->listing == KS_LISTED)
+        rows_per_match = chooser->failed_cap > FEW_BESIDE_A_SORT ? FEW_BESIDE_A_SORT : 0;
     ks_hint_store(chooser->walk, KS_HINT_ROWS_PER_MATCH,
                   (uint32_t)MIN(rows_per_match * HINT_UNITS, UINT32_MAX));
     if (chooser->listing == KS_LISTED)

@@ -25,6 +25,7 @@ typedef struct {
     ks_chooser chooser;
     ks_layout narrow;
     bool may_narrow;
+    bool may_approximate, has_approximated;
     bool must_narrow; /* A batch of full rows has been too large. */
     size_t max_batch; /* This is lowered if a batch is too large and cannot be narrowed. */
     GArray *matches;
@@ -126,6 +127,22 @@ static bool has_subsets(const ks_keyset *keyset)
     return false;
 }
 
+/* Lets an approximate index choose the rows, unless the batch goes directly to a few of them. */
+static void approximate(page_scanner *scanner, batch_read *read)
+{
+    ks_query *query = scanner->query;
+    read->keyset.key_indexed = false;
+    for (size_t i = 0; i < read->keyset.n_sources; i++) {
+        ks_source *source = &read->keyset.sources[i];
+        if (source->subsets)
+            continue;
+        source->approximate_order = query->approximate_order;
+        source->where =
+            ks_query_and(query, source->where, dialect_of(query)->search.search_further);
+        scanner->has_approximated = true;
+    }
+}
+
 /* Decides how the next batch is read. */
 static bool plan_batch(page_scanner *scanner, batch_read *read, GError **error)
 {
@@ -137,6 +154,8 @@ static bool plan_batch(page_scanner *scanner, batch_read *read, GError **error)
         return false;
     read->keyset = query->keyset;
     ks_step_apply(step, &scanner->chooser.situation, &read->keyset);
+    if (scanner->may_approximate)
+        approximate(scanner, read);
     read->is_narrow = scanner->may_narrow &&
                       (scanner->must_narrow || step->prefers_narrow || query->filter_is_selective ||
                        (is_union(&read->keyset) && dialect_of(query)->unions_spill));
@@ -418,9 +437,30 @@ static bool fetch_full_rows(page_scanner *scanner, bool *is_complete, GError **e
     return true;
 }
 
+/*
+ * Gives a position the rank that its row has now. With the old one, a write to any row could make
+ * the walk skip or repeat all the rows that tie with it.
+ */
+static bool renew_rank(ks_scan *scan, ks_query *query, ks_position *position, GError **error)
+{
+    ks_layout layout = ks_keyset_layout(&query->keyset, true);
+    const ks_rows *rows = fetch_by_key(scan, query, &layout, position, 1, error);
+    for (size_t i = 0; rows && rows->count == 1 && i < position->count; i++)
+        if (query->keyset.terms[i].is_relative)
+            position->values[i] = ks_rows_at(rows, 0)[layout.term_at[i]];
+    return rows != NULL;
+}
+
 bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const ks_digest *walk,
                   GError **error)
 {
+    ks_position renewed;
+    if (query->has_relative_rank && from->count) {
+        renewed = *from;
+        from = &renewed;
+        if (!renew_rank(scan, query, &renewed, error))
+            return false;
+    }
     const ks_keyset *keyset = &query->keyset;
     scan->layout = ks_keyset_layout(keyset, false);
     g_autoptr(GArray) matches =
@@ -430,6 +470,7 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
         .query = query,
         .chooser = ks_chooser_start(query, walk),
         .narrow = ks_keyset_layout(keyset, true),
+        .may_approximate = query->approximate_order && !from->backward,
         .max_batch = SIZE_MAX,
         .matches = matches,
     };
@@ -450,7 +491,13 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
         scan->rows_read = 0;
         scan->stopped_early = false;
         scanner.chooser.situation.skipped_to = NULL;
-        if (!find_rows(&scanner, from, error) || !fetch_full_rows(&scanner, &is_complete, error))
+        scanner.has_approximated = false;
+        if (!find_rows(&scanner, from, error))
+            return false;
+        /* Only an exact scan may leave a page short, or say that the list has ended. */
+        if (scanner.has_approximated && still_needed(&scanner))
+            scanner.may_approximate = false;
+        else if (!fetch_full_rows(&scanner, &is_complete, error))
             return false;
     }
     ks_chooser_finish(&scanner.chooser);

@@ -226,14 +226,18 @@ bool ks_strategy_count_rows(ks_situation *situation, ks_strategy strategy, size_
     return rows != NULL;
 }
 
-static const char *filter_of(const ks_situation *situation, size_t source)
+/* With a stride of 1, the filter takes no samples. */
+static const char *filter_of(const ks_situation *situation, size_t source, size_t stride)
 {
     const ks_affixes *one_in = &dialect_of(situation)->one_in;
     GString *filter = g_string_new(NULL);
     for (size_t i = 0; i < count_sets(situation); i++)
         if (applies_to(situation, set_at(situation, i), source))
             g_string_append_printf(filter, "(%s) OR ", set_at(situation, i)->condition);
-    g_string_append_printf(filter, "%s:ks_stride%s", one_in->before, one_in->after);
+    if (stride > 1)
+        g_string_append_printf(filter, "%s:ks_stride%s", one_in->before, one_in->after);
+    else
+        g_string_append(filter, "1 = 0");
     return ks_query_keep(situation->query, g_string_free(filter, FALSE));
 }
 
@@ -273,7 +277,7 @@ void ks_step_apply(const ks_step *step, const ks_situation *situation, ks_keyset
             source->subsets = subsets;
             source->n_subsets = count;
         } else if (step->strategy == KS_FILTER) {
-            source->filter = filter_of(situation, k);
+            source->filter = filter_of(situation, k, step->stride);
         }
     }
 }

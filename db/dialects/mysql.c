@@ -297,6 +297,7 @@ const ks_dialect ks_mysql_dialect = {
     .explain = {.prefix = "EXPLAIN FORMAT=TRADITIONAL ",
                 .read = read_explanation,
                 .describe = describe_step},
+    .search = {.match_words = "|AGAINST|", .relative_rank = "\\bAGAINST\\s*\\("},
     .ddl = {.drops_index_by_alter_table = true,
             .online_suffix = {[KS_DDL_CREATE_INDEX] = " ALGORITHM = INPLACE LOCK = NONE",
                               [KS_DDL_DROP_INDEX] = ", ALGORITHM = INPLACE, LOCK = NONE",

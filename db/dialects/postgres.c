@@ -91,6 +91,22 @@ static const char catalog_probe_query[] =
     " FROM (TABLE named UNION SELECT indexrelid FROM pg_index"
     "  WHERE indisunique AND indisvalid AND indrelid IN (TABLE named)) watched";
 
+/*
+ * The methods that are left out give an exact order. A list is planned with NULL for each value,
+ * which turns the distance from one into NULL.
+ */
+static const char distance_pattern_query[] =
+    "SELECT 'Output:((.*,)? NULL::(double|real)|.*(' || string_agg(DISTINCT E'\\\\Q' || oprname || E'\\\\E', '|')"
+    " || '))' FROM pg_amop JOIN pg_am am ON am.oid = amopmethod"
+    " JOIN pg_operator o ON o.oid = amopopr"
+    " WHERE amoppurpose = 'o' AND amname NOT IN ('gist', 'spgist', 'rum') HAVING count(*) > 0";
+
+/* It runs once, before the scan starts. Versions of pgvector before 0.8 lack these settings. */
+static const char search_further[] =
+    "(SELECT count(set_config(name, 'relaxed_order', true))"
+    " FROM unnest(ARRAY['hnsw.iterative_scan', 'ivfflat.iterative_scan']) name"
+    " WHERE current_setting(name, true) = 'off') >= 0";
+
 #define UNUSUAL_NUMBER "NaN|-?Infinity"
 #define UNUSUAL_DATE(time)                                                                         \
     "-?infinity|\\d{4,7}-\\d\\d-\\d\\d" time " BC|\\d{5,7}-\\d\\d-\\d\\d" time
@@ -233,6 +249,9 @@ const ks_dialect ks_postgres_dialect = {
                 .prefer_indexes = prefer_indexes,
                 .find_contradictions = "SET LOCAL constraint_exclusion = on",
                 .read = read_explanation},
+    .search = {.expand = "EXPLAIN (VERBOSE, COSTS OFF) ",
+               .distance_pattern = distance_pattern_query,
+               .search_further = search_further},
     .row_security = &ks_postgres_row_security,
     .ddl = {.online_keyword = "CONCURRENTLY",
             .search_method = " USING gin",

@@ -140,5 +140,6 @@ const ks_dialect ks_sqlite_dialect = {
                 .view_sql = view_sql_query,
                 .index_name_is_taken = index_name_query},
     .explain = {.prefix = "EXPLAIN QUERY PLAN ", .read = read_explanation},
+    .search = {.match_words = "|MATCH|", .relative_rank = "\\bbm25\\s*\\("},
     .ddl = {.creates_index_on_bare_table = true},
 };

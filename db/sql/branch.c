@@ -369,6 +369,13 @@ void ks_builder_add_branch(const ks_keyset_builder *builder, const ks_branch *br
     const ks_dialect *dialect = builder->sql->dialect;
     ks_builder_add_select(builder, branch, true);
     add_where(builder, branch);
+    if (branch->source->approximate_order) {
+        /* The index's order is rough and breaks no ties, so it is asked for spare rows. */
+        add(builder, " ORDER BY ");
+        expand(builder, branch->source->approximate_order);
+        ks_sql_add_limit(builder->sql, 2 * limit);
+        return;
+    }
     if (ks_branch_is_lookup(branch)) {
         /*
          * With an ORDER BY, the planner might scan the sort's index instead of looking up the keys.
@@ -389,12 +396,13 @@ void ks_builder_add_branch(const ks_keyset_builder *builder, const ks_branch *br
         expand(builder, branch->source->null_column);
         add(builder, first_term->descending ? " DESC, " : ", ");
     }
-    size_t first = dialect->orders_fixed_terms ? 0 : count_fixed_terms(branch);
+    bool is_whole = branch->source->is_read_once;
+    size_t first = dialect->orders_fixed_terms || is_whole ? 0 : count_fixed_terms(branch);
     for (size_t i = first; i < branch->n_terms; i++) {
         const ks_seek_term *term = &branch->terms[i];
         add(builder, i > first ? ", " : NULL);
         /* A branch mixes the first term's NULLs with values only if the index has them in place. */
-        add_order_term(builder, term, NULL, term->nulls_match_index || i == 0);
+        add_order_term(builder, term, NULL, term->nulls_match_index || (i == 0 && !is_whole));
     }
     ks_sql_add_limit(builder->sql, limit);
 }
@@ -412,7 +420,8 @@ void ks_branches_split(GArray *branches, const ks_dialect *dialect, const ks_bra
         bool is_same_scan = i > 0 && (whole->terms[0].nulls_match_index ||
                                       reads_nulls_of_first_term(whole, range) ==
                                           reads_nulls_of_first_term(whole, range - 1));
-        if (ks_branch_is_lookup(whole) ? i > 0 : dialect->joins_ranges_with_or && is_same_scan) {
+        bool is_whole = ks_branch_is_lookup(whole) || whole->source->is_read_once;
+        if (is_whole ? i > 0 : dialect->joins_ranges_with_or && is_same_scan) {
             g_array_index(branches, ks_branch, branches->len - 1).n_ranges++;
         } else {
             ks_branch branch = *whole;

@@ -18,10 +18,12 @@ typedef struct {
     size_t n_ranges;
 } ks_branch;
 
-/* A branch that is looked up has no ORDER BY, and gives all of its rows. */
+/* A branch that is looked up does not give its rows in order, so another SELECT sorts them. */
 static inline bool ks_branch_is_lookup(const ks_branch *branch)
 {
-    return branch->subset ? !branch->subset->column : branch->source->required_keys != NULL;
+    const ks_source *source = branch->source;
+    return branch->subset ? !branch->subset->column
+                          : source->required_keys || source->approximate_order;
 }
 
 /* Appends a copy of `whole` for each run of the ranges that one SELECT can read. */

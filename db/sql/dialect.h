@@ -135,6 +135,22 @@ typedef struct {
     ks_affixes setting, condition;
 } ks_row_security_sql;
 
+/* The facts behind api/declared/search/. */
+typedef struct {
+    /* The words, between bars, of SQL that fails unless the statement starts from a text index. */
+    const char *match_words;
+    const char *relative_rank; /* Matches a rank that depends on all the rows of that index. */
+    const char
+        *expand; /* Precedes a SELECT, to print it with its views and functions written out. */
+    /*
+     * Gives a row if approximate indexes can exist. It holds a pattern for the lines of that output
+     * which select a value that one of them could order by.
+     */
+    const char *distance_pattern;
+    /* A true condition that makes such an index search on until the statement has its rows. */
+    const char *search_further;
+} ks_search_sql;
+
 typedef enum {
     KS_DDL_CREATE_INDEX,
     KS_DDL_DROP_INDEX,
@@ -329,6 +345,7 @@ typedef struct {
 
     ks_catalog_queries catalog;
     ks_explainer explain;
+    ks_search_sql search;
     const ks_row_security_sql *row_security; /* NULL if the database has no policies. */
     ks_ddl_syntax ddl;
 } ks_dialect;

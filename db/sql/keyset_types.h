@@ -31,6 +31,7 @@ typedef struct {
     ks_nulls nulls;
     bool nulls_indexed; /* An index was declared with its NULLs where `nulls` wants them. */
     bool is_key;        /* Together, the key terms identify a row. */
+    bool is_relative;   /* It is a rank that depends on all the rows, so any write changes it. */
     /* If set, the term is compared and sorted between these two texts, as for a collation. */
     const char *before;
     const char *after;
@@ -84,6 +85,11 @@ typedef struct {
     const char *required_keys;
     /* This is tested on each entry that a seek passes. It is hidden from the planner. */
     const char *filter;
+    /* One SELECT reads all the ranges, since each would repeat the work or the values of `where`.
+     */
+    bool is_read_once;
+    /* If this is set, only the rows that come first by it are sorted. An index may miss some. */
+    const char *approximate_order;
     /* If this is not NULL, only these rows are read. A row comes once for each subset it is in. */
     const ks_subset *subsets;
     size_t n_subsets;

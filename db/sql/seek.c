@@ -6,11 +6,14 @@ enum { MAX_UNPADDED_VALUES = 16 };
 
 typedef void (*branch_writer)(const ks_keyset_builder *, const ks_branch *, size_t limit);
 
-/* The other kinds of branch sort on purpose, whatever their values are. */
-static bool is_plain_seek(const ks_branch *branch)
+/*
+ * The other kinds of branch sort on purpose, whatever their values are. So does a search, but a
+ * plan for all values would parse the searched text again for each row.
+ */
+static bool depends_on_values(const ks_branch *branch)
 {
-    return !ks_branch_is_lookup(branch) && !branch->uses_table &&
-           !(branch->subset && branch->subset->condition);
+    return branch->source->is_read_once || (!ks_branch_is_lookup(branch) && !branch->uses_table &&
+                                            !(branch->subset && branch->subset->condition));
 }
 
 static bool is_lateral(const ks_dialect *dialect, const ks_branch *branch)
@@ -165,7 +168,7 @@ bool ks_keyset_seek(ks_sql *sql, const ks_keyset *keyset, const ks_layout *layou
 
     sql->plan_may_vary = keyset->plan_may_vary;
     for (guint i = 0; i < branches->len; i++)
-        sql->plan_may_vary &= is_plain_seek(&g_array_index(branches, ks_branch, i));
+        sql->plan_may_vary &= depends_on_values(&g_array_index(branches, ks_branch, i));
 
     bool fixes_join_order = false;
     for (guint i = 0; i < branches->len; i++)

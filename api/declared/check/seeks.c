@@ -163,6 +163,13 @@ static bool check_sort(const ks_checker *check, size_t number, size_t source)
 {
     const ks_plan *plan = check->plan;
     const ks_sort *sort = &g_array_index(plan->sorts, ks_sort, number);
+    if (sort->is_ranked || plan->uses_text_index) {
+        g_autofree char *title = title_of(plan, sort, source);
+        ks_checker_note(check, false, "%s %s", title,
+                        sort->is_approximate ? "is approximate, where an index serves its distance"
+                                             : "sorts all the rows that match");
+        return true;
+    }
     bool seeks = false, seeks_backward = false;
     if (ks_can_explain(plan->dialect) &&
         (!sort_seeks(check, sort, source, KS_FORWARD, &seeks) ||
@@ -234,7 +241,7 @@ static bool check_merges(const ks_checker *check, size_t number, size_t source)
     const ks_plan *plan = check->plan;
     const ks_sort *sort = &g_array_index(plan->sorts, ks_sort, number);
     const ks_selection selection = {plan, sort, ks_default_conditions(plan)};
-    if (!ks_can_explain(plan->dialect) ||
+    if (!ks_can_explain(plan->dialect) || sort->is_ranked || plan->uses_text_index ||
         (plan->config->sorts && !plan->config->sorts[number]->seeks))
         return true;
     for (guint i = 0; i < plan->conditions->len; i++) {

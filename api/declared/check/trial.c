@@ -208,7 +208,7 @@ static bool try_strategies(trial_run *trial, const ks_layout *layout, const ks_p
     for (ks_strategy strategy = KS_FILTER; strategy <= KS_MERGE; strategy++) {
         ks_step step = strategy == KS_FILTER ? ks_step_of_filter(&situation, 1, 1)
                                              : ks_step_of_direct(&situation, strategy, 1);
-        if (isinf(step.cost))
+        if (isinf(step.cost) || (query->uses_text_index && strategy != KS_FILTER))
             continue;
         ks_keyset keyset = query->keyset;
         ks_step_apply(&step, &situation, &keyset);

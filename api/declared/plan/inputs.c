@@ -5,6 +5,7 @@
 #include "api/declared/inputs/search.h"
 #include "api/declared/inputs/shorthands.h"
 #include "api/declared/inputs/types.h"
+#include "api/declared/search/plan.h"
 #include "config/reserved.h"
 
 static ks_input *add_input(ks_planner *planner, const char *name, ks_origin origin)
@@ -71,15 +72,44 @@ static void add_filters(ks_planner *planner, GArray *snippets, ks_filter_config 
     }
 }
 
+/* Whether SQL other than the filter's own may use its value. */
+static bool check_shared(ks_planner *planner, const ks_filter_config *filter, const char *location)
+{
+    if (filter->contains)
+        return ks_config_fail(planner->error, location,
+                              ":%s is the pattern of `contains`; to use its value here, write that "
+                              "filter with `where`",
+                              filter->name);
+    return filter->required ||
+           ks_config_fail(planner->error, location,
+                          "a request may leave out :%s; to use it outside its own filter, give "
+                          "that filter `required: true`",
+                          filter->name);
+}
+
+static bool check_used(ks_planner *planner, const ks_filter_config *filter)
+{
+    return filter->where || filter->contains ||
+           ks_plan_input(planner->plan, filter->name)->appears_in_sql ||
+           ks_config_fail(planner->error, filter->location,
+                          "the filter %s needs either where or contains, or a field or a sort "
+                          "that uses :%s",
+                          filter->name, filter->name);
+}
+
 static bool record_uses(ks_planner *planner, const ks_snippet *snippet)
 {
     for (guint i = 0; i < snippet->uses->len; i++) {
         const ks_use *use = ks_snippet_use(snippet, i);
         ks_input *input = ks_planner_input(planner, use->name);
-        if (!input || (input->filter && input->filter != snippet->filter))
-            return ks_config_fail(
-                planner->error, snippet->location,
-                ":%s is not a path parameter, this filter's name, :sub or :claims.NAME", use->name);
+        if (!input || (input->is_key && input->filter != snippet->filter))
+            return ks_config_fail(planner->error, snippet->location,
+                                  ":%s is not a path parameter, this filter's name, a required "
+                                  "filter, :sub or :claims.NAME",
+                                  use->name);
+        if (input->filter && input->filter != snippet->filter &&
+            !check_shared(planner, input->filter, snippet->location))
+            return false;
         input->is_list = use->usage.is_list && (input->is_list || !input->appears_in_sql);
         input->appears_in_sql = true;
     }
@@ -113,10 +143,15 @@ bool ks_planner_add_inputs(ks_planner *planner)
     for (guint i = 0; i < snippets->len; i++)
         if (!record_uses(planner, &g_array_index(snippets, ks_snippet, i)))
             return false;
+    for (size_t i = 0; i < ks_array_length(filters); i++)
+        if (!check_used(planner, filters[i]))
+            return false;
 
     if (!ks_planner_guard_schema(planner, snippets) || !check_tables(planner) ||
-        !ks_planner_check_searches(planner, snippets) ||
-        !ks_planner_type_inputs(planner, snippets) || !ks_planner_rewrite(planner, snippets))
+        !ks_planner_check_searches(planner, snippets) || !ks_planner_type_inputs(planner, snippets))
+        return false;
+    ks_planner_find_text_indexes(planner, snippets);
+    if (!ks_planner_rewrite(planner, snippets))
         return false;
     ks_planner_add_probes(planner, snippets);
     for (size_t i = 0; i < ks_array_length(filters); i++)

@@ -33,11 +33,12 @@ typedef struct {
     bool has_given_type; /* The setting `types` names it. */
     bool is_array;
     bool has_json_items;
-    bool may_be_boolean; /* It is an integer that also takes `true` and `false`. */
-    bool is_ordered;     /* It is compared by `<` or the like. */
-    bool is_unindexed;   /* See indexes/unindexed.h. */
-    bool appears_in_sql; /* A filter whose value does not appear is an on/off switch. */
-    bool is_list;        /* It appears only in IN (...), so it may have several values. */
+    bool may_be_boolean;  /* It is an integer that also takes `true` and `false`. */
+    bool is_ordered;      /* It is compared by `<` or the like. */
+    bool is_unindexed;    /* See indexes/unindexed.h. */
+    bool uses_text_index; /* Its filter does. See ks_query. */
+    bool appears_in_sql;  /* A filter whose value does not appear is an on/off switch. */
+    bool is_list;         /* It appears only in IN (...), so it may have several values. */
 } ks_input;
 
 /* A column that shows a change of schema. api/scan/signature.h explains how. */
@@ -118,6 +119,11 @@ typedef struct {
     size_t n_terms;
     GArray *paths;       /* of ks_index_path */
     GArray *merge_paths; /* of ks_merge_path */
+
+    bool is_ranked;         /* It depends on what the request searches for, so it cannot seek. */
+    bool has_relative_rank; /* See ks_query. */
+    bool is_approximate;
+    const char *distance; /* The first term as an approximate index could serve it, or NULL. */
 } ks_sort;
 
 /* A member of a row's JSON object. */
@@ -202,6 +208,7 @@ typedef struct {
     bool key_indexed; /* See ks_keyset. */
     /* The catalog proves, for every source, that a request's keys are unique and never NULL. */
     bool key_is_unique;
+    bool uses_text_index; /* Every request does. See ks_query. */
 
     GArray *inputs;            /* of ks_input */
     GArray *conditions;        /* of ks_condition */

@@ -229,6 +229,7 @@ static bool add_term(ks_planner *planner, ks_sort *sort, ks_term term, const cha
     if (sort->n_terms == KS_MAX_TERMS - 1)
         return ks_config_fail(planner->error, location,
                               "a sort has at most %d terms, with the key's", KS_MAX_TERMS - 1);
+    term.is_relative = comparing.column->is_relative_rank;
     const char *written = term.sql;
     if (!make_comparable(planner, &term, &comparing, location) ||
         !use_generated_column(planner, &term))

@@ -50,7 +50,10 @@ static ks_db_error classify(unsigned number)
 
 bool ks_mysql_fail_with(unsigned number, const char *message, GError **error)
 {
-    g_set_error(error, KS_DB_ERROR, classify(number), "mysql: %s", message);
+    /* Only the parser of a full-text search in boolean mode words its errors like this. */
+    bool is_search = number == ER_PARSE_ERROR && g_str_has_prefix(message, "syntax error");
+    g_set_error(error, KS_DB_ERROR, is_search ? KS_DB_ERROR_VALUE : classify(number), "mysql: %s",
+                message);
     return false;
 }
 

@@ -180,13 +180,26 @@ static void bytes_of(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_
     g_free(bytes);
 }
 
+/* In quotes, no character is an operator of FTS5. A phrase without a word is ignored. */
+static void words(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **arguments)
+{
+    const char *text = (const char *)sqlite3_value_text(arguments[0]);
+    GString *out = g_string_new("\"");
+    for (; text && *text; text++) {
+        if (g_unichar_isspace(g_utf8_get_char_validated(text, -1)))
+            g_string_append(out, "\" \"");
+        g_string_append_c(out, *text == '"' ? ' ' : *text);
+    }
+    sqlite3_result_text(context, g_string_free(g_string_append_c(out, '"'), FALSE), -1, g_free);
+}
+
 void ks_sqlite_add_comparison_functions(void)
 {
     static const ks_sqlite_function functions[] = {
         {"keysetd_instant", 1, instant_of}, {"keysetd_earliest", 2, earliest},
         {"keysetd_latest", 2, latest},      {"keysetd_boolean", 1, boolean_of},
         {"keysetd_number", 1, number_of},   {"keysetd_cased", 1, cased},
-        {"keysetd_bytes", 1, bytes_of},
+        {"keysetd_bytes", 1, bytes_of},     {"keysetd_words", 1, words},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         ks_sqlite_add_function(&functions[i]);

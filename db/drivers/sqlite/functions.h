@@ -10,6 +10,8 @@
  *     keysetd_number(x)             x as a number
  *     keysetd_cased(x)              x as a text in which LIKE tells capitals from small letters
  *     keysetd_bytes(x)              the blob whose hex is in x, which is written as ["00ff"]
+ *
+ * Lists call one more themselves. keysetd_words(x) is a query of FTS5 for all the words of x.
  */
 #pragma once
 

@@ -220,6 +220,49 @@ static bool is_not_null(sqlite3_stmt *handle, int column)
     return (not_null || (is_primary && is_row_id(database, table, origin))) && !may_nest(handle);
 }
 
+/* A full-text table has a hidden column with its own name, and FTS5 has another named `rank`. */
+static void describe_hidden(sqlite3_stmt *handle, int index, ks_column *column)
+{
+    const char *table = sqlite3_column_table_name(handle, index);
+    const char *origin = sqlite3_column_origin_name(handle, index);
+    if (!table || (!g_str_equal(origin, table) && !g_str_equal(origin, "rank")))
+        return;
+    char *query = sqlite3_mprintf(
+        "SELECT 1 FROM pragma_table_xinfo(%Q) WHERE hidden = 1 AND name = %Q", table, origin);
+    sqlite3_stmt *hidden;
+    if (sqlite3_prepare_v2(sqlite3_db_handle(handle), query, -1, &hidden, NULL) == SQLITE_OK &&
+        sqlite3_step(hidden) == SQLITE_ROW) {
+        column->is_text_index = g_str_equal(origin, table);
+        column->is_relative_rank = !column->is_text_index;
+        column->type = column->is_text_index ? KS_TEXT : KS_DOUBLE;
+        /* FTS5 takes `rank = ?` for the choice of a ranking function. */
+        column->exact_suffix = column->is_relative_rank ? " + 0" : NULL;
+    }
+    sqlite3_finalize(hidden);
+    sqlite3_free(query);
+}
+
+/*
+ * A full-text table parses what it searches for only when the statement runs. It reads `a-b` as
+ * naming a column, so a statement that still compiles shows that the schema lacks none.
+ */
+static bool fail_step(sqlite3_stmt *handle, GError **error)
+{
+    sqlite3 *database = sqlite3_db_handle(handle);
+    g_autoptr(GError) failure = NULL;
+    fail(database, &failure);
+    sqlite3_stmt *again = NULL;
+    if (g_regex_match_simple("^sqlite: (fts5: (syntax|parser|expression|column quer|phrase|NEAR)|"
+                             "unterminated string|unknown special query|expected integer|"
+                             "malformed MATCH|no such column)",
+                             failure->message, 0, 0) &&
+        sqlite3_prepare_v2(database, sqlite3_sql(handle), -1, &again, NULL) == SQLITE_OK)
+        failure->code = KS_DB_ERROR_VALUE;
+    sqlite3_finalize(again);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
 static bool read_rows(sqlite3_stmt *handle, ks_rows *rows, GError **error)
 {
     int status = sqlite3_step(handle);
@@ -230,7 +273,7 @@ static bool read_rows(sqlite3_stmt *handle, ks_rows *rows, GError **error)
             if (!read_cell(sqlite3_column_value(handle, (int)i), rows, &cells[i], error))
                 return false;
     }
-    return status == SQLITE_DONE || fail(sqlite3_db_handle(handle), error);
+    return status == SQLITE_DONE || fail_step(handle, error);
 }
 
 static bool sqlite_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
@@ -255,6 +298,7 @@ static bool sqlite_execute(ks_connection *connection, ks_statement *statement, c
         ks_column column = {.name = g_strdup(sqlite3_column_name(handle, i)),
                             .type = declared_type(sqlite3_column_decltype(handle, i)),
                             .not_null = is_not_null(handle, i)};
+        describe_hidden(handle, i, &column);
         g_array_append_val(columns, column);
     }
     return done;
