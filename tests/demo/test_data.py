@@ -8,26 +8,16 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
-from support.keysetd import Keysetd, bearer, run
+from support.keysetd import bearer, run
 from support.programs import ROOT
 
 pytestmark = pytest.mark.xdist_group("demo")
 
 ALICE = """folder IN ('engineering', 'runbooks', 'product', 'research')
     OR owner = 'alice' OR id % 500 = 497"""
-
-
-@pytest.fixture(scope="module")
-def demo():
-    with Keysetd(command=("demo", "--listen", "127.0.0.1:0")) as server:
-        server.config = Path(re.search("configuration is (.*)", server.output)[1])
-        users = server.get("/web/users.json").json
-        server.logins = {user["name"]: bearer(user["token"]) for user in users}
-        yield server
 
 
 def select(demo, sql: str) -> list:
