@@ -279,6 +279,16 @@ static unsigned raise_file_limit(const ks_config *config)
     return CLAMP(room, 1, config->max_connections);
 }
 
+/*
+ * The target is decoded from the copy that on_target() makes. If libmicrohttpd 1.0 decoded it too,
+ * it would refuse some paths by itself, in HTML.
+ */
+static size_t leave_escaped(G_GNUC_UNUSED void *data,
+                            G_GNUC_UNUSED struct MHD_Connection *connection, char *text)
+{
+    return strlen(text);
+}
+
 static bool open_port(http_port *port, const char *setting, const char *address, unsigned limit,
                       const ks_generation *generation, GError **error)
 {
@@ -297,6 +307,7 @@ static bool open_port(http_port *port, const char *setting, const char *address,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_SIZE,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, port,
         MHD_OPTION_URI_LOG_CALLBACK, on_target, port,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, on_completion, port,
         MHD_OPTION_END);
     /* clang-format on */

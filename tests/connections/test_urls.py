@@ -210,6 +210,8 @@ def test_tls_is_at_least_what_the_url_asks_for(kind):
             assert not failure(query, SSL_CERT_FILE=right), query
         assert not failure(f"sslcert={right}&sslaccept=strict")
         assert "certificate" in failure(f"sslcert={other}")
-        assert "certificate" in failure(f"ssl_ca={right}", "127.0.0.1")
+        # Connector/C 3.4 would not check this host, so keysetd refuses the URL there.
+        refusal = failure(f"ssl_ca={right}", "127.0.0.1")
+        assert "certificate" in refusal or "cannot verify the host" in refusal
         assert not failure(f"{VERIFIES_CA}{right}", "127.0.0.1")
         assert "certificate" in failure(f"{VERIFIES_CA}{other}")
