@@ -42,6 +42,7 @@ class Replica:
 
     def __init__(self, settings: dict):
         self.settings = settings | {"listen": f"127.0.0.1:{free_port()}"}
+        self.earlier_output = ""
         self.start()
 
     def start(self) -> None:
@@ -57,9 +58,10 @@ class Replica:
     def stop(self) -> None:
         self.server.stop()
 
-    def kill(self) -> None:
+    def end_for_restart(self, is_killed: bool) -> None:
         assert self.server.process.poll() is None, self.server.output[-6000:]
-        self.server._cleanup.close()
+        self.earlier_output += self.server.output
+        self.server._cleanup.close() if is_killed else self.stop()
 
     def megabytes(self, field: str) -> float:
         assert self.server.process.poll() is None, self.server.output[-6000:]

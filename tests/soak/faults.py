@@ -82,7 +82,7 @@ class Faults:
             is_killed = replica is killed
             name = "a replica is killed" if is_killed else "a replica stops"
             with self._fault(name, cuts=ALL if is_killed else ()):
-                replica.kill() if is_killed else replica.stop()
+                replica.end_for_restart(is_killed)
                 time.sleep(1)
                 replica.start()
 

@@ -108,8 +108,8 @@ class Soak:
         faults = [fault.name for fault in self.faults.caused if fault.overlaps(asked)]
         earlier = [fault for fault in self.faults.caused if fault.ended < asked.began][-1:]
         faults += [f"{asked.began - each.ended:.1f} s after {each.name}" for each in earlier]
-        logs = (replica.server.output.splitlines() for replica in self.cluster.replicas)
-        lines = [line for log in logs for line in log if asked.id and asked.id in line]
+        log = "".join(each.earlier_output + each.server.output for each in self.cluster.replicas)
+        lines = [line for line in log.splitlines() if asked.id and asked.id in line]
         return f"at {asked.began - self.began:.1f} s, {faults}: {asked}\n{''.join(lines)}"
 
 
