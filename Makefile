@@ -16,7 +16,7 @@ KS_CPPFLAGS = -std=c17 -I. -D_GNU_SOURCE -DKS_VERSION='"$(VERSION)"' \
 # libcsv has no file for pkg-config.
 KS_LIBS = $(shell pkg-config --libs $(PACKAGES)) -lcsv -pthread -lm
 HARDENING := -fPIE -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 FOLDERS := server api db util config migrations
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))

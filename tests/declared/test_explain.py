@@ -44,8 +44,6 @@ TUPLES = [
 ]
 ROWS = [(1, "a", 0), (2, "a", 1), (3, "b", 0), (4, "two words", 0)]
 
-pytestmark = pytest.mark.xdist_group("explain")
-
 
 def explainer(database, folder):
     database.execute(

@@ -74,9 +74,6 @@ def server(request, database, tmp_path_factory):
         yield running
 
 
-pytestmark = pytest.mark.xdist_group("declared permissions")
-
-
 def test_included_relations(server):
     rows = server.walk("/plain", login("ann"), page_size=3)
     assert [tuple(row.values()) for row in rows] == [

@@ -84,8 +84,6 @@ LISTS = lists_of(PERMISSIONS) | {
     },
 }
 
-pytestmark = pytest.mark.xdist_group("row relations")
-
 
 @pytest.fixture(scope="module")
 def database(databases):

@@ -13,8 +13,6 @@ from dropin.frontend import Backend
 from dropin.live import installed
 from support.programs import ROOT, free_port
 
-pytestmark = pytest.mark.xdist_group("dropin-compare")
-
 ONE_LIST = "/knowledge?type=0"
 
 

@@ -15,8 +15,6 @@ from support.databases import only_on
 from support.openfga import Proxy
 from support.programs import wait_for
 
-pytestmark = pytest.mark.xdist_group("dropin-nginx")
-
 READER = 2
 KNOWLEDGE = "/api/v1/knowledge"
 LISTS = (KNOWLEDGE, "/api/v1/workflow/list", f"{KNOWLEDGE}/space/1/children", "/api/v1/assistant")

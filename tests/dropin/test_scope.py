@@ -11,8 +11,6 @@ from dropin.live import installed
 from support import keysetd
 from support.redis import Redis
 
-pytestmark = pytest.mark.xdist_group("dropin-scope")
-
 SUPER, ORDINARY = 2, 3
 TENANTS = (1, 2, 300, 70000)  # Pickles have three widths of integer.
 

@@ -3,7 +3,8 @@
 
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_FLAGS ?= -max_total_time=60
-FUZZ_WORK ?= build/fuzz/work
+FUZZ_BUILD ?= build/fuzz
+FUZZ_WORK ?= $(FUZZ_BUILD)/work
 
 .PHONY: fuzz fuzzers
 
@@ -11,9 +12,9 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/libkeysetd.a
 	@$(LINK) -fsanitize=fuzzer
 
 fuzzers:
-	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=build/fuzz CC=clang HARDENING=-fPIE \
-	    CFLAGS='$(SANITIZE) -gline-tables-only -fsanitize=fuzzer-no-link' \
-	    $(FUZZERS:%=build/fuzz/tests/fuzz/%)
+	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(FUZZ_BUILD) CC=clang HARDENING=-fPIE \
+	    CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link $(FUZZ_CFLAGS)' \
+	    $(FUZZERS:%=$(FUZZ_BUILD)/tests/fuzz/%)
 
 fuzz: fuzzers
 	@set -e; n=0; for name in $(FUZZERS); do \
@@ -22,7 +23,7 @@ fuzz: fuzzers
 	    while read -r seed; do printf "$$seed" >$(FUZZ_WORK)/$$name/seed-$$((n += 1)); \
 	    done <tests/fuzz/$$name.seeds; \
 	    TMPDIR=$(FUZZ_WORK)/scratch G_SLICE=always-malloc G_DEBUG=fatal-criticals \
-	        build/fuzz/tests/fuzz/$$name $(FUZZ_WORK)/$$name -timeout=20 -rss_limit_mb=1024 \
-	        -artifact_prefix=build/fuzz/$$name- $(FUZZ_FLAGS); \
+	        $(FUZZ_BUILD)/tests/fuzz/$$name $(FUZZ_WORK)/$$name -timeout=20 -rss_limit_mb=1024 \
+	        -artifact_prefix=$(FUZZ_BUILD)/$$name- $(FUZZ_FLAGS); \
 	    rm -r $(FUZZ_WORK)/scratch; \
 	done

@@ -10,8 +10,6 @@ import pytest
 from support.keysetd import JWT_SECRET, Keysetd, bearer, mint
 from support.nginx import Nginx
 
-pytestmark = pytest.mark.xdist_group("surface")
-
 ANN = bearer(mint("ann"))
 APP = "https://app.example"
 PREFLIGHT = {

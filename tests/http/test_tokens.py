@@ -19,8 +19,6 @@ from support.keysetd import EXPIRY, JWT_SECRET, Keysetd, bearer, mint, run
 from support.programs import wait_for
 from support.provider import Key, key, self_signed
 
-pytestmark = pytest.mark.xdist_group("tokens")
-
 ORIGIN = {"iss": "https://id.example/", "aud": "notes"}
 
 

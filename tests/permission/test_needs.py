@@ -28,8 +28,6 @@ NEEDED = ["user:ann viewer folder:top", "folder:top parent folder:a", "user:ann 
 UNNEEDED = ["folder:a parent doc:1", "user:ann editor doc:2", "user:ann viewer invoice:1"]
 PLACED = {"type": "doc", "relation": "viewer", "row_relations": {"parent": "folder:{folder}"}}
 
-pytestmark = pytest.mark.xdist_group("needs")
-
 
 @pytest.fixture(scope="module")
 def database(databases):

@@ -21,7 +21,9 @@ def make(*arguments: str) -> str:
 
 @pytest.mark.xdist_group("fuzz")
 def test_each_fuzzer_from_its_seeds(tmp_path):
-    output = make("fuzz", "FUZZ_FLAGS=-seed=1 -runs=2000", f"FUZZ_WORK={tmp_path}")
+    # Optimizing would take far longer than it would save in so short a run.
+    build = ("FUZZ_BUILD=build/short-fuzz", "FUZZ_CFLAGS=-O0")
+    output = make("fuzz", *build, "FUZZ_FLAGS=-seed=1 -runs=2000", f"FUZZ_WORK={tmp_path}")
     assert output.count("Done 2000 runs") == len(list(ROOT.glob("tests/fuzz/*.c"))) > 0
 
 
