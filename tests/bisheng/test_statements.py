@@ -1,6 +1,9 @@
 """A page takes a fixed handful of statements, as counted by the database itself."""
 
+import re
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from bisheng.site import APPS, KNOWLEDGE, children, running
 from bisheng.world import ADMIN, FOLDER, SPACE, World, prefix
@@ -8,6 +11,13 @@ from support.databases import only_on
 
 READER = 2
 HANDFUL = 10
+# keysetd refreshes what it knows by the clock, so every slow request overlaps such statements.
+BACKGROUND = re.compile(
+    r"^SELECT version_num"  # BiSheng's version
+    r"|^SELECT .key., update_time FROM config"  # whether the bindings have changed
+    r"|information_schema|\bpg_|user_tables"  # the catalog
+    r"|^SET |^show |@@(?!global)"  # the settings of a connection
+)
 REQUESTS = [
     (KNOWLEDGE, {}),
     (KNOWLEDGE, {"name": "library", "sort_by": "name"}),
@@ -49,28 +59,36 @@ def world_of(size: int) -> World:
     return world
 
 
-def statements_so_far(database) -> int:
+@contextmanager
+def counting(database) -> Iterator[Callable[[], int]]:
+    """Gives a function that counts the statements so far, less those of the background."""
     if database.is_mysql:
-        names = "'Com_select', 'Com_stmt_execute'"
-        counts = dict(database.query(f"SHOW GLOBAL STATUS WHERE Variable_name IN ({names})"))
-        return max(map(int, counts.values()))  # A prepared SELECT counts as both.
-    database.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements")
-    sql = "SELECT sum(calls) FROM pg_stat_statements WHERE query NOT LIKE '%pg_stat_statements%'"
-    return int(database.query(sql)[0][0])
+        database.execute("TRUNCATE mysql.general_log")
+        database.execute("SET GLOBAL log_output = 'TABLE', GLOBAL general_log = ON")
+        sql = (
+            "SELECT CONVERT(argument USING utf8mb4), 1 FROM mysql.general_log"
+            " WHERE thread_id <> CONNECTION_ID() AND command_type IN ('Execute', 'Query')"
+        )
+    else:
+        database.execute("CREATE EXTENSION pg_stat_statements")
+        database.execute("SELECT pg_stat_statements_reset()")  # When it is full, it forgets.
+        sql = "SELECT query, calls FROM pg_stat_statements"
+    try:
+        yield lambda: sum(n for text, n in database.query(sql) if not BACKGROUND.search(text))
+    finally:
+        if database.is_mysql:
+            database.execute("SET GLOBAL general_log = OFF")
 
 
 def statements_per_page(database, size: int) -> list[int]:
     def cost(client, path, query):
-        before = statements_so_far(database)
+        before = so_far()
         assert len(client.get(path, page_size=1000, **query).page["data"]) >= size
-        return statements_so_far(database) - before
+        return so_far() - before
 
-    # The least of three leaves out what is done only once, or in the background.
-    with running(world_of(size), database) as site:
+    # The least of three leaves out the first request of a walk, which has no hints yet.
+    with running(world_of(size), database) as site, counting(database) as so_far:
         site.client(READER).get(KNOWLEDGE)
-        if database.is_postgres:  # When its table is full it forgets, and the sum falls.
-            statements_so_far(database)
-            database.execute("SELECT pg_stat_statements_reset()")
         time.sleep(2.1)  # Until their time is a whole second old, the bindings are reread.
         return [
             min(cost(site.client(user), path, query) for _ in range(3))
