@@ -48,14 +48,15 @@ static char *sign_token(ks_demo_parts parts, size_t user, const ks_jwt_config *c
 static char *describe_users(ks_demo_parts parts, const ks_jwt_config *config)
 {
     json_auto_t *users = json_array();
-    for (size_t user = 0; parts[0]->users[user].name; user++) {
+    const ks_demo_user *names = parts[0]->users;
+    for (size_t user = 0; names[user].name; user++) {
         g_autofree char *token = sign_token(parts, user, config);
         json_t *sees = json_object();
         for (ks_demo_parts part = parts; *part; part++)
             for (const char *const *path = (*part)->list_paths; *path; path++)
                 json_object_set_new(sees, *path, json_string((*part)->users[user].sees));
-        json_array_append_new(users, json_pack("{ss so ss}", "name", parts[0]->users[user].name,
-                                               "sees", sees, "token", token));
+        json_array_append_new(
+            users, json_pack("{ss so ss}", "name", names[user].name, "sees", sees, "token", token));
     }
     return json_dumps(users, JSON_COMPACT);
 }

@@ -27,7 +27,7 @@ def select(demo, sql: str) -> list:
 
 @pytest.mark.parametrize(
     ("path", "total"),
-    [("/knowledge", 1_800), ("/workflow/list", 5_000), ("/space/1/children", 100_420)],
+    [("/knowledge", 1_800), ("/workflow/list", 5_000), ("/space/1/children", 50_670)],
 )
 def test_a_request_without_a_token_sees_about_half_of_bishengs_lists(demo, path, total):
     ids = [row["id"] for row in demo.walk(path, page_size=1000)]

@@ -11,7 +11,7 @@
 
 -- For each number, four unrelated hashes of it.
 CREATE TEMP TABLE dice (n INTEGER PRIMARY KEY, a INTEGER, b INTEGER, c INTEGER, d INTEGER);
-WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < 103000),
+WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < 53000),
     spread(n, x) AS (SELECT n, n * 2654435761 % 2147483647 FROM counter)
 INSERT INTO dice
 SELECT n, x * x % 1000000007, x * x % 998244353, x * x % 1000000009, x * x % 754974721 FROM spread;
@@ -108,7 +108,7 @@ SELECT id, title || ' ' || n, owner, 'Answers questions about ' || lower(topic),
 FROM app WHERE type = 'assistant';
 
 -- Space 1. Folders 1-20 are at its root, 21-60 inside those, and 61-100 inside 21-60. Files
--- 101-101,000 are at the root, and 2,000 more are spread over the folders.
+-- 101-51,000 are at the root, and 2,000 more are spread over the folders.
 
 INSERT INTO knowledgefile (id, knowledge_id, user_id, file_name, file_type, level,
                            file_level_path, status, create_time, update_time)
@@ -139,23 +139,23 @@ SELECT thing.n, 1, user_id, user_name, title || ' ' || thing.n || '.' || suffix,
     'original/' || thing.n || '.' || suffix, '{}', created, updated
 FROM thing
 CROSS JOIN extension ON extension.n = c / 1024 % 19
-CROSS JOIN "user" ON user_id = iif(thing.n <= 101000 AND a % 100 >= 52, 2, owner)
-LEFT JOIN folder ON thing.n > 101000 AND folder.id = 1 + a % 100
+CROSS JOIN "user" ON user_id = iif(thing.n <= 51000 AND a % 100 >= 52, 2, owner)
+LEFT JOIN folder ON thing.n > 51000 AND folder.id = 1 + a % 100
 WHERE kind = 'file' AND thing.n > 100;
 
 -- Alice's newest uploads, which the demo processes over and over. Only their status changes.
 INSERT INTO knowledgefile (id, knowledge_id, user_id, user_name, file_name, file_type, file_source,
                            level, file_level_path, file_size, status, object_name, user_metadata,
                            create_time, update_time)
-SELECT 103001 + key, 1, 2, 'alice', value, 1, 'upload', 0, '', 734003 * (2 + key * key), 1,
-    'original/' || (103001 + key) || '.pdf', '{}', '2026-01-05 09:00:00', '2026-01-05 09:00:00'
+SELECT 53001 + key, 1, 2, 'alice', value, 1, 'upload', 0, '', 734003 * (2 + key * key), 1,
+    'original/' || (53001 + key) || '.pdf', '{}', '2026-01-05 09:00:00', '2026-01-05 09:00:00'
 FROM json_each('["Supplier contracts.pdf", "Incident review.pdf", "Board pack.pdf",
                  "Annual report.pdf"]');
 
 -- Every 200th file is a second version of the one before it, which it hides.
 INSERT INTO knowledge_document_version (document_id, knowledge_file_id, version_no, is_primary)
 SELECT (n + 1) / 200, n, 1 + (n % 200 = 0), n % 200 = 0
-FROM dice WHERE n <= 100000 AND n % 200 IN (0, 199);
+FROM dice WHERE n <= 50000 AND n % 200 IN (0, 199);
 
 -- Tags: one on half of the apps and on a tenth of the files.
 
@@ -207,7 +207,7 @@ SELECT 'folder', n, 'department', 2, 'viewer', 'viewer' FROM dice WHERE n <= 20 
 UNION ALL
 SELECT 'knowledge_file', n, iif(a % 100 = 0, 'user', 'user_group'), iif(a % 100 = 0, 3, 1),
     'viewer', 'viewer'
-FROM dice WHERE n BETWEEN 101 AND 101000 AND a % 100 < 3;
+FROM dice WHERE n BETWEEN 101 AND 51000 AND a % 100 < 3;
 
 INSERT INTO demo_tuple ("user", relation, object)
 SELECT subject_type || ':' || subject_id || iif(subject_type = 'user', '', '#member'), relation,

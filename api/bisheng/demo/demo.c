@@ -41,7 +41,7 @@ static bool fill(ks_session *session, bool (*is_cancelled)(void), GError **error
  */
 static const char STEP_SQL[] =
     "UPDATE knowledgefile SET status = CAST(substr('51112222', 1 + (%u + 2 * id) %% 8, 1) AS INT)"
-    " WHERE id > 103000";
+    " WHERE id > 53000";
 
 /* It stands in for BiSheng's parser, by taking a few files through their statuses. */
 static bool process_uploads(ks_session *session, unsigned step, GError **error)
@@ -51,7 +51,7 @@ static bool process_uploads(ks_session *session, unsigned step, GError **error)
 }
 
 const ks_provider_demo ks_bisheng_demo = {
-    .contents = "100,000 files for BiSheng's lists",
+    .contents = "50,000 files for BiSheng's lists",
     .list_paths =
         (const char *const[]){"/space/{space_id}/children", "/knowledge", "/workflow/list", NULL},
     .examples = (const char *const[]){"/space/1/children?page_size=3&order_field=file_name",
