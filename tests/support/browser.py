@@ -1,5 +1,6 @@
 """Steps that the tests of the browser client and of the page share."""
 
+import json
 import subprocess
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
@@ -8,14 +9,31 @@ import pytest
 from playwright.sync_api import Page
 
 from support.keysetd import TIMEOUT_SECONDS, Keysetd, environment
+from support.programs import ROOT
 
 # One worker runs them all, and so generates the demo's data once.
 in_one_worker = pytest.mark.xdist_group("web")
+
+FILES = "list=/space/{space_id}/children"
+NAMES = "td:first-child :is(a, .clipped)"
+FIRST_CELLS = "td:first-child"
+SECOND_CELLS = "td:nth-child(2)"
+MARKUP = "<img src=x onerror=alert(1)>"
 
 _SCROLL = """([rows, count]) => {
     if (document.querySelectorAll(rows).length >= count) return true;
     document.querySelector("#scroller")?.scrollBy(0, 1e9);
 }"""
+
+
+def also_in(*setups: str):
+    """Decorate a test to run it in these set-ups too, which tests/web/conftest.py describes."""
+
+    def decorate(test):
+        test.setups = setups
+        return test
+
+    return decorate
 
 
 def run(folder: Path, *command, **env) -> str:
@@ -26,6 +44,21 @@ def run(folder: Path, *command, **env) -> str:
     )
     assert result.returncode == 0, result.stdout
     return result.stdout
+
+
+def run_command(tab: Page, element: str = "#curl", **variables):
+    """Run the curl command that the page shows, and return its JSON."""
+    command = tab.locator(element).text_content()
+    proxy = [c for c in tab.context.cookies() if c["name"] == "_oauth2_proxy"]
+    cookies = "; ".join(f"{c['name']}={c['value']}" for c in proxy)
+    # A proxy that names no user to keysetd is one that the page cannot know of.
+    extra = '-b "$COOKIES"' if proxy and "$COOKIES" not in command else ""
+    script = f"{command} --silent {extra}"
+    return json.loads(run(ROOT, "sh", "-c", script, COOKIES=cookies, **variables))
+
+
+def scroll_top(tab: Page) -> int:
+    return round(tab.locator("#scroller").evaluate("scroller => scroller.scrollTop"))
 
 
 def scroll_to(tab: Page, rows: str, count: int) -> list[str]:

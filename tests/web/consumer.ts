@@ -1,6 +1,6 @@
 // Compiles only if the installed package's declarations are found, and are more than `any`.
 
-import { listSource, Pager, pages, type PagerState } from "keysetd-client";
+import { count, listSource, Pager, pages, type PagerState } from "keysetd-client";
 import { LoadMore, useInfiniteCursorTable } from "keysetd-client/react";
 import { createElement } from "react";
 
@@ -15,6 +15,10 @@ for await (const page of pages<File>("/files")) {
   // @ts-expect-error An id is a number.
   page.data[0].id.trim();
 }
+
+const counted = await count("/files", { params: state.params, by: ["status"], method: "POST" });
+// @ts-expect-error A count is a number.
+counted.by?.status[0].count.trim();
 
 export function useFiles() {
   const table = useInfiniteCursorTable<File>("/files");

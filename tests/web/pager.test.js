@@ -137,6 +137,21 @@ for (const code of [10550, 10991, 18070])
     assert.deepEqual([ids(pager), pager.state.error], [[1, 2], null]);
   });
 
+test("restore and keepPlace show the rows only once they are as many as before", async (t) => {
+  const list = listOf(20);
+  const pager = await loaded(t, list, 1, { keepPlace: true });
+  const lengths = new Set();
+  pager.subscribe(({ rows }) => lengths.add(rows.length));
+  await pager.restore(5);
+  list.meddle = () => ((list.meddle = () => {}), { status_code: 18070 });
+  await pager.loadMore();
+  assert.deepEqual([[...lengths], ids(pager)], [[2, 6, 8], range(1, 8)]);
+
+  list.meddle = ({ cursor }) => (cursor === "8" ? { status_code: 18070 } : null);
+  await pager.loadMore();
+  assert.deepEqual([ids(pager), pager.state.error.code], [range(1, 8), 18070]);
+});
+
 for (const again of ["retry", "loadMore"])
   test(`another failure keeps the rows, and ${again} goes on`, async (t) => {
     const list = listOf(5);
@@ -221,10 +236,10 @@ async function until(condition) {
   }
 }
 
-/** Waits until a poll that began after this call has ended. */
+/** Waits until a poll that began after this call has ended. One poll may start twice. */
 function polled(list) {
   const starts = () => list.polls.filter((cursor) => cursor === null).length;
-  const target = starts() + 2;
+  const target = starts() + 4;
   return until(() => starts() >= target);
 }
 
@@ -235,18 +250,67 @@ async function assertNoPoll(list) {
   assert.equal(list.polls.length, before);
 }
 
-test("a poll updates rows, puts new ones on top, removes none and keeps the cursor", async (t) => {
+test("a poll updates, adds and removes rows in their places, and keeps the cursor", async (t) => {
   const list = busyListOf(3000);
   const pager = await loaded(t, list, 3, POLLED);
-  list.rows[5].name = "renamed";
+  Object.assign(list.rows[4], { name: "renamed", rank: 1.5 });
   list.rows.splice(2, 1);
   list.rows.push({ id: "first", rank: 0 }, { id: "middle", rank: 4.5 }, { id: "next", rank: 6.5 });
   await polled(list);
-  assert.deepEqual(ids(pager), ["first", "middle", 1, 2, 3, 4, 5, 6]);
-  assert.equal(pager.state.rows.at(-1).name, "renamed");
+  assert.deepEqual(ids(pager), ["first", 1, 5, 2, 4, "middle", 6]);
+  assert.equal(pager.state.rows[2].name, "renamed");
   await pager.loadMore();
   assert.deepEqual(ids(pager).slice(-3), [6, "next", 7]);
   assert.deepEqual(list.loads, [null, "2", "4", "6"]);
+});
+
+for (const length of [4, 6, 3000])
+  test(`the last loaded rows leave a list of ${length} when they are gone`, async (t) => {
+    const list = busyListOf(length);
+    const pager = await loaded(t, list, 2, POLLED);
+    list.rows.splice(2, 2);
+    await until(() => pager.state.rows.length < 4);
+    assert.deepEqual(ids(pager), [1, 2]);
+    await pager.loadMore();
+    assert.deepEqual(ids(pager), length > 4 ? [1, 2, 5, 6] : [1, 2]);
+  });
+
+test("a row that stops matching the filter leaves, and polling ends", async (t) => {
+  const list = busyListOf(9);
+  const params = { page_size: 2, name: "red" };
+  const pager = await loaded(t, list, 1, { ...POLLED, params, searchParam: "q" });
+  list.rows[0].name = "blue";
+  await until(() => ids(pager)[0] !== 1);
+  assert.deepEqual(ids(pager), [3]);
+  await assertNoPoll(list);
+});
+
+test("a poll that never gets to the end of the span does not cut it", async (t) => {
+  const list = busyListOf(9);
+  const pager = await loaded(t, list, 2, POLLED);
+  list.rows.push(...range(1, 2500).map((n) => ({ id: `new ${n}`, rank: 2 + n / 10_000 })));
+  await polled(list);
+  await polled(list);
+  assert.deepEqual(ids(pager), [1, 2, 3, 4]);
+});
+
+test("a row that moves up between two requests of a poll is not taken for gone", async (t) => {
+  const list = busyListOf(1500);
+  const pager = await loaded(t, list, 1, { ...POLLED, params: { page_size: 1200 } });
+  let fewest = Infinity;
+  pager.subscribe(({ rows }) => (fewest = Math.min(fewest, rows.length)));
+  list.meddle = () => void (list.rows[1100].rank = 0);
+  await until(() => ids(pager)[0] === 1101);
+  assert.equal(fewest, 1200);
+});
+
+test("a poll still updates rows when the pager's cursor is refused", async (t) => {
+  const list = busyListOf(9);
+  const pager = await loaded(t, list, 1, POLLED);
+  list.meddle = ({ cursor }) => (cursor === "2" ? { status_code: 18070 } : null);
+  list.rows.push({ id: "middle", rank: 1.5 });
+  await polled(list);
+  assert.deepEqual([ids(pager), pager.state.pollError], [[1, "middle", 2], null]);
 });
 
 test("a poll covers a span larger than the largest page, then stops", async (t) => {
@@ -275,7 +339,7 @@ test("in a list loaded to its end, a poll finds a new last row", async (t) => {
   const pager = await loaded(t, list, 1, POLLED);
   list.rows.push({ id: 3, rank: 3 });
   await polled(list);
-  assert.deepEqual(ids(pager), [3, 1, 2]);
+  assert.deepEqual(ids(pager), [1, 2, 3]);
 });
 
 test("a slow poll undoes neither a patch, a load nor a search", async (t) => {

@@ -1,10 +1,10 @@
-// Sources and walks in Node, against the demo at DEMO_URL.
+// Sources, walks and counts in Node, against the servers at DEMO_URL and DOCUMENTS_URL.
 
 import assert from "node:assert/strict";
 import { env } from "node:process";
 import { test } from "node:test";
 
-import { listSource, Pager, pages, pageUrl } from "../../web/src/index.js";
+import { count, listSource, Pager, pages, pageUrl } from "../../web/src/index.js";
 
 const at = (path) => env.DEMO_URL + path;
 const never = () => new Promise(() => {});
@@ -57,6 +57,11 @@ test("errors name their cause in either envelope", async () => {
   await assert.rejects(answering("<form>")({}), { code: "not_a_page" });
 });
 
+test("a header that HTTP cannot carry is named as the cause", async () => {
+  const headers = { Authorization: "Bearer “token”" };
+  await assert.rejects(listSource(at("/knowledge"), { headers })({}), { code: "invalid_header" });
+});
+
 test("a 401 is refreshed once, not for ever", async () => {
   let refreshes = 0;
   const options = { headers: { Authorization: "Bearer wrong" }, refresh: () => refreshes++ };
@@ -88,4 +93,39 @@ test("parameters are encoded, repeated or left out", () => {
     pageUrl(at("/list?kept=1&cursor=old"), params),
     at("/list?kept=1&name=a%26b%3Dc+%23&ids=1&ids=2&type=0&on=false"),
   );
+});
+
+const documents = env.DOCUMENTS_URL;
+
+test("POST walks as GET does, and carries what a URL cannot", async () => {
+  const post = (url) => listSource(url, { method: "POST" });
+  const params = { city: ["Portland, OR", "", "Lima"], ids: [], least: null, page_size: 250 };
+  const { ids } = await collect(`${documents}?sort=newest&city=Oslo`, { params });
+  assert.equal(ids.length, 599);
+  const posted = await collect(post(`${documents}?sort=newest&city=Oslo`), { params });
+  assert.deepEqual(posted.ids, ids);
+
+  const large = { params: { ids: ids.slice(0, 400), city: ["Lima", "x".repeat(20_000)] } };
+  await assert.rejects(collect(documents, large), { status: 414 });
+  assert.equal((await collect(post(documents), large)).ids.length, 200);
+  await assert.rejects(post(documents)({ least: NaN }), { code: "invalid_parameter" });
+});
+
+for (const method of ["GET", "POST"])
+  test(`a count by ${method} takes a pager's parameters, a limit and facets`, async () => {
+    const params = { city: ["Oslo", "Lima"], sort: "newest", page_size: 5 };
+    const city = [
+      { value: "Oslo", count: 600 },
+      { value: "Lima", count: 300 },
+    ];
+    const whole = await count(documents, { params, by: "city", method });
+    assert.deepEqual(whole, { count: 900, exact: true, by: { city } });
+    const part = await count(`${documents}?least=2`, { limit: 99, method });
+    assert.deepEqual(part, { count: 99, exact: false });
+    await assert.rejects(count(documents, { by: "name", method }), { code: "invalid_parameter" });
+  });
+
+test("a login form is not taken for a count", async () => {
+  const fetch = async () => new Response("<form>");
+  await assert.rejects(count(documents, { fetch }), { code: "not_a_count" });
 });

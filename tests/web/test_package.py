@@ -1,4 +1,4 @@
-"""The package as an application installs it, and its React layer in Chromium, across origins."""
+"""The package as an application installs it, and its React layer in a browser, across origins."""
 
 import re
 import shutil
@@ -121,15 +121,15 @@ def test_a_slow_answer_to_an_old_search_is_dropped(tab, render, serve, config):
 
 
 def test_polling_leaves_ten_pages_whole_and_ends_on_unmount(tab, render, serve, config, documents):
-    documents.execute("UPDATE document SET busy = 1 WHERE name IN ('red 1', 'red 199')")
+    documents.execute("UPDATE document SET busy = TRUE WHERE name IN ('red 1', 'red 199')")
     render("Polled", url=f"{serve(config).url}/documents")
     scroll_to(tab, "li", 200)
     documents.execute("DELETE FROM document WHERE name = 'red 3'")
-    documents.execute("INSERT INTO document (id, name) VALUES (1, 'new')")
-    documents.execute("UPDATE document SET busy = 0 WHERE name = 'red 199'")
+    documents.execute("INSERT INTO document (id, name, team) VALUES (1, 'new', 'a/b')")
+    documents.execute("UPDATE document SET busy = FALSE WHERE name = 'red 199'")
     expect(tab.get_by_text("red 199", exact=True)).to_be_attached()
-    wanted = ["new", "red 1…", *NAMES[1:]]
-    assert tab.locator("li").all_text_contents()[:201] == wanted[:201]
+    wanted = ["new", "red 1…", "blue 2", *NAMES[3:]]
+    assert tab.locator("li").all_text_contents()[:200] == wanted[:200]
     assert scroll_to(tab, "li", 261)[:261] == wanted[:261]
 
     render(None)

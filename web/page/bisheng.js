@@ -1,6 +1,6 @@
 // Describes how to show BiSheng's three lists: which columns to draw, and a label for each code.
 
-import { count, el, span } from "./dom.js";
+import { count, el, size, span } from "./dom.js";
 import { currentPlace, linkTo } from "./place.js";
 
 /** @import { Column, Field, List } from "./catalog.js" */
@@ -27,14 +27,6 @@ const keyOf = (row) => row.id;
 /** @param {any} file */
 const isFolder = (file) => file.file_type === 0;
 
-/** @param {number | null} bytes */
-function size(bytes) {
-  if (bytes === null) return "";
-  const power = bytes < 1000 ? 0 : Math.min(Math.floor(Math.log10(bytes) / 3), 4);
-  const number = bytes / 1000 ** power;
-  return `${number.toFixed(power && number < 100 ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
-}
-
 /**
  * @param {string} name
  * @param {string} label
@@ -48,6 +40,7 @@ const filter = (name, label, labels) => ({
   name,
   label,
   choices: [["", "Any"], ...Object.entries(labels)],
+  isFilter: true,
 });
 
 /** @param {any} row */
@@ -59,7 +52,7 @@ function fileName(file) {
     const folders = [...currentPlace().folders, { id: file.id, name: file.file_name }];
     return el(
       "a",
-      { className: "name", href: linkTo({ folders }) },
+      { className: "name", href: linkTo({ folders }), tabIndex: -1 },
       span("folder"),
       file.file_name,
     );
@@ -78,21 +71,28 @@ function fileStatus(file) {
 }
 
 /** @type {Field} */
-const SEARCH = { name: "name", label: "Search", isSearch: true };
+const SEARCH = { name: "name", label: "Search", isSearch: true, isFilter: true };
 /** @type {Column} */
 const OWNER = { label: "Owner", className: "owner extra", draw: (row) => `${row.user_name ?? ""}` };
-/** @type {Column} */
-const UPDATED = {
-  label: "Updated",
+
+/**
+ * @param {string} name
+ * @param {string} label
+ * @returns {Column}
+ */
+const time = (name, label) => ({
+  label,
   className: "time extra",
-  draw: (row) => row.update_time?.slice(0, 16).replace("T", " ") ?? "",
-};
+  draw: (row) => row[name]?.slice(0, 16).replace("T", " ") ?? "",
+});
+const UPDATED = time("update_time", "Updated");
 
 /** @type {List[]} */
 export const BISHENG_LISTS = [
   {
     path: "/space/{space_id}/children",
     title: "Files",
+    nameOf: (file) => file.file_name,
     keyOf,
     folderParam: "parent_id",
     fields: [
@@ -114,7 +114,11 @@ export const BISHENG_LISTS = [
     columns: [
       { label: "Name", className: "main", draw: fileName },
       { label: "Status", className: "state", draw: fileStatus },
-      { label: "Size", className: "number size extra", draw: (file) => size(file.file_size) },
+      {
+        label: "Size",
+        className: "number size extra",
+        draw: (file) => (file.file_size === null ? "" : size(file.file_size)),
+      },
       OWNER,
       UPDATED,
     ],
@@ -124,11 +128,12 @@ export const BISHENG_LISTS = [
   {
     path: "/knowledge",
     title: "Knowledge",
+    nameOf: (row) => row.name,
     keyOf,
     fields: [
       SEARCH,
       choice("sort_by", "Sort", { update_time: "Updated", create_time: "Created", name: "Name" }),
-      choice("type", "Type", KNOWLEDGE_TYPES),
+      { ...choice("type", "Type", KNOWLEDGE_TYPES), isFilter: true },
     ],
     columns: [
       { label: "Name", className: "main", draw: (row) => span("name", span("clipped", row.name)) },
@@ -139,12 +144,14 @@ export const BISHENG_LISTS = [
         draw: (row) => (row.copiable ? "Can edit" : "Can use"),
       },
       OWNER,
+      time("create_time", "Created"),
       UPDATED,
     ],
   },
   {
     path: "/workflow/list",
     title: "Apps",
+    nameOf: (app) => app.name,
     keyOf,
     fields: [
       SEARCH,

@@ -1,53 +1,48 @@
-// Draws the controls for a list's sort and filters, and builds the request from their values.
+// Draws the controls for a list's sort and filters.
 
 import { byId, el, span } from "./dom.js";
+import { valuesOf } from "./query.js";
 
 /** @import { Field, List } from "./catalog.js" */
 /** @import { Place } from "./place.js" */
 
+/**
+ * @typedef {object} Control
+ * @property {Field} field
+ * @property {HTMLInputElement | HTMLSelectElement} input
+ * @property {string[]} added A field that repeats has these values besides that of its input.
+ * @property {HTMLElement} chips This shows the added values.
+ */
+
 const TYPING_PAUSE = 200;
 
-/**
- * @param {Field} field
- * @param {Place} place
- */
-const valueOf = ({ name, initial, choices }, { values }) =>
-  Object.hasOwn(values, name) ? values[name] : (initial ?? choices?.[0][0] ?? "");
+/** @param {Control} control */
+const read = ({ field, input, added }) =>
+  field.repeats ? [...added, input.value].filter(Boolean) : [input.value];
 
 /**
- * @param {List} list
- * @param {Place} place
+ * @param {string[]} one
+ * @param {string[]} other
  */
-export function requestOf(list, place) {
-  /** @type {import("../src/index.js").Params} */
-  const params = {};
-  let path = list.path;
-  for (const field of list.fields) {
-    const value = valueOf(field, place);
-    const slot = `{${field.name}}`;
-    if (path.includes(slot)) path = path.replace(slot, encodeURIComponent(value));
-    else params[field.name] = field.repeats ? value.split(",").map((part) => part.trim()) : value;
-  }
-  if (list.folderParam) params[list.folderParam] = place.folders.at(-1)?.id;
-  const missing = list.fields.filter((field) => field.required && !valueOf(field, place));
-  // The URL is relative, so that it works behind a proxy that adds a path prefix.
-  return { url: `.${path}`, params, missing };
-}
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 export class Controls {
   /** @type {List | undefined} */
   #list;
-  /** @type {[Field, HTMLInputElement | HTMLSelectElement][]} */
-  #inputs = [];
+  /** @type {Control[]} */
+  #controls = [];
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #typing;
   #onChange;
 
-  /** @param {(values: Place["values"]) => void} onChange */
+  /**
+   * @param {(values: Place["values"], typedIn?: Field) => void} onChange It gets the values that
+   *   differ from their defaults.
+   */
   constructor(onChange) {
     this.#onChange = onChange;
     document.addEventListener("keydown", (event) => {
-      const search = this.#inputs.find(([field]) => field.isSearch)?.[1];
+      const search = this.#controls.find(({ field }) => field.isSearch)?.input;
       if (event.key !== "/" || !search || event.target instanceof HTMLInputElement) return;
       event.preventDefault();
       search.focus();
@@ -55,51 +50,102 @@ export class Controls {
   }
 
   /**
-   * @param {List} list
-   * @param {Place} place
+   * @param {List | undefined} list
+   * @param {Place["values"]} values
    */
-  show(list, place) {
+  show(list, values) {
     clearTimeout(this.#typing);
     if (list !== this.#list) {
       this.#list = list;
-      this.#inputs = list.fields.map((field) => [field, this.#inputFor(field)]);
-      const labels = this.#inputs.map(([{ label, isSearch }, input]) =>
-        el("label", { className: isSearch ? "search" : "" }, span("", label), input),
+      this.#controls = (list?.fields ?? []).map((field) => this.#controlFor(field));
+      const boxes = this.#controls.map(({ field, input, chips }) =>
+        el(
+          "div",
+          { className: field.isSearch ? "search" : "" },
+          el("label", {}, span("", field.label), input),
+          chips,
+        ),
       );
-      byId("controls").replaceChildren(...labels);
+      byId("controls").replaceChildren(...boxes);
     }
-    // Setting a value, even the same one, would end an input method's composition.
-    for (const [field, input] of this.#inputs)
-      if (input.value !== valueOf(field, place)) input.value = valueOf(field, place);
+    for (const control of this.#controls) {
+      const wanted = valuesOf(control.field, values);
+      // Setting a value, even the same one, would end an input method's composition.
+      if (!isSame(read(control), wanted)) this.#write(control, wanted);
+    }
+  }
+
+  /**
+   * @param {Control} control
+   * @param {string[]} values
+   */
+  #write(control, values) {
+    const { field, input, chips } = control;
+    const value = field.repeats ? "" : values[0];
+    // A link may hold a value that is not on offer, and the control must show what is sent.
+    if (input instanceof HTMLSelectElement && ![...input.options].some((o) => o.value === value))
+      input.append(el("option", { value }, value));
+    input.value = value;
+    control.added = field.repeats ? [...new Set(values)] : [];
+    chips.replaceChildren(...control.added.map((added) => this.#chipFor(control, added)));
+  }
+
+  /**
+   * @param {Control} control
+   * @param {string} value
+   */
+  #chipFor(control, value) {
+    const onclick = () => {
+      control.input.focus();
+      const others = read(control).filter((other) => other !== value);
+      this.#write(control, others);
+      this.#report();
+    };
+    const properties = { className: "chip added", ariaLabel: `Remove ${value}`, onclick };
+    return el("button", properties, span("clipped", value));
   }
 
   /**
    * @param {Field} field
-   * @returns {HTMLInputElement | HTMLSelectElement}
+   * @returns {Control}
    */
-  #inputFor({ name, choices, required = false, repeats, isSearch }) {
-    if (choices) {
-      const options = choices.map(([value, label]) => el("option", { value }, label));
-      return el("select", { name, onchange: () => this.#report() }, ...options);
-    }
-    return el("input", {
-      name,
-      required,
-      type: isSearch ? "search" : "text",
-      placeholder: isSearch ? "Press / to search" : repeats ? "a, b, …" : "",
-      autocomplete: "off",
-      oninput: () => {
-        clearTimeout(this.#typing);
-        this.#typing = setTimeout(() => this.#report(), TYPING_PAUSE);
-      },
-    });
+  #controlFor(field) {
+    const { name, choices, hint, required = false, repeats, splits, isFilter, isSearch } = field;
+    const finish = (/** @type {Field | undefined} */ typedIn) => {
+      if (repeats) this.#write(control, read(control));
+      this.#report(typedIn);
+    };
+    const input = choices
+      ? el(
+          "select",
+          { name, onchange: () => finish(undefined) },
+          ...choices.map(([value, label]) => el("option", { value }, label)),
+        )
+      : el("input", {
+          name,
+          ariaRequired: String(required),
+          type: isSearch ? "search" : "text",
+          placeholder: isSearch
+            ? "Press / to search"
+            : hint || (isFilter && !required ? "Any" : ""),
+          title: repeats ? `${splits ? "A comma" : "Enter"} starts another value` : "",
+          autocomplete: "off",
+          oninput: () => {
+            clearTimeout(this.#typing);
+            this.#typing = setTimeout(() => this.#report(field), TYPING_PAUSE);
+          },
+          onkeydown: ({ key, isComposing }) => {
+            if (key === "Enter" && !isComposing) finish(field);
+          },
+        });
+    const control = { field, input, added: [], chips: span("chips") };
+    return control;
   }
 
-  #report() {
-    const untouched = { values: {}, folders: [] };
-    const changed = this.#inputs.filter(
-      ([field, { value }]) => value !== valueOf(field, untouched),
-    );
-    this.#onChange(Object.fromEntries(changed.map(([{ name }, { value }]) => [name, value])));
+  /** @param {Field} [typedIn] */
+  #report(typedIn) {
+    clearTimeout(this.#typing);
+    const changed = this.#controls.filter((one) => !isSame(read(one), valuesOf(one.field, {})));
+    this.#onChange(Object.fromEntries(changed.map((one) => [one.field.name, read(one)])), typedIn);
   }
 }

@@ -26,3 +26,17 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 
 /** @param {number} number */
 export const count = (number) => number.toLocaleString("en");
+
+/** @param {number} bytes */
+export function size(bytes) {
+  const power = bytes < 1000 ? 0 : Math.min(Math.floor(Math.log10(bytes) / 3), 4);
+  const number = bytes / 1000 ** power;
+  return `${number.toFixed(power && number < 100 ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+/** @param {string} name This names a list, a parameter or a field. */
+export const labelOf = (name) =>
+  name.replace(/^./, (first) => first.toUpperCase()).replace(/(?<=.)_/g, " ");
+
+/** @param {unknown} value */
+export const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value));

@@ -1,49 +1,74 @@
-// Runs the page at /. It keeps one pager, for the list and filters that the address names.
+// Runs the page at /. It shows one view: the list and the filters that the address names.
 
-import { Pager } from "../src/index.js";
+import { PageError, Pager } from "../src/index.js";
 import { listsOf } from "./catalog.js";
-import { Controls, requestOf } from "./controls.js";
+import { Controls } from "./controls.js";
+import { clearCounts, showCounts } from "./counts.js";
 import { showDefinition } from "./definition.js";
+import { closeDetail } from "./detail.js";
 import { byId, el, span } from "./dom.js";
+import { showExport } from "./export.js";
+import { askForLogin, fetchUsers, readLoginForm, showLoginForm } from "./login.js";
+import { switchUser, users } from "./login.js";
 import { clearMeter, meteredSource } from "./meter.js";
-import { currentPlace, linkTo } from "./place.js";
+import { currentEntry, currentPlace, linkTo } from "./place.js";
+import { queryOf } from "./query.js";
 import { clearTable, showNotice, showRows } from "./table.js";
 
-/** @import { List } from "./catalog.js" */
+/** @import { Field, List } from "./catalog.js" */
 /** @import { SourceFile } from "./definition.js" */
+/** @import { User } from "./login.js" */
 /** @import { Place } from "./place.js" */
-/** @typedef {{ name: string, sees: Record<string, string>, token: string }} User */
+/** @import { Query } from "./query.js" */
 
 /** @type {List[]} */
 let lists = [];
-/** @type {User[]} Only the demo has users. The first one needs no token. */
-let users = [];
 /** @type {Record<string, SourceFile[]>} Only the demo has these, for the paths of its lists. */
 let definitions = {};
-/** Outside the demo, the visitor enters this token. It is kept only in memory. */
-let token = "";
-let stopPager = () => {};
+/** This is aborted when the visitor leaves the view. */
+let view = new AbortController();
+/** Repeats the requests of the view that have failed. */
+let retry = () => {};
+/** @type {Map<number, { rows: number, top: number }>} Says where each history entry was left. */
+const positions = new Map();
+/** @type {{ field?: Field, entry?: number }} Says what was last typed in, and where. */
+let typing = {};
+
+const controls = new Controls(changeValues);
 
 /** @param {Place} place */
-const listAt = (place) => lists.find(({ path }) => path === place.list) ?? lists[0];
+const listAt = ({ list }) => (list ? lists.find(({ path }) => path === list) : lists.at(0));
 
-const controls = new Controls((values) => {
+/**
+ * @param {Place["values"]} values
+ * @param {Field} [typedIn]
+ */
+function changeValues(values, typedIn) {
   const place = currentPlace();
-  const list = listAt(place);
+  const list = /** @type {List} */ (listAt(place));
   // The open folders belong to one space, so they are closed when the list's URL changes.
-  const isElsewhere = requestOf(list, place).url !== requestOf(list, { ...place, values }).url;
-  history.replaceState(null, "", linkTo({ values, folders: isElsewhere ? [] : place.folders }));
+  const isElsewhere = queryOf(list, place).url !== queryOf(list, { ...place, values }).url;
+  const link = linkTo({ values, folders: isElsewhere ? [] : place.folders });
+  if (link === linkTo({})) return;
+  // Back undoes a whole text, and not one letter of it.
+  const isSameText = typedIn && typedIn === typing.field && currentEntry() === typing.entry;
+  history[isSameText ? "replaceState" : "pushState"](null, "", link);
+  typing = { field: typedIn, entry: currentEntry() };
   show();
-});
+}
 
-/** @param {User | undefined} user */
-function loginOf(user) {
-  if (user) return { token: user.token, shown: user === users[0] ? undefined : user.token };
-  return token ? { token, shown: "$TOKEN" } : {};
+function applyLogin() {
+  const outcome = readLoginForm();
+  if (outcome === "same caller") retry();
+  if (outcome !== "other caller") return;
+  view.abort();
+  positions.clear();
+  clearCounts();
+  show();
 }
 
 /**
- * @param {List} shown
+ * @param {List | undefined} shown
  * @param {Place} place
  * @param {User | undefined} user
  */
@@ -57,45 +82,92 @@ function showHeader(shown, { folders }, user) {
   for (const radio of byId("users").querySelectorAll("input"))
     radio.checked = radio.value === user?.name;
 
-  const names = [shown.title, ...folders.map(({ name }) => name)];
+  const names = [shown?.title ?? "Lists", ...folders.map(({ name }) => name)];
   const trail = names.map((name, depth) =>
     depth === folders.length
       ? span("", name)
       : el("a", { href: linkTo({ folders: folders.slice(0, depth) }) }, name),
   );
   byId("title").replaceChildren(...trail);
-  if (user) byId("title").append(el("small", {}, `${user.name} sees ${user.sees[shown.path]}`));
+  byId("caption").textContent = user && shown ? `${user.name} sees ${user.sees[shown.path]}` : "";
   document.title = `${names.at(-1)} · keysetd`;
 }
 
-function show() {
-  const place = currentPlace();
-  const list = listAt(place);
-  const user = users.find(({ name }) => name === place.user) ?? users.at(0);
-  const { url, params, missing } = requestOf(list, place);
-  // The folder's link is about to be removed, so move the focus before it is lost.
-  if (document.activeElement?.matches("#list a")) byId("scroller").focus();
+/**
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ */
+async function load(query, signal) {
+  const { keyOf: key, inProgress } = query.list;
+  const options = { params: query.params, key, inProgress, keepPlace: true };
+  const pager = new Pager(meteredSource(query), options);
+  const stopDrawing = showRows(pager, query, applyLogin);
+  // The count waits for the rows, so that it does not slow them down or repeat their error.
+  const count = () => showCounts(query, signal, changeValues);
+  /** @type {Promise<boolean> | undefined} */
+  let counted;
+  pager.subscribe(({ loading, error }) => {
+    if (error instanceof PageError && error.code === "unauthorized") askForLogin();
+    if (!loading && !error && !signal.aborted) counted ??= count();
+  });
+  retry = () => {
+    pager.retry();
+    counted = counted?.then((isDone) => isDone || count());
+  };
 
-  stopPager();
-  clearMeter();
-  showHeader(list, place, user);
-  showDefinition(definitions[list.path]);
-  controls.show(list, place);
-  if (missing.length) {
-    clearTable(list.columns);
-    const names = missing.map(({ label }) => label).join(", ");
-    return showNotice("", "This list needs more", `Fill in: ${names}.`);
-  }
-
-  const { keyOf: key, inProgress } = list;
-  const pager = new Pager(meteredSource(url, loginOf(user)), { params, key, inProgress });
-  const stopDrawing = showRows(pager, list);
-  stopPager = () => {
+  const scroller = byId("scroller");
+  const entry = currentEntry();
+  const { rows, top } = positions.get(entry) ?? { rows: 0, top: 0 };
+  signal.onabort = () => {
+    const loaded = pager.state.rows.length;
+    if (loaded)
+      positions.set(entry, { rows: scroller.scrollTop && loaded, top: scroller.scrollTop });
+    retry = () => {};
     stopDrawing();
     pager.stop();
   };
-  byId("scroller").scrollTop = 0;
-  pager.reload();
+  scroller.scrollTop = 0;
+  // The rows are fetched again, because the visitor may no longer be allowed to see the old ones.
+  await pager.restore(rows);
+  if (top && !signal.aborted) scroller.scrollTop = top;
+}
+
+/**
+ * Returns the title and the text of a notice, if the view cannot be loaded.
+ * @param {Place} place
+ * @param {Query | undefined} query
+ * @param {User | undefined} user
+ */
+function obstacleTo(place, query, user) {
+  if (lists.length === 0) return ["No lists", "The server's configuration has none."];
+  if (!query) return ["No such list", `There is no list at ${place.list}. Choose one above.`];
+  if (users.length && !user) return ["No such user", `The demo has no user ${place.user}.`];
+  const names = query.missing.map(({ label }) => label).join(", ");
+  return names ? ["This list needs more", `Fill in: ${names}.`] : undefined;
+}
+
+function show() {
+  view.abort();
+  view = new AbortController();
+  const place = currentPlace();
+  const list = listAt(place);
+  const user = switchUser(place.user);
+  const query = list && queryOf(list, place);
+  const obstacle = obstacleTo(place, query, user);
+
+  closeDetail();
+  clearMeter();
+  clearCounts(obstacle ? undefined : list);
+  showExport(obstacle ? undefined : query);
+  showHeader(list, place, user);
+  showDefinition(list && definitions[list.path]);
+  controls.show(list, place.values);
+  if (obstacle) {
+    clearTable(list?.columns ?? []);
+    showNotice("", obstacle[0], obstacle[1]);
+  } else if (query) {
+    load(query, view.signal);
+  }
 }
 
 /** @param {User} user */
@@ -116,9 +188,7 @@ async function start() {
   clearMeter();
   let openapi;
   try {
-    // This request can fail, because the demo gives its users' tokens only to a loopback host.
-    const demoUsers = fetchJson("web/users.json").catch(() => []);
-    [openapi, users] = await Promise.all([fetchJson("openapi.json"), demoUsers]);
+    [openapi] = await Promise.all([fetchJson("openapi.json"), fetchUsers()]);
     if (users.length) definitions = await fetchJson("web/definitions.json");
   } catch (error) {
     const { message } = /** @type {Error} */ (error);
@@ -129,13 +199,9 @@ async function start() {
   byId("lists").append(...lists.map(({ title }) => el("a", {}, title)));
   byId("users").append(...users.map(userSwitch));
   byId("users").hidden = users.length === 0;
-  byId("login").hidden = users.length > 0 || !openapi.components.securitySchemes.bearer;
-  byId("login").onsubmit = (event) => {
-    event.preventDefault();
-    const { value } = /** @type {HTMLInputElement} */ (byId("token"));
-    token = value.trim().replace(/^Bearer\s+/i, "");
-    show();
-  };
+  showLoginForm(openapi, applyLogin);
+  // The page restores the scroll position itself, once it has loaded the rows again.
+  history.scrollRestoration = "manual";
   addEventListener("hashchange", show);
   show();
 }

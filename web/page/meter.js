@@ -1,15 +1,11 @@
 // Shows the cost of each page, and the curl command that fetches it.
 
-import { listSource, pageUrl } from "../src/index.js";
+import { listSource } from "../src/index.js";
 import { byId, count, el, span } from "./dom.js";
+import { commandFor, login } from "./login.js";
 
 /** @import { Source } from "../src/index.js" */
-
-/**
- * @typedef {object} Login
- * @property {string} [token]
- * @property {string} [shown] A curl command shows this in place of the token.
- */
+/** @import { Query } from "./query.js" */
 
 /**
  * @typedef {object} Reading
@@ -17,7 +13,7 @@ import { byId, count, el, span } from "./dom.js";
  *   other server gets the round-trip time.
  * @property {number | null} read This counts the rows read. Only the demo reports it.
  * @property {number} shown
- * @property {string} command
+ * @property {() => string} command This is a function because the login may be renewed.
  */
 
 /** @type {Reading[]} */
@@ -62,7 +58,7 @@ function select(reading) {
     read === null ? el("div") : figure("Rows read", count(read)),
     figure("Rows shown", count(shown)),
   );
-  showCommand(`Request for page ${count(number)}`, command);
+  showCommand(`Request for page ${count(number)}`, command());
 }
 
 /** @param {Reading} reading */
@@ -100,29 +96,17 @@ export function clearMeter() {
 }
 
 /**
- * @param {string} address
- * @param {Login} login
- */
-function commandFor(address, { shown }) {
-  const header = shown ? ` \\\n  -H "Authorization: Bearer ${shown}"` : "";
-  return `curl '${address.replaceAll("'", "%27")}'${header}`;
-}
-
-/**
  * Returns a source that records the cost of each page that it fetches.
- * @param {string} url
- * @param {Login} login
+ * @param {Query} query
  * @returns {Source<any>}
  */
-export function meteredSource(url, login) {
-  /** @type {HeadersInit} */
-  const headers = login.token ? { Authorization: `Bearer ${login.token}` } : {};
+export function meteredSource({ url, method }) {
   return async (params, options) => {
-    if (options?.isPoll) return listSource(url, { headers })(params, options);
+    if (options?.isPoll) return listSource(url, { ...login, method })(params, options);
 
-    const command = commandFor(pageUrl(url, params), login);
+    const command = () => commandFor(url, params, method);
     if (!params.cursor) clearMeter();
-    showCommand(`Request for page ${count(readings.length + 1)}`, command);
+    showCommand(`Request for page ${count(readings.length + 1)}`, command());
 
     let answered = new Headers();
     /** @type {typeof fetch} */
@@ -132,7 +116,7 @@ export function meteredSource(url, login) {
       return response;
     };
     const start = performance.now();
-    const page = await listSource(url, { headers, fetch: noteHeaders })(params, options);
+    const page = await listSource(url, { ...login, method, fetch: noteHeaders })(params, options);
     const read = answered.get("X-Rows-Read");
     const inServer = /total;dur=([\d.]+)/.exec(answered.get("Server-Timing") ?? "")?.[1];
     record({

@@ -4,18 +4,18 @@
  * @typedef {object} Place
  * @property {string} [list] This is the list's path.
  * @property {string} [user] This names one of the demo's users.
- * @property {Record<string, string>} values These are the values of the controls.
+ * @property {Record<string, string[]>} values These are the values of the controls.
  * @property {{ id: string, name: string }[]} folders These are open, with the outermost first.
  */
 
 /** @returns {Place} */
 export function currentPlace() {
   const fragment = new URLSearchParams(location.hash.slice(1));
-  const values = [...fragment].filter(([name]) => name.startsWith("."));
+  const names = [...new Set(fragment.keys())].filter((name) => name.startsWith("."));
   return {
     list: fragment.get("list") ?? undefined,
     user: fragment.get("as") ?? undefined,
-    values: Object.fromEntries(values.map(([name, value]) => [name.slice(1), value])),
+    values: Object.fromEntries(names.map((name) => [name.slice(1), fragment.getAll(name)])),
     folders: fragment.getAll("in").map((folder) => {
       const [id, ...name] = folder.split("-");
       return { id, name: name.join("-") };
@@ -30,7 +30,14 @@ export function currentPlace() {
 export function linkTo(change) {
   const { list, user, values, folders } = { ...currentPlace(), ...change };
   const fragment = new URLSearchParams({ ...(list && { list }), ...(user && { as: user }) });
-  for (const [name, value] of Object.entries(values)) fragment.append(`.${name}`, value);
+  for (const [name, all] of Object.entries(values))
+    for (const value of all) fragment.append(`.${name}`, value);
   for (const { id, name } of folders) fragment.append("in", `${id}-${name}`);
   return `#${fragment.toString().replaceAll("%2F", "/")}`;
+}
+
+/** Names the current entry of the browser's history. Two entries may have the same address. */
+export function currentEntry() {
+  if (!history.state) history.replaceState(Math.random(), "");
+  return /** @type {number} */ (history.state);
 }

@@ -52,7 +52,7 @@ export function parseJson(text) {
  * @param {any} body
  * @param {number} status
  */
-function errorOf(body, status) {
+export function errorOf(body, status) {
   const said = body?.detail ?? body?.status_message;
   const message = Array.isArray(said)
     ? said.map((complaint) => `${complaint?.loc?.at(-1)}: ${complaint?.msg}`).join("; ")

@@ -2,7 +2,7 @@
 
 import { PageError } from "./envelope.js";
 import { toSource } from "./source.js";
-import { refetchSpan } from "./span.js";
+import { applyChanges, refetchSpan } from "./span.js";
 import { Walk } from "./walk.js";
 
 /** @import { Params, Source } from "./source.js" */
@@ -16,6 +16,8 @@ import { Walk } from "./walk.js";
  * @property {(row: Row) => boolean} [inProgress] The pager polls while this returns true for any
  *   loaded row.
  * @property {number} [pollInterval] Sets the milliseconds between polls. The default is 5,000.
+ * @property {boolean} [keepPlace] After a refused cursor, the pager loads as far as it had got, and
+ *   not only page 1.
  */
 
 /**
@@ -50,8 +52,6 @@ export class Pager {
   #listeners = new Set();
   /** @type {Map<unknown, Row>} Holds the rows by key, in the order shown. */
   #rows = new Map();
-  /** @type {Set<unknown>} Holds the keys of the rows that were not in progress when loaded. */
-  #settled = new Set();
   /** @type {Walk<Row> | null} This is null when the list must restart to load more. */
   #walk = null;
   /** Holds the last page's keys, and counts how many times in a row they have arrived. */
@@ -94,6 +94,12 @@ export class Pager {
 
   /** Starts again from page 1. The rows stay until it arrives. */
   reload = () => this.#start({});
+
+  /**
+   * Starts again from page 1, and loads `count` rows or more before it shows them.
+   * @param {number} count
+   */
+  restore = (count) => this.#start({}, count);
 
   /**
    * Changes the given parameters, keeps the others, and starts again from page 1.
@@ -174,11 +180,11 @@ export class Pager {
   }
 
   /** @param {Partial<PagerState<Row>>} change */
-  #start(change, refusedAt = 0) {
+  #start(change, minRows = 0, refusedAt = 0) {
     this.#abort();
     this.#refusedAt = refusedAt;
     this.#walk = new Walk(this.#source, change.params ?? this.#state.params);
-    return this.#load(this.#walk, { ...change, hasMore: true, pollError: null });
+    return this.#load(this.#walk, { ...change, hasMore: true, pollError: null }, minRows);
   }
 
   /**
@@ -186,7 +192,7 @@ export class Pager {
    * @param {Partial<PagerState<Row>>} [change]
    * @returns {Promise<void>}
    */
-  async #load(walk, change) {
+  async #load(walk, change, minRows = 0) {
     const { signal } = this.#work;
     this.#publish({ ...change, loading: true, error: null });
     try {
@@ -196,13 +202,14 @@ export class Pager {
         page = await walk.step(signal);
         if (signal.aborted) return;
         this.#add(page.data, isFirst);
-      } while (page.data.length === 0 && walk.hasMore);
+      } while ((page.data.length === 0 || this.#rows.size < minRows) && walk.hasMore);
       this.#publish({ rows: [...this.#rows.values()], hasMore: walk.hasMore, loading: false });
     } catch (thrown) {
       if (signal.aborted) return;
       const error = toError(thrown);
       const isRefused = error instanceof PageError && error.isCursorError;
-      if (isRefused && walk.depth > this.#refusedAt) return this.#start({}, walk.depth);
+      if (isRefused && walk.depth > this.#refusedAt)
+        return this.#start({}, this.#options.keepPlace ? this.#rows.size + 1 : 0, walk.depth);
       if (isRefused || (error instanceof PageError && error.code === "repeated_cursor"))
         this.#walk = null;
       this.#publish({ rows: [...this.#rows.values()], loading: false, error });
@@ -229,14 +236,8 @@ export class Pager {
       throw new PageError("The same page keeps coming: is the cursor sent?", {
         code: "repeated_page",
       });
-    if (isFirst) {
-      this.#rows = new Map();
-      this.#settled = new Set();
-    }
-    rows.forEach((row, i) => {
-      this.#rows.set(keys[i], row);
-      if (!this.#options.inProgress?.(row)) this.#settled.add(keys[i]);
-    });
+    if (isFirst) this.#rows = new Map();
+    rows.forEach((row, i) => this.#rows.set(keys[i], row));
     this.#walk = walk;
   }
 
@@ -256,17 +257,15 @@ export class Pager {
   async #poll() {
     const { signal } = this.#work;
     const loaded = new Map(this.#rows);
-    const { params, hasMore } = this.#state;
-    const settled = new Set(this.#settled);
-    const span = { params, loaded, settled, isWhole: !hasMore, keyOf: this.#keyOf };
+    /** @type {Source<Row>} */
+    const source = (params, options) => this.#source(params, { ...options, isPoll: true });
+    const cursor = this.#walk?.cursor ?? null;
+    const span = { source, params: this.#state.params, loaded, cursor, keyOf: this.#keyOf, signal };
     try {
       if (!this.#wantsPoll || globalThis.document?.hidden) return;
-      const { known, added } = await refetchSpan(this.#source, span, signal);
+      const changes = await refetchSpan(span);
       if (signal.aborted) return;
-      // A row that was patched or loaded since the poll began is newer than the poll's copy.
-      for (const [key, row] of known)
-        if (this.#rows.get(key) === loaded.get(key)) this.#rows.set(key, row);
-      this.#rows = new Map([...[...added].filter(([key]) => !this.#rows.has(key)), ...this.#rows]);
+      this.#rows = applyChanges(this.#rows, loaded, changes);
       this.#publish({ rows: [...this.#rows.values()], pollError: null });
     } catch (thrown) {
       if (!signal.aborted) this.#publish({ pollError: toError(thrown) });

@@ -45,10 +45,10 @@ function useLatest(value) {
  */
 export function useInfiniteCursorTable(list, options = {}) {
   const latest = useLatest({ list, ...options });
-  const { params, searchParam, pollInterval, key } = options;
+  const { params, searchParam, pollInterval, keepPlace, key } = options;
   const identity = JSON.stringify({
     url: typeof list === "function" ? null : list,
-    settings: { params, searchParam, pollInterval },
+    settings: { params, searchParam, pollInterval, keepPlace },
     field: typeof key === "function" ? null : key,
   });
 

@@ -5,6 +5,11 @@
  */
 export function parseJson(text: string): any;
 /**
+ * @param {any} body
+ * @param {number} status
+ */
+export function errorOf(body: any, status: number): PageError;
+/**
  * Returns the page in a parsed body. Throws a PageError if the body is not a page.
  * @template [Row=any]
  * @param {any} body

@@ -1,11 +1,15 @@
+export { count } from "./count.js";
 export { Pager } from "./pager.js";
+export { pageUrl } from "./request.js";
 export { Sentinel } from "./sentinel.js";
+export { listSource } from "./source.js";
 export { pages } from "./walk.js";
 export type Page<Row> = import("./envelope.js").Page<Row>;
 export type Source<Row> = import("./source.js").Source<Row>;
 export type PagerOptions<Row> = import("./pager.js").PagerOptions<Row>;
 export type PagerState<Row> = import("./pager.js").PagerState<Row>;
+export type Count = import("./count.js").Count;
+export type CountOptions = import("./count.js").CountOptions;
 export type Params = import("./source.js").Params;
 export type SourceOptions = import("./source.js").SourceOptions;
 export { PageError, readPage } from "./envelope.js";
-export { listSource, pageUrl } from "./source.js";

@@ -20,6 +20,11 @@ export class Pager<Row = any> {
     /** Starts again from page 1. The rows stay until it arrives. */
     reload: () => Promise<void>;
     /**
+     * Starts again from page 1, and loads `count` rows or more before it shows them.
+     * @param {number} count
+     */
+    restore: (count: number) => Promise<void>;
+    /**
      * Changes the given parameters, keeps the others, and starts again from page 1.
      * @param {Params} params
      */
@@ -62,6 +67,11 @@ export type PagerOptions<Row> = {
      * Sets the milliseconds between polls. The default is 5,000.
      */
     pollInterval?: number | undefined;
+    /**
+     * After a refused cursor, the pager loads as far as it had got, and
+     * not only page 1.
+     */
+    keepPlace?: boolean | undefined;
 };
 /**
  * A state is immutable. The pager makes a new one for each change.

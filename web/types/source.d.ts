@@ -16,16 +16,12 @@
  *   function, it is called before every request.
  * @property {() => unknown} [refresh] This is awaited after a 401. The request is then sent again,
  *   once.
+ * @property {"GET" | "POST"} [method] POST sends the parameters as JSON, so they may be larger than
+ *   a URL allows. The default is GET.
  * @property {RequestCredentials} [credentials]
  * @property {number} [timeout] Limits the milliseconds for each page. The default is 30,000.
  * @property {(url: string, init: RequestInit) => Promise<Response>} [fetch]
  */
-/**
- * Returns the URL of a page. `params` replace the parameters of the same name in `url`.
- * @param {string | URL} url
- * @param {Params} params
- */
-export function pageUrl(url: string | URL, params: Params): string;
 /**
  * Returns a source for the list at `url`.
  * @template [Row=any]
@@ -64,6 +60,11 @@ export type SourceOptions = {
      * once.
      */
     refresh?: (() => unknown) | undefined;
+    /**
+     * POST sends the parameters as JSON, so they may be larger than
+     * a URL allows. The default is GET.
+     */
+    method?: "GET" | "POST" | undefined;
     credentials?: RequestCredentials | undefined;
     /**
      * Limits the milliseconds for each page. The default is 30,000.

@@ -1,29 +1,42 @@
 /**
- * Returns the loaded rows as they are now, and the rows that have appeared among them.
- *
- * An unknown row counts as new only if it is inside the span. A row after the span belongs to a
- * page that has not been loaded yet. The span ends at the last of the `settled` rows, because a row
- * that was in progress may have moved anywhere.
- *
  * @template Row
- * @param {Source<Row>} source
- * @param {object} span
- * @param {Params} span.params
- * @param {ReadonlyMap<unknown, Row>} span.loaded
- * @param {ReadonlySet<unknown>} span.settled
- * @param {boolean} span.isWhole Says whether the list was loaded to its end.
- * @param {(row: Row) => unknown} span.keyOf
- * @param {AbortSignal} signal
+ * @param {Span<Row>} span
+ * @returns {Promise<Changes<Row>>}
  */
-export function refetchSpan<Row>(source: Source<Row>, { params, loaded, settled, isWhole, keyOf }: {
+export function refetchSpan<Row>(span: Span<Row>): Promise<Changes<Row>>;
+/**
+ * Returns `rows` with the changes. A row that was patched or loaded since the poll began is newer
+ * than the poll's copy, so it is left as it is.
+ * @template Row
+ * @param {ReadonlyMap<unknown, Row>} rows
+ * @param {ReadonlyMap<unknown, Row>} loaded These were the rows when the poll began.
+ * @param {Changes<Row>} changes
+ */
+export function applyChanges<Row>(rows: ReadonlyMap<unknown, Row>, loaded: ReadonlyMap<unknown, Row>, { found, order, gone }: Changes<Row>): Map<unknown, Row>;
+export type Span<Row> = {
+    source: Source<Row>;
     params: Params;
     loaded: ReadonlyMap<unknown, Row>;
-    settled: ReadonlySet<unknown>;
-    isWhole: boolean;
+    /**
+     * The span ends here. It is null if the whole list is loaded.
+     */
+    cursor: string | null;
     keyOf: (row: Row) => unknown;
-}, signal: AbortSignal): Promise<{
-    known: Map<unknown, Row>;
-    added: Map<unknown, Row>;
-}>;
+    signal: AbortSignal;
+};
+export type Changes<Row> = {
+    /**
+     * Holds every row that was read, even after the span.
+     */
+    found: Map<unknown, Row>;
+    /**
+     * Holds the keys of the rows in the span.
+     */
+    order: unknown[];
+    /**
+     * Holds the keys of the loaded rows that have left it.
+     */
+    gone: Set<unknown>;
+};
 import type { Source } from "./source.js";
 import type { Params } from "./source.js";
