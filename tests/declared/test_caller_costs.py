@@ -157,3 +157,30 @@ def test_the_order_of_names_in_an_id_does_not_matter(database, serve, tmp_path):
     server = serve(configuration(database, lists, openfga=openfga, scan_budget=300))
     for name in forms:
         assert ids(server.walk(f"/{name}", login("ann"))) == list(visible)
+
+
+@only_on("sqlite", "postgres", "mariadb", "mysql")
+def test_a_filter_with_its_own_index_suits_a_large_tenant(database, serve, tmp_path):
+    """On average a tenant has fewer rows than an author, so the tenant's index looks better."""
+    database.execute(
+        "CREATE TABLE doc (id INTEGER PRIMARY KEY, tenant INT NOT NULL, author INT NOT NULL)"
+    )
+    fill(database, "doc", 10_000, id="n", tenant="n % 2 * n + 1 - n % 2 * 2", author="n % 400")
+    database.execute("CREATE INDEX by_author ON doc (author, id)")
+    database.execute("CREATE INDEX by_tenant ON doc (tenant, id)")
+    own = {"path": "/{tenant}/docs", "where": "tenant = :tenant"}
+    config = configuration(database, {"doc": own | {"filters": {"author": "author = :author"}}})
+    finding, statement = run("check", config=config).stdout.splitlines()[1:3]
+    assert finding.endswith("is slow for some values of author")
+    database.execute(statement)
+    assert "CREATE" not in run("check", config=config).stdout
+    database.analyze("doc")
+
+    environment = {}
+    measure = row_meter(database, ["doc"], environment, tmp_path)
+    server = serve(config, environment)
+
+    def read_page():
+        assert ids(server.get("/1/docs", author=8).page["data"]) == list(range(8, 8000, 400))
+
+    assert measure(read_page) < 100

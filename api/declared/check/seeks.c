@@ -265,6 +265,41 @@ static bool check_merges(const ks_checker *check, size_t number, size_t source)
     return true;
 }
 
+/*
+ * If one index has the order and another has a filter's column, the database chooses between them
+ * by averages, which mislead it for a large tenant or a rare value. One index with both is safe.
+ */
+static bool check_rival_indexes(const ks_checker *check, size_t number, size_t source)
+{
+    const ks_plan *plan = check->plan;
+    const ks_sort *sort = &g_array_index(plan->sorts, ks_sort, number);
+    const ks_active_conditions defaults = ks_default_conditions(plan);
+    if (!ks_can_explain(plan->dialect) ||
+        !ks_index_path_choose(plan, sort, source, &defaults, KS_FORWARD))
+        return true;
+    for (guint i = 0; i < plan->conditions->len; i++) {
+        const ks_condition *condition = ks_plan_condition(plan, i);
+        ks_active_conditions filtered = defaults;
+        filtered.active |= KS_CONDITION(i);
+        if (condition->constraint != KS_EQUALS_VALUE || condition->sample ||
+            condition->list_input || !ks_is_column(condition->operand) ||
+            ks_base_table_unique_index(&plan->base_tables[source],
+                                       (const char *[]){condition->operand, NULL}) ||
+            ks_index_path_choose(plan, sort, source, &filtered, KS_FORWARD))
+            continue;
+        g_auto(ks_index_advice) advice = {0};
+        if (!ks_index_advice_for_sort(&advice, plan, sort, source, condition->operand, KS_FORWARD,
+                                      check->session, check->error))
+            return false;
+        g_autofree char *title = title_of(plan, sort, source);
+        g_autofree char *finding =
+            g_strdup_printf("%s is slow for some values of %s", title, condition->operand);
+        if (advice.statements->len)
+            ks_checker_advise(check, false, finding, &advice);
+    }
+    return true;
+}
+
 static bool check_search(const ks_checker *check, const ks_filter_config *filter, size_t source)
 {
     if (!filter->contains || !check->plan->dialect->catalog.search_indexes)
@@ -299,7 +334,8 @@ bool ks_check_seeks(const ks_checker *check)
     const ks_plan *plan = check->plan;
     for (size_t source = 0; source < plan->n_sources; source++)
         for (guint i = 0; i < plan->sorts->len; i++)
-            if (!check_sort(check, i, source) || !check_merges(check, i, source))
+            if (!check_sort(check, i, source) || !check_merges(check, i, source) ||
+                !check_rival_indexes(check, i, source))
                 return false;
     for (size_t source = 0; source < plan->n_sources; source++)
         for (size_t i = 0; i < ks_array_length(plan->config->filters); i++)
