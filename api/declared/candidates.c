@@ -55,7 +55,7 @@ static void add_values(const value_reader *reader, const ks_dialect *dialect, co
         add_value(reader, KS_DOUBLE, text, length);
     if (types & KS_TYPE_BIT(KS_TEXT) && !(is_integer && reader->column->converts_integers))
         add_value(reader, KS_TEXT, text, length);
-    if (types & KS_TYPE_BIT(KS_UUID) && g_uuid_string_is_valid(text))
+    if (types & KS_TYPE_BIT(KS_UUID) && g_uuid_string_is_valid(text) && !strpbrk(text, "ABCDEF"))
         add_value(reader, KS_UUID, text, length);
     if (types & KS_TYPE_BIT(KS_BYTES) && !reader->takes_all_blobs && length % 2 == 0 &&
         !text[strspn(text, "0123456789abcdef")]) {
@@ -192,6 +192,51 @@ static bool add_set(ks_query *query, const ks_selection *selection, size_t sourc
     return count > 0;
 }
 
+/* Returns the column that alone gives the id at `set`, if it does so exactly. */
+static const ks_candidate_column *exact_column(const ks_plan *plan, size_t source, size_t set)
+{
+    for (guint i = 0; i < plan->candidate_columns->len; i++) {
+        const ks_candidate_column *column =
+            &g_array_index(plan->candidate_columns, ks_candidate_column, i);
+        if (column->source == source && column->set == set && column->is_exact &&
+            plan->row_ids[source][set].id->n_names == 1)
+            return column;
+    }
+    return NULL;
+}
+
+/* A row without an id of its own is hidden, so the sets from `first` on are made to ask for one. */
+static void require_own_id(ks_query *query, const ks_candidate_column *own, GArray *sets,
+                           guint first)
+{
+    const char *has_id = ks_query_keep(query, g_strconcat(own->sql, " IS NOT NULL", NULL));
+    for (guint i = first; i < sets->len; i++) {
+        ks_candidate_set *set = &g_array_index(sets, ks_candidate_set, i);
+        set->condition = ks_query_and(query, set->condition, has_id);
+    }
+}
+
+static ks_listing add_source(const ks_list_permission *permission, const ks_selection *selection,
+                             size_t source, size_t cap, GPtrArray *const *ids,
+                             ks_candidates *candidates)
+{
+    const ks_plan *plan = permission->plan;
+    bool must_be_exact = candidates->must_be_exact;
+    const ks_candidate_column *own = must_be_exact ? exact_column(plan, source, 0) : NULL;
+    if (must_be_exact && !own)
+        return KS_UNLISTABLE;
+    guint first = candidates->sets->len;
+    ks_listing listing = ks_list_permission_candidates(permission, source, cap, must_be_exact, ids);
+    for (size_t set = 0; set < plan->n_row_ids && listing == KS_LISTED; set++)
+        if (ids[set]->len &&
+            ((must_be_exact && !exact_column(plan, source, set)) ||
+             !add_set(permission->query, selection, source, set, ids[set], candidates)))
+            listing = KS_UNLISTABLE;
+    if (own && plan->n_row_ids > 1)
+        require_own_id(permission->query, own, candidates->sets, first);
+    return listing;
+}
+
 bool ks_declared_list_candidates(const ks_list_permission *permission,
                                  const ks_selection *selection, size_t cap,
                                  ks_candidates *candidates, ks_listing *listing, GError **error)
@@ -203,13 +248,10 @@ bool ks_declared_list_candidates(const ks_list_permission *permission,
     bool has_ids = false;
     *listing = KS_LISTED;
     for (size_t source = 0; source < plan->n_sources && *listing == KS_LISTED; source++) {
-        *listing = ks_list_permission_candidates(permission, source, cap, (GPtrArray **)ids->pdata);
-        for (size_t set = 0; set < plan->n_row_ids && *listing == KS_LISTED; set++) {
-            const GPtrArray *own = ids->pdata[set];
-            has_ids |= own->len > 0;
-            if (own->len && !add_set(permission->query, selection, source, set, own, candidates))
-                *listing = KS_UNLISTABLE;
-        }
+        *listing =
+            add_source(permission, selection, source, cap, (GPtrArray **)ids->pdata, candidates);
+        for (size_t set = 0; set < plan->n_row_ids; set++)
+            has_ids |= ((GPtrArray *)ids->pdata[set])->len > 0;
     }
     /* If no id fits its column's type, no statement will show whether that type has changed. */
     return *listing != KS_LISTED || !has_ids || candidates->sets->len ||

@@ -206,10 +206,11 @@ static void make_question(const ks_list_permission *permission, size_t source, c
 }
 
 ks_listing ks_list_permission_candidates(const ks_list_permission *permission, size_t source,
-                                         size_t cap, GPtrArray *const *ids)
+                                         size_t cap, bool must_be_exact, GPtrArray *const *ids)
 {
     ks_question question;
     make_question(permission, source, permission->plan->config->permission->relation, &question);
+    question.needs_exact_candidates = must_be_exact;
     return ks_permission_session_candidates(permission->session, &question, cap, ids);
 }
 

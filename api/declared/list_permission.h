@@ -27,7 +27,7 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
  * one array for each of the plan's `row_ids`.
  */
 ks_listing ks_list_permission_candidates(const ks_list_permission *permission, size_t source,
-                                         size_t cap, GPtrArray *const *ids);
+                                         size_t cap, bool must_be_exact, GPtrArray *const *ids);
 
 /*
  * Sets allowed[i] to whether the caller has `relation` on the object of rows[i]. The rows have

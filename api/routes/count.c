@@ -141,15 +141,16 @@ static void write_count_statement(const row_counter *counter, const GArray *sets
     ks_sql_add(sql, ") ks_rows");
 }
 
-/* It does nothing if the caller's candidates do not fit in a statement. */
+/* It does nothing if the caller's candidates are not exact, or do not fit in a statement. */
 static bool count_in_database(row_counter *counter, GError **error)
 {
     ks_query *query = counter->query;
     g_autoptr(GArray) sets =
         query->is_filtered ? g_array_new(FALSE, FALSE, sizeof(ks_candidate_set)) : NULL;
     ks_listing listing = KS_LISTED;
-    if (sets && !query->list->hooks->candidates(query, MAX_CANDIDATES,
-                                                &(ks_candidates){.sets = sets}, &listing, error))
+    ks_candidates candidates = {.sets = sets, .must_be_exact = true};
+    if (sets &&
+        !query->list->hooks->candidates(query, MAX_CANDIDATES, &candidates, &listing, error))
         return false;
     if (listing != KS_LISTED)
         return true;
@@ -173,11 +174,8 @@ static bool count_in_database(row_counter *counter, GError **error)
 static bool count_rows(row_counter *counter, GError **error)
 {
     const ks_query *query = counter->query;
-    /* Only a list whose candidates are exact has a verdict. */
-    bool sql_decides = !query->is_filtered || query->keyset.verdict;
-    if (sql_decides && counter->facets->len == 0 &&
-        (!scan_further(counter, FIRST_SCAN_ROWS, error) ||
-         (!counter->is_done && !count_in_database(counter, error))))
+    if (counter->facets->len == 0 && (!scan_further(counter, FIRST_SCAN_ROWS, error) ||
+                                      (!counter->is_done && !count_in_database(counter, error))))
         return false;
 
     /* No scan starts in the second half of the time, so that the last one can finish. */

@@ -32,6 +32,8 @@ typedef struct {
 
 struct ks_candidates {
     GArray *sets; /* of ks_candidate_set. A source that none names has no visible row. */
+    /* Whoever asks for candidates may set this. They are then unlistable unless all are visible. */
+    bool must_be_exact;
 };
 
 /* Returns the set of the rows whose column has one of the values. `index` may be NULL. */

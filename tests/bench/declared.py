@@ -23,6 +23,7 @@ MODEL = {
     "type_definitions": [
         {"type": "user"},
         typed("group", "member", {"type": "user"}),
+        typed("folder", "viewer", {"type": "group", "relation": "member"}),
         typed("document", "viewer", {"type": "group", "relation": "member"}),
     ],
 }
@@ -74,8 +75,9 @@ def slug(group: str) -> str:
     return group.replace(" ", "-").replace("%", "pc")
 
 
-def guarded_store(stage: Stage, groups: dict):
+def guarded_store(stage: Stage, groups: dict, other_tuples=()):
     def tuples():
+        yield from other_tuples
         for name, ids in groups.items():
             members = (f"user:{slug(name)}{number}" for number in range(CALLERS))
             yield from ((user, "member", f"group:{slug(name)}") for user in members)

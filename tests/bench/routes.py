@@ -12,6 +12,7 @@ from support.programs import wait_for
 OFFERS = {"count": True, "export": True, "item": True}
 HALF = caller("half0")
 MEMBER = "SELECT folder FROM member WHERE who = "
+GUARDED_LISTS = {"allowed": "/allowed", "by folder": "/folders", "a tuple for each row": PATH}
 
 
 def timed(command: list, lines: int, server, database) -> dict:
@@ -37,11 +38,10 @@ def exports(stage: Stage, database, server) -> None:
     select = "SELECT id, title, updated_at FROM document WHERE id % 2 = 1"
     copy = f"\\copy ({select} ORDER BY updated_at DESC, id DESC) TO STDOUT CSV"
     curl = ["curl", "-sSf", "--noproxy", "*", "-H", f"Authorization: {HALF['Authorization']}"]
-    commands = {
-        "psql": (["psql", "-X", database.url, "-c", copy], rows),
-        "CSV": ([*curl, f"{server.url}{PATH}:export?format=csv"], rows + 1),
-        "NDJSON": ([*curl, f"{server.url}{PATH}:export"], rows),
-    }
+    commands = {"psql": (["psql", "-X", database.url, "-c", copy], rows)}
+    for name, path in GUARDED_LISTS.items():
+        commands[f"CSV, {name}"] = ([*curl, f"{server.url}{path}:export?format=csv"], rows + 1)
+    commands["NDJSON, by folder"] = ([*curl, f"{server.url}/folders:export"], rows)
     rounds = [
         {name: timed(*command, server, database) for name, command in commands.items()}
         for _ in range(EFFORT.rounds + 1)
@@ -55,7 +55,7 @@ def exports(stage: Stage, database, server) -> None:
         )
         print(f"| {name} | {rows / seconds:,.0f} | {ours:.2f} | {theirs:.2f} | {growth:.1f} |")
     print()
-    for name in ("CSV", "NDJSON"):
+    for name in list(commands)[1:]:
         ratio = median(each["psql"]["seconds"] / each[name]["seconds"] for each in rounds)
         print(f"- {name} / psql: {ratio:.2f}; target 0.5", flush=True)
 
@@ -69,7 +69,7 @@ def milliseconds(work) -> float:
 def counts(database, server) -> None:
     """OpenFGA grants the same rows as the memberships, so both are held to the same SQL."""
     is_member = f"folder IN ({MEMBER}'half0')"
-    conditions = {"/public": "TRUE", "/allowed": is_member, PATH: is_member}
+    conditions = {"/public": "TRUE"} | dict.fromkeys(GUARDED_LISTS.values(), is_member)
     print("\n## A count of 10,000 visible rows\n")
     print("| List | keysetd ms | SQL ms | ratio; target at most 2 |\n|---|--:|--:|--:|")
     for path, condition in conditions.items():
@@ -96,12 +96,15 @@ def routes(stage: Stage) -> None:
         INSERT INTO member SELECT 'half0', generate_series(1, 99, 2);
     """)
     stage.settle(database, "document", "member")
-    store = guarded_store(stage, {"half": range(1, stage.rows + 1, 2)})
+    shared = (("group:half#member", "viewer", f"folder:{n}") for n in range(1, 100, 2))
+    store = guarded_store(stage, {"half": range(1, stage.rows + 1, 2)}, shared)
+    by_folder = {"object": "folder:{folder}", "relation": "viewer"}
     allowed = {"column": "folder", "allowed": MEMBER + ":sub"}
     lists = [
         GUARDED | OFFERS,
         DOCUMENTS | OFFERS | {"name": "public"},
         DOCUMENTS | OFFERS | {"name": "allowed", "permission": allowed},
+        DOCUMENTS | OFFERS | {"name": "folders", "permission": by_folder},
     ]
     server = stage.declared(database, lists, openfga=store.settings)
     wait_for(lambda: "the index holds" in server.output, "the tuple index", 600)

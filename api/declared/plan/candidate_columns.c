@@ -105,6 +105,8 @@ static bool add_column(ks_planner *planner, ks_candidate_column column,
     column.is_short = is_stored_column(planner->plan, column.source, column.sql) &&
                       (described->type == KS_INT || described->type == KS_UUID ||
                        (described->max_length && described->max_length <= MAX_SHORT_LENGTH));
+    column.is_exact = (column.types == KS_TYPE_BIT(KS_INT) && !described->is_year) ||
+                      column.types == KS_TYPE_BIT(KS_UUID);
     column.lookup = lookup_of(planner, column.source, column.sql);
     /* `<=` on such a type is not the operator of its index. */
     if (is_shared && column.lookup != KS_BY_KEY && !described->operators)

@@ -184,6 +184,7 @@ typedef struct {
     bool converts_integers; /* It never holds an integer's digits as a text. */
     const char *charset;    /* NULL if any text can be looked up. */
     const char *collation;  /* See ks_value_list. */
+    bool is_exact; /* Every value makes a valid id, and equals no value that makes another. */
     ks_lookup lookup;
     ks_conditions condition; /* The condition that stands for one value in a merge, or 0. */
 } ks_candidate_column;

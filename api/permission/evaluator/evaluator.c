@@ -784,9 +784,10 @@ ks_listing ks_evaluator_row_candidates(ks_evaluator *evaluator, const ks_graph_q
                 (char *)ks_overlay_node_id(evaluator->overlay, g_array_index(nodes[i], ks_node, j));
         g_array_unref(nodes[i]);
     }
-    if (listing == KS_LISTED)
-        ks_prune_candidates(evaluator, evaluator->overlay, question, ids);
-    return listing;
+    if (listing != KS_LISTED)
+        return listing;
+    bool are_exact = ks_prune_candidates(evaluator, evaluator->overlay, question, ids);
+    return are_exact || !question->needs_exact_candidates ? KS_LISTED : KS_UNLISTABLE;
 }
 
 ks_evaluator *ks_evaluator_new(const ks_graph *graph, const char *user, GError **error)

@@ -5,6 +5,8 @@
  * - The row's own rules have an `and`, which might need two ids together.
  * - They have a `but not` within a `but not`, so that one id could cancel what another denies.
  * - Another object's relation leads back to a row, so that the row's ids could affect that object.
+ *
+ * The ids that remain are exact if, in addition, one id cannot deny what another allows.
  */
 #include "api/permission/evaluator/pruning.h"
 
@@ -18,6 +20,7 @@ typedef struct {
     GArray *queue;
     bool walk_is_wide;
     bool ids_interact;
+    bool row_subtracts;
 } survey;
 
 typedef struct {
@@ -47,6 +50,7 @@ static void survey_rule(survey *s, const ks_rule *rule, place at)
     } else {
         bool subtracts = rule->kind == KS_RULE_DIFFERENCE;
         s->walk_is_wide |= rule->kind != KS_RULE_UNION;
+        s->row_subtracts |= at == ON_ROW && subtracts;
         s->ids_interact |= (at == ON_ROW && rule->kind == KS_RULE_INTERSECTION) ||
                            (at == SUBTRACTED_ON_ROW && subtracts);
         for (size_t i = 0; i < rule->child_count; i++)
@@ -55,7 +59,7 @@ static void survey_rule(survey *s, const ks_rule *rule, place at)
     }
 }
 
-static bool can_prune(const ks_model *model, const ks_graph_question *question)
+static bool should_prune(const ks_model *model, const ks_graph_question *question)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(ks_goal_hash, NULL);
     g_autoptr(GArray) queue = g_array_sized_new(false, false, sizeof(visit), 16);
@@ -67,18 +71,23 @@ static bool can_prune(const ks_model *model, const ks_graph_question *question)
     }
     /* A context that is made from a row's columns cannot be known without the row. */
     bool needs_row = question->make_context && question->relation->reaches_condition;
-    return s.walk_is_wide && !needs_row && !(s.ids_interact && question->n_row_relations);
+    bool has_several_ids = question->n_row_relations > 0;
+    if (needs_row || (has_several_ids && s.ids_interact))
+        return false;
+    return question->needs_exact_candidates ? !(has_several_ids && s.row_subtracts)
+                                            : s.walk_is_wide;
 }
 
-void ks_prune_candidates(ks_evaluator *evaluator, const ks_overlay *overlay,
+bool ks_prune_candidates(ks_evaluator *evaluator, const ks_overlay *overlay,
                          const ks_graph_question *question, GPtrArray *const *ids)
 {
-    if (!can_prune(overlay->graph->model, question))
-        return;
+    if (!should_prune(overlay->graph->model, question))
+        return false;
     g_autoptr(GString) unused_id = g_string_new("row");
     while (ks_overlay_node(overlay, question->relation->type, unused_id->str))
         g_string_printf(unused_id, "%u", g_random_int());
 
+    bool are_all_known = true;
     for (size_t set = 0; set <= question->n_row_relations; set++) {
         const char *row[KS_MAX_ROW_IDS] = {unused_id->str};
         for (size_t i = 0; i < question->n_row_relations; i++)
@@ -86,9 +95,12 @@ void ks_prune_candidates(ks_evaluator *evaluator, const ks_overlay *overlay,
         guint n_kept = 0;
         for (guint i = 0; i < ids[set]->len; i++) {
             row[set] = ids[set]->pdata[i];
-            if (ks_evaluator_check_row(evaluator, question, row, 0) != KS_DENIED)
+            ks_verdict verdict = ks_evaluator_check_row(evaluator, question, row, 0);
+            are_all_known &= verdict != KS_UNKNOWN;
+            if (verdict != KS_DENIED)
                 ids[set]->pdata[n_kept++] = ids[set]->pdata[i];
         }
         g_ptr_array_set_size(ids[set], (int)n_kept);
     }
+    return are_all_known;
 }

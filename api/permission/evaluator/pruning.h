@@ -8,6 +8,9 @@
 #include "api/permission/evaluator/evaluator.h"
 #include "api/permission/evaluator/overlay.h"
 
-/* `ids` holds one array for each id of a row, as ks_evaluator_row_candidates() describes. */
-void ks_prune_candidates(ks_evaluator *evaluator, const ks_overlay *overlay,
+/*
+ * `ids` holds one array for each id of a row, as ks_evaluator_row_candidates() describes. If the
+ * question needs exact candidates, the result tells whether they are.
+ */
+bool ks_prune_candidates(ks_evaluator *evaluator, const ks_overlay *overlay,
                          const ks_graph_question *question, GPtrArray *const *ids);

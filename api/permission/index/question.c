@@ -38,6 +38,7 @@ bool ks_question_resolve(const ks_question *question, const ks_graph *graph,
     resolved->n_row_relations = question->n_row_relations;
     resolved->make_context = question->make_context;
     resolved->context_data = question->context_data;
+    resolved->needs_exact_candidates = question->needs_exact_candidates;
     for (size_t i = 0; resolved->relation && i < question->n_row_relations; i++)
         if (!ks_row_relation_resolve(&question->row_relations[i], question->type, graph,
                                      &resolved->row_relations[i], error))

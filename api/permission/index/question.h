@@ -29,6 +29,8 @@ typedef struct {
     size_t n_row_relations;
     ks_context_maker make_context; /* This is NULL if all rows have the request's context. */
     void *context_data;
+    /* Candidates are listed only if each id allows every row that has it and an id of its own. */
+    bool needs_exact_candidates;
 } ks_question;
 
 /* The outcomes of a search for candidates. */
@@ -51,6 +53,7 @@ typedef struct {
     size_t n_row_relations;
     ks_context_maker make_context;
     void *context_data;
+    bool needs_exact_candidates;
 } ks_graph_question;
 
 /* Fails with INVALID if the model lacks the relation, or could not hold a row relation's tuples. */
