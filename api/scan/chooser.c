@@ -72,39 +72,40 @@ static bool list_candidates(ks_chooser *chooser, size_t cap, GError **error)
     return true;
 }
 
+/* Returns how many of a filter's rows should be samples. A large batch needs a smaller share. */
+static size_t count_samples(size_t needed)
+{
+    return MIN(needed, 64 + needed / 16);
+}
+
 /* Returns how many candidates could be of use in place of `scan`, or 0 if it is cheap enough. */
 static size_t useful_cap(const ks_chooser *chooser, const ks_step *scan, size_t needed)
 {
     if (!ks_batch_sizer_is_informed(&chooser->sizers[PASSING]))
         return FEW_CANDIDATES;
-    /* The best that any strategy could do is to return twice the rows that are needed. */
+    /* The best that any strategy could do is to read only the rows that a filter returns. */
     double gain = MAX(scan->cost, chooser->spent[PASSING]) -
-                  ks_step_of_scan(&chooser->situation, 2 * needed).cost;
+                  ks_step_of_scan(&chooser->situation, needed + count_samples(needed)).cost;
     return gain > costs_of(chooser)->statement ? (size_t)(gain / costs_of(chooser)->value) : 0;
-}
-
-/* Returns a filter that passes about `entries`, half of whose rows should be samples. */
-static ks_step filter_over(const ks_chooser *chooser, double entries, size_t needed)
-{
-    /* Candidates that the check rejects use up the limit too, so it grows with each attempt. */
-    unsigned doublings = MIN(chooser->n_batches[KS_FILTER] / 2, 8);
-    size_t limit = ks_batch_size_round((2 * needed + 4) << doublings);
-    ks_step step =
-        ks_step_of_filter(&chooser->situation, limit, (size_t)MAX(entries / (double)limit, 1) + 1);
-    if (chooser->is_ruled_out[KS_FILTER])
-        step.cost = INFINITY;
-    return step;
 }
 
 /* Returns the cheaper of a scan and a filter, each sized to finish the page. */
 static ks_step passing_step(const ks_chooser *chooser, const ks_step *scan, size_t needed)
 {
     const ks_batch_sizer *sizer = &chooser->sizers[PASSING];
-    double entries = ks_batch_sizer_rows_per_match(sizer) * (double)needed;
-    ks_step filter = filter_over(chooser, 2 * entries, needed);
-    /* Its LIMIT is usually reached after half of the entries that it could pass. */
-    filter.cost = filter_over(chooser, entries, needed).cost;
-    return ks_batch_sizer_is_informed(sizer) && filter.cost < scan->cost ? filter : *scan;
+    if (!ks_batch_sizer_is_informed(sizer) || chooser->is_ruled_out[KS_FILTER])
+        return *scan;
+    /* Candidates that the check rejects use up the limit too, so it grows with each attempt. */
+    unsigned doublings = MIN(chooser->n_batches[KS_FILTER] / 2, 8);
+    size_t samples = count_samples(needed);
+    size_t limit = ks_batch_size_round((needed + samples + 4) << doublings);
+    double entries_per_row = ks_batch_sizer_rows_per_match(sizer) * (double)needed / (double)limit;
+    double stride = entries_per_row * (double)(needed + samples) / (double)samples;
+    ks_step filter = ks_step_of_filter(&chooser->situation, limit, (size_t)MAX(stride, 1) + 1);
+    /* Its LIMIT is usually reached well before all the entries that it could pass. */
+    filter.cost =
+        ks_step_of_filter(&chooser->situation, limit, (size_t)MAX(entries_per_row, 1) + 1).cost;
+    return filter.cost < scan->cost ? filter : *scan;
 }
 
 /* Shortens a step until it costs at most `allowance`, or until it is as short as it can be. */
