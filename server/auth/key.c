@@ -30,7 +30,7 @@ json_t *ks_key_from_secret(const char *secret, const char *algorithm)
     uint8_t block[SHA512_CBLOCK] = {0};
     size_t length = strlen(secret), size = EVP_MD_get_block_size(hash);
     if (length <= size)
-        strncpy((char *)block, secret, sizeof block);
+        memcpy(block, secret, length); /* NOLINT(bugprone-not-null-terminated-result) */
     else if (!EVP_Digest(secret, length, block, NULL, hash, NULL))
         g_error("OpenSSL cannot compute %s", hash_name);
     return json_pack("{ss so}", "kty", "oct", "k", jose_b64_enc(block, size));
