@@ -12,6 +12,9 @@ enum {
     /* A walk may read more tuples than it has results, because it crosses groups and folders. */
     TUPLES_PER_RESULT = 8,
     EXTRA_TUPLES = 1024,
+    /* Types may share a relation's name. Passing another type's tuple is this many times cheaper.
+     */
+    TUPLE_COST = 8,
     /* A walk is tried along this many parts of each intersection. */
     MAX_ATTEMPTS = 3,
 };
@@ -51,7 +54,8 @@ typedef struct {
     GArray *queue;
     GHashTable *seen;
     GArray *found[KS_MAX_ROW_IDS];
-    size_t results_left, tuples_left;
+    size_t results_left;
+    int64_t budget;
 } walk;
 
 static stage *stage_at(const walk *w, unsigned index)
@@ -228,8 +232,9 @@ static bool take_step(walk *w, const step *next, ks_node node)
         ks_tree_iter_start(&iter, edges, first, first | KS_LAST_NODE);
         for (uint64_t edge; ks_tree_iter_next(&iter, &edge);) {
             ks_node object = (ks_node)edge;
-            if (w->tuples_left-- == 0 ||
-                (ks_overlay_node_type(w->overlay, object) == type && !visit(w, object, next->to)))
+            bool is_wanted = ks_overlay_node_type(w->overlay, object) == type;
+            w->budget -= is_wanted ? TUPLE_COST : 1;
+            if (w->budget < 0 || (is_wanted && !visit(w, object, next->to)))
                 return false;
         }
     }
@@ -297,7 +302,7 @@ static walk new_walk(const ks_overlay *overlay, const ks_graph_question *questio
         .queue = g_array_sized_new(false, false, sizeof(position), 64),
         .seen = g_hash_table_new(ks_goal_hash, NULL),
         .results_left = cap,
-        .tuples_left = MIN(cap, UINT32_MAX) * TUPLES_PER_RESULT + EXTRA_TUPLES,
+        .budget = TUPLE_COST * ((int64_t)MIN(cap, UINT32_MAX) * TUPLES_PER_RESULT + EXTRA_TUPLES),
     };
     for (size_t i = 0; i <= question->n_row_relations; i++)
         w.found[i] = g_array_new(false, false, sizeof(ks_node));
