@@ -82,7 +82,10 @@ static bool check(ks_permission_session *session, const ks_question *question,
         return false;
     size_t width = 1 + question->n_row_relations;
     g_autofree const char **undecided = NULL;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, prefetched = 0; i < count; i++) {
+        if (i == prefetched)
+            prefetched += ks_graph_prefetch(self->graph, resolved.relation->type, ids + i * width,
+                                            width, count - i);
         ks_verdict verdict = ks_evaluator_check_row(self->evaluator, &resolved, ids + i * width, i);
         allowed[i] = verdict == KS_ALLOWED;
         if (verdict != KS_UNKNOWN)

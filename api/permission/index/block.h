@@ -40,6 +40,17 @@ static inline size_t ks_block_size(const ks_block *block)
     return block ? block->size : 0;
 }
 
+/*
+ * Starts to load the start of a block into the CPU's cache, without waiting. It may be NULL. GCC
+ * would drop a call that has no other effect, so this is always inlined.
+ */
+__attribute__((always_inline)) static inline void ks_block_prefetch(const ks_block *block)
+{
+    enum { CACHE_LINE = 64, LINES = 4 };
+    for (size_t line = 0; block && line < LINES; line++)
+        __builtin_prefetch((const char *)block + line * CACHE_LINE);
+}
+
 static inline ks_block *const *ks_block_children(const ks_block *branch)
 {
     return (ks_block *const *)branch->data;

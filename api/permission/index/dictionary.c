@@ -70,6 +70,26 @@ uint32_t ks_dictionary_find(const ks_dictionary *dictionary, uint16_t tag, const
     return 0;
 }
 
+void ks_dictionary_prefetch(const ks_dictionary *dictionary, uint16_t tag,
+                            const char *const texts[KS_PREFETCH_COUNT], size_t count,
+                            uint32_t numbers[KS_PREFETCH_COUNT])
+{
+    hash hashes[KS_PREFETCH_COUNT];
+    const ks_block *shards[KS_PREFETCH_COUNT];
+    for (size_t i = 0; i < count; i++)
+        hashes[i] = hash_of(tag, texts[i], strlen(texts[i]));
+    for (size_t i = 0; i < count; i++)
+        ks_block_prefetch(shards[i] = ks_sparse_array_get(&dictionary->hashes, hashes[i].shard));
+    for (size_t i = 0; i < count; i++) {
+        ks_tree_iter iter;
+        ks_tree_iter_start(&iter, shards[i], hashes[i].key, hashes[i].key | UINT32_MAX);
+        uint64_t key;
+        numbers[i] = ks_tree_iter_next(&iter, &key) ? (uint32_t)key : 0;
+    }
+    for (size_t i = 0; i < count; i++)
+        ks_block_prefetch(ks_sparse_array_get(&dictionary->pages, numbers[i] / PAGE_ENTRIES));
+}
+
 const char *ks_dictionary_text(const ks_dictionary *dictionary, uint32_t number)
 {
     const page *entries = page_of(dictionary, number);

@@ -19,6 +19,16 @@ typedef struct {
 uint32_t ks_dictionary_find(const ks_dictionary *dictionary, uint16_t tag, const char *text,
                             size_t length);
 
+enum { KS_PREFETCH_COUNT = 16 };
+
+/*
+ * In a large dictionary, a search mostly waits for memory. This waits for that of several searches
+ * at once, so that they are quick afterwards. It gives the number that each will probably find.
+ */
+void ks_dictionary_prefetch(const ks_dictionary *dictionary, uint16_t tag,
+                            const char *const texts[KS_PREFETCH_COUNT], size_t count,
+                            uint32_t numbers[KS_PREFETCH_COUNT]);
+
 /*
  * These return NULL and 0 if the number is absent. The text lasts until this copy of the dictionary
  * is edited or released.

@@ -79,6 +79,24 @@ const char *ks_graph_node_id(const ks_graph *graph, ks_node node)
     return ks_dictionary_text(&graph->nodes, node);
 }
 
+size_t ks_graph_prefetch(const ks_graph *graph, ks_name type, const char *const *ids, size_t stride,
+                         size_t count)
+{
+    /* This many nodes stay in the cache by themselves. */
+    enum { FEW_NODES = 10000 };
+    if (ks_graph_node_count(graph, type) <= FEW_NODES)
+        return count;
+    count = MIN(count, KS_PREFETCH_COUNT);
+    const char *texts[KS_PREFETCH_COUNT] = {0};
+    for (size_t i = 0; i < count; i++)
+        texts[i] = ids[i * stride] ? ids[i * stride] : "";
+    ks_node nodes[KS_PREFETCH_COUNT];
+    ks_dictionary_prefetch(&graph->nodes, type, texts, count, nodes);
+    for (size_t i = 0; i < count; i++)
+        ks_block_prefetch(ks_edges_of(&graph->forward, nodes[i]));
+    return count;
+}
+
 size_t ks_graph_node_count(const ks_graph *graph, ks_name type)
 {
     const ks_block *count = ks_sparse_array_get(&graph->node_counts, type);

@@ -16,6 +16,13 @@ ks_node ks_graph_node(const ks_graph *graph, ks_name type, const char *id);
 ks_name ks_graph_node_type(const ks_graph *graph, ks_node node);
 const char *ks_graph_node_id(const ks_graph *graph, ks_node node);
 
+/*
+ * Loads what checks of the next few objects will read into the CPU's cache, and returns how many
+ * that are. Their ids lie `stride` apart, and some may be NULL.
+ */
+size_t ks_graph_prefetch(const ks_graph *graph, ks_name type, const char *const *ids, size_t stride,
+                         size_t count);
+
 /* Returns how many objects and users of a type the tuples mention. */
 size_t ks_graph_node_count(const ks_graph *graph, ks_name type);
 
