@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A parameter that takes a list, as in a=1&a=2, takes at most this many values. */
+/* A URL may give at most this many values for one parameter, as in a=1&a=2. */
 enum { KS_MAX_PARAMETER_VALUES = 500 };
 
 /* One decoded `name=value`. The HTTP front end owns the text. */
@@ -16,6 +16,7 @@ typedef struct {
     const char *name;
     const char *value;
     bool was_invalid; /* It held NULs or bytes that are not UTF-8, which have become U+FFFD. */
+    bool is_unquoted; /* A JSON body gave it as something other than a string. */
     /*
      * The array or object that a JSON body gave for this name, or NULL. An array of plain values
      * makes an argument for each. Any other makes one argument, whose `value` is this same pointer.

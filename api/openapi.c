@@ -144,6 +144,44 @@ static json_t *describe_responses(const ks_list *list, json_t *body)
     return with_problems(success);
 }
 
+/* Returns a pattern for the strings that stand for a number or a boolean, or NULL. */
+static const char *pattern_as_text(const json_t *schema)
+{
+    const json_t *types = json_object_get(schema, "type");
+    const char *type = json_string_value(json_is_array(types) ? json_array_get(types, 0) : types);
+    if (g_strcmp0(type, "integer") == 0)
+        return json_integer_value(json_object_get(schema, "minimum")) > 0 ? "^0*[1-9][0-9]*$"
+                                                                          : "^[-+]?[0-9]{1,18}$";
+    if (g_strcmp0(type, "number") == 0)
+        return "^[-+]?[0-9]{1,18}([.][0-9]{1,18})?$";
+    return g_strcmp0(type, "boolean") == 0 ? "^(true|false|yes|no|on|off|[01tfynTFYN])$" : NULL;
+}
+
+static json_t *any_of(json_t *forms)
+{
+    json_auto_t *all = forms;
+    return json_array_size(all) == 1 ? json_incref(json_array_get(all, 0))
+                                     : json_pack("{sO}", "anyOf", all);
+}
+
+/* Returns each form that a body may give a value in. These include the texts that a URL has. */
+static json_t *forms_in_body(const json_t *schema)
+{
+    json_t *own = json_deep_copy(schema), *forms = json_pack("[o]", own);
+    /* Generators of clients take a member that has a default for a required one. */
+    json_object_del(own, "default");
+    const char *pattern = pattern_as_text(schema);
+    if (pattern)
+        json_array_append_new(forms, json_pack("{ss ss}", "type", "string", "pattern", pattern));
+    const json_t *item = json_object_get(schema, "items");
+    if (item) {
+        json_t *item_forms = forms_in_body(item);
+        json_array_extend(forms, item_forms);
+        json_object_set_new(own, "items", any_of(item_forms));
+    }
+    return forms;
+}
+
 /* Returns the same operation, with its query parameters as the members of a body. */
 static json_t *as_post(const json_t *get)
 {
@@ -156,12 +194,13 @@ static json_t *as_post(const json_t *get)
             json_array_append(in_path, parameter);
             continue;
         }
-        json_t *schema = json_deep_copy(json_object_get(parameter, "schema"));
-        /* Generators of clients take a member that has a default for a required one. */
-        json_object_del(schema, "default");
-        json_object_set_new(properties, json_string_value(name), schema);
+        const json_t *own = json_object_get(parameter, KS_BODY_SCHEMA);
+        json_t *forms = forms_in_body(own ? own : json_object_get(parameter, "schema"));
         if (json_is_true(json_object_get(parameter, "required")))
             json_array_append(required, name);
+        else
+            json_array_append_new(forms, of_type("null"));
+        json_object_set_new(properties, json_string_value(name), any_of(forms));
     }
     json_object_set_new(
         post, "operationId",
@@ -181,9 +220,12 @@ static json_t *as_post(const json_t *get)
 
 static void add_path(json_t *document, const ks_list *list, ks_route route, json_t *get)
 {
+    json_t *post = ks_list_takes_post(list, route) ? as_post(get) : NULL, *parameter;
+    size_t i;
+    json_array_foreach(json_object_get(get, "parameters"), i, parameter)
+        json_object_del(parameter, KS_BODY_SCHEMA);
     json_object_set_new(json_object_get(document, "paths"), ks_list_path(list, route),
-                        json_pack("{so so*}", "get", get, "post",
-                                  ks_list_takes_post(list, route) ? as_post(get) : NULL));
+                        json_pack("{so so*}", "get", get, "post", post));
 }
 
 json_t *ks_openapi_add(json_t *document, const ks_openapi_operation *operation)

@@ -13,6 +13,9 @@
 /* Returns a document without lists. If `login_is_optional`, a request may come without a token. */
 json_t *ks_openapi_new(const ks_auth_config *auth, bool login_is_optional);
 
+/* A query parameter may have this member, with its schema in a body. The document leaves it out. */
+#define KS_BODY_SCHEMA "x-body"
+
 /* What a provider must say about a list. The paging parameters and the page follow from `list`. */
 typedef struct {
     const ks_list *list;

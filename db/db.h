@@ -105,14 +105,20 @@ ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_p
 bool ks_session_execute(ks_session *session, const char *fragment,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+typedef struct {
+    unsigned dimensions; /* As it was declared. This is 0 if the type is no array. */
+    ks_type item_type;   /* KS_NULL if the items have a type of their own. */
+    unsigned item_bits;  /* The size of an integer. */
+    bool is_vector;      /* It is one value, whose text is a JSON array of numbers. */
+} ks_array_type;
+
 typedef struct ks_column {
     char *name;
     ks_type type;          /* KS_NULL if the database does not know. */
     bool not_null;         /* As the table enforces it. An outer join may still give NULL. */
     bool assumes_not_null; /* The planner believes a NOT NULL that nothing enforces. */
     bool is_other_type;    /* It is KS_TEXT for want of a better type, and may reject other text. */
-    bool is_array;
-    bool has_json_items; /* It is an array of JSON values. */
+    ks_array_type array;
     bool is_year;
     bool ignores_padding; /* `=` ignores trailing spaces, whatever the collation. */
     bool is_set;          /* A set, or an enum whose labels are unknown. It sorts by its number. */

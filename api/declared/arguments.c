@@ -5,8 +5,10 @@
 
 #include "api/declared/indexes/paths.h"
 #include "api/declared/plan/parse.h"
+#include "api/declared/plan/syntax.h"
 #include "api/declared/search/request.h"
 #include "config/reserved.h"
+#include "util/json.h"
 
 /* A claim's name may itself hold dots, as https://example.com/org does, so each split is tried. */
 static json_t *find_nested(const json_t *object, const char *path)
@@ -68,13 +70,17 @@ const char *ks_declared_claim_text(ks_query *query, const json_t *claim)
 
 static bool add_value(ks_query *query, const ks_plan *plan, const ks_input *input, const char *text)
 {
-    ks_query_bind(query, input->name, text);
     /* Outside strict mode, MySQL stores an invalid label as ''. */
     bool is_valid = text &&
                     (!input->labels || g_strv_contains(input->labels, text) ||
                      (!text[0] && plan->dialect->compares_enums_as_text)) &&
                     ks_parse_value(&query->params, plan->dialect, input, text);
     query->was_refused_by_type |= !is_valid;
+    /* A URL and a body write one array differently, but they must share their cursors. */
+    const GArray *values = query->params.values;
+    if (is_valid && input->array.dimensions && input->filter)
+        text = g_array_index(values, ks_value, values->len - 1).text;
+    ks_query_bind(query, input->name, text);
     return is_valid;
 }
 
@@ -90,7 +96,7 @@ static bool add_claim(ks_query *query, const ks_plan *plan, const ks_input *inpu
                       const json_t *claim)
 {
     const char *text = ks_declared_claim_text(query, claim);
-    if (!text && (input->is_array ? json_is_array(claim) : input->type == KS_JSON))
+    if (!text && (input->array.dimensions ? json_is_array(claim) : input->type == KS_JSON))
         text = ks_declared_claim_json(query, claim);
     /* As a text, 10 would be less than 2. */
     bool is_number_as_text = input->type == KS_TEXT && input->is_ordered && json_is_number(claim);
@@ -181,20 +187,79 @@ bool ks_declared_uses_filter(const ks_request *request, const ks_input *input)
     return value && (input->appears_in_sql || is_true(value));
 }
 
+/* A string is read as it would be in a URL. A number or a boolean must be of the input's type. */
+static bool has_json_type(const ks_dialect *dialect, const ks_input *input,
+                          const ks_argument *argument)
+{
+    if (!argument->is_unquoted || input->type == KS_NULL || input->type == KS_JSON)
+        return true;
+    if (g_ascii_isalpha(argument->value[0]))
+        return input->type == KS_BOOL || input->may_be_boolean;
+    return ks_is_number(input->type) ||
+           (input->type == KS_BOOL && dialect->booleans_are_integers && input->appears_in_sql) ||
+           (ks_is_time(input->type) && dialect->is_dynamically_typed);
+}
+
+/* Whether a text is written as JSON or as the database writes an array, and so is no single item.
+ */
+static bool is_whole_array(const char *text)
+{
+    json_auto_t *json = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
+    return json_is_array(json) || ks_matches("^\\s*(\\[[-\\d:[\\]]+=)?\\{.*\\}\\s*$", text);
+}
+
+/* Returns the text of an array, which a URL may give as a=1&a=2. It is NULL if there is none. */
+static const char *read_array(ks_query *query, const ks_input *input)
+{
+    const GArray *arguments = query->request->arguments;
+    g_autoptr(GString) json = g_string_new("[");
+    const char *last = NULL;
+    size_t count = 0;
+    for (guint at = 0; ks_argument_next(arguments, input->name, &at); count++) {
+        const ks_argument *argument = &g_array_index(arguments, ks_argument, at - 1);
+        if (argument->json)
+            return argument->json;
+        last = argument->value;
+        ks_json_next(json);
+        (input->array.item_type == KS_JSON ? ks_json_raw : ks_json_string)(json, last);
+    }
+    if (count == 0 || (count == 1 && is_whole_array(last)))
+        return last;
+    return ks_query_keep(query, g_strconcat(json->str, "]", NULL));
+}
+
+/* Adds a filter's values, and sets `text` to the last one. */
+static bool add_values(ks_query *query, const ks_plan *plan, const ks_input *input,
+                       const char **text, GError **error)
+{
+    if (input->array.dimensions && !input->is_list) {
+        *text = read_array(query, input);
+        return !*text || add_value(query, plan, input, *text) || fail_value(input, error);
+    }
+    const char *value;
+    for (guint at = 0, count = 1; (value = next_value(query->request, input, &at)); count++) {
+        const ks_argument *argument =
+            &g_array_index(query->request->arguments, ks_argument, at - 1);
+        size_t most = ks_plan_max_list_length(plan);
+        if (count > (argument->json ? most : KS_MAX_PARAMETER_VALUES))
+            return ks_api_fail(error, KS_API_BAD_PARAMETER,
+                               "%s takes at most %d values in a URL, and %zu in a body.",
+                               input->name, KS_MAX_PARAMETER_VALUES, most);
+        *text = value;
+        query->was_refused_by_type |= !has_json_type(plan->dialect, input, argument);
+        if (query->was_refused_by_type || !add_value(query, plan, input, value))
+            return fail_value(input, error);
+    }
+    return true;
+}
+
 /* Sets `condition` if the filter applies. */
 static bool read_filter(ks_query *query, const ks_plan *plan, const ks_input *input,
                         const char **condition, GError **error)
 {
-    size_t count = 0;
-    const char *text = NULL, *value;
-    for (guint at = 0; (value = next_value(query->request, input, &at));) {
-        text = value;
-        if (++count > KS_MAX_PARAMETER_VALUES)
-            return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s takes at most %d values.",
-                               input->name, KS_MAX_PARAMETER_VALUES);
-        if (!add_value(query, plan, input, text))
-            return fail_value(input, error);
-    }
+    const char *text = NULL;
+    if (!add_values(query, plan, input, &text, error))
+        return false;
     if (!text)
         return !input->filter->required ||
                ks_api_fail(error, KS_API_BAD_PARAMETER, "%s is required.", input->name);
@@ -263,8 +328,10 @@ static bool check_repeats(const ks_request *request, const ks_argument *argument
     const ks_argument *first = (const ks_argument *)request->arguments->data;
     while (!g_str_equal(first->name, argument->name))
         first++;
-    bool takes_json = filter && (filter->is_array || filter->type == KS_JSON);
-    return (argument->json ? takes_json && first->json == argument->json : first == argument) ||
+    bool takes_array = filter && filter->array.dimensions;
+    bool takes_json = takes_array || (filter && filter->type == KS_JSON);
+    return (argument->json ? takes_json && first->json == argument->json
+                           : first == argument || takes_array) ||
            ks_api_fail(error, KS_API_BAD_PARAMETER, "%s takes one value.", argument->name);
 }
 
@@ -317,6 +384,26 @@ static bool read_page_size(ks_query *query, GError **error)
                        list->max_page_size);
 }
 
+/*
+ * Each SELECT of a statement binds a list's values anew, and a comparison may need each of them
+ * several times. So a request with many gets one SELECT for each table, or else is refused.
+ */
+static bool make_room_for_values(ks_query *query, const ks_plan *plan, GError **error)
+{
+    enum { MANY_VALUES = 2 * KS_MAX_PARAMETER_VALUES };
+    ks_keyset *keyset = &query->keyset;
+    if (query->request->arguments->len <= KS_MAX_PARAMETER_VALUES || !keyset->sources->where)
+        return true;
+    g_auto(ks_sql) sql;
+    ks_sql_init(&sql, plan->dialect);
+    ks_sql_expand(&sql, keyset->sources->where, &query->params);
+    for (size_t i = 0; i < keyset->n_sources; i++)
+        keyset->sources[i].is_read_once |= sql.values->len > MANY_VALUES;
+    return sql.values->len * keyset->n_sources <= plan->dialect->max_values ||
+           ks_api_fail(error, KS_API_BAD_PARAMETER,
+                       "The filters have more values together than the database takes.");
+}
+
 bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_auth_config *auth,
                               ks_selection *selection, GError **error)
 {
@@ -348,6 +435,8 @@ bool ks_declared_read_request(ks_query *query, const ks_plan *plan, const ks_aut
         if (query->params.values->len > n_values + 1)
             ks_active_conditions_mark_multi_valued(&active_set, plan, input);
     }
+    if (!make_room_for_values(query, plan, error))
+        return false;
     query->keyset.plan_may_vary = query->params.values->len > 0 || plan->preamble.role;
     *selection = (ks_selection){plan, sort, active_set};
     if (ks_search_apply(query, plan, sort))

@@ -71,14 +71,31 @@ static json_t *output_schema(const ks_plan *plan, ks_type type, bool nullable)
     return schema;
 }
 
+/* The database writes an array's items, so decimals are numbers and bytes are not in base64. */
+static json_t *field_schema(const ks_plan *plan, ks_type type, ks_array_type array, bool nullable)
+{
+    if (!array.dimensions || array.is_vector)
+        return output_schema(plan, type, nullable);
+    ks_type item = array.item_type == KS_DECIMAL ? KS_DOUBLE
+                   : array.item_type == KS_BYTES ? KS_TEXT
+                                                 : array.item_type;
+    json_t *schema = output_schema(plan, item, true);
+    for (unsigned i = 0; i < array.dimensions; i++)
+        schema = ks_openapi_array(schema);
+    if (nullable)
+        allow_type(schema, "null");
+    return schema;
+}
+
 static json_t *detail_schema(const ks_plan *plan, const ks_detail *detail)
 {
     const ks_field *fields = (const ks_field *)detail->fields->data;
     if (detail->is_plain)
-        return output_schema(plan, fields[1].type, true);
+        return field_schema(plan, fields[1].type, detail->arrays[1], true);
     json_t *properties = json_object();
     for (guint i = 1; i < detail->fields->len; i++)
-        json_object_set_new(properties, fields[i].name, output_schema(plan, fields[i].type, true));
+        json_object_set_new(properties, fields[i].name,
+                            field_schema(plan, fields[i].type, detail->arrays[i], true));
     return ks_openapi_object(properties);
 }
 
@@ -88,7 +105,7 @@ static json_t *row_schema(const ks_plan *plan)
     for (guint i = 0; i < plan->members->len; i++) {
         const ks_member *member = &g_array_index(plan->members, ks_member, i);
         json_object_set_new(properties, member->name,
-                            output_schema(plan, member->type, member->nullable));
+                            field_schema(plan, member->type, member->array, member->nullable));
     }
     for (guint i = 0; i < plan->details->len; i++) {
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
@@ -101,8 +118,25 @@ static json_t *row_schema(const ks_plan *plan)
     return ks_openapi_object(properties);
 }
 
+static json_t *value_schema(const ks_plan *plan, const ks_input *input);
+
+/* An integer must fit the array's own type, because the array is not converted. */
+static json_t *item_schema(const ks_plan *plan, const ks_input *input)
+{
+    ks_array_type array = input->array;
+    if (array.item_bits) {
+        json_int_t most = INT64_MAX >> (64 - array.item_bits);
+        return json_pack("{ss sI sI}", "type", "integer", "minimum", -most - 1, "maximum", most);
+    }
+    ks_input item = {.filter = input->filter,
+                     .type = array.item_type == KS_BYTES ? KS_TEXT : array.item_type};
+    return value_schema(plan, &item);
+}
+
 static json_t *value_schema(const ks_plan *plan, const ks_input *input)
 {
+    if (input->array.dimensions && input->filter && !input->is_key && !input->is_list)
+        return ks_openapi_array(item_schema(plan, input));
     if (input->labels) {
         json_t *labels = json_array();
         for (const char *const *label = input->labels; *label; label++)
@@ -126,18 +160,39 @@ static json_t *value_schema(const ks_plan *plan, const ks_input *input)
     return schema;
 }
 
-static json_t *input_parameter(const ks_plan *plan, const ks_input *input)
+/* Takes `item`, and returns the schema of all of the input's values. */
+static json_t *values_schema(const ks_input *input, json_t *item, size_t most)
+{
+    if (!input->filter || !input->is_list)
+        return item;
+    return json_pack("{ss so si si}", "type", "array", "items", item, "minItems", 1, "maxItems",
+                     (int)most);
+}
+
+/* A body has room for more values than a URL, and has JSON's own forms for some types. */
+static json_t *body_schema(const ks_plan *plan, const ks_input *input)
 {
     json_t *schema = value_schema(plan, input);
-    if (input->filter && input->is_list)
-        schema = json_pack("{ss so si si}", "type", "array", "items", schema, "minItems", 1,
-                           "maxItems", KS_MAX_PARAMETER_VALUES);
+    if (input->type == KS_DECIMAL || input->type == KS_NULL || input->type == KS_JSON)
+        allow_type(schema, "number");
+    if (input->type == KS_NULL || input->type == KS_JSON)
+        allow_type(schema, "boolean");
+    if (input->type == KS_JSON) {
+        allow_type(schema, "object");
+        allow_type(schema, "array");
+    }
+    return values_schema(input, schema, ks_plan_max_list_length(plan));
+}
+
+static json_t *input_parameter(const ks_plan *plan, const ks_input *input)
+{
+    json_t *schema = values_schema(input, value_schema(plan, input), KS_MAX_PARAMETER_VALUES);
     bool is_in_path = !input->filter || input->is_key;
-    return json_pack("{ss ss sb ss* so}", "name", input->name, "in", is_in_path ? "path" : "query",
-                     "required", is_in_path || input->filter->required, "description",
-                     input->filter && input->filter->contains ? "Text that a row must contain."
-                                                              : NULL,
-                     "schema", schema);
+    return json_pack(
+        "{ss ss sb ss* so so*}", "name", input->name, "in", is_in_path ? "path" : "query",
+        "required", is_in_path || input->filter->required, "description",
+        input->filter && input->filter->contains ? "Text that a row must contain." : NULL, "schema",
+        schema, KS_BODY_SCHEMA, is_in_path ? NULL : body_schema(plan, input));
 }
 
 static json_t *sort_parameter(const ks_plan *plan)

@@ -71,6 +71,7 @@ static bool add_items(body_reader items, ks_argument argument)
     GArray *arguments = items.target->arguments;
     guint before = arguments->len;
     while (!strchr("[]{n", peek(&items))) {
+        argument.is_unquoted = *items.at != '"';
         argument.value = read_value(&items);
         g_array_append_val(arguments, argument);
     }
@@ -84,6 +85,7 @@ static void read_member(body_reader *reader)
     ks_argument argument = {.name = read_value(reader)};
     char first = peek(reader);
     body_reader items = {reader->target, reader->at + 1, reader->end};
+    argument.is_unquoted = first != '"';
     argument.value = read_value(reader);
     argument.json = first == '[' || first == '{' ? argument.value : NULL;
     if (argument.value && !(first == '[' && add_items(items, argument)))

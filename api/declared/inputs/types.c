@@ -223,8 +223,7 @@ static bool give_type(ks_planner *planner, ks_input *input, const finding *found
     input->type = found->type;
     if (found->column) {
         input->labels = (const char *const *)found->column->labels;
-        input->is_array = found->column->is_array;
-        input->has_json_items = found->column->has_json_items;
+        input->array = found->column->array;
         /* MariaDB describes a BOOLEAN that has been through a UNION as TINYINT(4). */
         input->may_be_boolean = planner->plan->dialect->booleans_are_integers &&
                                 found->column->max_length == 4 && !found->column->is_year;
@@ -273,7 +272,7 @@ static bool choose_cast(ks_planner *planner, const ks_snippet *snippet, ks_use *
 
     input->type = input->type ? input->type : KS_TEXT;
     /* A wrapper keeps a list from being bound as one array, whose items cannot be arrays. */
-    use->wrapper = input->is_array ? "(?)" : NULL;
+    use->wrapper = input->array.dimensions ? "(?)" : NULL;
     const ks_column *accepted = NULL;
     ks_type cast_to = is_float_by_default(use, input) ? KS_DECIMAL : input->type;
     if (use->compared && !is_float_by_default(use, input) &&

@@ -12,17 +12,21 @@ typedef struct {
 
 /* Adds the detail's fields, and returns the SQL that selects them after the owner. */
 static const char *select_fields(ks_planner *planner, const ks_detail_config *config,
-                                 GArray *fields)
+                                 ks_detail *detail)
 {
-    g_array_set_size(fields, 1);
+    GArray *fields = g_array_set_size(detail->fields, 1);
+    detail->arrays = g_new0(ks_array_type, ks_array_length(config->fields) + 2);
+    g_ptr_array_add(planner->plan->blocks, detail->arrays);
     g_autoptr(GString) selected = g_string_new(NULL);
     ks_config_text value = {"value", config->value, config->location};
     for (ks_config_text *const *entry = config->value ? (ks_config_text *[]){&value, NULL}
                                                       : config->fields;
          *entry; entry++) {
         ks_field field;
-        if (!ks_planner_read_field(planner, *entry, config->from, &field))
+        const ks_column *column = ks_planner_read_field(planner, *entry, config->from, &field);
+        if (!column)
             return NULL;
+        detail->arrays[fields->len] = column->array;
         g_string_append_printf(selected, ", %s", field.sql);
         /* A database may name an expression after a column, which `order` would then not mean. */
         if (!ks_is_column(field.sql))
@@ -132,7 +136,7 @@ bool ks_planner_add_detail(ks_planner *planner, const ks_detail_config *config)
                                      .is_plain = config->value != NULL},
                         1);
     ks_detail *detail = &g_array_index(details, ks_detail, details->len - 1);
-    const char *selected = select_fields(planner, config, detail->fields);
+    const char *selected = select_fields(planner, config, detail);
     if (!selected)
         return false;
 

@@ -32,9 +32,10 @@ const ks_column *ks_planner_describe_field(ks_planner *planner, const char *from
                                            const char *location, ks_field *field)
 {
     const ks_column *column = ks_planner_describe(planner, field->sql, from, location);
+    bool is_array = column && column->array.dimensions && !column->array.is_vector;
     if (column)
-        field->type = column->is_array ? KS_JSON : column->type;
-    if (column && column->is_array)
+        field->type = is_array ? KS_JSON : column->type;
+    if (is_array)
         field->sql =
             ks_planner_printf(planner, "%s(%s)", planner->plan->dialect->array_to_json, field->sql);
     /* A float keeps the digits that it is declared with. */
@@ -80,7 +81,7 @@ static bool add_members(ks_planner *planner, GHashTable *names)
         if (!column || !reserve_name(planner, names, field.name, (*entry)->location))
             return false;
         ks_member member = {field.name, ks_planner_column(planner, field.sql), field.type,
-                            !column->not_null};
+                            !column->not_null, column->array};
         g_array_append_val(planner->plan->members, member);
     }
     ks_config_text *const *include = planner->config->permission->include;

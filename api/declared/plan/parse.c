@@ -173,11 +173,12 @@ static size_t append_array_item(const reading *r, const char *json, size_t size)
         json, size, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK, &end);
     g_assert(item);
     g_autofree char *written = g_strndup(json, end.position);
-    bool is_text = json_is_string(item) && !r->input->has_json_items;
-    if (json_is_null(item))
-        g_string_append(r->out, "NULL");
+    bool is_text = json_is_string(item) && r->input->array.item_type != KS_JSON;
+    const char *text = is_text ? json_string_value(item) : written;
+    if (json_is_null(item) || r->input->array.is_vector)
+        g_string_append(r->out, json_is_null(item) ? "NULL" : text);
     else
-        ks_sql_append_array_item(r->out, is_text ? json_string_value(item) : written);
+        ks_sql_append_array_item(r->out, text);
     return end.position;
 }
 
@@ -191,14 +192,17 @@ static void read_array(reading *r)
     if (!json_is_array(array))
         return;
     g_autoptr(GString) json = g_string_new(r->out->str);
+    const char *brackets = r->input->array.is_vector ? "[]" : "{}";
     g_string_truncate(r->out, 0);
     size_t start = strcspn(json->str, "[");
     for (size_t at = start; at < json->len;) {
         char c = json->str[at];
         /* Among JSON items, an inner bracket starts an item and not another dimension. */
-        bool starts_item = c == '[' && r->input->has_json_items && at > start;
-        if (strchr("[], \t\r\n", c) && !starts_item) {
-            g_string_append_c(r->out, c == '[' ? '{' : c == ']' ? '}' : c);
+        bool starts_item = c == '[' && r->input->array.item_type == KS_JSON && at > start;
+        if (g_ascii_isspace(c)) {
+            at++;
+        } else if (strchr("[],", c) && !starts_item) {
+            g_string_append_c(r->out, c == ',' ? c : brackets[c == ']']);
             at++;
         } else {
             at += append_array_item(r, json->str + at, json->len - at);
@@ -222,7 +226,7 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input
     reading r = {dialect, input, input->type ? input->type : KS_TEXT, out};
     if (types[r.type].read && r.type != KS_BYTES)
         g_string_truncate(out, strlen(g_strstrip(out->str)));
-    if (input->is_array)
+    if (input->array.dimensions)
         read_array(&r);
     if ((types[r.type].read && !types[r.type].read(&r) && !read_unusual(&r, text)) ||
         (input->origin == KS_FROM_CLAIM && !is_exact_claim(&r, text)))
@@ -233,7 +237,9 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input
 
 const char *ks_sample_text(const ks_input *input)
 {
-    return input->labels ? input->labels[0] : input->is_array ? "[]" : types[input->type].sample;
+    return input->labels             ? input->labels[0]
+           : input->array.dimensions ? "[]"
+                                     : types[input->type].sample;
 }
 
 void ks_plan_samples(const ks_plan *plan, ks_params *params)

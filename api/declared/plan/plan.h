@@ -10,6 +10,7 @@
 
 #include <stdatomic.h>
 
+#include "api/arguments.h"
 #include "api/declared/plan/template.h"
 #include "api/declared/schema_guard.h"
 #include "api/permission/index/question.h"
@@ -29,13 +30,12 @@ typedef struct {
     const char *condition;          /* The SQL that a request with this filter runs. */
     ks_type type;                   /* KS_NULL if it depends on the row, or on the claim. */
     const char *const *labels;      /* The values of an enum, or NULL. */
+    ks_array_type array;
     bool is_key;         /* Its filter is one of the `key_filters`, and its value is in the path. */
     bool has_given_type; /* The setting `types` names it. */
-    bool is_array;
-    bool has_json_items;
-    bool may_be_boolean;  /* It is an integer that also takes `true` and `false`. */
-    bool is_ordered;      /* It is compared by `<` or the like. */
-    bool is_unindexed;    /* See indexes/unindexed.h. */
+    bool may_be_boolean; /* It is an integer that also takes `true` and `false`. */
+    bool is_ordered;     /* It is compared by `<` or the like. */
+    bool is_unindexed;   /* See indexes/unindexed.h. */
     bool uses_text_index; /* Its filter does. See ks_query. */
     bool appears_in_sql;  /* A filter whose value does not appear is an on/off switch. */
     bool is_list;         /* It appears only in IN (...), so it may have several values. */
@@ -132,6 +132,7 @@ typedef struct {
     size_t column;
     ks_type type;
     bool nullable;
+    ks_array_type array;
 } ks_member;
 
 /* The most entries that one detail may have, over all the rows of a page. */
@@ -146,9 +147,10 @@ typedef struct {
      * SELECT of the page's parents as ks_0, and this.
      */
     const char *after_parents;
-    size_t parent;  /* The list's column that the owner refers to. */
-    GArray *fields; /* of ks_field, with the owner first */
-    bool is_plain;  /* The array holds the values of one field, rather than objects. */
+    size_t parent;         /* The list's column that the owner refers to. */
+    GArray *fields;        /* of ks_field, with the owner first */
+    ks_array_type *arrays; /* It has one for each of the fields. */
+    bool is_plain;         /* The array holds the values of one field, rather than objects. */
 } ks_detail;
 
 /* Makes an OpenFGA user or object out of a row and a request. */
@@ -243,6 +245,13 @@ ks_plan *ks_plan_new_empty(const ks_list_config *config, const ks_dialect *diale
 ks_plan *ks_plan_ref(ks_plan *plan);
 void ks_plan_unref(ks_plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_plan, ks_plan_unref)
+
+/* Returns the most values that a body may give for `IN (:name)`. */
+static inline size_t ks_plan_max_list_length(const ks_plan *plan)
+{
+    enum { LONG_LIST = 5000 };
+    return plan->dialect->max_values > LONG_LIST ? LONG_LIST : KS_MAX_PARAMETER_VALUES;
+}
 
 /* Returns NULL if there is no input of that name. */
 ks_input *ks_plan_input(const ks_plan *plan, const char *name);

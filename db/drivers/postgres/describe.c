@@ -2,7 +2,7 @@
 
 #include "db/drivers/postgres/commands.h"
 
-enum { TEXT = 25, JSON_ARRAY = 199, BPCHAR = 1042, VARCHAR = 1043, JSONB_ARRAY = 3807 };
+enum { TEXT = 25, BPCHAR = 1042, VARCHAR = 1043 };
 
 /*
  * A column's NOT NULL does not cover older rows while it is NOT VALID. It does not bind a foreign
@@ -108,14 +108,37 @@ static bool read_operators(ks_connection *connection, Oid type, ks_column *colum
     return true;
 }
 
+/* The last columns of the answer are the item's type, category and size, and the dimensions. */
+static ks_array_type read_array_type(const PGresult *answer)
+{
+    enum { CATEGORY = 1, NAME = 3, ITEM = 5, ITEM_CATEGORY, ITEM_BYTES, DIMENSIONS };
+    const char *name = PQgetvalue(answer, 0, NAME);
+    if (g_str_equal(name, "vector") || g_str_equal(name, "halfvec"))
+        return (ks_array_type){.dimensions = 1, .item_type = KS_FLOAT, .is_vector = true};
+    if (PQgetvalue(answer, 0, CATEGORY)[0] != 'A')
+        return (ks_array_type){0};
+
+    ks_type type = ks_postgres_type(g_ascii_strtoull(PQgetvalue(answer, 0, ITEM), NULL, 10));
+    char category = PQgetvalue(answer, 0, ITEM_CATEGORY)[0];
+    unsigned dimensions = g_ascii_strtoull(PQgetvalue(answer, 0, DIMENSIONS), NULL, 10);
+    return (ks_array_type){
+        .dimensions = MAX(dimensions, 1),
+        .item_type = type != KS_TEXT || category == 'S' || category == 'E' ? type : KS_NULL,
+        .item_bits = type == KS_INT ? 8 * (PQgetvalue(answer, 0, ITEM_BYTES)[0] - '0') : 0,
+    };
+}
+
 static bool describe(ks_connection *connection, const column_origin *origin, GArray *columns,
                      GError **error)
 {
     g_autofree char *query = g_strdup_printf(
-        "SELECT " NOT_NULL_STATE ", typcategory, enumlabel, typname, typtype IN ('c', 'p')"
+        "SELECT " NOT_NULL_STATE ", t.typcategory, enumlabel, t.typname, t.typtype IN ('c', 'p'),"
+        " COALESCE(NULLIF(i.typbasetype, 0), i.oid), i.typcategory, i.typlen,"
+        " (SELECT attndims FROM pg_attribute WHERE attrelid = %u AND attnum = %d)"
         " FROM pg_type t LEFT JOIN pg_enum ON enumtypid = t.oid"
-        " WHERE t.oid = %u ORDER BY enumsortorder",
-        origin->table, origin->table, origin->column_number, origin->type);
+        " LEFT JOIN pg_type i ON i.oid = t.typelem WHERE t.oid = %u ORDER BY enumsortorder",
+        origin->table, origin->table, origin->column_number, origin->table, origin->column_number,
+        origin->type);
     g_autoptr(PGresult) answer =
         ks_postgres_check(connection, PQexec(connection->conn, query), error);
     if (!answer)
@@ -125,8 +148,7 @@ static bool describe(ks_connection *connection, const column_origin *origin, GAr
         .type = ks_postgres_type(origin->type),
         .not_null = g_str_equal(PQgetvalue(answer, 0, 0), "enforced"),
         .assumes_not_null = g_str_equal(PQgetvalue(answer, 0, 0), "assumed"),
-        .is_array = PQgetvalue(answer, 0, 1)[0] == 'A',
-        .has_json_items = origin->type == JSON_ARRAY || origin->type == JSONB_ARRAY,
+        .array = read_array_type(answer),
         .ignores_padding = origin->type == BPCHAR,
         .is_composite = PQgetvalue(answer, 0, 4)[0] == 't',
     };
