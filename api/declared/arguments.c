@@ -200,8 +200,7 @@ static bool has_json_type(const ks_dialect *dialect, const ks_input *input,
            (ks_is_time(input->type) && dialect->is_dynamically_typed);
 }
 
-/* Whether a text is written as JSON or as the database writes an array, and so is no single item.
- */
+/* Whether a text is an array in JSON or in the database's own form, and so is no single item. */
 static bool is_whole_array(const char *text)
 {
     json_auto_t *json = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);

@@ -10,6 +10,7 @@ from bench.load import EFFORT
 from bench.routes import routes
 from bench.row_security import row_security
 from bench.stage import Stage
+from bench.vectors import vectors
 
 PARTS = {
     part.__name__: part
@@ -18,6 +19,7 @@ PARTS = {
         declared.permissions,
         row_security,
         routes,
+        vectors,
         callers,
         conditions.conditions,
         declared.depth,
