@@ -177,6 +177,8 @@ static json_t *forms_in_body(const json_t *schema)
     if (item) {
         json_t *item_forms = forms_in_body(item);
         json_array_extend(forms, item_forms);
+        if (json_object_del(own, KS_NULLABLE_ITEMS) == 0)
+            json_array_append_new(item_forms, of_type("null"));
         json_object_set_new(own, "items", any_of(item_forms));
     }
     return forms;

@@ -15,6 +15,8 @@ json_t *ks_openapi_new(const ks_auth_config *auth, bool login_is_optional);
 
 /* A query parameter may have this member, with its schema in a body. The document leaves it out. */
 #define KS_BODY_SCHEMA "x-body"
+/* That schema has this member if an array may hold null. The document leaves it out too. */
+#define KS_NULLABLE_ITEMS "x-nullable-items"
 
 /* What a provider must say about a list. The paging parameters and the page follow from `list`. */
 typedef struct {

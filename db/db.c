@@ -143,6 +143,7 @@ static void clear_column(void *column)
 {
     g_free(((ks_column *)column)->name);
     g_strfreev(((ks_column *)column)->labels);
+    g_strfreev(((ks_column *)column)->array.item_labels);
     g_free(((ks_column *)column)->own_order);
     g_strfreev(((ks_column *)column)->operators);
 }

@@ -109,6 +109,7 @@ typedef struct {
     unsigned dimensions; /* As it was declared. This is 0 if the type is no array. */
     ks_type item_type;   /* KS_NULL if the items have a type of their own. */
     unsigned item_bits;  /* The size of an integer. */
+    GStrv item_labels;   /* The labels of an enum, or NULL. The column owns them. */
     bool is_vector;      /* It is one value, whose text is a JSON array of numbers. */
 } ks_array_type;
 

@@ -111,6 +111,9 @@ static bool add_claim(ks_query *query, const ks_plan *plan, const ks_input *inpu
 
 static bool fail_value(const ks_input *input, GError **error)
 {
+    if (input->array.dimensions)
+        return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be an array, and each item %s.",
+                           input->name, ks_type_phrase(input->array.item_type));
     g_autofree char *labels = input->labels ? g_strjoinv(", ", (char **)input->labels) : NULL;
     return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be %s%s.", input->name,
                        labels ? "one of " : ks_type_phrase(input->type), labels ? labels : "");
@@ -212,18 +215,21 @@ static const char *read_array(ks_query *query, const ks_input *input)
 {
     const GArray *arguments = query->request->arguments;
     g_autoptr(GString) json = g_string_new("[");
-    const char *last = NULL;
+    const ks_argument *last = NULL;
     size_t count = 0;
     for (guint at = 0; ks_argument_next(arguments, input->name, &at); count++) {
         const ks_argument *argument = &g_array_index(arguments, ks_argument, at - 1);
-        if (argument->json)
+        if (argument->json && argument->json[0] == '[')
             return argument->json;
-        last = argument->value;
+        last = argument;
+        bool is_json = argument->is_unquoted || input->array.item_type == KS_JSON;
         ks_json_next(json);
-        (input->array.item_type == KS_JSON ? ks_json_raw : ks_json_string)(json, last);
+        (is_json ? ks_json_raw : ks_json_string)(json, argument->value);
     }
-    if (count == 0 || (count == 1 && is_whole_array(last)))
-        return last;
+    if (!last)
+        return NULL;
+    if (count == 1 && !last->is_unquoted && is_whole_array(last->value))
+        return last->value;
     return ks_query_keep(query, g_strconcat(json->str, "]", NULL));
 }
 

@@ -129,7 +129,8 @@ static json_t *item_schema(const ks_plan *plan, const ks_input *input)
         return json_pack("{ss sI sI}", "type", "integer", "minimum", -most - 1, "maximum", most);
     }
     ks_input item = {.filter = input->filter,
-                     .type = array.item_type == KS_BYTES ? KS_TEXT : array.item_type};
+                     .type = array.item_type == KS_BYTES ? KS_TEXT : array.item_type,
+                     .labels = (const char *const *)array.item_labels};
     return value_schema(plan, &item);
 }
 
@@ -173,14 +174,18 @@ static json_t *values_schema(const ks_input *input, json_t *item, size_t most)
 static json_t *body_schema(const ks_plan *plan, const ks_input *input)
 {
     json_t *schema = value_schema(plan, input);
-    if (input->type == KS_DECIMAL || input->type == KS_NULL || input->type == KS_JSON)
-        allow_type(schema, "number");
-    if (input->type == KS_NULL || input->type == KS_JSON)
-        allow_type(schema, "boolean");
-    if (input->type == KS_JSON) {
-        allow_type(schema, "object");
-        allow_type(schema, "array");
+    json_t *item = json_object_get(schema, "items"), *value = item ? item : schema;
+    ks_type type = item ? input->array.item_type : input->type;
+    if (type == KS_DECIMAL || type == KS_NULL || type == KS_JSON)
+        allow_type(value, "number");
+    if (type == KS_NULL || type == KS_JSON)
+        allow_type(value, "boolean");
+    if (type == KS_JSON) {
+        allow_type(value, "object");
+        allow_type(value, "array");
     }
+    if (item && !input->array.is_vector)
+        json_object_set_new(schema, KS_NULLABLE_ITEMS, json_true());
     return values_schema(input, schema, ks_plan_max_list_length(plan));
 }
 

@@ -9,6 +9,7 @@ from urllib.parse import urljoin
 
 import pytest
 
+from declared.setting import configuration
 from support.databases import only_on
 from support.keysetd import JWT_SECRET, Keysetd, bearer, mint
 
@@ -109,6 +110,18 @@ def test_schemathesis_finds_nothing_in_declared_lists(serve, things, kind, tmp_p
     # A body is read alike on every database, and fuzzing it takes long.
     methods = [] if kind == "postgres" else ["--exclude-method", "POST"]
     fuzz(server, tmp_path, "--header", f"Authorization: Bearer {mint('ann')}", *methods)
+
+
+@only_on("postgres")
+def test_schemathesis_finds_nothing_in_array_filters(database, serve, tmp_path):
+    database.execute("""
+        CREATE TYPE mood AS ENUM ('calm', 'cross');
+        CREATE TABLE t (id int PRIMARY KEY, tags text[], moods mood[], sums numeric[]);
+        INSERT INTO t VALUES (1, '{a,NULL}', '{calm}', '{1.5}'), (2, NULL, '{}', '{NaN}');
+    """)
+    filters = {name: f"{name} @> :{name}" for name in ("tags", "moods", "sums")}
+    own = {"fields": ["id", *filters], "filters": filters | {"ids": "id = ANY(:ids)"}}
+    fuzz(serve(configuration(database, {"t": own})), tmp_path)
 
 
 @only_on("postgres")

@@ -38,10 +38,13 @@ def test_a_body_takes_a_long_list(database, serve):
     }
     for name, others in absent.items():
         query = {name: others[len(rows) :] + [row[name] for row in rows]}
-        assert walk_both_ways(server, "/both", {}, 4, **query) == rows
+        assert walk_both_ways(server, "/both", {}, 6, **query) == rows
         assert ok(post(server, "/both:count", query)).json["count"] == len(rows)
-    assert_refused(post(server, "/both", {"id": [1] * (most + 1)}), 400, "invalid_parameter")
-    assert post(server, "/both", absent).status in (200, 400)
+    answer = post(server, "/both", {"id": [1] * (most + 1)})
+    assert_refused(answer, 400, "invalid_parameter")
+    assert f"and {most} in a body" in answer.json["detail"]
+    answer = post(server, "/both", absent)
+    assert answer.json.get("data") == [] or "more values together" in answer.json["detail"]
     body = server.get("/openapi.json").json["paths"]["/both"]["post"]["requestBody"]
     schema = body["content"]["application/json"]["schema"]["properties"]["id"]
     assert schema["anyOf"][0]["maxItems"] == most
@@ -70,12 +73,18 @@ def test_arrays_in_filters_and_fields(database, serve):
         ({"tags": '{a,"{x"}'}, [2]),
         ({"ids": [3, 2]}, [2, 3]),
         ({"ids": 2}, [2]),
+        ({"ids": "[2.0]"}, [2]),
         ({"grid": "[[1, 2], [3, 4]]"}, [1]),
     ]:
         assert ids(server.walk("/doc", **query)) == found, query
         assert ids(post(server, "/doc", query).page["data"]) == found, query
-    for wrong in ({"ids": ["x"]}, {"ids": {"a": 1}}, {"ids": [1, [2]]}, {"ids": [2**40]}):
-        assert_refused(post(server, "/doc", wrong), 400, "invalid_parameter")
+    assert ids(post(server, "/doc", {"ids": [None, *range(2, 5001)]}).page["data"]) == [2, 3]
+    assert ids(post(server, "/doc", {"grid": [[1, 2], [3, 4]]}).page["data"]) == [1]
+    for wrong in (["x"], {}, [1, [2]], [2**40], [1.5], [True], [[[[[[[1]]]]]]]):
+        assert_refused(post(server, "/doc", {"ids": wrong}), 400, "invalid_parameter")
+    for wrong in (1, {}, [1], [{}], [None, False]):
+        answer = post(server, "/doc", {"tags": wrong})
+        assert answer.json["detail"] == "tags must be an array, and each item text."
 
     document = server.get("/openapi.json").json
     row = document["components"]["schemas"]["doc_row"]["properties"]

@@ -6,6 +6,7 @@ import pytest
 
 from declared.setting import configuration, ids, login, permission_files
 from production.rig import assert_refused
+from routes.calls import post
 from search.walks import assert_routes_agree
 from support.databases import only_on
 from support.keysetd import run
@@ -119,6 +120,9 @@ def test_every_route_gives_the_order_of_the_database(docs, config, serve):
     assert_refused(server.get("/rows", ann), 400, "invalid_parameter")
     for text in ["", " ", '"', "it's", "a-b:c", "NOT", "(apple", "*", "+-@", "Łódź 东京"]:
         assert server.get("/rows", ann, q=text).status == 200, text
+    # A database may have a limit of its own, which is no fault of the server.
+    answer = post(server, "/rows", {"q": " ".join(f"w{n}" for n in range(40_000))}, ann)
+    assert answer.json.get("data") == [] or answer.json["code"] == "invalid_parameter"
     assert len(server.walk("/optional", ann)) == ROWS / 2
     row = server.get("/openapi.json").json["components"]["schemas"]["rows_row"]
     assert list(row["properties"]) == ["id", "score"]

@@ -6,12 +6,13 @@ import re
 import pytest
 import yaml
 
-from declared.setting import configuration, ids, login, permission_files
+from declared.setting import configuration, ids, login, model, permission_files
 from production.rig import assert_refused
 from routes.calls import json_lines, post
 from search.walks import assert_routes_agree
 from support.databases import only_on
 from support.keysetd import run
+from support.openfga import OpenFGA
 from support.programs import ROOT, missing
 
 pytestmark = only_on("newest-postgres")
@@ -80,6 +81,19 @@ def nearest(database, user: str, operator: str = "<=>") -> list[int]:
     return [n for (n,) in rows if n % FOLDERS in SEES[user]]
 
 
+def assert_approximate_walk(server, path: str, caller: dict, expected: list[int], **query) -> None:
+    """Pages may miss rows. But they are full, and they go on to the list's real end."""
+    size = len(expected) // 4 + 1
+    pages = [ids(page["data"]) for page in server.pages(path, caller, page_size=size, **query)]
+    found = [n for page in pages for n in page]
+    assert found == [n for n in expected if n in found], "out of order, hidden or repeated"
+    assert {len(page) for page in pages[:-1]} == {size}
+    assert pages[-1] == expected[expected.index(pages[-2][-1]) + 1 :]
+    assert ids(json_lines(post(server, f"{path}:export", query, caller))) == expected
+    count = post(server, f"{path}:count", query, caller).json
+    assert count == {"count": len(expected), "exact": True}
+
+
 @pytest.mark.parametrize("strategies", ["", "scan:40,lookup:5,filter:9"], ids=["chosen", "forced"])
 def test_a_sort_by_distance_is_exact_and_an_approximate_one_is_full(
     vectors, config, serve, strategies
@@ -93,16 +107,24 @@ def test_a_sort_by_distance_is_exact_and_an_approximate_one_is_full(
         ]:
             expected, caller = nearest(vectors, user, operator), login(user)
             assert_routes_agree(server, f"/{name}", caller, expected, near=NEAR, sort=sort)
-
-            query = {"near": NEAR, "sort": f"~{sort}"}
-            found = ids(server.walk(f"/{name}", caller, **query))
-            assert found == [n for n in expected if n in found], "out of order, hidden or repeated"
-            assert len(found) >= min(20, len(expected))
-            assert ids(json_lines(post(server, f"/{name}:export", query, caller))) == expected
+            assert_approximate_walk(
+                server, f"/{name}", caller, expected, near=NEAR, sort=f"~{sort}"
+            )
     assert ids(server.walk("/central", login("half"), page_size=100)) == nearest(vectors, "half")
-    for wrong in ([1, 2], [], "x", [None] * 4, [1e300] * 4, [[1, 2, 3, 4]]):
+    for wrong in ([1, 2], [], "x", [None] * 4, [1e300] * 4, [[1, 2, 3, 4]], [1] * 16001):
         answer = post(server, "/folders", {"near": wrong}, login("few"))
         assert_refused(answer, 400, "invalid_parameter")
+
+
+@pytest.mark.parametrize("max_tuples", [1000, 0], ids=["index", "BatchCheck"])
+def test_grants_on_single_rows_in_a_live_openfga(vectors, config, serve, max_tuples):
+    expected, caller = nearest(vectors, "few"), login("few")
+    config["lists"] = [config["lists"][0] | {"permission": {"type": "doc", "relation": "viewer"}}]
+    with OpenFGA() as openfga:
+        store = openfga.store(model("doc"), [f"user:few viewer doc:{n}" for n in expected])
+        server = serve(config | {"openfga": store.settings | {"max_tuples": max_tuples}})
+        assert_routes_agree(server, "/folders", caller, expected, near=NEAR, sort="cosine")
+        assert_approximate_walk(server, "/folders", caller, expected, near=NEAR, sort="~cosine")
 
 
 def test_only_an_approximate_sort_uses_the_index(config):

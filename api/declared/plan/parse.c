@@ -25,12 +25,18 @@ bool ks_looks_like_a_number(const char *text)
     return g_regex_match(number, text, 0, NULL);
 }
 
+/* To JSON Schema, 5.0 is an integer, and some clients send it like that. Returns the new length. */
+static size_t remove_zero_fraction(const reading *r, char *text)
+{
+    if (r->input->origin == KS_FROM_FILTER && g_str_has_suffix(text, ".0"))
+        *strrchr(text, '.') = '\0';
+    return strlen(text);
+}
+
 static bool read_integer(reading *r)
 {
     r->type = KS_INT;
-    /* To JSON Schema, 5.0 is an integer, and some clients put it in a URL like that. */
-    if (r->input->origin == KS_FROM_FILTER && g_str_has_suffix(r->out->str, ".0"))
-        g_string_truncate(r->out, r->out->len - strlen(".0"));
+    g_string_truncate(r->out, remove_zero_fraction(r, r->out->str));
     if (r->input->may_be_boolean &&
         (g_str_equal(r->out->str, "true") || g_str_equal(r->out->str, "false")))
         g_string_assign(r->out, r->out->str[0] == 't' ? "1" : "0");
@@ -165,7 +171,18 @@ static bool read_unusual(reading *r, const char *text)
     return true;
 }
 
-/* Appends the item at the start of `json`, and returns its length. */
+/* The database reads a string. Any other item of a filter must be of the array's own type. */
+static bool fits_array(const ks_input *input, const json_t *item)
+{
+    ks_type type = input->array.item_type;
+    if (input->origin != KS_FROM_FILTER || type == KS_JSON || type == KS_NULL)
+        return true;
+    return json_is_number(item)    ? ks_is_number(type)
+           : json_is_boolean(item) ? type == KS_BOOL
+                                   : !json_is_object(item);
+}
+
+/* Appends the item at the start of `json`. Returns its length, or 0 if it is of the wrong type. */
 static size_t append_array_item(const reading *r, const char *json, size_t size)
 {
     json_error_t end;
@@ -173,24 +190,26 @@ static size_t append_array_item(const reading *r, const char *json, size_t size)
         json, size, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK, &end);
     g_assert(item);
     g_autofree char *written = g_strndup(json, end.position);
-    bool is_text = json_is_string(item) && r->input->array.item_type != KS_JSON;
-    const char *text = is_text ? json_string_value(item) : written;
+    ks_type type = r->input->array.item_type;
+    if (type == KS_INT)
+        remove_zero_fraction(r, written);
+    const char *text = json_is_string(item) && type != KS_JSON ? json_string_value(item) : written;
     if (json_is_null(item) || r->input->array.is_vector)
         g_string_append(r->out, json_is_null(item) ? "NULL" : text);
     else
         ks_sql_append_array_item(r->out, text);
-    return end.position;
+    return fits_array(r->input, item) ? end.position : 0;
 }
 
 /*
  * An array is printed as JSON. Its numbers are copied as they are written, because a double would
  * change their digits. Any other text is left for the database to read.
  */
-static void read_array(reading *r)
+static bool read_array(reading *r)
 {
     json_auto_t *array = json_loads(r->out->str, JSON_DECODE_INT_AS_REAL, NULL);
     if (!json_is_array(array))
-        return;
+        return true;
     g_autoptr(GString) json = g_string_new(r->out->str);
     const char *brackets = r->input->array.is_vector ? "[]" : "{}";
     g_string_truncate(r->out, 0);
@@ -205,9 +224,13 @@ static void read_array(reading *r)
             g_string_append_c(r->out, c == ',' ? c : brackets[c == ']']);
             at++;
         } else {
-            at += append_array_item(r, json->str + at, json->len - at);
+            size_t length = append_array_item(r, json->str + at, json->len - at);
+            if (!length)
+                return false;
+            at += length;
         }
     }
+    return true;
 }
 
 /* The callers "007" and "7" are different people, so only one spelling may stand for a number. */
@@ -226,9 +249,8 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input
     reading r = {dialect, input, input->type ? input->type : KS_TEXT, out};
     if (types[r.type].read && r.type != KS_BYTES)
         g_string_truncate(out, strlen(g_strstrip(out->str)));
-    if (input->array.dimensions)
-        read_array(&r);
-    if ((types[r.type].read && !types[r.type].read(&r) && !read_unusual(&r, text)) ||
+    if ((input->array.dimensions && !read_array(&r)) ||
+        (types[r.type].read && !types[r.type].read(&r) && !read_unusual(&r, text)) ||
         (input->origin == KS_FROM_CLAIM && !is_exact_claim(&r, text)))
         return false;
     ks_params_add(params, &(ks_value){out->str, out->len, r.type});

@@ -25,6 +25,7 @@ static ks_db_error classify(const ks_connection *connection, const PGresult *res
         {"40", KS_DB_ERROR_LOCKED},     {"22", KS_DB_ERROR_VALUE},
         {"42703", KS_DB_ERROR_SCHEMA},  {"42P01", KS_DB_ERROR_SCHEMA},
         {"0A000", KS_DB_ERROR_SCHEMA}, /* A prepared statement's result type has changed. */
+        {"5400", KS_DB_ERROR_VALUE},   /* A vector, an array or a searched text is too large. */
     };
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     if (PQstatus(connection->conn) != CONNECTION_OK || !state)

@@ -135,7 +135,7 @@ static bool describe(ks_connection *connection, const column_origin *origin, GAr
         "SELECT " NOT_NULL_STATE ", t.typcategory, enumlabel, t.typname, t.typtype IN ('c', 'p'),"
         " COALESCE(NULLIF(i.typbasetype, 0), i.oid), i.typcategory, i.typlen,"
         " (SELECT attndims FROM pg_attribute WHERE attrelid = %u AND attnum = %d)"
-        " FROM pg_type t LEFT JOIN pg_enum ON enumtypid = t.oid"
+        " FROM pg_type t LEFT JOIN pg_enum ON enumtypid IN (t.oid, t.typelem)"
         " LEFT JOIN pg_type i ON i.oid = t.typelem WHERE t.oid = %u ORDER BY enumsortorder",
         origin->table, origin->table, origin->column_number, origin->table, origin->column_number,
         origin->type);
@@ -160,9 +160,10 @@ static bool describe(ks_connection *connection, const column_origin *origin, GAr
         column.own_order = g_strdup(PQgetvalue(answer, 0, 3));
     column.is_other_type = column.type == KS_TEXT && PQgetvalue(answer, 0, 1)[0] != 'S';
     if (!PQgetisnull(answer, 0, 2)) {
-        column.labels = g_new0(char *, PQntuples(answer) + 1);
+        GStrv labels = g_new0(char *, PQntuples(answer) + 1);
         for (int i = 0; i < PQntuples(answer); i++)
-            column.labels[i] = g_strdup(PQgetvalue(answer, i, 2));
+            labels[i] = g_strdup(PQgetvalue(answer, i, 2));
+        *(column.array.dimensions ? &column.array.item_labels : &column.labels) = labels;
     }
     bool done = !column.own_order || read_operators(connection, origin->type, &column, error);
     g_array_append_val(columns, column);
