@@ -111,8 +111,9 @@ def test_a_slow_answer_to_an_old_search_is_dropped(tab, render, serve, config):
     tab.route("**/*name=red", lambda route: held.append(route))
     render("Polled", url=f"{serve(config).url}/documents")
     with tab.expect_request("**/*name=red"):
-        tab.locator("input").fill("red")
-    tab.locator("input").fill("blue 120")
+        tab.locator("input").press_sequentially("red")
+    tab.locator("input").select_text()
+    tab.keyboard.type("blue 120")
     expect(tab.locator("li")).to_have_text(["blue 120", "blue 1200"])
     with tab.expect_request_finished(lambda request: request.url.endswith("name=red")):
         held[0].continue_()

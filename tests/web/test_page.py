@@ -57,16 +57,12 @@ def test_an_upload_finishes_and_polling_leaves_ten_pages_whole(tab, visit, demo)
     tab.get_by_role("link", name="Billing").evaluate("link => link.focus({preventScroll: true})")
     expect(tab.get_by_role("row").filter(has_text=name)).to_contain_text("Ready")
 
-    # The uploads move as they finish, so the order is compared after a poll that came later.
     loaded = tab.locator(NAMES).count()
     assert loaded >= 200
-    wait_for(
-        lambda: tab.locator(NAMES).all_text_contents() == names(demo, CHILDREN, loaded // 20),
-        "the rows to be in the server's order",
-    )
+    assert tab.locator(NAMES).all_text_contents() == names(demo, CHILDREN, loaded // 20)
     expect(tab.get_by_role("link", name="Billing")).to_be_focused()
     expect(tab.locator("#pages label")).to_have_count(loaded // 20)
-    assert sorted(scroll_to(tab, NAMES, 260)[:260]) == sorted(names(demo, CHILDREN, 13))
+    assert scroll_to(tab, NAMES, 260)[:260] == names(demo, CHILDREN, 13)
 
 
 def test_a_slow_answer_to_an_old_search_is_dropped(tab, visit, demo):
@@ -212,13 +208,16 @@ def test_a_declared_row_that_moves_down_is_shown_once(tab, visit, serve, documen
 
 def test_the_page_works_under_a_path_prefix(tab, visit, serve, documents):
     server = serve(documents.config | {"page": True})
-    tab.route(
-        "**/prefix/**", lambda route: route.continue_(url=route.request.url.replace("/prefix", ""))
-    )
+
+    def forward(route):
+        route.fulfill(response=route.fetch(url=route.request.url.replace("/prefix", "")))
+
+    tab.route("**/prefix/**", forward)
     origin = visit(server, path="/prefix/")
     scroll_to(tab, FIRST_CELLS, 60)
     assert all(url.startswith(f"{origin}/prefix/") for url in tab.urls)
     expect(tab.locator("#curl")).to_contain_text("/prefix/documents?")
+    tab.unroute_all(behavior="ignoreErrors")
 
 
 def test_a_file_that_leaves_a_filter_leaves_the_screen(tab, visit, demo):
@@ -260,7 +259,7 @@ def test_tab_from_far_down_leaves_the_list_where_it_is(tab, visit, demo):
 
 
 def test_back_returns_to_the_previous_view_and_its_position(tab, visit, demo):
-    visit(demo, f"{FILES}&.file_status=2")
+    visit(demo, FILES)
     shown = scroll_to(tab, NAMES, 100)[:100]
     settle(tab)
     top = scroll_top(tab)

@@ -12,6 +12,7 @@ from support.browser import (
     in_one_worker,
     run_command,
     scroll_to,
+    scroll_top,
     settle,
 )
 from support.keysetd import bearer, mint
@@ -75,6 +76,26 @@ def test_a_count_that_stops_has_a_plus_and_other_lists_have_none(tab, visit, ser
     expect(tab.locator("td").first).to_have_text("false")
     expect(tab.locator("#total, #facets")).to_have_text(["", ""])
     expect(tab.locator("#export")).to_be_hidden()
+
+
+def test_refresh_drops_a_deleted_row_and_keeps_the_position(tab, visit, serve_page, documents):
+    held = []
+    tab.route("**/documents:count?*", lambda route: held.append(route), times=1)
+    with tab.expect_request("**/documents:count?*"):
+        visit(serve_page(filters=FILTERS, count={"by": ["city"]}))
+    shown = scroll_to(tab, SECOND_CELLS, 100)
+    expect(tab.locator("#facets")).to_contain_text("Counting")
+    box = tab.locator("#scroller").bounding_box()
+    held[0].continue_()
+    expect(tab.locator("#total")).to_have_text("1,200")
+    assert tab.locator("#scroller").bounding_box() == box
+
+    top = scroll_top(tab)
+    documents.execute("DELETE FROM document WHERE name = 'red 1'")
+    tab.get_by_role("button", name="Refresh").click()
+    expect(tab.locator("#total")).to_have_text("1,199")
+    assert tab.locator(SECOND_CELLS).all_text_contents()[:99] == shown[1:100]
+    assert scroll_top(tab) == top > 1000
 
 
 def test_a_detail_is_fetched_afresh_and_shows_a_long_text_whole(tab, visit, serve_page, documents):

@@ -36,6 +36,7 @@ import { labelOf, span, textOf } from "./dom.js";
  * @property {(row: any) => unknown} nameOf
  * @property {(row: any) => boolean} [inProgress]
  * @property {string} [folderParam] This parameter names the open folder.
+ * @property {boolean} [isBisheng] These lists come after the declared ones.
  * @property {boolean} [takesPost]
  * @property {string[]} [facets] This is set if the list has a count.
  * @property {string[]} [exportFormats]
@@ -179,6 +180,7 @@ export function listsOf(openapi) {
   }
   return [...declared, ...BISHENG_LISTS.filter(({ path }) => described.has(path))].map((list) => ({
     ...list,
+    isBisheng: described.has(list.path),
     fields: [...list.fields, pageSizeField(paths[list.path].get)],
   }));
 }

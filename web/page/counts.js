@@ -91,6 +91,16 @@ function facetOf(list, name, { by, exact }, onChange) {
 }
 
 /**
+ * Gives the facets their room, so that the rows do not move when the count arrives.
+ * @param {List} list
+ */
+export function reserveFacets({ facets = [] }) {
+  const pending = () => el("div", {}, span("chip faint", "Counting…"));
+  const lines = facets.map((name) => el("div", {}, span("facet", labelOf(name)), pending()));
+  if (!byId("facets").hasChildNodes()) byId("facets").append(...lines);
+}
+
+/**
  * The facets of the same list stay until the new ones arrive, so that the rows do not jump.
  * @param {List} [list]
  */

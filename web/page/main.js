@@ -3,7 +3,7 @@
 import { PageError, Pager } from "../src/index.js";
 import { listsOf } from "./catalog.js";
 import { Controls } from "./controls.js";
-import { clearCounts, showCounts } from "./counts.js";
+import { clearCounts, reserveFacets, showCounts } from "./counts.js";
 import { showDefinition } from "./definition.js";
 import { closeDetail } from "./detail.js";
 import { byId, el, span } from "./dom.js";
@@ -20,6 +20,9 @@ import { clearTable, showNotice, showRows } from "./table.js";
 /** @import { User } from "./login.js" */
 /** @import { Place } from "./place.js" */
 /** @import { Query } from "./query.js" */
+
+/** The count starts once no rows have been asked for in this many milliseconds. */
+const COUNT_PAUSE = 100;
 
 /** @type {List[]} */
 let lists = [];
@@ -106,9 +109,14 @@ async function load(query, signal) {
   const count = () => showCounts(query, signal, changeValues);
   /** @type {Promise<boolean> | undefined} */
   let counted;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let pause;
   pager.subscribe(({ loading, error }) => {
     if (error instanceof PageError && error.code === "unauthorized") askForLogin();
-    if (!loading && !error && !signal.aborted) counted ??= count();
+    clearTimeout(pause);
+    if (loading || error || counted || signal.aborted) return;
+    reserveFacets(query.list);
+    pause = setTimeout(() => (counted = count()), COUNT_PAUSE);
   });
   retry = () => {
     pager.retry();
@@ -159,6 +167,7 @@ function show() {
   clearMeter();
   clearCounts(obstacle ? undefined : list);
   showExport(obstacle ? undefined : query);
+  byId("refresh").hidden = !!obstacle;
   showHeader(list, place, user);
   showDefinition(list && definitions[list.path]);
   controls.show(list, place.values);
@@ -197,6 +206,9 @@ async function start() {
   lists = listsOf(openapi);
 
   byId("lists").append(...lists.map(({ title }) => el("a", {}, title)));
+  const declared = lists.filter(({ isBisheng }) => !isBisheng).length;
+  if (declared) byId("lists").children[declared]?.before(span("", "BiSheng:"));
+  byId("refresh").onclick = show;
   byId("users").append(...users.map(userSwitch));
   byId("users").hidden = users.length === 0;
   showLoginForm(openapi, applyLogin);

@@ -48,7 +48,8 @@ function showStatus({ rows, hasMore, loading, error, pollError }, { isFiltered }
     const title = rows.length ? "The next rows did not load" : "The list did not load";
     showNotice("bad", title, error.message, retry);
   } else if (hasMore) {
-    const lines = Array.from({ length: rows.length ? 3 : 12 }, () => span("placeholder"));
+    // These are taller than a notice, so that the rows do not move when they replace one.
+    const lines = Array.from({ length: rows.length ? 6 : 12 }, () => span("placeholder"));
     byId("foot").replaceChildren(el("div", { role: "img", ariaLabel: "Loading" }, ...lines));
   } else if (rows.length) {
     byId("foot").replaceChildren(el("p", { className: "end" }, "End of the list"));
