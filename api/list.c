@@ -29,6 +29,7 @@ void ks_query_clear(ks_query *query)
         const owned_resource *owned = &g_array_index(query->owned, owned_resource, i);
         owned->release(owned->resource);
     }
+    ks_account_refund(query->request->account, query->charged);
     ks_params_clear(&query->params);
     g_string_free(query->cursor_binding, TRUE);
     g_array_unref(query->owned);
@@ -125,7 +126,26 @@ bool ks_query_attach(ks_query *query, const ks_row *rows, size_t count, GError *
     return true;
 }
 
+bool ks_query_charge(ks_query *query, size_t bytes, GError **error)
+{
+    if (!ks_account_charge(query->request->account, bytes, error))
+        return false;
+    query->charged += bytes;
+    return true;
+}
+
+ks_rows *ks_query_run(ks_query *query, const ks_sql *sql, GError **error)
+{
+    query->session.account = query->request->account;
+    ks_rows *rows = ks_session_query(&query->session, sql, error);
+    query->session.account = NULL;
+    return rows;
+}
+
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error)
 {
-    return ks_session_select(&query->session, fragment, &query->params, error);
+    g_auto(ks_sql) sql;
+    ks_sql_init(&sql, ks_db_dialect(query->session.db));
+    ks_sql_expand(&sql, fragment, &query->params);
+    return ks_query_run(query, &sql, error);
 }

@@ -53,7 +53,10 @@ typedef struct {
     /* Optional. Reads the details of the page's rows, of which there is at least one. */
     bool (*attach)(ks_query *query, const ks_row *rows, size_t count, GError **error);
 
-    /* Appends the members of one row of the page. The database session has ended by then. */
+    /*
+     * Appends the members of one row of the page. The database session has ended by then, and the
+     * text of earlier rows may have been freed.
+     */
     bool (*write)(ks_query *query, ks_row row, GString *out, GError **error);
 
     /* For exports, it does that as routes/csv.h says. If `row` is NULL, it appends their names. */
@@ -136,6 +139,8 @@ struct ks_query {
     size_t scan_budget; /* This starts as the configured budget. */
     void *state;        /* This is the list's own data for the query. */
 
+    size_t detail_bytes; /* attach() sets this to about what the details take in the body. */
+
     /* A value was refused for its type, which may be out of date. */
     bool was_refused_by_type;
 
@@ -143,6 +148,7 @@ struct ks_query {
     GString *cursor_binding;
     GArray *owned;
     bool is_search;
+    size_t charged;
 };
 
 void ks_query_init(ks_query *query, const ks_list *list, const ks_request *request, ks_db *db);
@@ -184,5 +190,10 @@ bool ks_query_confirm_schema(ks_query *query, uint64_t signature, GError **error
 bool ks_query_attach(ks_query *query, const ks_row *rows, size_t count,
                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Runs a fragment with the query's parameters. */
+/* Charges the request's account until the query ends. */
+bool ks_query_charge(ks_query *query, size_t bytes, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Runs a statement whose result is charged to the request, and so must not outlast the query. */
+ks_rows *ks_query_run(ks_query *query, const ks_sql *sql, GError **error);
+/* Does the same for a fragment, with the query's parameters. */
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error);

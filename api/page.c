@@ -3,7 +3,7 @@
 #include "api/routes/count.h"
 #include "api/routes/export.h"
 #include "api/routes/item.h"
-#include "api/scan/scan.h"
+#include "api/row_writer.h"
 #include "api/scan/signature.h"
 #include "config/reserved.h"
 #include "util/json.h"
@@ -161,7 +161,10 @@ static bool write_rows(page_writer *page, GError **error)
     if (!ks_query_attach(query, rows, count, error))
         return false;
 
+    ks_row_writer writer = ks_row_writer_start(query, response, &page->scan, rows);
     for (size_t i = 0; i < count; i++) {
+        if (!ks_row_writer_make_room(&writer, i, error))
+            return false;
         ks_json_raw(response->body, i ? ",{" : "{");
         if (!query->list->hooks->write(query, rows[i], response->body, error))
             return false;
@@ -241,12 +244,11 @@ static bool write_answer(const ks_pager *pager, ks_query *query, ks_response *re
         return false;
     ks_json_raw(response->body, list->after ? list->after : "");
     response->status = 200;
-    return true;
+    return ks_response_charge(response, query->request->account, error);
 }
 
 static void write_error(const ks_query *query, const GError *error, ks_response *response)
 {
-    g_clear_pointer(&response->link, g_free);
     /* An export keeps the number of rows that it has sent in earlier parts. */
     if (!query->request->export)
         response->rows_returned = 0;
@@ -273,8 +275,22 @@ static bool is_due_to_schema(ks_query *query, const GError *error)
            g_error_matches(change, KS_DB_ERROR, KS_DB_ERROR_SCHEMA);
 }
 
-void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request *request,
-                    ks_response *response)
+/* Writes the error if the wait is in vain. */
+static bool wait_for_memory(const ks_pager *pager, const ks_list *list, const ks_request *request,
+                            ks_response *response)
+{
+    g_autoptr(GError) error = NULL;
+    if (ks_account_wait(request->account, request->request_context, request->deadline, &error))
+        return true;
+    g_auto(ks_query) query;
+    ks_query_init(&query, list, request, pager->db);
+    write_error(&query, error, response);
+    return false;
+}
+
+/* Returns false, and writes nothing, if there is no memory for the answer now. */
+static bool try_to_answer(const ks_pager *pager, const ks_list *list, const ks_request *request,
+                          ks_response *response)
 {
     for (unsigned attempts = 1;; attempts++) {
         g_auto(ks_query) query;
@@ -284,11 +300,24 @@ void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request
         bool succeeded = write_answer(pager, &query, response, &error);
         response->statements += query.session.statements;
         if (succeeded)
-            return;
+            return true;
+        ks_response_reset(response, request->account);
+        if (g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_NO_MEMORY))
+            return false;
         if (attempts == MAX_ATTEMPTS || !is_due_to_schema(&query, error) ||
             !ks_schema_watch_read_since(list->schema_watch, &query.session, began, &error)) {
             write_error(&query, error, response);
-            return;
+            return true;
         }
     }
+}
+
+void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request *request,
+                    ks_response *response)
+{
+    ks_response_reset(response, request->account);
+    while (!try_to_answer(pager, list, request, response) &&
+           wait_for_memory(pager, list, request, response))
+        continue;
+    ks_account_settle(request->account);
 }

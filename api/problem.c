@@ -40,6 +40,7 @@ static const ks_problem api_problems[] = {
 static const ks_problem db_problems[KS_DB_ERROR_QUERY + 1] = {
     [KS_DB_ERROR_DOWN] = {503, "database_unavailable", "The database cannot be reached.", 0},
     [KS_DB_ERROR_BUSY] = {503, "overloaded", "The server is too busy.", 0},
+    [KS_DB_ERROR_NO_MEMORY] = {503, "overloaded", "The server is too busy.", 0},
     [KS_DB_ERROR_TIMEOUT] = {503, "timeout", "The page could not be read in time.", 0},
     [KS_DB_ERROR_LOCKED] = {503, "timeout", "The page could not be read in time.", 0},
     [KS_DB_ERROR_TOO_LARGE] = {500, "page_too_large", "The rows are too large; ask for fewer.", 0},

@@ -11,6 +11,7 @@
 
 #include "api/arguments.h"
 #include "config/reserved.h"
+#include "db/memory.h"
 #include "db/request_context.h"
 
 typedef struct ks_export ks_export;
@@ -29,6 +30,7 @@ typedef struct {
     int64_t arrived; /* Both times are monotonic microseconds. */
     int64_t deadline;
     ks_request_context *request_context;
+    ks_account *account; /* This is NULL if the request's memory is not counted. */
 
     /* This returns text for g_free(), or NULL. Few lists need it, so it is found on demand. */
     char *(*find_client_ip)(const void *origin);
@@ -39,7 +41,8 @@ typedef struct {
     unsigned status;
     const char *content_type;
     GString *body;
-    char *link; /* This is the Link header, or NULL. */
+    size_t charged; /* The request's account is charged this much for the body. */
+    char *link;     /* This is the Link header, or NULL. */
 
     /* The rest is for the log and the metrics. */
     size_t rows_read;

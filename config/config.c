@@ -249,6 +249,8 @@ static const ks_section config_section = {
              .max = KS_SECONDS(3600)},
             {SERVING(max_connections, ks_read_number), .fallback = "4096", .min = 1, .max = 100000},
             {SERVING(max_exports, ks_read_number), .fallback = "4", .min = 1, .max = 1000},
+            {SERVING(request_memory, ks_read_size), .min = KS_MIN_REQUEST_MEMORY,
+             .max = INT64_C(1) << 40},
             {SERVING(scan_budget, ks_read_number), .fallback = "200000", .min = 1,
              .max = 1000000000},
             {SERVING(log_requests, ks_read_flag), .fallback = "true"},

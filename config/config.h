@@ -42,6 +42,8 @@ typedef struct {
     ks_config_text **claims; /* Each gives a claim a short name. */
 } ks_auth_config;
 
+enum { KS_MIN_REQUEST_MEMORY = 8 << 20 };
+
 typedef enum { KS_LOG_CALLER_PLAIN, KS_LOG_CALLER_HASH, KS_LOG_CALLER_OMIT } ks_log_caller;
 
 typedef struct {
@@ -55,6 +57,7 @@ typedef struct {
     int64_t client_timeout;
     int64_t max_connections;
     int64_t max_exports;
+    int64_t request_memory; /* This is in bytes, or 0 if it is not set. */
     int64_t scan_budget;
     bool log_requests;
     ks_log_caller log_caller;

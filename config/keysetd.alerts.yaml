@@ -35,6 +35,12 @@ groups:
         annotations:
           summary: Requests keep waiting for a database connection.
 
+      - alert: KeysetdMemoryShort
+        expr: increase(keysetd_request_memory_refusals_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Requests are refused for lack of memory. Raise the limit, or lower `max_page_size`.
+
       - alert: KeysetdTooManyClients
         expr: increase(keysetd_clients_refused_total{reason="too_many_connections"}[5m]) > 0
         labels: {severity: warning}

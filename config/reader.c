@@ -112,28 +112,51 @@ KS_READER(ks_read_number)
                 setting->name, setting->min, setting->max);
 }
 
-KS_READER(ks_read_duration)
-{
-    static const struct {
-        const char *suffix;
-        double microseconds;
-    } units[] = {{"ms", 1e3}, {"s", 1e6}, {"", 1e6}, {"m", 60e6}, {"h", 3600e6}};
+typedef struct {
+    const char *suffix;
+    double factor;
+} unit;
 
-    const char *text = NULL;
-    if (!ks_read_text(reader, setting, node, &text))
-        return false;
+/* Reads a number with a unit. Returns false if it has none of `units`, or is out of range. */
+static bool parse_quantity(const char *text, const unit *units, const ks_setting *setting,
+                           int64_t *quantity)
+{
     char *suffix;
     double amount = g_ascii_strtod(text, &suffix);
-    for (size_t i = 0; suffix != text && i < G_N_ELEMENTS(units); i++) {
-        double duration = amount * units[i].microseconds;
-        if (g_ascii_strcasecmp(suffix + (*suffix == ' '), units[i].suffix) == 0 &&
-            duration >= (double)setting->min && duration <= (double)setting->max) {
-            *(int64_t *)field = (int64_t)duration;
+    for (; suffix != text && units->suffix; units++) {
+        double product = amount * units->factor;
+        if (g_ascii_strcasecmp(suffix + (*suffix == ' '), units->suffix) == 0 &&
+            product >= (double)setting->min && product <= (double)setting->max) {
+            *quantity = (int64_t)product;
             return true;
         }
     }
-    return FAIL(reader, node, "%s must be a duration such as 500ms, 5s, 10m or 1h, from %gs to %gs",
+    return false;
+}
+
+KS_READER(ks_read_duration)
+{
+    static const unit units[] = {{"ms", 1e3}, {"s", 1e6},    {"", 1e6},
+                                 {"m", 60e6}, {"h", 3600e6}, {0}};
+    const char *text = NULL;
+    if (!ks_read_text(reader, setting, node, &text))
+        return false;
+    return parse_quantity(text, units, setting, field) ||
+           FAIL(reader, node, "%s must be a duration such as 500ms, 5s, 10m or 1h, from %gs to %gs",
                 setting->name, setting->min / 1e6, setting->max / 1e6);
+}
+
+KS_READER(ks_read_size)
+{
+    static const unit units[] = {
+        {"", 1},          {"MB", 1e6},     {"GB", 1e9},     {"MiB", 1 << 20},
+        {"GiB", 1 << 30}, {"Mi", 1 << 20}, {"Gi", 1 << 30}, {0}};
+    const char *text = NULL;
+    if (!ks_read_text(reader, setting, node, &text))
+        return false;
+    return parse_quantity(text, units, setting, field) ||
+           FAIL(reader, node, "%s must be a size such as 256MiB or 2GB, from %dMiB to %dGiB",
+                setting->name, (int)(setting->min >> 20), (int)(setting->max >> 30));
 }
 
 KS_READER(ks_read_flag)

@@ -75,6 +75,7 @@ void *ks_read_document(ks_reader *reader, const char *text, size_t length,
 KS_READER(ks_read_text);     /* const char * */
 KS_READER(ks_read_number);   /* int64_t, from min to max */
 KS_READER(ks_read_duration); /* int64_t, from min to max */
+KS_READER(ks_read_size);     /* int64_t, in bytes from min to max */
 KS_READER(ks_read_flag);     /* bool */
 KS_READER(ks_read_texts);    /* ks_config_text **: one scalar or a sequence of them */
 KS_READER(ks_read_pairs);    /* ks_config_text **: a mapping; in a sequence, scalars have no name */

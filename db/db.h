@@ -20,11 +20,12 @@ typedef enum {
     KS_DB_ERROR_URL,
     KS_DB_ERROR_DOWN,      /* No connection could be made, or it was lost. */
     KS_DB_ERROR_BUSY,      /* No connection was free in time, or the request was cancelled. */
+    KS_DB_ERROR_NO_MEMORY, /* The request must start again, as db/memory.h explains. */
     KS_DB_ERROR_TIMEOUT,   /* The statement was stopped at the deadline. */
     KS_DB_ERROR_LOCKED,    /* A lock was not granted in time. */
     KS_DB_ERROR_SCHEMA,    /* A table, column or index is missing or has changed. */
     KS_DB_ERROR_VALUE,     /* A bound value does not suit its place. */
-    KS_DB_ERROR_TOO_LARGE, /* The result is above KS_MAX_RESULT_BYTES. */
+    KS_DB_ERROR_TOO_LARGE, /* The result is above KS_MAX_RESULT_BYTES, or the budget. */
     KS_DB_ERROR_QUERY,
 } ks_db_error;
 
@@ -88,6 +89,7 @@ typedef struct ks_session {
     int64_t deadline;
     ks_request_context *request_context; /* NULL for the server's own work. */
     const ks_preamble *preamble;         /* This may be NULL. */
+    ks_account *account;                 /* While this is set, results are charged to it. */
     unsigned statements;                 /* How many have been run. */
     ks_pool_slot *slot;
 } ks_session;

@@ -53,38 +53,6 @@ size_t ks_format_real(char out[KS_SCALAR_SIZE], double number, ks_type type)
     }
 }
 
-ks_rows *ks_rows_new(void)
-{
-    ks_rows *rows = g_new0(ks_rows, 1);
-    rows->cells = g_array_sized_new(FALSE, FALSE, sizeof(ks_value), 128);
-    rows->text = g_string_chunk_new(4096);
-    return rows;
-}
-
-void ks_rows_free(ks_rows *rows)
-{
-    if (!rows)
-        return;
-    g_array_unref(rows->cells);
-    g_string_chunk_free(rows->text);
-    g_free(rows);
-}
-
-ks_value *ks_rows_add(ks_rows *rows)
-{
-    size_t first = rows->count++ * rows->width;
-    g_array_set_size(rows->cells, first + rows->width);
-    return &g_array_index(rows->cells, ks_value, first);
-}
-
-void ks_rows_set(ks_rows *rows, ks_value *cell, ks_type type, const char *text, size_t length)
-{
-    cell->text = length ? g_string_chunk_insert_len(rows->text, text, (gssize)length) : "";
-    cell->length = (uint32_t)length;
-    cell->type = type;
-    rows->bytes += length;
-}
-
 /* This is FNV-1a. GLib's hashes have only 32 bits, and a collision would hide a schema change. */
 uint64_t ks_hash_add(uint64_t hash, const void *bytes, size_t length)
 {

@@ -1,8 +1,7 @@
 /*
  * A value is a type and its exact text. Drivers convert in both directions without loss, so a value
  * that was read can go into a cursor and be bound again, and nothing else ever needs to interpret
- * or compare it. A value borrows its text, usually from the ks_rows that it is part of. Threads may
- * share a ks_rows once it is filled.
+ * or compare it. A value borrows its text, usually from the ks_rows that it is part of.
  */
 #pragma once
 
@@ -82,32 +81,8 @@ bool ks_value_is_well_formed(const ks_value *value);
 /* Writes NUL-terminated text and returns its length. */
 size_t ks_format_real(char out[KS_SCALAR_SIZE], double number, ks_type type);
 
-/* A result has `count` rows of `width` values, and owns their text. */
-typedef struct {
-    size_t width;
-    size_t count;
-    size_t bytes;
-    GArray *cells;
-    GStringChunk *text;
-    /* This covers the statement, and all that the driver has seen of the schema under it. */
-    uint64_t signature;
-} ks_rows;
-
 typedef const ks_value *ks_row;
-
-ks_rows *ks_rows_new(void);
-void ks_rows_free(ks_rows *rows);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_rows, ks_rows_free)
-
-static inline ks_row ks_rows_at(const ks_rows *rows, size_t index)
-{
-    return &g_array_index(rows->cells, ks_value, index * rows->width);
-}
 
 /* Mixes bytes into a hash, such as a signature. */
 uint64_t ks_hash_add(uint64_t hash, const void *bytes, size_t length);
 uint64_t ks_hash_add_values(uint64_t hash, const ks_value *values, size_t count);
-
-/* For drivers: add a row, then set each of its cells to a copy of the text. */
-ks_value *ks_rows_add(ks_rows *rows);
-void ks_rows_set(ks_rows *rows, ks_value *cell, ks_type type, const char *text, size_t length);

@@ -221,6 +221,17 @@ static void write_pool(ks_pool_stats pool, GString *out)
                  "Requests that wait for a connection.");
 }
 
+static void write_budget(ks_budget_stats budget, GString *out)
+{
+    write_single(out, "gauge", "request_memory_limit_bytes", budget.limit,
+                 "Memory that all requests together may hold.");
+    write_single(out, "gauge", "request_memory_bytes", budget.held, "Memory that requests hold.");
+    write_single(out, "gauge", "request_memory_waiting", budget.waiting,
+                 "Requests that wait for memory.");
+    write_single(out, "counter", "request_memory_refusals_total", budget.refusals,
+                 "Requests that got no memory in time.");
+}
+
 static void write_openfga_calls(const ks_permissions_statistics *stats, GString *out)
 {
     metric_family family = begin_family(out, "counter", "openfga_calls_total", "Calls to OpenFGA.");
@@ -247,6 +258,8 @@ void ks_metrics_write(ks_metrics *metrics, const ks_service *service, bool for_a
     write_server(metrics, out);
     write_lists(metrics, for_admin, out);
     write_pool(ks_db_stats(service->pager.db), out);
+    if (for_admin)
+        write_budget(ks_budget_read_stats(), out);
     if (service->permissions)
         write_permissions(ks_permissions_stats(service->permissions), for_admin, out);
 }

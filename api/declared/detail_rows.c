@@ -31,7 +31,7 @@ static ks_rows *select_details(ks_query *query, const ks_detail *detail, const k
     ks_sql_expand(&sql, detail->sql, &query->params);
     select_parents(&sql, &query->keyset, detail->parent, rows, count);
     ks_sql_expand(&sql, detail->after_parents, &query->params);
-    return ks_session_query(&query->session, &sql, error);
+    return ks_query_run(query, &sql, error);
 }
 
 /* Half of a statement's values are left to the list's own SQL, and lists of keys are padded. */
@@ -68,6 +68,17 @@ static bool add_to_total(page_total *total, const ks_detail *detail, const ks_de
                                             : fail_too_many(detail, error);
 }
 
+/* Returns about what one entry takes in JSON, apart from its values. */
+static size_t names_size(const ks_detail *detail)
+{
+    size_t size = 0;
+    for (guint i = 1; i < detail->fields->len; i++) {
+        const char *name = g_array_index(detail->fields, ks_field, i).name;
+        size += strlen("\"\":\"\",") + (name ? strlen(name) : 0);
+    }
+    return size;
+}
+
 const ks_details **ks_detail_rows_read(ks_query *query, const ks_detail *detail, const ks_row *rows,
                                        size_t count, GError **error)
 {
@@ -87,6 +98,7 @@ const ks_details **ks_detail_rows_read(ks_query *query, const ks_detail *detail,
                 return NULL;
         }
     }
+    query->detail_bytes += total.bytes + total.entries * names_size(detail);
     return found;
 }
 

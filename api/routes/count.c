@@ -76,16 +76,21 @@ static bool select_columns(row_counter *counter, GError **error)
     return true;
 }
 
-/* Returns false if there is no room for the row. */
-static bool count_row(row_counter *counter, const ks_layout *layout, ks_row row)
+static bool has_room_for_row(const row_counter *counter)
 {
     if (counter->count == counter->limit)
         return false;
     for (guint i = 0; i < counter->facets->len; i++)
         if (ks_facet_counter_is_full(counter->facets->pdata[i]))
             return false;
+    return true;
+}
+
+static bool count_row(row_counter *counter, const ks_layout *layout, ks_row row, GError **error)
+{
     for (guint i = 0; i < counter->facets->len; i++)
-        ks_facet_counter_add(counter->facets->pdata[i], layout, row);
+        if (!ks_facet_counter_add(counter->facets->pdata[i], layout, row, error))
+            return false;
     counter->count++;
     return true;
 }
@@ -102,8 +107,11 @@ static bool scan_further(row_counter *counter, size_t max_rows, GError **error)
     g_strlcpy(counter->response->strategy, scan.strategy, sizeof counter->response->strategy);
 
     bool has_room = true;
-    for (guint i = 0; has_room && i < scan.rows->len; i++)
-        has_room = count_row(counter, &scan.layout, scan.rows->pdata[i]);
+    for (guint i = 0; has_room && i < scan.rows->len; i++) {
+        has_room = has_room_for_row(counter);
+        if (has_room && !count_row(counter, &scan.layout, scan.rows->pdata[i], error))
+            return false;
+    }
     counter->is_exact = has_room && !scan.has_more;
     counter->is_done =
         !has_room || !scan.has_more || (counter->count == counter->limit && !scan.stopped_early);

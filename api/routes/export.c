@@ -1,6 +1,7 @@
 #include "api/routes/export.h"
 
 #include "api/routes/csv.h"
+#include "api/row_writer.h"
 #include "api/scan/saved_position.h"
 #include "config/reserved.h"
 #include "util/json.h"
@@ -103,6 +104,7 @@ static bool read_part(ks_export *export, ks_query *query, const ks_digest *walk,
     for (;; export->part_rows /= 2) {
         g_autoptr(GError) failure = NULL;
         query->page_size = export->part_rows;
+        query->detail_bytes = 0;
         if (ks_scan_page(scan, query, &export->reached.position, walk, &failure) &&
             ks_query_attach(query, (const ks_row *)scan->rows->pdata, scan->rows->len, &failure))
             return true;
@@ -115,6 +117,22 @@ static bool read_part(ks_export *export, ks_query *query, const ks_digest *walk,
         ks_scan_clear(scan);
         ks_scan_init(scan);
     }
+}
+
+static bool write_part(const ks_export *export, ks_query *query, ks_scan *scan,
+                       ks_response *response, GError **error)
+{
+    const ks_row *rows = (const ks_row *)scan->rows->pdata;
+    ks_row_writer writer = ks_row_writer_start(query, response, scan, rows);
+    for (guint i = 0; i < scan->rows->len; i++) {
+        if (!ks_row_writer_make_room(&writer, i, error))
+            return false;
+        if (export->format == CSV)
+            write_csv_line(query, rows[i], response->body);
+        else if (!write_json_line(query, rows[i], response->body, error))
+            return false;
+    }
+    return ks_response_charge(response, query->request->account, error);
 }
 
 /* The size only doubles or halves, so that a few prepared statements serve all parts. */
@@ -151,11 +169,18 @@ bool ks_export_write(ks_query *query, const ks_digest *walk, ks_response *respon
     GString *out = response->body;
     if (!export->has_begun && export->format == CSV)
         g_string_append_printf(out, KS_BYTE_ORDER_MARK "%s", header->str);
-    for (guint i = 0; i < scan.rows->len; i++) {
-        if (export->format == CSV)
-            write_csv_line(query, scan.rows->pdata[i], out);
-        else if (!write_json_line(query, scan.rows->pdata[i], out, error))
+    response->content_type = ks_export_media_types[export->format];
+    g_autoptr(GError) failure = NULL;
+    if (!write_part(export, query, &scan, response, &failure)) {
+        if (export->part_rows == 1 ||
+            !g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
             return false;
+        }
+        /* This part is left empty, and the next has fewer rows. */
+        export->part_rows /= 2;
+        ks_response_reset(response, query->request->account);
+        return true;
     }
 
     export->shape = shape;
@@ -166,7 +191,6 @@ bool ks_export_write(ks_query *query, const ks_digest *walk, ks_response *respon
     choose_part_rows(export, query, scan.rows->len, out->len);
     export->reads_full_rows = MIN(scan.rows->len, export->part_rows) >= MANY_ROWS &&
                               scan.rows_read <= (size_t)scan.rows->len * MAX_ROWS_READ_PER_ROW;
-    response->content_type = ks_export_media_types[export->format];
     response->rows_read += scan.rows_read;
     response->rows_returned += scan.rows->len;
     g_strlcpy(response->strategy, scan.strategy, sizeof response->strategy);

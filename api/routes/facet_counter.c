@@ -3,7 +3,12 @@
 #include "api/row_json.h"
 #include "api/scan/saved_position.h"
 
-enum { MAX_BYTES = 16 << 20 };
+enum {
+    MAX_BYTES = 16 << 20,
+    /* These are about what the allocator and the tables add to a spelling, and to its first row. */
+    SPELLING_OVERHEAD = 64,
+    FIRST_ROW_OVERHEAD = 8 << 10,
+};
 
 typedef struct {
     char *json;
@@ -77,10 +82,16 @@ static spelling *find_spelling(ks_facet_counter *counter, const ks_value *value)
     return g_hash_table_lookup(counter->by_json, counter->json->str);
 }
 
-void ks_facet_counter_add(ks_facet_counter *counter, const ks_layout *layout, ks_row row)
+bool ks_facet_counter_add(ks_facet_counter *counter, const ks_layout *layout, ks_row row,
+                          GError **error)
 {
     spelling *found = find_spelling(counter, &row[counter->column]);
     if (!found) {
+        /* The value is held here, and again in the response. */
+        size_t size = sizeof *found + 2 * counter->json->len + SPELLING_OVERHEAD +
+                      (counter->facet->has_several_spellings ? FIRST_ROW_OVERHEAD : 0);
+        if (!ks_query_charge(counter->query, size, error))
+            return false;
         found = g_new0(spelling, 1);
         found->json = g_strdup(counter->json->str);
         counter->bytes += sizeof *found + counter->json->len;
@@ -93,6 +104,7 @@ void ks_facet_counter_add(ks_facet_counter *counter, const ks_layout *layout, ks
         found->first_row = g_new0(ks_saved_position, 1);
         ks_saved_position_set(found->first_row, &position);
     }
+    return true;
 }
 
 static ks_rows *rank_first_rows(const ks_facet_counter *counter, GError **error)
@@ -111,7 +123,7 @@ static ks_rows *rank_first_rows(const ks_facet_counter *counter, GError **error)
     ks_sql_add(&sql, "SELECT ks_0, " KS_FACET_RANK " FROM (");
     ks_keyset_fetch(&sql, &values, &(ks_layout){.n_columns = 1, .width = 1}, positions, count);
     ks_sql_add(&sql, ") ks_values");
-    return ks_session_query(&query->session, &sql, error);
+    return ks_query_run(query, &sql, error);
 }
 
 /* The spelling that came first takes over the rows of those that equal it. */

@@ -17,7 +17,8 @@ ks_facet_counter *ks_facet_counter_new(ks_query *query, const ks_facet *facet, s
 /* Whether one more spelling might be too many to ask the database about, or to send. */
 bool ks_facet_counter_is_full(const ks_facet_counter *counter);
 
-void ks_facet_counter_add(ks_facet_counter *counter, const ks_layout *layout, ks_row row);
+bool ks_facet_counter_add(ks_facet_counter *counter, const ks_layout *layout, ks_row row,
+                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Appends the facet as a member, with its most frequent value first. */
 bool ks_facet_counter_write(ks_facet_counter *counter, GString *out,

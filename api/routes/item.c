@@ -1,6 +1,6 @@
 #include "api/routes/item.h"
 
-#include "api/scan/scan.h"
+#include "api/row_writer.h"
 #include "util/json.h"
 
 bool ks_item_fail_not_found(GError **error)
@@ -25,6 +25,9 @@ bool ks_item_write(ks_query *query, const ks_digest *walk, ks_response *response
 
     ks_row row = scan.rows->pdata[0];
     if (!ks_query_attach(query, &row, 1, error))
+        return false;
+    ks_row_writer writer = ks_row_writer_start(query, response, &scan, &row);
+    if (!ks_row_writer_make_room(&writer, 0, error))
         return false;
     ks_json_raw(response->body, "{");
     if (!query->list->hooks->write(query, row, response->body, error))

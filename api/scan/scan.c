@@ -53,7 +53,7 @@ static const ks_dialect *dialect_of(const ks_query *query)
 /* Runs `sql` unless it is empty. The scan owns the result. */
 static ks_rows *run_statement(ks_scan *scan, ks_query *query, const ks_sql *sql, GError **error)
 {
-    ks_rows *rows = sql->text->len ? ks_session_query(&query->session, sql, error) : ks_rows_new();
+    ks_rows *rows = sql->text->len ? ks_query_run(query, sql, error) : ks_rows_new();
     if (rows)
         g_ptr_array_add(scan->results, rows);
     return rows;
@@ -176,26 +176,41 @@ static void name_strategy(ks_scan *scan, const batch_read *read)
     g_strlcat(scan->strategy, name, sizeof scan->strategy);
 }
 
-static void copy_row(ks_rows *to, ks_row row)
+/* Returns false if there is no room. */
+static bool copy_row(ks_rows *to, ks_row row)
 {
     ks_value *cells = ks_rows_add(to);
-    for (size_t i = 0; i < to->width; i++)
+    for (size_t i = 0; i < to->width; i++) {
+        if (!ks_rows_have_room(to, row[i].length, NULL))
+            return false;
         ks_rows_set(to, &cells[i], row[i].type, row[i].text, row[i].length);
+    }
+    return true;
 }
 
 /*
  * Frees a batch, so that a long scan holds little memory. It keeps copies of the matches from
- * `first` on and of the batch's last row, and returns that row.
+ * `first` on and of the batch's last row, and returns that row. The batch stays if the copies
+ * would save nothing, or have no room.
  */
 static ks_row keep_only_matches(page_scanner *scanner, ks_rows *batch, size_t first)
 {
     g_assert(batch->count > 0);
-    ks_rows *kept = ks_rows_new();
-    kept->width = batch->width;
     match *matches = &g_array_index(scanner->matches, match, first);
     size_t count = scanner->matches->len - first;
-    for (size_t i = 0; i <= count; i++)
-        copy_row(kept, i < count ? matches[i].row : ks_rows_at(batch, batch->count - 1));
+    ks_row last = ks_rows_at(batch, batch->count - 1);
+    if (count == batch->count)
+        return last;
+    ks_rows *kept = ks_rows_new();
+    kept->width = batch->width;
+    kept->account = batch->account;
+    for (size_t i = 0; i <= count; i++) {
+        if (!copy_row(kept, i < count ? matches[i].row : last)) {
+            ks_rows_free(kept);
+            return last;
+        }
+    }
+    ks_rows_finish(kept);
     for (size_t i = 0; i < count; i++)
         matches[i].row = ks_rows_at(kept, i);
     g_ptr_array_remove_fast(scanner->scan->results, batch);

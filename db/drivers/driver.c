@@ -16,15 +16,6 @@ int ks_copy_socket(int socket, GError **error)
     return copy;
 }
 
-bool ks_rows_have_room(const ks_rows *rows, size_t more, GError **error)
-{
-    if (rows->bytes + more <= KS_MAX_RESULT_BYTES)
-        return true;
-    g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TOO_LARGE, "the rows hold more than %d MiB",
-                KS_MAX_RESULT_BYTES >> 20);
-    return false;
-}
-
 static char *put_digits(char *out, unsigned number, unsigned width, char after)
 {
     for (unsigned i = width; i-- > 0; number /= 10)

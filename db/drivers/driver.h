@@ -33,7 +33,8 @@ typedef struct ks_driver {
 
     /*
      * Fills `rows`, and appends a ks_column for each column to `columns` unless that is NULL. It
-     * adds to the rows' signature whatever shows a change of schema at no cost.
+     * adds to the rows' signature whatever shows a change of schema at no cost, and asks
+     * ks_rows_have_room() as it reads.
      */
     bool (*execute)(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                     ks_rows *rows, GArray *columns, GError **error);
@@ -60,9 +61,6 @@ typedef struct ks_driver {
  * a client library closes the original when the server hangs up.
  */
 int ks_copy_socket(int socket, GError **error);
-
-/* Fails if `more` bytes would take `rows` beyond KS_MAX_RESULT_BYTES. */
-bool ks_rows_have_room(const ks_rows *rows, size_t more, GError **error);
 
 /* A time as some client libraries give it. `digits` is the number of digits in `fraction`. */
 typedef struct {

@@ -210,24 +210,28 @@ static SQLRETURN bind_value(SQLHSTMT handle, size_t index, const ks_value *value
 }
 
 /* Reads a value of any length in pieces. `is_null` is set if there is none. */
-static SQLRETURN read_text(SQLHSTMT handle, size_t column, ks_type type, GString *text,
-                           bool *is_null)
+static bool read_text(ks_connection *connection, SQLHSTMT handle, size_t column, ks_type type,
+                      ks_rows *rows, GString *text, bool *is_null, GError **error)
 {
     char piece[8192];
     SQLLEN room = type == KS_BYTES ? sizeof piece : sizeof piece - 1;
     SQLLEN left;
-    SQLRETURN status;
     g_string_truncate(text, 0);
     do {
-        status = SQLGetData(handle, column + 1, type == KS_BYTES ? SQL_C_BINARY : SQL_C_CHAR, piece,
-                            sizeof piece, &left);
+        SQLRETURN status =
+            SQLGetData(handle, column + 1, type == KS_BYTES ? SQL_C_BINARY : SQL_C_CHAR, piece,
+                       sizeof piece, &left);
         *is_null = SQL_SUCCEEDED(status) && left == SQL_NULL_DATA;
         if (!SQL_SUCCEEDED(status) || *is_null)
-            break;
+            return succeeded(connection, handle, status, error);
         left = left == SQL_NO_TOTAL ? room + 1 : left;
         g_string_append_len(text, piece, MIN(left, room));
-    } while (left > room && text->len <= KS_MAX_RESULT_BYTES);
-    return status;
+        /* The ODBC driver holds the value too. */
+        if (!ks_rows_may_buffer(rows, 2 * text->len, error) ||
+            !ks_rows_have_room(rows, text->len, error))
+            return false;
+    } while (left > room);
+    return true;
 }
 
 /* DM8 prints every digit of a fraction that the column declares. */
@@ -252,8 +256,7 @@ static bool read_rows(ks_connection *connection, SQLHSTMT handle, const ks_colum
         for (size_t i = 0; i < rows->width; i++) {
             bool is_null;
             ks_type type = columns[i].type;
-            if (!succeeded(connection, handle, read_text(handle, i, type, text, &is_null), error) ||
-                !ks_rows_have_room(rows, text->len, error))
+            if (!read_text(connection, handle, i, type, rows, text, &is_null, error))
                 return false;
             if (type == KS_TIMESTAMP)
                 trim_fraction(text);

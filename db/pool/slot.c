@@ -6,6 +6,9 @@ enum { MAX_STATEMENTS = 96 };
 /* A read whose new connection fails is retried only this often, and only within this time. */
 enum { MAX_NEW_CONNECTIONS = 3, RETRY_WITHIN = G_USEC_PER_SEC };
 
+/* A connection is replaced after it has read a row of this size. */
+enum { LONG_ROW = 2 << 20 };
+
 /* The server would parse a statement anew whenever its role changed, so the role is in the key. */
 typedef struct {
     GString *text;
@@ -52,6 +55,7 @@ static void release_statement(ks_pool_slot *slot, prepared_statement *statement,
 
 static void disconnect(ks_pool_slot *slot, bool was_interrupted)
 {
+    slot->has_large_buffer = false;
     while (slot->recent.head)
         release_statement(slot, slot->recent.head->data, true);
     if (was_interrupted && slot->target->driver->kill_abandoned)
@@ -110,7 +114,13 @@ static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, GQuark role, GErr
 
     g_autoptr(ks_rows) rows = ks_rows_new();
     rows->signature = statement->text_hash;
-    if (slot->target->driver->execute(slot->connection, statement->handle, sql, rows, NULL, error))
+    rows->account = slot->account;
+    bool done =
+        slot->target->driver->execute(slot->connection, statement->handle, sql, rows, NULL, error);
+    ks_rows_finish(rows);
+    slot->has_large_buffer |=
+        rows->account && MAX(rows->longest_row, done ? 0 : rows->buffered) > LONG_ROW;
+    if (done)
         return g_steal_pointer(&rows);
     release_statement(slot, statement, false);
     return NULL;
@@ -237,12 +247,14 @@ static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const k
 
     g_autoptr(GError) failure = NULL;
     set_running(slot, session);
+    slot->account = session->account;
     ks_rows *rows = run(slot, session->preamble, sql, description, &failure);
+    slot->account = NULL;
     bool lost = failure && is_lost(slot, failure);
     bool interrupted = set_running(slot, NULL);
 
     /* An interrupt that came too late for this statement must not hit the next. */
-    if (interrupted || lost)
+    if (interrupted || lost || slot->has_large_buffer)
         disconnect(slot, interrupted);
     if (rows)
         return rows;

@@ -16,6 +16,8 @@ struct ks_pool_slot {
     GHashTable *statements;         /* The prepared statements, by their text and role. */
     GQueue recent;                  /* The same, with the most recently used first. */
     unsigned statement_epoch;       /* The target's epoch in which they were prepared. */
+    ks_account *account;            /* The running statement's result is charged to this. */
+    bool has_large_buffer; /* The client library would keep it for as long as the connection. */
 
     pthread_mutex_t lock;      /* Guards the fields below, which the watchdog reads. */
     const ks_session *session; /* The session whose statement is running, or NULL. */

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "db/dialects/registry.h"
-#include "db/value.h"
+#include "db/rows.h"
 
 struct ks_column;
 struct ks_driver;

@@ -4,11 +4,13 @@
 #include "server/cli/commands.h"
 #include "server/http/http.h"
 #include "server/log.h"
+#include "server/memory_monitor.h"
 
 typedef struct {
     const ks_config *startup_config;
     const char *config_path;
     ks_http *http;
+    ks_memory_monitor *memory_monitor;
     ks_generation *generation;
     ks_generation *next_generation; /* A reload has opened this. It takes over once it is ready. */
     char *waiting_for;              /* This is the last reason for waiting that was logged. */
@@ -25,6 +27,7 @@ static void server_clear(server_state *server)
     g_clear_pointer(&server->http, ks_http_stop);
     drop_next_generation(server);
     g_clear_pointer(&server->generation, ks_generation_close);
+    ks_memory_monitor_stop(server->memory_monitor);
     ks_log_finish();
 }
 
@@ -60,6 +63,8 @@ static void try_to_finish_reload(server_state *server)
     ks_http_switch_generation(server->http, server->next_generation);
     ks_generation_close(server->generation);
     server->generation = g_steal_pointer(&server->next_generation);
+    ks_memory_monitor_configure(server->memory_monitor,
+                                server->generation->service->config->request_memory);
     g_message("reloaded");
 }
 
@@ -90,11 +95,14 @@ static int serve(const ks_config *config, const char *config_path, const ks_demo
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    ks_memory_monitor *memory_monitor = ks_memory_monitor_start();
     ks_log_install();
     ks_log_start_writer();
 
-    g_auto(server_state) server = {.startup_config = config, .config_path = config_path};
+    g_auto(server_state) server = {
+        .startup_config = config, .config_path = config_path, .memory_monitor = memory_monitor};
     server.generation = ks_generation_open(config, demo, NULL, error);
+    ks_memory_monitor_configure(memory_monitor, config->request_memory);
     server.http = server.generation ? ks_http_start(server.generation, error) : NULL;
     if (!server.http)
         return KS_EXIT_ERROR;

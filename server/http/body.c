@@ -92,6 +92,25 @@ static void read_member(body_reader *reader)
         g_array_append_val(reader->target->arguments, argument);
 }
 
+size_t ks_body_parsed_size(const GString *body)
+{
+    /* The whole body and one member are in jansson's nodes at the same time. */
+    enum { COPIES = 6, VALUE_BYTES = 128, CONTAINER_BYTES = 512 };
+    size_t size = COPIES * body->len;
+    bool is_in_string = false;
+    for (const char *at = body->str; at < body->str + body->len; at++) {
+        if (*at == '\\')
+            at++;
+        else if (*at == '"')
+            is_in_string = !is_in_string;
+        else if (!is_in_string && (*at == ',' || *at == ':'))
+            size += VALUE_BYTES;
+        else if (!is_in_string && (*at == '[' || *at == '{'))
+            size += CONTAINER_BYTES;
+    }
+    return size;
+}
+
 bool ks_body_parse(ks_request_target *target, const GString *body, GError **error)
 {
     body_reader reader = {target, body->str, body->str + body->len};

@@ -21,6 +21,7 @@ typedef struct {
     bool is_over_limit; /* It connected while the server was full. */
     ks_request_context request_context;
     atomic_bool has_left;
+    ks_account account; /* This is for its present request, until the response has been sent. */
 
     /* The rest is private. */
     _Atomic(const ks_generation *) generation;

@@ -74,13 +74,33 @@ static void ask_list(ks_exchange *exchange)
     exchange->request.route = exchange->target.route;
     exchange->request.arguments = exchange->target.arguments;
     exchange->request.path_arguments = exchange->target.path_arguments;
+    exchange->request.account = &exchange->client->account;
     exchange->request.request_context = &exchange->client->request_context;
     exchange->request.request_context->user = (ks_pool_user){
         &exchange->generation->service->pool_limits, exchange->list, hash_caller(exchange->claims)};
-    atomic_store_explicit(&exchange->request.request_context->is_cancelled, false,
-                          memory_order_relaxed);
     ks_page_answer(&exchange->generation->service->pager, exchange->list, &exchange->request,
                    &exchange->response);
+}
+
+/* The charge lasts until the request ends, because the lists copy the values. */
+static bool charge_for_parsing(ks_exchange *exchange)
+{
+    ks_http_client *client = exchange->client;
+    size_t size = ks_body_parsed_size(exchange->body);
+    g_autoptr(GError) error = NULL;
+    if (exchange->lacks_memory)
+        error = g_error_new(KS_DB_ERROR, KS_DB_ERROR_NO_MEMORY,
+                            "request_memory has no room for the request's body");
+    else if (ks_account_charge_or_wait(&client->account, size, &client->request_context,
+                                       exchange->request.deadline, &error))
+        return true;
+
+    static const ks_problem too_many = {413, "body_too_large",
+                                        "The body has too many values for the server's memory.", 0};
+    ks_problem problem = error->code == KS_DB_ERROR_TOO_LARGE ? too_many : ks_problem_of(error);
+    ks_problem_write(&problem, &exchange->response);
+    exchange->response.fault = g_strdup(error->message);
+    return false;
 }
 
 static bool read_body(ks_exchange *exchange)
@@ -95,6 +115,8 @@ static bool read_body(ks_exchange *exchange)
         ks_problem_write(&not_json, &exchange->response);
         return false;
     }
+    if (!charge_for_parsing(exchange))
+        return false;
     g_autoptr(GError) error = NULL;
     if (!ks_body_parse(&exchange->target, exchange->body, &error))
         answer_error(exchange, KS_API_BAD_PARAMETER, error->message);
@@ -262,6 +284,8 @@ static void record_metrics_and_log(ks_exchange *exchange)
 
 static void start_clock(ks_exchange *exchange)
 {
+    atomic_store_explicit(&exchange->client->request_context.is_cancelled, false,
+                          memory_order_relaxed);
     exchange->request.arrived = g_get_monotonic_time();
     exchange->request.deadline =
         exchange->request.arrived + exchange->generation->service->config->timeout;

@@ -23,8 +23,9 @@ typedef struct {
     /* These alternate between name and value, and end with NULL. The pointer may be NULL too. */
     const char *const *extra_headers;
     bool is_head, is_http_1_0;
-    bool is_admin;    /* The request came to `admin_listen`. */
-    bool is_stopping; /* The server is finishing its last requests. */
+    bool lacks_memory; /* There was no room for the body, so it is empty. */
+    bool is_admin;     /* The request came to `admin_listen`. */
+    bool is_stopping;  /* The server is finishing its last requests. */
     char id[KS_MAX_ID_LENGTH + 1];
     int64_t began, elapsed;
 } ks_exchange;

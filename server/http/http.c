@@ -44,9 +44,11 @@ struct ks_http {
  */
 typedef struct {
     ks_http_client *client;
-    char *target;  /* This is NULL between requests, and for one that has been refused. */
-    GString *body; /* This is NULL unless the request is a POST whose body is wanted. */
+    char *target;     /* This is NULL between requests, and for one that has been refused. */
+    GString *body;    /* This is NULL unless the request is a POST whose body is wanted. */
+    size_t body_size; /* This also counts the bytes that were dropped. */
     bool has_headers;
+    bool lacks_memory; /* The body has been dropped, because the budget had no room for it. */
 } connection_state;
 
 static const union MHD_ConnectionInfo *connection_info(struct MHD_Connection *connection,
@@ -58,9 +60,11 @@ static const union MHD_ConnectionInfo *connection_info(struct MHD_Connection *co
 static void forget_request(connection_state *state)
 {
     g_clear_pointer(&state->target, g_free);
+    state->body_size = 0;
     if (state->body)
         g_string_free(g_steal_pointer(&state->body), TRUE);
-    state->has_headers = false;
+    state->has_headers = state->lacks_memory = false;
+    ks_account_clear(&state->client->account);
 }
 
 static void on_connection(void *data, struct MHD_Connection *connection, void **context,
@@ -74,8 +78,8 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
             connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     } else {
         g_autofree connection_state *state = *context;
-        ks_http_clients_remove(port->clients, state->client);
         forget_request(state);
+        ks_http_clients_remove(port->clients, state->client);
     }
 }
 
@@ -148,11 +152,19 @@ static bool waits_for_body(connection_state *state, struct MHD_Connection *conne
 static enum MHD_Result add_to_body(const http_port *port, connection_state *state,
                                    const char *upload, size_t *size)
 {
-    if (state->body->len + *size > KS_MAX_BODY_SIZE) {
+    state->body_size += *size;
+    if (state->body_size > KS_MAX_BODY_SIZE) {
         refuse_large_request(port, state->client, state->target, &ks_body_too_large);
         return MHD_NO;
     }
-    g_string_append_len(state->body, upload, (gssize)*size);
+    if (!state->lacks_memory && ks_account_charge_or_refuse(&state->client->account, *size)) {
+        g_string_append_len(state->body, upload, (gssize)*size);
+    } else if (!state->lacks_memory) {
+        state->lacks_memory = true;
+        g_string_free(state->body, TRUE);
+        state->body = g_string_new(NULL);
+        ks_account_clear(&state->client->account);
+    }
     *size = 0;
     return MHD_YES;
 }
@@ -189,6 +201,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                             .clients = port->clients,
                             .client = client,
                             .body = state->body,
+                            .lacks_memory = state->lacks_memory,
                             .is_head = g_str_equal(method, "HEAD"),
                             .is_http_1_0 = g_str_equal(version, MHD_HTTP_VERSION_1_0),
                             .is_admin = port == &port->http->admin,

@@ -42,6 +42,11 @@ SCENES = {
         [{"keysetd_pool_waiting": "0x10 3x10"}],
         [{"keysetd_pool_waiting": "3x17 0 3 3"}],
     ),
+    "KeysetdMemoryShort": (
+        {},
+        [{"keysetd_request_memory_refusals_total": "0x18 1 1"}],
+        [{"keysetd_request_memory_refusals_total": "4x20"}],
+    ),
     "KeysetdTooManyClients": (
         {"reason": "too_many_connections"},
         [{REFUSED("too_many_connections"): "0x18 1 1"}],

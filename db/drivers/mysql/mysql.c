@@ -11,6 +11,12 @@
 /* A statement that the server had no room to prepare is tried again after this long. */
 enum { PREPARE_INTERVAL = 10 * G_USEC_PER_SEC };
 
+enum {
+    PACKET_OVERHEAD = 64 << 10,
+    /* Only this value of NET.error tells a refused packet from a lost connection. */
+    PACKET_REFUSED = 1,
+};
+
 struct ks_statement {
     MYSQL_STMT *handle; /* NULL while it runs unprepared. */
     int64_t next_attempt;
@@ -176,12 +182,11 @@ static bool read_cell(MYSQL_STMT *handle, const MYSQL_BIND *bind, unsigned colum
         size_t length = buffer->length;
         if (!ks_rows_have_room(rows, length, error))
             return false;
-        g_autofree char *text = g_malloc(length);
+        char *text = ks_rows_allocate(rows, cell, buffer->type, length);
         MYSQL_BIND full_value = {
             .buffer_type = MYSQL_TYPE_BLOB, .buffer = text, .buffer_length = length};
         if (mysql_stmt_fetch_column(handle, &full_value, column, 0) != 0)
             return fail(handle, error);
-        ks_rows_set(rows, cell, buffer->type, text, length);
     }
     return true;
 }
@@ -204,6 +209,8 @@ static bool read_rows(ks_connection *connection, MYSQL_STMT *handle, ks_rows *ro
         for (size_t i = 0; i < rows->width; i++)
             if (!read_cell(handle, &binds[i], i, rows, &cells[i], error))
                 return false;
+        if (!ks_rows_have_room(rows, 0, error))
+            return false;
     }
     return true;
 }
@@ -235,12 +242,32 @@ static bool run_prepared(ks_connection *connection, MYSQL_STMT *handle, const ks
     return true;
 }
 
-static bool run(ks_connection *connection, const ks_statement *statement, const ks_sql *sql,
-                ks_rows *rows, GArray *columns, GError **error)
+static bool run_as_it_is(ks_connection *connection, const ks_statement *statement,
+                         const ks_sql *sql, ks_rows *rows, GArray *columns, GError **error)
 {
     return statement->handle
                ? run_prepared(connection, statement->handle, sql, rows, columns, error)
                : ks_mysql_run_unprepared(connection->mysql, sql, rows, columns, error);
+}
+
+/* Connector/C reads a whole row before it tells the size, but it can refuse a long packet. */
+static bool run(ks_connection *connection, const ks_statement *statement, const ks_sql *sql,
+                ks_rows *rows, GArray *columns, GError **error)
+{
+    if (!rows->account)
+        return run_as_it_is(connection, statement, sql, rows, columns, error);
+    NET *net = &connection->mysql->net;
+    unsigned long usual_limit = net->max_packet_size;
+    size_t row_limit = ks_account_row_limit(rows->account);
+    net->max_packet_size = row_limit + PACKET_OVERHEAD;
+    net->error = 0;
+    bool done = run_as_it_is(connection, statement, sql, rows, columns, error);
+    net->max_packet_size = usual_limit;
+    if (done || net->error != PACKET_REFUSED)
+        return done;
+    g_clear_error(error);
+    rows->longest_row = row_limit;
+    return ks_account_fail_long_row(rows->account, error);
 }
 
 static bool mysql_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,

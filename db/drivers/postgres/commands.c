@@ -1,12 +1,8 @@
 #include "db/drivers/postgres/commands.h"
 
-#include <linux/tcp.h>
-#include <netinet/in.h>
-#include <poll.h>
 #include <sys/socket.h>
 
-/* A result's size is measured only after a few reads, so that a small one costs no system call. */
-enum { UNMEASURED_READS = 3, POLL_MILLISECONDS = 20 };
+#include "db/drivers/postgres/results.h"
 
 void ks_postgres_send(ks_connection *connection, const ks_statement *statement, const ks_sql *sql)
 {
@@ -21,16 +17,17 @@ void ks_postgres_send(ks_connection *connection, const ks_statement *statement, 
         is_binary[i] = value->type == KS_BYTES;
     }
     if (statement == connection->preamble && connection->is_pooled) {
-        PQsendQueryParams(connection->conn, sql->text->str, count, NULL, texts, lengths, is_binary,
-                          0);
+        connection->n_commands += PQsendQueryParams(connection->conn, sql->text->str, count, NULL,
+                                                    texts, lengths, is_binary, 0);
         return;
     }
     if (connection->is_pooled)
-        PQsendPrepare(connection->conn, "", sql->text->str, count, NULL);
+        connection->n_commands += PQsendPrepare(connection->conn, "", sql->text->str, count, NULL);
     /* The types that the server infers for the values show a change to the filtered columns. */
     if (connection->is_pooled && count > 0)
-        PQsendDescribePrepared(connection->conn, "");
-    PQsendQueryPrepared(connection->conn, statement->name, count, texts, lengths, is_binary, 0);
+        connection->n_commands += PQsendDescribePrepared(connection->conn, "");
+    connection->n_commands +=
+        PQsendQueryPrepared(connection->conn, statement->name, count, texts, lengths, is_binary, 0);
 }
 
 void ks_postgres_start(ks_connection *connection, const char *text, bool is_pipeline)
@@ -40,39 +37,15 @@ void ks_postgres_start(ks_connection *connection, const char *text, bool is_pipe
                        PQtransactionStatus(connection->conn) != PQTRANS_INERROR;
     bool needs_settings = may_precede && connection->is_pooled;
     bool needs_preamble = may_precede && connection->preamble;
+    connection->n_commands = 0;
     if (needs_settings || needs_preamble || is_pipeline)
         PQenterPipelineMode(connection->conn);
     if (needs_settings)
-        PQsendQueryParams(connection->conn, connection->settings, 0, NULL, NULL, NULL, NULL, 0);
+        connection->n_commands +=
+            PQsendQueryParams(connection->conn, connection->settings, 0, NULL, NULL, NULL, NULL, 0);
     if (needs_preamble)
         ks_postgres_send(connection, connection->preamble, connection->preamble_sql);
     connection->preamble_at = needs_preamble ? needs_settings : -1;
-}
-
-static uint64_t bytes_received(const ks_connection *connection)
-{
-    struct tcp_info info = {0};
-    getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    return info.tcpi_bytes_received;
-}
-
-/* libpq would keep a result of any size, so one that takes many reads is measured as it comes. */
-static bool await_result(ks_connection *connection, const ks_rows *rows, GError **error)
-{
-    uint64_t start = 0;
-    for (unsigned reads = 0; PQisBusy(connection->conn); reads++) {
-        if (reads == UNMEASURED_READS)
-            start = bytes_received(connection);
-        if (start && !ks_rows_have_room(rows, bytes_received(connection) - start, error)) {
-            shutdown(connection->socket, SHUT_RDWR);
-            return false;
-        }
-        /* The wait is short, because poll() cannot see data that TLS has already buffered. */
-        poll(&(struct pollfd){.fd = connection->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
-        if (!PQconsumeInput(connection->conn))
-            break;
-    }
-    return true;
 }
 
 static void sign_types(const PGresult *result, ks_rows *rows)
@@ -102,9 +75,17 @@ PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **
     g_autoptr(PGresult) kept = NULL;
     /* A NULL ends each command's results. A pipeline that has lost its server gives only NULLs. */
     for (int nulls = 0, place = 0; nulls < (is_pipeline ? 2 : 1);) {
-        fits = fits && (!rows || await_result(connection, rows, error));
+        if (connection->is_streaming && place == connection->n_commands - 1)
+            PQsetSingleRowMode(conn);
+        fits = fits && (!rows || ks_postgres_await_result(connection, rows, error));
+        if (!fits)
+            shutdown(connection->socket, SHUT_RDWR);
         g_autoptr(PGresult) next = PQgetResult(conn);
         nulls = next ? 0 : nulls + 1;
+        if (PQresultStatus(next) == PGRES_SINGLE_TUPLE) {
+            fits = fits && ks_postgres_read_rows(next, rows, error);
+            continue;
+        }
         if (PQresultStatus(next) == PGRES_PIPELINE_SYNC)
             break;
         if (next && place++ == connection->preamble_at)

@@ -14,7 +14,8 @@ void ks_postgres_start(ks_connection *connection, const char *text, bool is_pipe
 void ks_postgres_send(ks_connection *connection, const ks_statement *statement, const ks_sql *sql);
 
 /*
- * Returns the last command's result, or NULL if any fails. It must fit in `rows`, if given. Behind
- * a pooler, every type that the results describe goes into the rows' signature.
+ * Returns the last command's result, or NULL if any fails. It must fit in `rows`, if given, which
+ * gets any rows that are streamed. Behind a pooler, every type that the results describe goes into
+ * the rows' signature.
  */
 PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **error);

@@ -9,7 +9,8 @@ void ks_postgres_force_plans(ks_connection *connection, const char *kind)
 {
     g_autofree char *command =
         g_strdup_printf("SELECT set_config('plan_cache_mode', 'force_%s_plan', true)", kind);
-    PQsendQueryParams(connection->conn, command, 0, NULL, NULL, NULL, NULL, 0);
+    connection->n_commands +=
+        PQsendQueryParams(connection->conn, command, 0, NULL, NULL, NULL, NULL, 0);
 }
 
 static const char *text_of(const json_t *node, const char *key)

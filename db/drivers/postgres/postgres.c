@@ -3,6 +3,7 @@
 #include "db/drivers/postgres/commands.h"
 #include "db/drivers/postgres/describe.h"
 #include "db/drivers/postgres/generic_plan.h"
+#include "db/drivers/postgres/results.h"
 #include "db/drivers/postgres/url.h"
 
 /* ANALYZE makes the server replace a generic plan, and nothing tells the client. */
@@ -59,26 +60,6 @@ static void postgres_release(ks_connection *connection, ks_statement *statement,
     g_free(statement);
 }
 
-/* Postgres's text format is already that of ks_value, except for booleans and bytes. */
-static void read_cell(const PGresult *result, int row, int column, ks_rows *rows, ks_value *cell)
-{
-    const char *text = PQgetvalue(result, row, column);
-    size_t length = PQgetlength(result, row, column);
-    ks_type type = ks_postgres_type(PQftype(result, column));
-
-    if (length == 0 && PQgetisnull(result, row, column)) {
-        *cell = KS_NULL_VALUE;
-    } else if (type == KS_BOOL) {
-        *cell = (ks_value){text[0] == 't' ? "1" : "0", 1, KS_BOOL};
-    } else if (type == KS_BYTES) {
-        unsigned char *bytes = PQunescapeBytea((const unsigned char *)text, &length);
-        ks_rows_set(rows, cell, type, (const char *)bytes, length);
-        PQfreemem(bytes);
-    } else {
-        ks_rows_set(rows, cell, type, text, length);
-    }
-}
-
 static bool choose_plan(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                         GError **error)
 {
@@ -103,18 +84,15 @@ static bool postgres_execute(ks_connection *connection, ks_statement *statement,
     if (statement->needs_custom_plan)
         ks_postgres_force_plans(connection, "custom");
     ks_postgres_send(connection, statement, sql);
+    uint64_t text_hash = rows->signature;
+    connection->is_streaming = rows->account && ks_postgres_should_stream(text_hash);
     g_autoptr(PGresult) result = ks_postgres_finish(connection, rows, error);
-    if (!result || !ks_rows_have_room(rows, PQresultMemorySize(result), error))
+    connection->is_streaming = false;
+    ks_postgres_note_size(text_hash, rows);
+    if (!result || !ks_postgres_read_rows(result, rows, error))
         return false;
 
-    int width = PQnfields(result);
-    rows->width = width;
-    for (int row = 0, count = PQntuples(result); row < count; row++) {
-        ks_value *cells = ks_rows_add(rows);
-        for (int column = 0; column < width; column++)
-            read_cell(result, row, column, rows, &cells[column]);
-    }
-    for (int column = 0; columns && column < width; column++)
+    for (int column = 0; columns && column < PQnfields(result); column++)
         if (!ks_postgres_describe_column(connection, result, column, columns, error))
             return false;
     return true;

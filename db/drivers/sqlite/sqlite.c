@@ -4,9 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/drivers/sqlite/allocator.h"
 #include "db/drivers/sqlite/functions.h"
 
 #include "db/drivers/sqlite/url.h"
+
+/* Shorter values are charged together, at the end of their row. */
+enum { LONG_VALUE = 4 << 10 };
 
 struct ks_statement {
     sqlite3_stmt *handle;
@@ -58,6 +62,7 @@ static void start_library(void)
 {
     /* Counting allocations takes a lock that all threads share. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false);
+    ks_sqlite_install_allocator();
     ks_sqlite_add_comparison_functions();
 }
 
@@ -143,7 +148,7 @@ static bool read_cell(sqlite3_value *value, ks_rows *rows, ks_value *cell, GErro
         bool is_text = storage == SQLITE_TEXT;
         const void *bytes = is_text ? sqlite3_value_text(value) : sqlite3_value_blob(value);
         size_t length = sqlite3_value_bytes(value);
-        if (!ks_rows_have_room(rows, length, error))
+        if (length > LONG_VALUE && !ks_rows_have_room(rows, length, error))
             return false;
         ks_rows_set(rows, cell, is_text ? KS_TEXT : KS_BYTES, bytes, length);
     }
@@ -272,8 +277,23 @@ static bool read_rows(sqlite3_stmt *handle, ks_rows *rows, GError **error)
         for (size_t i = 0; i < rows->width; i++)
             if (!read_cell(sqlite3_column_value(handle, (int)i), rows, &cells[i], error))
                 return false;
+        if (!ks_rows_have_room(rows, 0, error))
+            return false;
     }
     return status == SQLITE_DONE || fail_step(handle, error);
+}
+
+/* A refusal fails the statement even if SQLite went on, because a value may be missing. */
+static bool read_rows_within_memory(sqlite3_stmt *handle, ks_rows *rows, GError **error)
+{
+    ks_sqlite_begin_charging(rows);
+    bool done = read_rows(handle, rows, error);
+    GError *refusal = ks_sqlite_end_charging();
+    if (!refusal)
+        return done;
+    g_clear_error(error);
+    g_propagate_error(error, refusal);
+    return false;
 }
 
 static bool sqlite_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
@@ -288,7 +308,7 @@ static bool sqlite_execute(ks_connection *connection, ks_statement *statement, c
         if (bind_value(handle, (int)i + 1, &g_array_index(sql->values, ks_value, i)) != SQLITE_OK)
             return fail(database_of(connection), error);
 
-    bool done = read_rows(handle, rows, error);
+    bool done = read_rows_within_memory(handle, rows, error);
     sqlite3_reset(handle);
     /* SQLite compiles a statement again when it finds that the schema has changed. */
     if (sqlite3_stmt_status(handle, SQLITE_STMTSTATUS_REPREPARE, true))
