@@ -2,6 +2,7 @@
 
 import argparse
 import resource
+import time
 
 from bench import baseline, bisheng_lists, chart, commands, conditions, declared, tuple_sources
 from bench.callers.options import OPTIONS, add_options
@@ -12,39 +13,45 @@ from bench.row_security import row_security
 from bench.stage import Stage
 from bench.vectors import vectors
 
-PARTS = {
-    part.__name__: part
-    for part in (
-        declared.public,
-        declared.permissions,
-        row_security,
-        routes,
-        vectors,
-        callers,
-        conditions.conditions,
-        declared.depth,
-        chart.chart,
-        declared.shapes,
-        declared.connections,
-        declared.memory,
-        bisheng_lists.bisheng,
-        bisheng_lists.bisheng_databases,
-        bisheng_lists.growth,
-        bisheng_lists.wide,
-        tuple_sources.bisheng_start,
-        tuple_sources.million,
-        tuple_sources.writes,
-        commands.commands,
-        baseline.baseline,
-    )
-}
+DEFAULT = (
+    declared.public,
+    declared.permissions,
+    row_security,
+    routes,
+    conditions.conditions,
+    declared.shapes,
+    declared.connections,
+    bisheng_lists.bisheng,
+    commands.commands,
+)
+ON_REQUEST = (
+    callers,
+    vectors,
+    declared.depth,
+    chart.chart,
+    declared.memory,
+    bisheng_lists.bisheng_databases,
+    bisheng_lists.growth,
+    bisheng_lists.wide,
+    tuple_sources.bisheng_start,
+    tuple_sources.million,
+    tuple_sources.writes,
+    baseline.baseline,
+    baseline.bisheng_baseline,
+)
+PARTS = {part.__name__: part for part in DEFAULT + ON_REQUEST}
+
+
+def describe(title: str, parts: tuple) -> str:
+    return "\n".join([title, *(f"  {part.__name__}: {part.__doc__}" for part in parts)])
+
 
 parser = argparse.ArgumentParser(
     description=__doc__,
-    epilog="\n".join(f"{name}: {part.__doc__}" for name, part in PARTS.items()),
+    epilog=describe("the default parts:", DEFAULT) + describe("\n\nonly by name:", ON_REQUEST),
     formatter_class=argparse.RawTextHelpFormatter,
 )
-parser.add_argument("parts", nargs="*", metavar="PART", help="all of them if none is named")
+parser.add_argument("parts", nargs="*", metavar="PART")
 parser.add_argument("--rows", type=int, default=1_000_000)
 parser.add_argument("--seconds", type=int, default=EFFORT.seconds, help="of each run")
 parser.add_argument("--rounds", type=int, default=EFFORT.rounds)
@@ -58,6 +65,8 @@ EFFORT.seconds, EFFORT.rounds = arguments.seconds, arguments.rounds
 EFFORT.kinds = arguments.databases.split(",")
 most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
 resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-for name in arguments.parts or PARTS:
+for part in [PARTS[name] for name in arguments.parts] or DEFAULT:
+    began = time.monotonic()
     with Stage(arguments.rows) as stage:
-        PARTS[name](stage)
+        part(stage)
+    print(f"\nThe part {part.__name__} took {time.monotonic() - began:.0f} s.", flush=True)

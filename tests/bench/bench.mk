@@ -1,4 +1,4 @@
-# make bench                            every part; about an hour
+# make bench                            the default parts
 # make bench BENCH='public --rounds 1'  see `python -m bench --help`
 
 PEERS := build/bench
@@ -8,8 +8,8 @@ PEERS := build/bench
 bench:
 	@.ci/install test
 	@command -v wrk >/dev/null || { echo 'make bench needs wrk'; exit 1; }
-	@$(MAKE) --no-print-directory -j$(JOBS) all $(PEERS)/bare $(PEERS)/node_modules $(PEERS)/venv \
-	    $(VENV)/installed
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(PEERS)/bare $(PEERS)/any_sql \
+	    $(PEERS)/node_modules $(PEERS)/venv $(VENV)/installed
 	PYTHONPATH=tests KEYSETD_BINARY=$(BUILD)/keysetd PATH="$(CURDIR)/build/tools/bin:$$PATH:/usr/sbin" \
 	    $(VENV)/bin/python -m bench $(BENCH)
 

@@ -11,6 +11,7 @@ from bench.load import EFFORT, Contender, Request, compare, race, rss_megabytes
 from bench.stage import Stage, contender
 from bisheng.site import APPS, CONFIG, KNOWLEDGE, Site, children
 from bisheng.world import ADMIN, FOLDER, SPACE, World, prefix
+from dropin.live import following
 from support.keysetd import Keysetd
 
 TEAM = 10  # users of each kind
@@ -86,17 +87,18 @@ def installation(rows: int = 1, grants: int = 1) -> World:
 
 
 def install(stage: Stage, world: World, kind: str, live: bool) -> Site:
-    """With the real OpenFGA if `live`, and else from files."""
+    """With the real OpenFGA in the same database server if `live`, and else from files."""
     folder = Path(stage.enter_context(tempfile.TemporaryDirectory()))
     site = Site(world, stage.database(kind), folder)
     site.load()
     site.migrate("up", "--with-columns")
     stage.settle(site.database, *world.rows)
+    site.openfga = None
     if live:
-        store = stage.store(json.loads(world.model_file.read_text()), world.tuples)
-        site.environment |= {"KEYSETD_MODEL_FILE": "", "KEYSETD_TUPLES_FILE": ""}
-        site.environment |= {"KEYSETD_OPENFGA_URL": store.server.url}
-        site.environment |= {"KEYSETD_OPENFGA_STORE": store.id}
+        store = stage.store(json.loads(world.model_file.read_text()), world.tuples, kind)
+        site.openfga = store.server
+        site.environment |= following(store)
+        site.environment["KEYSETD_OPENFGA_DATASTORE"] = store.server.database.url
     started = time.monotonic()
     site.server = stage.keysetd(CONFIG, site.environment)
     print(
@@ -106,7 +108,7 @@ def install(stage: Stage, world: World, kind: str, live: bool) -> Site:
     return site
 
 
-def walkers(stage: Stage, site: Site, name: str, users, path: str, query: dict) -> Contender:
+def walkers(site: Site, name: str, users, path: str, query: dict) -> Contender:
     """Each user asks for their first ten pages."""
     requests = []
     query = {"page_size": 20} | query
@@ -117,14 +119,12 @@ def walkers(stage: Stage, site: Site, name: str, users, path: str, query: dict) 
             assert page["data"]
             requests.append(Request.get(route, client.headers, cursor=cursor, **query))
             cursor = page["next_cursor"]
-    openfga = stage.openfga()[0] if site.environment.get("KEYSETD_OPENFGA_URL") else None
-    others = [openfga, stage.openfga()[1].server] if openfga else []
-    return contender(name, site.server, requests, site.database, *others)
+    return contender(name, site.server, requests, site.database, site.openfga)
 
 
-def each_user(stage: Stage, site: Site) -> list[Contender]:
+def each_user(site: Site) -> list[Contender]:
     return [
-        walkers(stage, site, f"{name}, {sees}", users, path, query)
+        walkers(site, f"{name}, {sees}", users, path, query)
         for name, (path, query) in LISTS.items()
         for sees, users in (
             ("admin", [ADMIN]),
@@ -144,7 +144,7 @@ def statements(server: Keysetd, each: Contender) -> list[int]:
 def bisheng(stage: Stage) -> None:
     """The three lists on MySQL 8 with the real OpenFGA, against bare."""
     site = install(stage, installation(), "mysql", live=True)
-    contenders = each_user(stage, site)
+    contenders = each_user(site)
     time.sleep(2)  # Bindings are read again until they are a second old.
     counts = [statements(site.server, each) for each in contenders]
     documents = stage.documents("mysql")
@@ -159,14 +159,14 @@ def bisheng_databases(stage: Stage) -> None:
     world = installation()
     for kind in EFFORT.kinds:
         site = install(stage, world, kind, live=False)
-        race(f"BiSheng's lists on {kind}", each_user(stage, site))
+        race(f"BiSheng's lists on {kind}", each_user(site))
 
 
 def growth(stage: Stage) -> None:
     """Ten times the rows and tuples, and then ten times the bindings too."""
     sizes = {"as it is": (1, 1), "10x rows and tuples": (10, 1), "10x bindings too": (10, 10)}
     sites = {name: install(stage, installation(*n), "mysql", False) for name, n in sizes.items()}
-    groups = [each_user(stage, site) for site in sites.values()]
+    groups = [each_user(site) for site in sites.values()]
     for name, group in zip(sites, groups, strict=True):
         for each in group:
             each.name += f", {name}"
@@ -202,7 +202,7 @@ def wide(stage: Stage) -> None:
     world = installation()
     for kind in EFFORT.kinds:
         site = install(stage, world, kind, live=False)
-        contenders = [walkers(stage, site, n, HALF[:1], *asked) for n, asked in requests.items()]
+        contenders = [walkers(site, n, HALF[:1], *asked) for n, asked in requests.items()]
         for each in contenders:
             each.connections = 1
         race(f"One connection, a user who sees half, on {kind}", contenders)

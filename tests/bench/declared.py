@@ -1,12 +1,14 @@
-"""Declared lists: against the peers, at depth, and for callers who see little."""
+"""Declared lists: against the peers, and at depth."""
 
 from dataclasses import replace
+from itertools import chain
 
 from bench import rivals
 from bench.load import EFFORT, Contender, Request, compare, race, rss_megabytes
 from bench.stage import CALLERS, DOCUMENTS, Stage, caller, contender, positions
 from support.databases import Database
 from support.keysetd import Keysetd
+from support.openfga import Store
 from support.programs import wait_for
 
 PATH = "/documents"
@@ -29,12 +31,12 @@ MODEL = {
 }
 
 
-def places_of(server: Keysetd, group: str = "half", count: int = 50, step: int = 1000) -> list:
+def places_of(server: Keysetd, count: int = 50) -> list:
     """Each caller takes strides of a different length, so that no two ask for the same page."""
     return [
         place
         for number in range(CALLERS)
-        for place in positions(server, PATH, caller(f"{group}{number}"), count, step - 7 * number)
+        for place in positions(server, PATH, caller(f"half{number}"), count, 1000 - 7 * number)
     ]
 
 
@@ -49,41 +51,24 @@ def public(stage: Stage) -> None:
     for kind in EFFORT.kinds:
         database = stage.documents(kind)
         ours, places = public_list(stage, database)
-        others = [rivals.bare(stage, database, ours, places)]
-        if kind == "postgres":
-            others.append(rivals.postgraphile(stage, database, ours, places))
-        race(f"A public list on {kind}", [ours, *others])
-        compare(ours, others[0], "0.5" if kind == "sqlite" else "0.7")
-        if kind == "postgres":
-            compare(ours, others[1], "3")
-            compare(others[1], ours, "20", "rss")
+        bare = rivals.bare(stage, database, ours, places)
+        if kind != "postgres":
+            race(f"A public list on {kind}", [ours, bare])
+            compare(ours, bare, "0.5" if kind == "sqlite" else "0.7")
+            continue
+        graphql = rivals.postgraphile(stage, database, ours, places)
+        busy = [replace(c, name=f"{c.name}, 64", connections=64, runs=[]) for c in (ours, bare)]
+        race("A public list on postgres, with 16 and 64 connections", [ours, bare, graphql, *busy])
+        compare(ours, bare, "0.8")
+        compare(*busy, "1")
+        compare(ours, graphql, "3")
 
 
-def shares(stage: Stage, database: Database) -> dict[str, list[int]]:
-    """The ids that each group may see."""
-    oldest = "SELECT id FROM document ORDER BY updated_at, id LIMIT 5000"
-    even = {"half": 2, "10%": 10, "1%": 100, "0.3%": 333, "0.1%": 1000}
-    groups = {name: range(1, stage.rows + 1, step) for name, step in even.items()}
-    return groups | {
-        "100 rows": range(1, stage.rows + 1, stage.rows // 100),
-        "none": [],
-        "far end": [row[0] for row in database.query(oldest)],
-    }
-
-
-def slug(group: str) -> str:
-    return group.replace(" ", "-").replace("%", "pc")
-
-
-def guarded_store(stage: Stage, groups: dict, other_tuples=()):
-    def tuples():
-        yield from other_tuples
-        for name, ids in groups.items():
-            members = (f"user:{slug(name)}{number}" for number in range(CALLERS))
-            yield from ((user, "member", f"group:{slug(name)}") for user in members)
-            yield from ((f"group:{slug(name)}#member", "viewer", f"document:{i}") for i in ids)
-
-    return stage.store(MODEL, tuples())
+def half_visible_store(stage: Stage, other_tuples=()) -> Store:
+    """Each odd row is shared with one group, which holds all the callers."""
+    members = ((f"user:half{number}", "member", "group:half") for number in range(CALLERS))
+    grants = (("group:half#member", "viewer", f"document:{i}") for i in range(1, stage.rows + 1, 2))
+    return stage.store(MODEL, chain(other_tuples, members, grants))
 
 
 def indexed(stage: Stage, database: Database, **openfga) -> Keysetd:
@@ -93,38 +78,55 @@ def indexed(stage: Stage, database: Database, **openfga) -> Keysetd:
     return server
 
 
-def permissions(stage: Stage) -> None:
-    """Half of the rows visible, against the usual way; then ever smaller shares."""
-    database = stage.documents("postgres")
-    groups = shares(stage, database)
-    store = guarded_store(stage, groups)
-    fresh = indexed(stage, database, **store.settings)
-    stale = indexed(stage, database, **store.settings, max_staleness="1s")
-    remote = stage.declared(database, [GUARDED], openfga=store.settings | {"max_tuples": 0})
+def add_equivalent_policy(stage: Stage, database: Database) -> None:
+    """The grants of half_visible_store() as tables, which a policy applies to the role `reader`."""
+    database.execute(f"""
+        CREATE ROLE reader;
+        CREATE SCHEMA access;
+        CREATE TABLE access.member (user_id TEXT, group_id INT, PRIMARY KEY (user_id, group_id));
+        CREATE TABLE access.viewer (id BIGINT, group_id INT, PRIMARY KEY (id, group_id));
+        INSERT INTO access.member SELECT 'half' || n, 1 FROM generate_series(0, {CALLERS - 1}) n;
+        INSERT INTO access.viewer SELECT id, 1 FROM document WHERE mod(id, 2) = 1;
+        GRANT USAGE ON SCHEMA access TO reader;
+        GRANT SELECT ON document, access.member, access.viewer TO reader;
+        ALTER TABLE document ENABLE ROW LEVEL SECURITY;
+        -- OFFSET keeps Postgres from listing all of the caller's rows for each page.
+        CREATE POLICY shared ON document USING (EXISTS (
+            SELECT FROM access.viewer v WHERE v.id = document.id AND v.group_id = ANY (ARRAY(
+                SELECT group_id FROM access.member
+                WHERE user_id = current_setting('jwt.claims.sub'))) OFFSET 0));
+        ANALYZE access.member, access.viewer;
+    """)
+    stage.settle(database)
 
-    places = places_of(fresh)
+
+def permissions(stage: Stage) -> None:
+    """Half of the rows visible, against the public list, the usual way and PostGraphile."""
+    database = stage.documents("postgres")
+    add_equivalent_policy(stage, database)
+    store = half_visible_store(stage)
+    servers = {
+        "with datastore": indexed(stage, database, **store.through("datastore")),
+        "through the API": indexed(stage, database, **store.settings),
+        "with max_staleness": indexed(
+            stage, database, **store.through("datastore"), max_staleness="1s"
+        ),
+        "with BatchCheck": stage.declared(
+            database, [GUARDED], openfga=store.settings | {"max_tuples": 0}
+        ),
+    }
+    places = places_of(servers["with datastore"])
     requests = [request for request, _ in places]
-    servers = {"keysetd": fresh, "with max_staleness": stale, "with BatchCheck": remote}
     ours = [contender(name, s, requests, database, store.server) for name, s in servers.items()]
     usual = rivals.usual_way(stage, database, store, ours[0], places)
+    with_policy = rivals.postgraphile(stage, database, ours[0], places, "reader")
     open_list = replace(public_list(stage, database)[0], name="the public list")
-    race("Half of the rows visible, on Postgres with OpenFGA", [*ours, usual, open_list])
+    race("Half of the rows visible, on Postgres", [*ours, usual, with_policy, open_list])
+    compare(ours[0], open_list, "0.75")
+    compare(ours[0], with_policy, "6")
     compare(ours[0], usual, "20")
-    compare(ours[2], usual)
-    compare(ours[1], open_list, "0.6")
-
-    for label, server in list(servers.items())[:2]:
-        callers = []
-        for name, ids in groups.items():
-            firsts = [Request.get(PATH, caller(f"{slug(name)}{n}")) for n in range(CALLERS)]
-            assert len(firsts[0].send(server.url)["data"]) == min(len(ids), 20)
-            later = places_of(server, slug(name), count=3, step=160) if len(ids) > 600 else []
-            requests = firsts + [request for request, _ in later]
-            callers.append(contender(name, server, requests, database, store.server, connections=1))
-        race(f"One connection, by the share that the caller sees: {label}", callers)
-        targets = {"1%": "10", "100 rows": "10", "none": "10", "far end": "100"}
-        for each in callers[1:]:
-            compare(callers[0], each, f"at most {targets.get(each.name, 30)}")
+    for each in ours[1:]:
+        compare(each, open_list)
 
 
 SORTS = {  # the terms, and the index that holds them

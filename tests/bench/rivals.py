@@ -50,12 +50,13 @@ def bare(stage: Stage, database: Database, ours: Contender, places: list) -> Con
     return max(tried, key=lambda each: each.run(1) and each.run(2)["rate"])
 
 
-def postgraphile(stage: Stage, database: Database, ours: Contender, places: list) -> Contender:
+def postgraphile(stage: Stage, database: Database, ours: Contender, places: list, role=""):
+    """With a `role`, each query runs as that role, under its policies."""
     script = SOURCES / "postgraphile.cjs"
     env = {"NODE_ENV": "production", "GRAPHILE_ENV": "production"}
     env["NODE_PATH"] = str(PEERS / "node_modules")
     url, pid = stage.peer(
-        lambda port: [PEERS / "node", script, port, database.url, JWT_SECRET], env
+        lambda port: [PEERS / "node", script, port, database.url, JWT_SECRET, role], env
     )
 
     def ask(headers, cursor):

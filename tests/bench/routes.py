@@ -4,7 +4,7 @@ import subprocess
 import time
 from statistics import median
 
-from bench.declared import GUARDED, PATH, guarded_store
+from bench.declared import GUARDED, PATH, half_visible_store
 from bench.load import EFFORT, Request, compare, cpu_seconds, race, rss_megabytes
 from bench.stage import DOCUMENTS, Stage, caller, contender
 from support.programs import wait_for
@@ -97,7 +97,7 @@ def routes(stage: Stage) -> None:
     """)
     stage.settle(database, "document", "member")
     shared = (("group:half#member", "viewer", f"folder:{n}") for n in range(1, 100, 2))
-    store = guarded_store(stage, {"half": range(1, stage.rows + 1, 2)}, shared)
+    store = half_visible_store(stage, shared)
     by_folder = {"object": "folder:{folder}", "relation": "viewer"}
     allowed = {"column": "folder", "allowed": MEMBER + ":sub"}
     lists = [
@@ -106,7 +106,7 @@ def routes(stage: Stage) -> None:
         DOCUMENTS | OFFERS | {"name": "allowed", "permission": allowed},
         DOCUMENTS | OFFERS | {"name": "folders", "permission": by_folder},
     ]
-    server = stage.declared(database, lists, openfga=store.settings)
+    server = stage.declared(database, lists, openfga=store.through("datastore"))
     wait_for(lambda: "the index holds" in server.output, "the tuple index", 600)
 
     exports(stage, database, server)

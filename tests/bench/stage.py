@@ -45,7 +45,6 @@ class Stage(ExitStack):
         self.rows = rows
         self.databases = self.enter_context(Databases())
         self.documents = functools.cache(self._documents)
-        self.openfga = functools.cache(self._openfga)
 
     def database(self, kind: str) -> Database:
         database = self.enter_context(self.databases.fresh(kind))
@@ -87,23 +86,13 @@ class Stage(ExitStack):
         elif database.kind == "sqlite":
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _openfga(self) -> tuple[OpenFGA, Database]:
-        database = self.database("postgres")
-        return self.enter_context(OpenFGA(database)), database
-
-    def store(self, model: dict, tuples) -> Store:
+    def store(self, model: dict, tuples, kind: str = "postgres") -> Store:
         """Through the API a million tuples would take many minutes, so they go into its table."""
-        server, database = self.openfga()
+        database = self.database(kind)
+        facts = map(" ".join, tuples)
         # A store in real use has a change log, and only a write through the API makes one.
-        tuples = iter(tuples)
-        store = server.store(model, [" ".join(next(tuples))])
-        columns = "store, object_type, object_id, relation, _user, user_type, ulid, inserted_at"
-        first = database.query("SELECT count(*) FROM tuple")[0][0]
-        with database.connection.cursor().copy(f"COPY tuple ({columns}) FROM STDIN") as copy:
-            for number, (user, relation, target) in enumerate(tuples, first):
-                kind = "userset" if "#" in user else "user"
-                tail = (relation, user, kind, f"01{number:024d}", "2025-01-01")
-                copy.write_row((store.id, *target.split(":"), *tail))
+        store = self.enter_context(OpenFGA(database)).store(model, [next(facts)])
+        store.insert(facts)
         self.settle(database, "tuple")
         return store
 
@@ -136,7 +125,7 @@ class Stage(ExitStack):
 
 
 def backends(*running) -> list[int]:
-    return [server.process.pid for server in running if server]
+    return list({server.process.pid for server in running if server})
 
 
 def contender(name: str, server: Keysetd, requests, database: Database, *others, **options):

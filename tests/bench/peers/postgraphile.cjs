@@ -1,5 +1,5 @@
 // PostGraphile as its production guide advises: a process per core, no debugging aids.
-// Usage: node postgraphile.cjs PORT DATABASE_URL JWT_SECRET
+// Usage: node postgraphile.cjs PORT DATABASE_URL JWT_SECRET [ROLE]
 const cluster = require("node:cluster");
 const { createServer } = require("node:http");
 const { availableParallelism } = require("node:os");
@@ -10,18 +10,19 @@ const { makePgService } = require("postgraphile/adaptors/pg");
 const { grafserv } = require("postgraphile/grafserv/node");
 const { PostGraphileAmberPreset } = require("postgraphile/presets/amber");
 
-const [port, connectionString, secret] = process.argv.slice(2);
+const [port, connectionString, secret, role] = process.argv.slice(2);
 
 if (cluster.isPrimary) {
   for (let i = 0; i < availableParallelism(); i++) cluster.fork();
 } else {
-  // Verified tokens are remembered, as keysetd remembers them. They are not passed on as
-  // pgSettings, which would cost a transaction a page.
+  // Verified tokens are remembered, as keysetd remembers them. They are passed on as
+  // pgSettings only for a role's policies, because that costs a transaction a page.
   const verified = new Map();
   const context = ({ node }) => {
     const token = node.req.headers.authorization.slice("Bearer ".length);
     if (!verified.has(token)) verified.set(token, jwt.verify(token, secret));
-    return { claims: verified.get(token) };
+    const claims = verified.get(token);
+    return role ? { pgSettings: { role, "jwt.claims.sub": claims.sub } } : { claims };
   };
   const server = createServer();
   postgraphile({
