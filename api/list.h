@@ -50,6 +50,12 @@ typedef struct {
      */
     bool (*confirm_schema)(ks_query *query, uint64_t signature, GError **error);
 
+    /*
+     * Needed if the list heeds `may_be_provisional`. It is called once the query has succeeded or
+     * failed. If it returns false, the permissions were out of date and the request is repeated.
+     */
+    bool (*confirm_permissions)(ks_query *query);
+
     /* Optional. Reads the details of the page's rows, of which there is at least one. */
     bool (*attach)(ks_query *query, const ks_row *rows, size_t count, GError **error);
 
@@ -115,6 +121,8 @@ struct ks_query {
     const ks_list *list;
     const ks_request *request;
     ks_session session;
+    /* The query may go by the latest known permissions while keysetd looks for changes. */
+    bool may_be_provisional;
 
     /* prepare() sets these. */
     ks_keyset keyset;

@@ -247,12 +247,17 @@ static bool write_answer(const ks_pager *pager, ks_query *query, ks_response *re
     return ks_response_charge(response, query->request->account, error);
 }
 
-static void write_error(const ks_query *query, const GError *error, ks_response *response)
+static void discard_answer(const ks_request *request, ks_response *response)
 {
+    ks_response_reset(response, request->account);
     /* An export keeps the number of rows that it has sent in earlier parts. */
-    if (!query->request->export)
+    if (!request->export)
         response->rows_returned = 0;
     response->first_key[0] = response->last_key[0] = '\0';
+}
+
+static void write_error(const ks_query *query, const GError *error, ks_response *response)
+{
     if (query->list->write_error) {
         query->list->write_error(query, error, response);
     } else {
@@ -273,6 +278,19 @@ static bool is_due_to_schema(ks_query *query, const GError *error)
     g_autoptr(GError) change = NULL;
     return may_be && !ks_query_confirm_schema(query, KS_SIGNATURE_OF_FAILURE, &change) &&
            g_error_matches(change, KS_DB_ERROR, KS_DB_ERROR_SCHEMA);
+}
+
+/* A count takes too long to risk repeating it, and an export cannot take a part back. */
+static bool is_cheap_to_repeat(ks_route route)
+{
+    return route == KS_ROUTE_PAGE || route == KS_ROUTE_ITEM;
+}
+
+static bool confirm_permissions(ks_query *query)
+{
+    const ks_hooks *hooks = query->list->hooks;
+    ks_session_end(&query->session);
+    return !hooks->confirm_permissions || hooks->confirm_permissions(query);
 }
 
 /* Writes the error if the wait is in vain. */
@@ -297,11 +315,15 @@ static bool try_to_answer(const ks_pager *pager, const ks_list *list, const ks_r
         g_autoptr(GError) error = NULL;
         int64_t began = g_get_monotonic_time();
         ks_query_init(&query, list, request, pager->db);
+        query.may_be_provisional = attempts == 1 && is_cheap_to_repeat(request->route);
         bool succeeded = write_answer(pager, &query, response, &error);
         response->statements += query.session.statements;
-        if (succeeded)
+        bool is_confirmed = confirm_permissions(&query);
+        if (succeeded && is_confirmed)
             return true;
-        ks_response_reset(response, request->account);
+        discard_answer(request, response);
+        if (!is_confirmed)
+            continue;
         if (g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_NO_MEMORY))
             return false;
         if (attempts == MAX_ATTEMPTS || !is_due_to_schema(&query, error) ||

@@ -105,6 +105,13 @@ static bool confirm_schema(ks_query *query, uint64_t signature, GError **error)
                                              signature, query->request->arrived, error);
 }
 
+static bool confirm_permissions(ks_query *query)
+{
+    const query_state *state = query->state;
+    return !state || !state->permission.session ||
+           ks_permission_session_confirm(state->permission.session);
+}
+
 bool ks_declared_prepare_trial(ks_query *query, const ks_plan *plan, GError **error)
 {
     static const ks_auth_config no_short_names;
@@ -300,6 +307,7 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
                                    .check = check_rows,
                                    .candidates = list_candidates,
                                    .confirm_schema = confirm_schema,
+                                   .confirm_permissions = confirm_permissions,
                                    .attach = attach_details,
                                    .write = write_row,
                                    .write_cells = write_cells,

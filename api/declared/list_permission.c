@@ -144,6 +144,7 @@ bool ks_list_permission_open(ks_list_permission *permission, ks_permissions *per
                                      .user = user,
                                      .arrived = query->request->arrived,
                                      .deadline = query->request->deadline,
+                                     .may_be_provisional = query->may_be_provisional,
                                      .before_asking_server = release_connection,
                                      .data = query};
     permission->context = ks_list_context_read(query, plan, permission->auth, error);

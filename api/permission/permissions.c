@@ -45,6 +45,17 @@ ks_graph *ks_permissions_pin(ks_permissions *permissions, int64_t arrived, int64
     return ks_follower_pin(permissions->follower, arrived, deadline, as_of, error);
 }
 
+ks_graph *ks_permissions_pin_provisional(ks_permissions *permissions, int64_t arrived)
+{
+    return ks_follower_pin_provisional(permissions->follower, arrived);
+}
+
+bool ks_permissions_confirm(ks_permissions *permissions, const ks_graph *graph, int64_t arrived,
+                            int64_t deadline)
+{
+    return ks_follower_confirm(permissions->follower, graph, arrived, deadline);
+}
+
 bool ks_permissions_ready(ks_permissions *permissions, bool need_index, GError **error)
 {
     g_auto(ks_follower_status) status = ks_follower_get_status(permissions->follower);

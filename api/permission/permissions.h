@@ -34,6 +34,19 @@ ks_graph *ks_permissions_pin(ks_permissions *permissions, int64_t arrived, int64
                              int64_t *as_of, GError **error);
 
 /*
+ * Returns a reference to the latest graph at once, so that a request can work while the catch-up
+ * runs. Returns NULL if no catch-up is needed, or if it would probably find a change.
+ */
+ks_graph *ks_permissions_pin_provisional(ks_permissions *permissions, int64_t arrived);
+
+/*
+ * Must be called once for each provisional graph, before anything that came from it is sent.
+ * Returns whether ks_permissions_pin() gives that same graph, and waits as that does.
+ */
+bool ks_permissions_confirm(ks_permissions *permissions, const ks_graph *graph, int64_t arrived,
+                            int64_t deadline);
+
+/*
  * Whether questions can be answered, judging by the last contact with OpenFGA. It never waits.
  * With `need_index`, BatchCheck is not enough. Fails as ks_permissions_pin() does.
  */

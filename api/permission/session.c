@@ -28,6 +28,11 @@ void ks_permission_session_free(ks_permission_session *session)
         session->backend->close(session);
 }
 
+bool ks_permission_session_confirm(ks_permission_session *session)
+{
+    return !session->backend->confirm || session->backend->confirm(session);
+}
+
 bool ks_permission_session_is_remote(const ks_permission_session *session)
 {
     return session->backend->is_remote;

@@ -18,6 +18,7 @@ typedef struct {
     const ks_tuple_text *tuples; /* These contextual tuples count as if they were stored. */
     size_t n_tuples;
     int64_t arrived, deadline;
+    bool may_be_provisional; /* The caller then has to use ks_permission_session_confirm(). */
     void (*before_asking_server)(void *data); /* This may be NULL. */
     void *data;
 } ks_permission_request;
@@ -27,6 +28,12 @@ ks_permission_session *ks_permission_session_new(const ks_permission_request *re
                                                  GError **error);
 void ks_permission_session_free(ks_permission_session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ks_permission_session, ks_permission_session_free)
+
+/*
+ * Returns whether the session's answers hold. If not, the permissions had changed before the
+ * request arrived, and the work must be repeated in a new session. It may wait for OpenFGA.
+ */
+bool ks_permission_session_confirm(ks_permission_session *session) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Whether all questions travel to a server, which makes them slow. */
 bool ks_permission_session_is_remote(const ks_permission_session *session);

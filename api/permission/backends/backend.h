@@ -15,6 +15,9 @@ typedef struct {
     ks_permission_session *(*open)(const ks_permission_request *request, GError **error);
     void (*close)(ks_permission_session *session);
 
+    /* It is NULL if the backend's answers are never provisional. */
+    bool (*confirm)(ks_permission_session *session);
+
     bool (*check)(ks_permission_session *session, const ks_question *question,
                   const char *const *ids, size_t count, bool *allowed, GError **error);
 

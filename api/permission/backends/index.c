@@ -13,16 +13,28 @@ typedef struct {
     ks_graph *graph;
     ks_evaluator *evaluator;
     ks_permission_request request;
+    bool is_provisional;
 } index_session;
 
 /*
  * An import can write changes faster than OpenFGA's API gives them out. A request therefore waits
  * for only half of its time, and leaves the rest to a backend that needs no index.
  */
+static int64_t halfway_from(int64_t start, const ks_permission_request *request)
+{
+    return start + (request->deadline - start) / 2;
+}
+
+static bool confirm_graph(const ks_graph *graph, const ks_permission_request *request)
+{
+    return ks_permissions_confirm(request->permissions, graph, request->arrived,
+                                  halfway_from(g_get_monotonic_time(), request));
+}
+
 static ks_graph *pin(const ks_permission_request *request, GError **error)
 {
     ks_permissions *permissions = request->permissions;
-    int64_t halfway = request->arrived + (request->deadline - request->arrived) / 2;
+    int64_t halfway = halfway_from(request->arrived, request);
     ks_graph *graph = ks_permissions_pin(permissions, request->arrived, halfway, NULL, NULL);
     if (graph)
         return graph;
@@ -32,11 +44,10 @@ static ks_graph *pin(const ks_permission_request *request, GError **error)
     return NULL;
 }
 
-static ks_permission_session *open_session(const ks_permission_request *request, GError **error)
+static ks_permission_session *open_on(ks_graph *graph, bool is_provisional,
+                                      const ks_permission_request *request, GError **error)
 {
-    g_autoptr(ks_graph) graph = pin(request, error);
-    g_autoptr(ks_evaluator) evaluator =
-        graph ? ks_evaluator_new(graph, request->user, error) : NULL;
+    g_autoptr(ks_evaluator) evaluator = ks_evaluator_new(graph, request->user, error);
     if (!evaluator)
         return NULL;
     ks_evaluator_set_context(evaluator, request->context,
@@ -46,15 +57,45 @@ static ks_permission_session *open_session(const ks_permission_request *request,
             return NULL;
     index_session *self = g_new(index_session, 1);
     *self = (index_session){{.backend = &ks_index_backend},
-                            g_steal_pointer(&graph),
+                            ks_graph_ref(graph),
                             g_steal_pointer(&evaluator),
-                            *request};
+                            *request,
+                            is_provisional};
     return &self->base;
+}
+
+static ks_permission_session *open_provisional(const ks_permission_request *request)
+{
+    g_autoptr(ks_graph) graph =
+        ks_permissions_pin_provisional(request->permissions, request->arrived);
+    ks_permission_session *session = graph ? open_on(graph, true, request, NULL) : NULL;
+    if (graph && !session)
+        confirm_graph(graph, request);
+    return session;
+}
+
+/* Only a current model may refuse the request, so a provisional session reports no error. */
+static ks_permission_session *open_session(const ks_permission_request *request, GError **error)
+{
+    ks_permission_session *session = request->may_be_provisional ? open_provisional(request) : NULL;
+    if (session)
+        return session;
+    g_autoptr(ks_graph) graph = pin(request, error);
+    return graph ? open_on(graph, false, request, error) : NULL;
+}
+
+static bool confirm(ks_permission_session *session)
+{
+    index_session *self = (index_session *)session;
+    bool holds = !self->is_provisional || confirm_graph(self->graph, &self->request);
+    self->is_provisional = false;
+    return holds;
 }
 
 static void close_session(ks_permission_session *session)
 {
     index_session *self = (index_session *)session;
+    g_assert(!self->is_provisional);
     ks_evaluator_free(self->evaluator);
     ks_graph_unref(self->graph);
     g_free(self);
@@ -123,6 +164,7 @@ static void explain(ks_permission_session *session, const ks_question *question,
 const ks_permission_backend ks_index_backend = {
     .open = open_session,
     .close = close_session,
+    .confirm = confirm,
     .check = check,
     .candidates = candidates,
     .explain = explain,

@@ -15,6 +15,8 @@ enum {
     /* Each read of all tuples is followed by a pause this many times as long, which leaves it 5%.
      */
     PAUSE_PER_READ = 19,
+    /* If more of the last 32 steps found a change, too many requests would have to be repeated. */
+    MAX_RECENT_CHANGES = 3,
 };
 
 struct ks_follower {
@@ -25,11 +27,13 @@ struct ks_follower {
     pthread_t threads[2];
     size_t n_threads;
     atomic_bool has_loaded;
+    atomic_uint n_provisional; /* This many requests have yet to confirm a provisional graph. */
 
     pthread_mutex_t lock; /* It guards the rest, and is never held during a step. */
     pthread_cond_t step_wanted, stepped, reconcile_wanted;
     ks_follower_status status;
     int64_t wanted; /* This is the latest moment up to which a request has needed the graph. */
+    uint32_t recent_changes; /* Each step adds a bit, which is set if it changed the graph. */
     int64_t reconcile_due;
     /* A reconcile leaves one of these two for the stepping thread. */
     GPtrArray *suspects;
@@ -72,6 +76,7 @@ static void publish(ks_follower *f, ks_indexer_state *state, const GError *error
         old.state = *state;
     } else {
         f->status.state = *state;
+        f->recent_changes = f->recent_changes << 1 | (state->graph != old.state.graph);
         /* Later loads do not count, so that they cannot make a running server unready. */
         if (f->has_loaded)
             f->status.state.last_arrival_at_load = old.state.last_arrival_at_load;
@@ -313,17 +318,28 @@ static bool is_worth_waiting(const ks_follower_status *status, int64_t deadline)
            (state->is_loading ? state->load_ends < deadline : !state->no_index_reason);
 }
 
+/* A catch-up that began in the very microsecond of the arrival may have begun before it. */
+static int64_t needed_by(const ks_follower *f, int64_t arrived)
+{
+    return arrived - f->config->max_staleness + 1;
+}
+
+/* The caller holds the lock. */
+static void ask_for_step(ks_follower *f, int64_t needed)
+{
+    f->wanted = MAX(f->wanted, needed);
+    pthread_cond_signal(&f->step_wanted);
+}
+
 ks_graph *ks_follower_pin(ks_follower *follower, int64_t arrived, int64_t deadline, int64_t *as_of,
                           GError **error)
 {
-    /* A catch-up that began in the very microsecond of the arrival may have begun before it. */
-    int64_t needed = arrived - follower->config->max_staleness + 1;
+    int64_t needed = needed_by(follower, arrived);
     const ks_follower_status *status = &follower->status;
     pthread_mutex_lock(&follower->lock);
     for (bool in_time = true; in_time && !is_closing(follower) && !is_fresh(status, needed) &&
                               is_worth_waiting(status, deadline);) {
-        follower->wanted = MAX(follower->wanted, needed);
-        pthread_cond_signal(&follower->step_wanted);
+        ask_for_step(follower, needed);
         in_time = ks_wait_until(&follower->stepped, &follower->lock, deadline);
     }
     ks_graph *graph = is_fresh(status, needed) ? ks_graph_ref(status->state.graph) : NULL;
@@ -334,6 +350,32 @@ ks_graph *ks_follower_pin(ks_follower *follower, int64_t arrived, int64_t deadli
                            "OpenFGA did not answer in time");
     pthread_mutex_unlock(&follower->lock);
     return graph;
+}
+
+ks_graph *ks_follower_pin_provisional(ks_follower *follower, int64_t arrived)
+{
+    int64_t needed = needed_by(follower, arrived);
+    const ks_follower_status *status = &follower->status;
+    ks_graph *graph = NULL;
+    pthread_mutex_lock(&follower->lock);
+    if (status->state.graph && !status->outage && !is_fresh(status, needed) &&
+        __builtin_popcount(follower->recent_changes) <= MAX_RECENT_CHANGES) {
+        graph = ks_graph_ref(status->state.graph);
+        /* Among other requests, the first to finish asks for a step that serves them all. */
+        if (follower->n_provisional++ == 0)
+            ask_for_step(follower, needed);
+    }
+    pthread_mutex_unlock(&follower->lock);
+    return graph;
+}
+
+bool ks_follower_confirm(ks_follower *follower, const ks_graph *graph, int64_t arrived,
+                         int64_t deadline)
+{
+    g_autoptr(ks_graph) current = ks_follower_pin(follower, arrived, deadline, NULL, NULL);
+    g_assert(follower->n_provisional > 0);
+    follower->n_provisional--;
+    return current == graph;
 }
 
 ks_follower_status ks_follower_get_status(ks_follower *follower)

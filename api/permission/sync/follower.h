@@ -20,6 +20,11 @@ void ks_follower_stop(ks_follower *follower);
 ks_graph *ks_follower_pin(ks_follower *follower, int64_t arrived, int64_t deadline, int64_t *as_of,
                           GError **error);
 
+/* permissions.h describes these two as well. */
+ks_graph *ks_follower_pin_provisional(ks_follower *follower, int64_t arrived);
+bool ks_follower_confirm(ks_follower *follower, const ks_graph *graph, int64_t arrived,
+                         int64_t deadline);
+
 typedef struct {
     ks_indexer_state state; /* It comes from the last step that succeeded. */
     char *outage;           /* This says why the last step failed, if it did. */
