@@ -44,7 +44,7 @@ static void free_details(void *data)
     g_free(details);
 }
 
-ks_details *ks_details_new(ks_query *query, ks_rows *rows, bool by_type)
+static ks_details *index_by_owner(ks_query *query, ks_rows *rows, bool by_type)
 {
     ks_details *details = g_new(ks_details, 1);
     *details =
@@ -62,10 +62,27 @@ ks_details *ks_details_new(ks_query *query, ks_rows *rows, bool by_type)
     return ks_query_own(query, details, free_details);
 }
 
-ks_details *ks_details_read(ks_query *query, const char *fragment, GError **error)
+void ks_details_start(ks_sql *sql, const ks_query *query, const char *fragment)
 {
-    ks_rows *rows = ks_query_select(query, fragment, error);
-    return rows ? ks_details_new(query, rows, false) : NULL;
+    ks_sql_init(sql, ks_db_dialect(query->session.db));
+    ks_sql_expand(sql, fragment, &query->params);
+}
+
+bool ks_details_read(ks_query *query, ks_sql *sqls, size_t count, bool by_type,
+                     const ks_details **found, GError **error)
+{
+    ks_rows *results[KS_MAX_TOGETHER];
+    bool done = ks_query_run_together(query, sqls, count, results, error);
+    for (size_t i = 0; i < count; i++) {
+        ks_sql_clear(&sqls[i]);
+        found[i] = done ? index_by_owner(query, results[i], by_type) : NULL;
+    }
+    return done;
+}
+
+const ks_rows *ks_details_rows(const ks_details *details)
+{
+    return details->rows;
 }
 
 ks_row ks_details_first(const ks_details *details, const ks_value *owner)

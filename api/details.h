@@ -12,14 +12,17 @@ typedef struct ks_details ks_details;
 void ks_details_name_owners(ks_query *query, const ks_row *rows, size_t count, size_t column,
                             bool as_text);
 
-/*
- * Takes over rows whose first column names each row's owner. With `by_type`, owners that have the
- * same text and different types are different owners.
- */
-ks_details *ks_details_new(ks_query *query, ks_rows *rows, bool by_type);
+/* Starts a statement whose first column names each row's owner. */
+void ks_details_start(ks_sql *sql, const ks_query *query, const char *fragment);
 
-/* Runs a fragment whose first column names each row's owner. */
-ks_details *ks_details_read(ks_query *query, const char *fragment, GError **error);
+/*
+ * Runs at most KS_MAX_TOGETHER such statements, clears them, and gives the details of each. With
+ * `by_type`, owners that have the same text and different types are different owners.
+ */
+bool ks_details_read(ks_query *query, ks_sql *sqls, size_t count, bool by_type,
+                     const ks_details **found, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+const ks_rows *ks_details_rows(const ks_details *details);
 
 /* These two return an owner's rows in the order in which they were read, and then NULL. */
 ks_row ks_details_first(const ks_details *details, const ks_value *owner);

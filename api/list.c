@@ -134,12 +134,19 @@ bool ks_query_charge(ks_query *query, size_t bytes, GError **error)
     return true;
 }
 
-ks_rows *ks_query_run(ks_query *query, const ks_sql *sql, GError **error)
+bool ks_query_run_together(ks_query *query, const ks_sql *sqls, size_t count, ks_rows **results,
+                           GError **error)
 {
     query->session.account = query->request->account;
-    ks_rows *rows = ks_session_query(&query->session, sql, error);
+    bool done = ks_session_query_together(&query->session, sqls, count, results, error);
     query->session.account = NULL;
-    return rows;
+    return done;
+}
+
+ks_rows *ks_query_run(ks_query *query, const ks_sql *sql, GError **error)
+{
+    ks_rows *rows = NULL;
+    return ks_query_run_together(query, sql, 1, &rows, error) ? rows : NULL;
 }
 
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error)

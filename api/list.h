@@ -203,5 +203,8 @@ bool ks_query_charge(ks_query *query, size_t bytes, GError **error) G_GNUC_WARN_
 
 /* Runs a statement whose result is charged to the request, and so must not outlast the query. */
 ks_rows *ks_query_run(ks_query *query, const ks_sql *sql, GError **error);
+/* Does the same for ks_session_query_together(). */
+bool ks_query_run_together(ks_query *query, const ks_sql *sqls, size_t count, ks_rows **results,
+                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
 /* Does the same for a fragment, with the query's parameters. */
 ks_rows *ks_query_select(ks_query *query, const char *fragment, GError **error);

@@ -86,27 +86,35 @@ void ks_session_end(ks_session *session)
     session->slot = NULL;
 }
 
-static ks_rows *run_statement(ks_session *session, const ks_sql *sql,
-                              const ks_description *description, GError **error)
+static bool run_job(ks_session *session, const ks_slot_job *job, GError **error)
 {
     if (!session->slot) {
         int index = ks_pool_queue_take(&session->db->pool, session->request_context,
                                        session->deadline, error);
         if (index < 0)
-            return NULL;
+            return false;
         session->slot = &session->db->slots[index];
     }
-    session->statements++;
-    return ks_pool_slot_query(session->slot, session, sql, description, error);
+    session->statements += job->count;
+    return ks_pool_slot_query(session->slot, session, job, error);
+}
+
+bool ks_session_query_together(ks_session *session, const ks_sql *sqls, size_t count,
+                               ks_rows **results, GError **error)
+{
+    g_assert(count > 0 && count <= KS_MAX_TOGETHER);
+    if (!run_job(session, &(ks_slot_job){.sqls = sqls, .count = count, .results = results}, error))
+        return false;
+    const ks_request_context *context = session->request_context;
+    for (size_t i = 0; context && context->observe && i < count; i++)
+        context->observe(session, &sqls[i], results[i], context->observer_data);
+    return true;
 }
 
 ks_rows *ks_session_query(ks_session *session, const ks_sql *sql, GError **error)
 {
-    ks_rows *rows = run_statement(session, sql, NULL, error);
-    const ks_request_context *context = session->request_context;
-    if (rows && context && context->observe)
-        context->observe(session, sql, rows, context->observer_data);
-    return rows;
+    ks_rows *rows = NULL;
+    return ks_session_query_together(session, sql, 1, &rows, error) ? rows : NULL;
 }
 
 ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_params *params,
@@ -152,9 +160,9 @@ static GArray *describe(ks_session *session, const ks_sql *sql, bool of_values, 
 {
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(ks_column));
     g_array_set_clear_func(columns, clear_column);
-    g_autoptr(ks_rows) rows =
-        run_statement(session, sql, &(ks_description){columns, of_values}, error);
-    return rows ? g_steal_pointer(&columns) : NULL;
+    ks_slot_job job = {
+        .sqls = sql, .count = 1, .description = &(ks_description){columns, of_values}};
+    return run_job(session, &job, error) ? g_steal_pointer(&columns) : NULL;
 }
 
 GArray *ks_session_describe(ks_session *session, const ks_sql *sql, GError **error)

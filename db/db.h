@@ -101,6 +101,16 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ks_session, ks_session_end)
 bool ks_session_ping(ks_session *session, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 ks_rows *ks_session_query(ks_session *session, const ks_sql *sql, GError **error);
+
+enum { KS_MAX_TOGETHER = 16 };
+
+/*
+ * Runs statements that do not depend on each other, in one round trip where the driver can. It
+ * gives a result for each, or for none.
+ */
+bool ks_session_query_together(ks_session *session, const ks_sql *sqls, size_t count,
+                               ks_rows **results, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 /* Runs one fragment. `params` may be NULL. */
 ks_rows *ks_session_select(ks_session *session, const char *fragment, const ks_params *params,
                            GError **error);

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     ks_list_permission permission;
     ks_selection selection;
-    const ks_details ***details; /* For each detail, this says where each row's entries are. */
+    const ks_details **details; /* For each detail, this says where each row's entries are. */
     bool *included; /* For each relation in `include`, this holds one answer for each row. */
     size_t n_rows, n_written;
 } query_state;
@@ -155,13 +155,9 @@ static bool attach_details(ks_query *query, const ks_row *rows, size_t count, GE
 {
     query_state *state = query->state;
     const ks_plan *plan = state->permission.plan;
-    state->details = ks_query_keep(query, g_new(const ks_details **, plan->details->len));
-    for (guint i = 0; i < plan->details->len; i++) {
-        const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
-        state->details[i] = ks_detail_rows_read(query, detail, rows, count, error);
-        if (!state->details[i])
-            return false;
-    }
+    state->details = ks_query_keep(query, g_new(const ks_details *, plan->details->len *count));
+    if (!ks_detail_rows_read(query, plan->details, rows, count, state->details, error))
+        return false;
 
     ks_config_text *const *include = plan->config->permission->include;
     state->n_rows = count;
@@ -187,7 +183,8 @@ static bool write_row(ks_query *query, ks_row row, GString *out, G_GNUC_UNUSED G
     for (guint i = 0; i < plan->details->len; i++) {
         const ks_detail *detail = &g_array_index(plan->details, ks_detail, i);
         ks_json_key(out, detail->name);
-        ks_detail_rows_write(detail, state->details[i][state->n_written], row, out);
+        ks_detail_rows_write(detail, state->details[i * state->n_rows + state->n_written], row,
+                             out);
     }
     ks_config_text *const *include = plan->config->permission->include;
     for (size_t i = 0; include && include[i]; i++) {
@@ -225,7 +222,7 @@ static void write_cells(ks_query *query, ks_row row, GString *out)
     for (guint i = 0; i < plan->details->len; i++) {
         g_autoptr(GString) json = g_string_new(NULL);
         ks_detail_rows_write(&g_array_index(plan->details, ks_detail, i),
-                             state->details[i][state->n_written], row, json);
+                             state->details[i * state->n_rows + state->n_written], row, json);
         ks_csv_text(out, json->str, json->len);
     }
     for (size_t i = 0; i < ks_array_length(plan->config->permission->include); i++) {

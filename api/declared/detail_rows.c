@@ -19,19 +19,16 @@ static void select_parents(ks_sql *sql, const ks_keyset *keyset, size_t column, 
     ks_keyset_fetch(sql, &parents, &(ks_layout){.n_columns = 1, .width = 1}, positions, count);
 }
 
-static ks_rows *select_details(ks_query *query, const ks_detail *detail, const ks_row *rows,
-                               size_t count, GError **error)
+static void start_statement(ks_sql *sql, ks_query *query, const ks_detail *detail,
+                            const ks_row *rows, size_t count)
 {
-    if (!detail->after_parents) {
+    if (!detail->after_parents)
         ks_details_name_owners(query, rows, count, detail->parent, false);
-        return ks_query_select(query, detail->sql, error);
+    ks_details_start(sql, query, detail->sql);
+    if (detail->after_parents) {
+        select_parents(sql, &query->keyset, detail->parent, rows, count);
+        ks_sql_expand(sql, detail->after_parents, &query->params);
     }
-    g_auto(ks_sql) sql;
-    ks_sql_init(&sql, ks_db_dialect(query->session.db));
-    ks_sql_expand(&sql, detail->sql, &query->params);
-    select_parents(&sql, &query->keyset, detail->parent, rows, count);
-    ks_sql_expand(&sql, detail->after_parents, &query->params);
-    return ks_query_run(query, &sql, error);
 }
 
 /* Half of a statement's values are left to the list's own SQL, and lists of keys are padded. */
@@ -79,27 +76,56 @@ static size_t names_size(const ks_detail *detail)
     return size;
 }
 
-const ks_details **ks_detail_rows_read(ks_query *query, const ks_detail *detail, const ks_row *rows,
-                                       size_t count, GError **error)
+static bool check_result(ks_query *query, const ks_detail *detail, const ks_details *found,
+                         GError **error)
 {
-    const ks_details **found = ks_query_keep(query, g_new(const ks_details *, count));
+    const ks_rows *result = ks_details_rows(found);
+    return ks_query_confirm_schema(query, result->signature, error) &&
+           (result->count <= KS_MAX_DETAILS || fail_too_many(detail, error));
+}
+
+/* Reads as many details as can be sent together. */
+static bool read_group(ks_query *query, const ks_detail *details, size_t n_details,
+                       const ks_row *rows, size_t count, const ks_details **by_row, GError **error)
+{
     bool types_differ = ks_db_dialect(query->session.db)->is_dynamically_typed;
-    page_total total = {0};
-    for (size_t first = 0, length; first < count; first += length) {
-        length = MIN(count - first, rows_per_statement(query, detail));
-        g_autoptr(ks_rows) result = select_details(query, detail, rows + first, length, error);
-        if (!result || !ks_query_confirm_schema(query, result->signature, error) ||
-            (result->count > KS_MAX_DETAILS && !fail_too_many(detail, error)))
-            return NULL;
-        const ks_details *details = ks_details_new(query, g_steal_pointer(&result), types_differ);
-        for (size_t i = first; i < first + length; i++) {
-            found[i] = details;
-            if (!add_to_total(&total, detail, details, rows[i], error))
-                return NULL;
+    size_t most_rows = count;
+    for (size_t k = 0; k < n_details; k++)
+        most_rows = MIN(most_rows, rows_per_statement(query, &details[k]));
+
+    page_total totals[KS_MAX_TOGETHER] = {0};
+    for (size_t first = 0; first < count; first += most_rows) {
+        size_t length = MIN(count - first, most_rows);
+        ks_sql sqls[KS_MAX_TOGETHER];
+        const ks_details *found[KS_MAX_TOGETHER];
+        for (size_t k = 0; k < n_details; k++)
+            start_statement(&sqls[k], query, &details[k], rows + first, length);
+        if (!ks_details_read(query, sqls, n_details, types_differ, found, error))
+            return false;
+        for (size_t k = 0; k < n_details; k++) {
+            if (!check_result(query, &details[k], found[k], error))
+                return false;
+            for (size_t i = first; i < first + length; i++) {
+                by_row[k * count + i] = found[k];
+                if (!add_to_total(&totals[k], &details[k], found[k], rows[i], error))
+                    return false;
+            }
         }
     }
-    query->detail_bytes += total.bytes + total.entries * names_size(detail);
-    return found;
+    for (size_t k = 0; k < n_details; k++)
+        query->detail_bytes += totals[k].bytes + totals[k].entries * names_size(&details[k]);
+    return true;
+}
+
+bool ks_detail_rows_read(ks_query *query, const GArray *details, const ks_row *rows, size_t count,
+                         const ks_details **by_row, GError **error)
+{
+    for (size_t first = 0; first < details->len; first += KS_MAX_TOGETHER)
+        if (!read_group(query, &g_array_index(details, ks_detail, first),
+                        MIN(details->len - first, KS_MAX_TOGETHER), rows, count,
+                        by_row + first * count, error))
+            return false;
+    return true;
 }
 
 void ks_detail_rows_write(const ks_detail *detail, const ks_details *found, ks_row row,

@@ -39,6 +39,13 @@ typedef struct ks_driver {
     bool (*execute)(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                     ks_rows *rows, GArray *columns, GError **error);
 
+    /*
+     * Optional. Sends statements at once, so that they share a round trip, or returns false and
+     * sends none. After true, execute() must be called for each in turn, even if one fails.
+     */
+    bool (*send_ahead)(ks_connection *connection, ks_statement *const *statements,
+                       const ks_sql *sqls, size_t count);
+
     /* Appends a ks_column for each placeholder. Needed if the dialect `describes_values`. */
     bool (*describe_values)(ks_connection *connection, const char *text, GArray *columns,
                             GError **error);

@@ -105,13 +105,9 @@ static prepared_statement *prepare(ks_pool_slot *slot, GString *text, GQuark rol
     return statement;
 }
 
-/* A statement that fails is dropped, because a change of schema may have outdated it. */
-static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, GQuark role, GError **error)
+static ks_rows *read_result(ks_pool_slot *slot, const prepared_statement *statement,
+                            const ks_sql *sql, GError **error)
 {
-    prepared_statement *statement = prepare(slot, sql->text, role, error);
-    if (!statement)
-        return NULL;
-
     g_autoptr(ks_rows) rows = ks_rows_new();
     rows->signature = statement->text_hash;
     rows->account = slot->account;
@@ -120,30 +116,58 @@ static ks_rows *execute(ks_pool_slot *slot, const ks_sql *sql, GQuark role, GErr
     ks_rows_finish(rows);
     slot->has_large_buffer |=
         rows->account && MAX(rows->longest_row, done ? 0 : rows->buffered) > LONG_ROW;
-    if (done)
-        return g_steal_pointer(&rows);
-    release_statement(slot, statement, false);
-    return NULL;
+    return done ? g_steal_pointer(&rows) : NULL;
+}
+
+/* A statement that fails is dropped, because a change of schema may have outdated it. */
+static bool execute(ks_pool_slot *slot, const ks_slot_job *job, GQuark role, GError **error)
+{
+    G_STATIC_ASSERT((int)KS_MAX_TOGETHER < (int)MAX_STATEMENTS);
+    const ks_driver *driver = slot->target->driver;
+    size_t count = job->count, n_read = 0;
+    prepared_statement *statements[KS_MAX_TOGETHER], *failed = NULL;
+    ks_statement *handles[KS_MAX_TOGETHER];
+    for (size_t i = 0; i < count; i++) {
+        statements[i] = prepare(slot, job->sqls[i].text, role, error);
+        if (!statements[i])
+            return false;
+        handles[i] = statements[i]->handle;
+    }
+
+    bool are_sent = count > 1 && driver->send_ahead &&
+                    driver->send_ahead(slot->connection, handles, job->sqls, count);
+    for (; n_read < count && (are_sent || !failed); n_read++) {
+        job->results[n_read] =
+            read_result(slot, statements[n_read], &job->sqls[n_read], failed ? NULL : error);
+        if (!job->results[n_read] && !failed)
+            failed = statements[n_read];
+    }
+    if (!failed)
+        return true;
+    while (n_read > 0)
+        ks_rows_free(g_steal_pointer(&job->results[--n_read]));
+    release_statement(slot, failed, false);
+    return false;
 }
 
 /* Postgres fails a prepared statement whose result has changed its type, but not a new one. */
-static ks_rows *execute_afresh_if_stale(ks_pool_slot *slot, const ks_sql *sql, GQuark role,
-                                        GError **error)
+static bool execute_afresh_if_stale(ks_pool_slot *slot, const ks_slot_job *job, GQuark role,
+                                    GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    ks_rows *rows = execute(slot, sql, role, &failure);
+    bool done = execute(slot, job, role, &failure);
     const ks_db_options *options = &slot->target->options;
     if (g_error_matches(failure, KS_DB_ERROR, KS_DB_ERROR_SCHEMA) && !options->writable &&
         !options->keeps_state)
-        rows = execute(slot, sql, role, NULL);
-    if (!rows)
+        done = execute(slot, job, role, NULL);
+    if (!done)
         g_propagate_error(error, g_steal_pointer(&failure));
-    return rows;
+    return done;
 }
 
 /* Planning describes many statements once each, so they are kept out of the cache. */
-static ks_rows *describe(ks_pool_slot *slot, const ks_sql *sql, const ks_description *description,
-                         GError **error)
+static bool describe(ks_pool_slot *slot, const ks_sql *sql, const ks_description *description,
+                     GError **error)
 {
     const ks_driver *driver = slot->target->driver;
     g_autoptr(ks_rows) rows = ks_rows_new();
@@ -158,26 +182,26 @@ static ks_rows *describe(ks_pool_slot *slot, const ks_sql *sql, const ks_descrip
         if (handle)
             driver->release(slot->connection, handle, false);
     }
-    return succeeded ? g_steal_pointer(&rows) : NULL;
+    return succeeded;
 }
 
-static ks_rows *run(ks_pool_slot *slot, const ks_preamble *preamble, const ks_sql *sql,
-                    const ks_description *description, GError **error)
+static bool run(ks_pool_slot *slot, const ks_preamble *preamble, const ks_slot_job *job,
+                GError **error)
 {
     const ks_driver *driver = slot->target->driver;
     release_outdated(slot);
     if (preamble) {
-        /* As the most recently used statement, it is not the one that makes room for `sql`. */
+        /* As the most recently used statement, it is not one that makes room for the job. */
         prepared_statement *first = prepare(slot, preamble->sql.text, 0, error);
         if (!first || !driver->set_preamble(slot->connection, first->handle, &preamble->sql, error))
-            return NULL;
+            return false;
     }
-    ks_rows *rows = description
-                        ? describe(slot, sql, description, error)
-                        : execute_afresh_if_stale(slot, sql, preamble ? preamble->role : 0, error);
+    bool done = job->description
+                    ? describe(slot, job->sqls, job->description, error)
+                    : execute_afresh_if_stale(slot, job, preamble ? preamble->role : 0, error);
     if (preamble)
         driver->set_preamble(slot->connection, NULL, NULL, NULL);
-    return rows;
+    return done;
 }
 
 /* A driver may report a dead connection as a failed query, so a trivial query tells them apart. */
@@ -188,8 +212,8 @@ static bool is_lost(ks_pool_slot *slot, const GError *failure)
     g_auto(ks_sql) ping;
     ks_sql_init(&ping, slot->target->url.dialect);
     ks_sql_expand(&ping, "SELECT 1", NULL);
-    g_autoptr(ks_rows) rows = execute(slot, &ping, 0, NULL);
-    return !rows;
+    g_autoptr(ks_rows) rows = NULL;
+    return !execute(slot, &(ks_slot_job){.sqls = &ping, .count = 1, .results = &rows}, 0, NULL);
 }
 
 /* Tells the watchdog whose statement is running. Returns whether the last one was interrupted. */
@@ -216,13 +240,13 @@ void ks_pool_slot_watch(ks_pool_slot *slot, int64_t now)
     pthread_mutex_unlock(&slot->lock);
 }
 
-static ks_rows *fail_stopped(const ks_session *session, GError **error)
+static bool fail_stopped(const ks_session *session, GError **error)
 {
     if (ks_request_is_cancelled(session->request_context))
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_BUSY, "the request was cancelled");
     else
         g_set_error(error, KS_DB_ERROR, KS_DB_ERROR_TIMEOUT, "the database did not answer in time");
-    return NULL;
+    return false;
 }
 
 static bool open_connection(ks_pool_slot *slot, int64_t deadline, GError **error)
@@ -239,16 +263,16 @@ static bool open_connection(ks_pool_slot *slot, int64_t deadline, GError **error
     return slot->connection != NULL;
 }
 
-static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
-                          const ks_description *description, GError **error)
+static bool try_query(ks_pool_slot *slot, const ks_session *session, const ks_slot_job *job,
+                      GError **error)
 {
     if (!slot->connection && !open_connection(slot, session->deadline, error))
-        return NULL;
+        return false;
 
     g_autoptr(GError) failure = NULL;
     set_running(slot, session);
     slot->account = session->account;
-    ks_rows *rows = run(slot, session->preamble, sql, description, &failure);
+    bool done = run(slot, session->preamble, job, &failure);
     slot->account = NULL;
     bool lost = failure && is_lost(slot, failure);
     bool interrupted = set_running(slot, NULL);
@@ -256,14 +280,14 @@ static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const k
     /* An interrupt that came too late for this statement must not hit the next. */
     if (interrupted || lost || slot->has_large_buffer)
         disconnect(slot, interrupted);
-    if (rows)
-        return rows;
+    if (done)
+        return true;
     if (interrupted)
         return fail_stopped(session, error);
     if (lost)
         failure->code = KS_DB_ERROR_DOWN;
     g_propagate_error(error, g_steal_pointer(&failure));
-    return NULL;
+    return false;
 }
 
 /*
@@ -271,8 +295,8 @@ static ks_rows *try_query(ks_pool_slot *slot, const ks_session *session, const k
  * was idle. Even a new one may have reached a server as it went down, while the next reaches a
  * standby.
  */
-ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
-                            const ks_description *description, GError **error)
+bool ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const ks_slot_job *job,
+                        GError **error)
 {
     int64_t began = g_get_monotonic_time();
     if (must_stop(session, began))
@@ -281,9 +305,8 @@ ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const
     for (unsigned new_connections = 0;;) {
         new_connections += !slot->connection && !slot->connecting;
         g_autoptr(GError) failure = NULL;
-        ks_rows *rows = try_query(slot, session, sql, description, &failure);
-        if (rows)
-            return rows;
+        if (try_query(slot, session, job, &failure))
+            return true;
         int64_t now = g_get_monotonic_time();
         bool may_retry = new_connections == 0 ||
                          (new_connections <= MAX_NEW_CONNECTIONS && now - began < RETRY_WITHIN);
@@ -291,7 +314,7 @@ ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const
         if (failure->code != KS_DB_ERROR_DOWN || options->writable || options->keeps_state ||
             must_stop(session, now) || !may_retry) {
             g_propagate_error(error, g_steal_pointer(&failure));
-            return NULL;
+            return false;
         }
     }
 }

@@ -33,9 +33,16 @@ typedef struct {
     bool of_values;
 } ks_description;
 
-/* Runs a statement. `description` may be NULL. */
-ks_rows *ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const ks_sql *sql,
-                            const ks_description *description, GError **error);
+/* What one call asks of a slot. */
+typedef struct {
+    const ks_sql *sqls;
+    size_t count;
+    ks_rows **results;                 /* This gets one for each statement, or none if any fails. */
+    const ks_description *description; /* This is usually NULL. It is for a single statement. */
+} ks_slot_job;
+
+bool ks_pool_slot_query(ks_pool_slot *slot, const ks_session *session, const ks_slot_job *job,
+                        GError **error);
 
 /* Interrupts the running statement if it is past its deadline or its request is cancelled. */
 void ks_pool_slot_watch(ks_pool_slot *slot, int64_t now);

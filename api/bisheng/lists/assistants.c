@@ -21,7 +21,7 @@ static const ks_field columns[] = {
 
 typedef struct {
     ks_rights right;
-    ks_details *tags;
+    const ks_details *tags;
 } state;
 
 static bool prepare(ks_query *query, GError **error)

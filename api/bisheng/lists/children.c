@@ -74,7 +74,7 @@ typedef enum { BY_TYPE, BY_NAME, BY_SIZE, BY_TIME } order;
 typedef struct {
     ks_folder folder;
     ks_folder_counts folder_counts;
-    ks_details *tags;
+    const ks_details *tags;
 } state;
 
 static const char *column_or(const ks_query *query, ks_schema_object column, const char *expression)

@@ -32,10 +32,12 @@ static const struct {
      {.from = "assistant t", .where = "is_delete = 0", .columns = assistant_columns, .rank = 0}},
 };
 
+enum { VERSIONS, TAGS, N_DETAILS };
+
 typedef struct {
     bool managed;
     ks_rights right;
-    ks_details *versions, *tags;
+    const ks_details *details[N_DETAILS];
 } state;
 
 static bool prepare(ks_query *query, GError **error)
@@ -116,9 +118,10 @@ static bool attach(ks_query *query, const ks_row *rows, size_t count, GError **e
 {
     state *own = ks_bisheng_call_of(query)->state;
     ks_details_name_owners(query, rows, count, KS_APP_ID, true);
-    own->versions = ks_details_read(query, VERSIONS_SQL, error);
-    own->tags = own->versions ? ks_tags_read(query, NULL, error) : NULL;
-    return own->tags != NULL;
+    ks_sql sqls[N_DETAILS];
+    ks_details_start(&sqls[VERSIONS], query, VERSIONS_SQL);
+    ks_tags_start(&sqls[TAGS], query, NULL);
+    return ks_details_read(query, sqls, N_DETAILS, false, own->details, error);
 }
 
 static bool write_row(ks_query *query, ks_row row, GString *out, GError **error)
@@ -137,11 +140,12 @@ static bool write_row(ks_query *query, ks_row row, GString *out, GError **error)
     ks_json_bool(out, own->managed || ks_app_may_edit(call, &item));
 
     ks_json_key(out, "version_list");
-    ks_details_write(own->versions, &row[KS_APP_ID], version_fields, G_N_ELEMENTS(version_fields),
+    ks_details_write(own->details[VERSIONS], &row[KS_APP_ID], version_fields,
+                     G_N_ELEMENTS(version_fields),
                      ",\"data\":null,\"user_id\":null,\"flow_type\":10,\"is_delete\":0,"
                      "\"original_version_id\":null,\"tenant_id\":null",
                      out);
-    ks_app_write_tags(own->tags, row, out);
+    ks_app_write_tags(own->details[TAGS], row, out);
     return ks_access_check_known(call->access, error);
 }
 

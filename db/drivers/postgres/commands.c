@@ -69,7 +69,9 @@ PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **
 {
     PGconn *conn = connection->conn;
     bool is_pipeline = PQpipelineStatus(conn) != PQ_PIPELINE_OFF, fits = true, is_vetoed = false;
-    if (is_pipeline)
+    if (connection->n_sent_ahead > 0)
+        connection->n_sent_ahead--;
+    else if (is_pipeline)
         PQpipelineSync(conn);
 
     g_autoptr(PGresult) kept = NULL;
@@ -98,8 +100,8 @@ PGresult *ks_postgres_finish(ks_connection *connection, ks_rows *rows, GError **
         }
     }
     /* In a pipeline that was cut short, the last result may be that of the settings. */
-    bool is_complete =
-        !is_pipeline || (PQstatus(conn) == CONNECTION_OK && PQexitPipelineMode(conn));
+    bool is_complete = !is_pipeline || (PQstatus(conn) == CONNECTION_OK &&
+                                        (connection->n_sent_ahead > 0 || PQexitPipelineMode(conn)));
     if (!is_complete && PQresultStatus(kept) != PGRES_FATAL_ERROR)
         g_clear_pointer(&kept, PQclear);
     if (fits && is_vetoed) {

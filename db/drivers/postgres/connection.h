@@ -24,8 +24,9 @@ struct ks_connection {
     const ks_sql *preamble_sql;
     int preamble_at; /* The place of its result in the running pipeline, or -1. */
 
-    int n_commands;    /* This many have been queued since ks_postgres_start(). */
-    bool is_streaming; /* The last command's rows come one by one, as results.h explains. */
+    int n_commands;      /* This many have been queued since ks_postgres_start(). */
+    size_t n_sent_ahead; /* This many statements like that are in the pipeline, still unread. */
+    bool is_streaming;   /* The last command's rows come one by one, as results.h explains. */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)

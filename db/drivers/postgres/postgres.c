@@ -73,8 +73,8 @@ static bool choose_plan(ks_connection *connection, ks_statement *statement, cons
     return ks_postgres_judge_generic_plan(connection, statement, sql, error);
 }
 
-static bool postgres_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
-                             ks_rows *rows, GArray *columns, GError **error)
+static bool send_statement(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                           GError **error)
 {
     if (!name_statement(connection, statement, sql, error) ||
         !choose_plan(connection, statement, sql, error))
@@ -84,6 +84,33 @@ static bool postgres_execute(ks_connection *connection, ks_statement *statement,
     if (statement->needs_custom_plan)
         ks_postgres_force_plans(connection, "custom");
     ks_postgres_send(connection, statement, sql);
+    return true;
+}
+
+/*
+ * Each statement is a transaction of its own, just as if it were sent alone. A statement behind a
+ * pooler has no name, so it is never sent ahead.
+ */
+static bool postgres_send_ahead(ks_connection *connection, ks_statement *const *statements,
+                                const ks_sql *sqls, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!statements[i]->name[0] || sqls[i].plan_may_vary)
+            return false;
+    for (size_t i = 0; i < count; i++) {
+        ks_postgres_start(connection, sqls[i].text->str, true);
+        ks_postgres_send(connection, statements[i], &sqls[i]);
+        PQpipelineSync(connection->conn);
+    }
+    connection->n_sent_ahead = count;
+    return true;
+}
+
+static bool postgres_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                             ks_rows *rows, GArray *columns, GError **error)
+{
+    if (connection->n_sent_ahead == 0 && !send_statement(connection, statement, sql, error))
+        return false;
     uint64_t text_hash = rows->signature;
     connection->is_streaming = rows->account && ks_postgres_should_stream(text_hash);
     g_autoptr(PGresult) result = ks_postgres_finish(connection, rows, error);
@@ -106,6 +133,7 @@ const ks_driver ks_postgres_driver = {
     .release = postgres_release,
     .set_preamble = postgres_set_preamble,
     .execute = postgres_execute,
+    .send_ahead = postgres_send_ahead,
     .describe_values = ks_postgres_describe_values,
     .interrupt = ks_postgres_interrupt,
 };
