@@ -48,7 +48,6 @@ function showStatus({ rows, hasMore, loading, error, pollError }, { isFiltered }
     const title = rows.length ? "The next rows did not load" : "The list did not load";
     showNotice("bad", title, error.message, retry);
   } else if (hasMore) {
-    // These are taller than a notice, so that the rows do not move when they replace one.
     const lines = Array.from({ length: rows.length ? 6 : 12 }, () => span("placeholder"));
     byId("foot").replaceChildren(el("div", { role: "img", ariaLabel: "Loading" }, ...lines));
   } else if (rows.length) {
