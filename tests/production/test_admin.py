@@ -28,6 +28,7 @@ def test_public_metrics_do_not_tell_whether_a_search_matched_a_hidden_row(sqlite
     assert {name.split("{")[0] for name in metrics(server.admin).keys() - metrics(server)} == {
         *("rows_read_total", "statements_total", "openfga_calls_total"),
         *(f"request_duration_seconds_{part}" for part in ("bucket", "sum", "count")),
+        *(f"request_memory_{p}" for p in ("bytes", "limit_bytes", "waiting", "refusals_total")),
     }
 
 
