@@ -233,13 +233,30 @@ static const char *read_array(ks_query *query, const ks_input *input)
     return ks_query_keep(query, g_strconcat(json->str, "]", NULL));
 }
 
+/* OpenAPI describes a flat array, so a body may nest one only if the list prints such arrays. */
+static bool has_unwanted_nesting(const ks_query *query, const ks_plan *plan, const ks_input *input)
+{
+    guint at = 0;
+    if (input->array.item_type == KS_JSON ||
+        !ks_argument_next(query->request->arguments, input->name, &at))
+        return false;
+    for (guint i = 0; i < plan->members->len; i++)
+        if (g_array_index(plan->members, ks_member, i).array.dimensions > 1)
+            return false;
+    const char *json = g_array_index(query->request->arguments, ks_argument, at - 1).json;
+    return json && json[1 + strspn(json + 1, " \t\r\n")] == '[';
+}
+
 /* Adds a filter's values, and sets `text` to the last one. */
 static bool add_values(ks_query *query, const ks_plan *plan, const ks_input *input,
                        const char **text, GError **error)
 {
     if (input->array.dimensions && !input->is_list) {
         *text = read_array(query, input);
-        return !*text || add_value(query, plan, input, *text) || fail_value(input, error);
+        return !*text ||
+               (!has_unwanted_nesting(query, plan, input) &&
+                add_value(query, plan, input, *text)) ||
+               fail_value(input, error);
     }
     const char *value;
     for (guint at = 0, count = 1; (value = next_value(query->request, input, &at)); count++) {

@@ -184,6 +184,12 @@ static void bytes_of(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_
 static void words(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **arguments)
 {
     const char *text = (const char *)sqlite3_value_text(arguments[0]);
+    /* FTS5 takes time in the square of the number of words. */
+    enum { MAX_SEARCHED_BYTES = 8192 };
+    if (sqlite3_value_bytes(arguments[0]) > MAX_SEARCHED_BYTES) {
+        sqlite3_result_error(context, "fts5: expression is over 8 KiB", -1);
+        return;
+    }
     GString *out = g_string_new("\"");
     for (; text && *text; text++) {
         if (g_unichar_isspace(g_utf8_get_char_validated(text, -1)))
