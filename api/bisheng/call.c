@@ -157,12 +157,26 @@ void ks_bisheng_call_write_link(ks_query *query, const ks_value *object, GString
     ks_json_raw(out, "\"");
 }
 
-const ks_rows *ks_bisheng_call_select_few(ks_query *query, const char *fragment, size_t cap,
-                                          GError **error)
+bool ks_bisheng_call_limit_to_few(ks_query *query, const char *fragment, ks_type id_type,
+                                  bool *are_few, GError **error)
 {
-    /* The limit is a power of two, so that a few prepared statements serve every cap. */
-    g_autofree char *limited =
-        g_strdup_printf("%s LIMIT %zu", fragment, (size_t)1 << g_bit_storage(cap));
-    return ks_query_own(query, ks_query_select(query, limited, error),
-                        (GDestroyNotify)ks_rows_free);
+    enum { MAX_LOOKED_UP = 250 };
+    size_t cap =
+        MIN(ks_db_dialect(query->session.db)->max_values / KS_MAX_SOURCES / 2, MAX_LOOKED_UP);
+    g_autofree char *limited = g_strdup_printf("%s LIMIT %zu", fragment, cap + 1);
+    g_autoptr(ks_rows) ids = ks_query_select(query, limited, error);
+    *are_few = ids && ids->count <= cap;
+    if (!*are_few)
+        return ids != NULL;
+
+    ks_params_begin(&query->params, "few");
+    for (size_t i = 0; i < ids->count; i++) {
+        const ks_value *id = ks_rows_at(ids, i);
+        ks_params_add(&query->params, &(ks_value){id->text, id->length, id_type});
+    }
+    if (ids->count == 0)
+        query->keyset.n_sources = 0;
+    for (size_t i = 0; i < query->keyset.n_sources; i++)
+        ks_query_require_keys(query, &query->keyset.sources[i], "id IN (:few)");
+    return true;
 }

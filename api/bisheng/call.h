@@ -81,6 +81,9 @@ void ks_bisheng_call_add_per_tenant(ks_query *query, ks_source source);
 /* Appends a logo's or a thumbnail's link. */
 void ks_bisheng_call_write_link(ks_query *query, const ks_value *object, GString *out);
 
-/* Returns all of a SELECT's rows, or else more than `cap` of them. The query owns the result. */
-const ks_rows *ks_bisheng_call_select_few(ks_query *query, const char *fragment, size_t cap,
-                                          GError **error);
+/*
+ * If a SELECT gives few ids, this limits the query's sources to them. Those rows are then looked
+ * up, where a scan of the sort's index would pass all the others too.
+ */
+bool ks_bisheng_call_limit_to_few(ks_query *query, const char *fragment, ks_type id_type,
+                                  bool *are_few, GError **error) G_GNUC_WARN_UNUSED_RESULT;

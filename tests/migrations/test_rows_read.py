@@ -116,6 +116,9 @@ def test_a_page_reads_few_rows_at_any_depth(database, tmp_path):
 
         return meter(request)
 
+    def failed_files():
+        assert len(admin.get(children(1), file_status=[3]).page["data"]) == 3
+
     def check(orders):
         counts = {
             f"{path} {query}": [rows_read(path, query, cursor) for cursor in (None, *found[:3])]
@@ -133,5 +136,7 @@ def test_a_page_reads_few_rows_at_any_depth(database, tmp_path):
         fill(database, "taglink", TAG_LINKS, id="n", resource_id=app, **link)
         for path in SOURCES:
             assert rows_read(path, {"tag_id": 7}, None) <= tag_limit(database, path), path
+        database.execute("UPDATE knowledgefile SET status = 3 WHERE id IN (2, 20000, 200000)")
+        assert meter(failed_files) <= LIMIT
         fill_files(database, ROWS // 20, ROWS + 1, "NULL")  # NULL also means the root.
         check(FILE_ORDERS)

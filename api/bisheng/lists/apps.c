@@ -5,9 +5,6 @@
 #include "api/bisheng/lists/columns.h"
 #include "util/json.h"
 
-/* The apps of a tag with at most this many links are looked up by their ids. */
-enum { MAX_LINKS_LOOKED_UP = 250 };
-
 ks_item ks_app_item(const ks_bisheng_call *call, ks_resource resource, ks_row row)
 {
     return (ks_item){
@@ -49,33 +46,18 @@ const char *ks_app_read_status(ks_query *query)
     return ks_read_int(query, "status", NULL) ? "status = :status" : NULL;
 }
 
-static void require_ids(ks_query *query, const ks_rows *ids)
-{
-    ks_params_begin(&query->params, "tagged");
-    for (size_t i = 0; i < ids->count; i++)
-        ks_params_add_text(&query->params, ks_rows_at(ids, i)->text);
-    if (ids->count == 0)
-        query->keyset.n_sources = 0;
-    for (size_t i = 0; i < query->keyset.n_sources; i++)
-        ks_query_require_keys(query, &query->keyset.sources[i], "id IN (:tagged)");
-}
-
-/* A small tag's apps are looked up, because an index scan would read all the other apps too. */
 bool ks_app_limit_to_tag(ks_query *query, const char *link_types, GError **error)
 {
     g_autofree char *links = g_strconcat(
         "SELECT l.resource_id FROM taglink l WHERE l.tag_id = :tag_id AND ", KS_OPAQUE_START,
         "l.tenant_id IN (:tenants) AND l.resource_type IN (", link_types, ")", KS_OPAQUE_END, NULL);
     const ks_dialect *dialect = ks_db_dialect(query->session.db);
-    size_t cap = MIN(dialect->max_values / KS_MAX_SOURCES / 2, MAX_LINKS_LOOKED_UP);
-    const ks_rows *found = ks_bisheng_call_select_few(query, links, cap, error);
-    if (!found)
+    bool are_few;
+    if (!ks_bisheng_call_limit_to_few(query, links, KS_TEXT, &are_few, error))
         return false;
-
-    if (found->count <= cap) {
-        require_ids(query, found);
+    if (are_few)
         return true;
-    }
+
     /* MySQL would make a plain IN a join, and then read and sort the whole table. */
     g_autofree char *is_linked =
         g_strdup_printf(dialect->force_index ? KS_OPAQUE("id IN (%s)") : "id IN (%s)", links);

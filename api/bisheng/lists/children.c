@@ -189,7 +189,8 @@ static bool prepare(ks_query *query, GError **error)
     /* This comes after the cheap tests, because MySQL runs them in the order written. */
     source.where = ks_query_and(query, source.where, IS_CURRENT_SQL);
     add_sources(query, &own->folder, source, has_ids);
-    return true;
+    return !query->filter_is_selective || has_ids || own->folder.has_null_paths ||
+           ks_folder_limit_to_statuses(query, error);
 }
 
 static bool is_folder(ks_row row)

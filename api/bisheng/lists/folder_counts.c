@@ -27,15 +27,40 @@ static void bind_text(ks_sql *sql, const char *text)
     ks_sql_bind(sql, &(ks_value){text, strlen(text), KS_TEXT});
 }
 
+static char *status_index_hint(const ks_query *query)
+{
+    const ks_dialect *dialect = ks_db_dialect(query->session.db);
+    const char *index = ks_schema_name(ks_bisheng_call_of(query)->indexes, KS_FILE_STATUS);
+    return ks_dialect_force_index(dialect, dialect->seeks_only_when_forced ? index : NULL);
+}
+
+bool ks_folder_limit_to_statuses(ks_query *query, GError **error)
+{
+    /* Each is a range of the index. An OR of them would make some planners read the whole folder.
+     */
+    static const char *const ranges[] = {"file_type < 1", "file_type > 1",
+                                         "file_type = 1 AND status IN (:file_status)"};
+    if (!ks_schema_name(ks_bisheng_call_of(query)->indexes, KS_FILE_STATUS))
+        return true;
+    g_autofree char *hint = status_index_hint(query);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(ranges); i++)
+        g_string_append_printf(
+            sql,
+            "%sSELECT id FROM knowledgefile%s WHERE knowledge_id = :space_id AND %s = :prefix AND %s",
+            i ? " UNION ALL " : "", hint, path_sql[ks_db_dialect(query->session.db)->id],
+            ranges[i]);
+    bool are_few;
+    return ks_bisheng_call_limit_to_few(query, sql->str, KS_INT, &are_few, error);
+}
+
 /* `/` sorts just before the digits, so [/12/40, /12/400) is that folder and all below it. */
 static void build_statement(ks_sql *sql, ks_query *query, const char *prefix,
                             const char *const *ids, size_t count)
 {
     g_assert(count > 0 && count <= MAX_FOLDERS);
     const char *path = path_sql[sql->dialect->id];
-    const char *index = ks_schema_name(ks_bisheng_call_of(query)->indexes, KS_FILE_STATUS);
-    g_autofree char *hint =
-        ks_dialect_force_index(sql->dialect, sql->dialect->seeks_only_when_forced ? index : NULL);
+    g_autofree char *hint = status_index_hint(query);
 
     g_string_append_printf(sql->text, "SELECT %s, status, COUNT(*) FROM knowledgefile%s WHERE ",
                            path, hint);

@@ -36,3 +36,9 @@ bool ks_folder_counts_read(ks_folder_counts *folder_counts, ks_query *query, con
 
 /* Returns NULL for a folder that has not been counted. */
 const ks_file_counts *ks_folder_counts_find(const ks_folder_counts *folder_counts, const char *id);
+
+/*
+ * If few of the folder's children are folders or have a status in :file_status, this limits the
+ * query's sources to them. It does not find children whose path is NULL.
+ */
+bool ks_folder_limit_to_statuses(ks_query *query, GError **error) G_GNUC_WARN_UNUSED_RESULT;
