@@ -3,6 +3,7 @@
 #include "api/scan/chooser.h"
 #include "api/scan/guards.h"
 #include "api/scan/signature.h"
+#include "db/sql/seek_ranges.h"
 
 enum {
     MAX_BATCH = 16384,
@@ -26,6 +27,7 @@ typedef struct {
     ks_layout narrow;
     bool may_narrow;
     bool may_approximate, has_approximated;
+    bool has_ended_first_run;
     bool must_narrow; /* A batch of full rows has been too large. */
     size_t max_batch; /* This is lowered if a batch is too large and cannot be narrowed. */
     GArray *matches;
@@ -143,6 +145,17 @@ static void approximate(page_scanner *scanner, batch_read *read)
     }
 }
 
+/* Where a union of the two runs would be sorted in a temporary table, they are read in turn. */
+static ks_runs choose_runs(const page_scanner *scanner, const batch_read *read)
+{
+    const ks_dialect *dialect = dialect_of(scanner->query);
+    if (!dialect->unions_spill || read->step.strategy != KS_SCAN || is_union(&read->keyset) ||
+        scanner->query->sorts_all_rows ||
+        !ks_seek_has_two_runs(dialect, &read->keyset, &scanner->scan->end))
+        return KS_BOTH_RUNS;
+    return scanner->has_ended_first_run ? KS_SECOND_RUN : KS_FIRST_RUN;
+}
+
 /* Decides how the next batch is read. */
 static bool plan_batch(page_scanner *scanner, batch_read *read, GError **error)
 {
@@ -156,6 +169,7 @@ static bool plan_batch(page_scanner *scanner, batch_read *read, GError **error)
     ks_step_apply(step, &scanner->chooser.situation, &read->keyset);
     if (scanner->may_approximate)
         approximate(scanner, read);
+    read->keyset.runs = choose_runs(scanner, read);
     read->is_narrow = scanner->may_narrow &&
                       (scanner->must_narrow || step->prefers_narrow || query->filter_is_selective ||
                        (is_union(&read->keyset) && dialect_of(query)->unions_spill));
@@ -245,6 +259,11 @@ static bool read_batch(page_scanner *scanner, batch_read *read, GError **error)
         ks_batch_signature(&query->keyset, layout, &scan->end, batch, !read->is_last);
     batch->count = MIN(batch->count, read->step.limit);
     read->rows = batch;
+    if (read->is_last && read->keyset.runs == KS_FIRST_RUN) {
+        scanner->has_ended_first_run = true;
+        read->is_last = false;
+        read->rows = batch->count ? batch : NULL;
+    }
     return ks_query_confirm_schema(query, signature, error) &&
            ks_guard_progress(&query->keyset, layout, &scan->end, batch, error) &&
            (!has_subsets(&read->keyset) || ks_guard_drop_repeats(query, layout, batch, error));
@@ -506,7 +525,7 @@ bool ks_scan_page(ks_scan *scan, ks_query *query, const ks_position *from, const
         scan->rows_read = 0;
         scan->stopped_early = false;
         scanner.chooser.situation.skipped_to = NULL;
-        scanner.has_approximated = false;
+        scanner.has_approximated = scanner.has_ended_first_run = false;
         if (!find_rows(&scanner, from, error))
             return false;
         /* Only an exact scan may leave a page short, or say that the list has ended. */

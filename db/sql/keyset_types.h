@@ -113,6 +113,12 @@ static inline const char *ks_source_index(const ks_source *source, bool backward
                                                                : source->index;
 }
 
+/*
+ * An index may have the first term's NULLs at the other end from the sort. The rows after a
+ * position are then two runs of the index: the NULLs, and the others.
+ */
+typedef enum { KS_BOTH_RUNS, KS_FIRST_RUN, KS_SECOND_RUN } ks_runs;
+
 typedef struct {
     ks_term terms[KS_MAX_TERMS];
     size_t n_terms;
@@ -121,6 +127,7 @@ typedef struct {
     const ks_field *columns;
     size_t n_columns;
     size_t n_narrow;     /* A narrow read selects only this many of the first columns. */
+    ks_runs runs;        /* A seek reads only these, if there are two. */
     const char *verdict; /* The SQL of a column that is 1 in the rows that are visible, or NULL. */
     /* An index finds a row by its key, so a lookup hides `where` from the planner. */
     bool key_indexed;

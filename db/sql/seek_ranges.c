@@ -80,6 +80,25 @@ static void add_ranges(ks_seek_ranges *result, const ks_dialect *dialect, size_t
     }
 }
 
+bool ks_seek_has_two_runs(const ks_dialect *dialect, const ks_keyset *keyset,
+                          const ks_position *from)
+{
+    ks_seek_term first = ks_seek_term_of(dialect, keyset->terms, from->backward);
+    return keyset->terms->sql && !first.nulls_match_index &&
+           (from->count == 0 || ks_value_is_null(from->values) == first.nulls_first);
+}
+
+/* The second run is always the last range. */
+static void keep_runs(ks_seek_ranges *result, ks_runs runs)
+{
+    if (runs == KS_FIRST_RUN) {
+        result->n_ranges--;
+    } else if (runs == KS_SECOND_RUN) {
+        result->ranges[0] = result->ranges[result->n_ranges - 1];
+        result->n_ranges = 1;
+    }
+}
+
 void ks_seek_ranges_build(ks_seek_ranges *result, const ks_dialect *dialect,
                           const ks_keyset *keyset, const ks_source *source, const ks_position *from)
 {
@@ -103,4 +122,6 @@ void ks_seek_ranges_build(ks_seek_ranges *result, const ks_dialect *dialect,
         }
     }
     add_ranges(result, dialect, depth, inclusive);
+    if (ks_seek_has_two_runs(dialect, keyset, from))
+        keep_runs(result, keyset->runs);
 }

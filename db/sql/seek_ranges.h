@@ -43,6 +43,10 @@ typedef struct {
 
 ks_seek_term ks_seek_term_of(const ks_dialect *dialect, const ks_term *definition, bool backward);
 
+/* Whether the rows after the position are two runs, as ks_runs describes. */
+bool ks_seek_has_two_runs(const ks_dialect *dialect, const ks_keyset *keyset,
+                          const ks_position *from);
+
 void ks_seek_ranges_build(ks_seek_ranges *result, const ks_dialect *dialect,
                           const ks_keyset *keyset, const ks_source *source,
                           const ks_position *from);
