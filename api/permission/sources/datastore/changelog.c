@@ -53,7 +53,9 @@ typedef struct {
 struct ks_datastore_log {
     ks_ulid store;
     int64_t overlap;
-    char *sql;
+    char *sql, *marker_sql;
+    ks_ulid model;       /* This is the newest that the last read found. */
+    bool is_quiet;       /* The last read found that nothing had committed since the one before. */
     char *commit_marker; /* It is the one that the window is known to be complete for, or NULL. */
     int64_t verified_at; /* This is when the last successful read began. */
     ks_ulid floor;       /* Nothing can still commit at or below it. */
@@ -80,6 +82,7 @@ void ks_datastore_log_free(ks_datastore_log *log)
     g_hash_table_unref(log->displaced);
     g_hash_table_unref(log->tuple_counts);
     g_free(log->sql);
+    g_free(log->marker_sql);
     g_free(log->commit_marker);
     g_free(log);
 }
@@ -165,11 +168,16 @@ static bool check_status(const ks_datastore_log *log, const ks_datastore *datast
                               log->store.text);
 }
 
+static bool has_marker(const ks_datastore_log *log, const ks_value *marker)
+{
+    return g_strcmp0(log->commit_marker, marker->text) == 0;
+}
+
 /* Whether the database still has exactly the window's changes, followed by `n_new` new ones. */
 static bool window_is_unchanged(const ks_datastore_log *log, ks_row status, size_t counted,
                                 size_t n_new)
 {
-    if (g_strcmp0(log->commit_marker, status[COMMIT_MARKER].text) == 0)
+    if (has_marker(log, &status[COMMIT_MARKER]))
         return true;
     /* The oldest is compared too, so that a pruned change and a late one cannot cancel out. */
     if (ks_value_int(&status[KNOWN_COUNT]) != (int64_t)counted ||
@@ -224,7 +232,7 @@ static bool add_changes(ks_datastore_log *log, const ks_rows *rows, ks_change_vi
  * Pruning removes the oldest changes, which does no harm. If the newest known one is gone, the
  * database may have been restored from a backup, or changes may have been pruned unread.
  */
-static bool finish_read(ks_datastore_log *log, ks_row status, int64_t began, GError **error)
+static bool finish_read(ks_datastore_log *log, ks_row status, GError **error)
 {
     if (g_hash_table_contains(log->displaced, log->newest.text))
         return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
@@ -237,24 +245,22 @@ static bool finish_read(ks_datastore_log *log, ks_row status, int64_t began, GEr
     log->commit_marker =
         ks_value_is_null(&status[COMMIT_MARKER]) ? NULL : g_strdup(status[COMMIT_MARKER].text);
     log->newest = *window_end(log);
-    log->verified_at = began;
-    drop_settled(log);
     return true;
 }
 
-bool ks_datastore_log_read(ks_datastore_log *log, ks_datastore *datastore, ks_change_visitor visit,
-                           void *data, ks_ulid *model, GError **error)
+static bool read_changes(ks_datastore_log *log, ks_datastore *datastore, ks_change_visitor visit,
+                         void *data, GError **error)
 {
-    int64_t began = g_get_monotonic_time();
     bool counts_all = false;
     for (size_t reread = FIRST_REREAD, fetched = 0; fetched <= KS_MAX_BACKLOG;) {
         size_t counted = counts_all ? log->window->len : MIN(log->window->len, COUNTED_CHANGES);
         g_autoptr(ks_rows) rows = fetch(log, datastore, counted, error);
         ks_row status = rows ? find_status(rows) : NULL;
-        if (!rows || !check_status(log, datastore, status, model, error))
+        if (!rows || !check_status(log, datastore, status, &log->model, error))
             return false;
         size_t n_new = rows->count - 1;
         bool is_unchanged = window_is_unchanged(log, status, counted, n_new);
+        log->is_quiet = has_marker(log, &status[COMMIT_MARKER]);
         g_clear_pointer(&log->commit_marker, g_free);
         if (!is_unchanged) {
             /* With many new changes the steps prove nothing, so it may not be a late commit. */
@@ -266,13 +272,32 @@ bool ks_datastore_log_read(ks_datastore_log *log, ks_datastore *datastore, ks_ch
         } else if (!add_changes(log, rows, visit, data, error)) {
             return false;
         } else if (n_new < CHANGES_PER_STATEMENT) {
-            return finish_read(log, status, began, error);
+            return finish_read(log, status, error);
         } else {
             fetched += n_new;
         }
     }
     return ks_permission_fail(error, KS_PERMISSION_ERROR_INVALID,
                               "the index is over %d changes behind", KS_MAX_BACKLOG);
+}
+
+bool ks_datastore_log_read(ks_datastore_log *log, ks_datastore *datastore, ks_change_visitor visit,
+                           void *data, ks_ulid *model, GError **error)
+{
+    int64_t began = g_get_monotonic_time();
+    /* The marker alone costs a fraction of the whole statement, and usually shows no commit. */
+    if (log->is_quiet) {
+        g_autoptr(ks_rows) marker = ks_datastore_select(datastore, log->marker_sql, NULL, error);
+        log->is_quiet = marker && marker->count && has_marker(log, ks_rows_at(marker, 0));
+        if (!marker)
+            return false;
+    }
+    if (!log->is_quiet && !read_changes(log, datastore, visit, data, error))
+        return false;
+    *model = log->model;
+    log->verified_at = began;
+    drop_settled(log);
+    return true;
 }
 
 static bool find_first_floor(ks_datastore_log *log, ks_datastore *snapshot, GError **error)
@@ -302,6 +327,8 @@ ks_datastore_log *ks_datastore_log_new(ks_datastore *snapshot, const ks_ulid *st
         .overlap = snapshot->server->endpoint.config->overlap,
         .sql = g_strdup_printf(CATCH_UP_SQL, schema->commit_marker, schema->commit_marker,
                                schema->is_standby, CHANGES_PER_STATEMENT),
+        .marker_sql =
+            g_strdup_printf("SELECT %s WHERE %s = 0", schema->commit_marker, schema->is_standby),
         .window = g_array_new(FALSE, FALSE, sizeof(known_change)),
         .displaced = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .tuple_counts = g_hash_table_new(NULL, NULL),
