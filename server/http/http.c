@@ -12,12 +12,12 @@
 enum {
     MAX_HEAD_SIZE = 26 << 10,
     MAX_PARAMETERS = 1024,
-    FIELD_OVERHEAD = 64, /* This is the library's record of one parameter, header or cookie. */
+    FIELD_OVERHEAD = 64, /* This is the library's record of one header or cookie. */
     /*
-     * The library keeps a request's target and headers, and the response's headers, in this. Its
-     * first read may fill half, so the other half must hold the records of all the parameters.
+     * The library keeps a request's head in this, and clears all of it after each request. Its
+     * first read may fill half, so the other half must hold the records of all the headers.
      */
-    CONNECTION_MEMORY = 2 * MAX_PARAMETERS * FIELD_OVERHEAD,
+    CONNECTION_MEMORY = 2 * MAX_HEAD_SIZE,
 
     SPARE_CONNECTIONS = 64, /* These are for telling further clients that the server is full. */
     ADMIN_CONNECTIONS = 32,
@@ -100,9 +100,16 @@ static void refuse_large_request(const http_port *port, const ks_http_client *cl
 }
 
 /*
- * After this call, the library makes a record of each parameter in the connection's fixed memory,
- * and never answers if they do not fit. So a target that could cause that is refused here.
+ * The library would go on to make a record of each parameter in the connection's memory, and would
+ * never answer if they did not fit. It has no option against that, so its copy loses the query.
  */
+static void hide_query(const char *target)
+{
+    char *mark = strchr(target, '?');
+    if (mark)
+        mark[1] = '\0';
+}
+
 static void *on_target(void *data, const char *target, struct MHD_Connection *connection)
 {
     static const ks_problem too_many = {400, "invalid_parameter",
@@ -117,6 +124,7 @@ static void *on_target(void *data, const char *target, struct MHD_Connection *co
     } else {
         state->target = g_strdup(target);
     }
+    hide_query(target);
     return state;
 }
 

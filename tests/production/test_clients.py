@@ -100,11 +100,11 @@ def padded(kind: str, size: int) -> bytes:
 )
 def test_every_size_of_request_gets_an_answer(server, kind, fits, status):
     answers = {}
-    for size in [*range(fits, 34_000, 261), *range(129_000, 132_000, 61), 200_000]:
+    for size in [*range(fits, 34_000, 261), *range(51_000, 54_000, 61), 200_000]:
         try:
             answers[size] = answer_to(server, padded(kind, size)).status
         except ConnectionError:  # libmicrohttpd has no memory left for a refusal.
-            assert kind == "Cookie" and size > 130_000
+            assert kind == "Cookie" and size > 52_000
     assert set(answers.values()) <= {200, status, 431}
     assert answers[fits] == 200 and answers[200_000] == status
 
@@ -138,7 +138,7 @@ def test_every_number_of_parameters_gets_an_answer(server, headers, status):
         response = answer_to(server, with_parameters(count, headers))
         assert_refused(response, 400, "invalid_parameter")
         assert "1,024 parameters" in response.json["detail"]
-    for count in range(9000, 62_000, 4000):
+    for count in range(9000, 26_000, 2000):
         assert_refused(answer_to(server, with_parameters(count, headers)), 414, "url_too_long")
 
 
@@ -150,7 +150,7 @@ def test_parameters_in_a_url_that_fills_the_connections_memory(server):
 def test_a_request_that_libmicrohttpd_drops_is_freed(server):
     """Empty lines use up the connection's memory. LeakSanitizer looks when the server stops."""
     with suppress(ConnectionError):
-        answer_to(server, b"\r\n" * 50_000 + with_parameters(1024, {}))
+        answer_to(server, b"\r\n" * 20_000 + with_parameters(1024, {}))
     rig.await_metric(server, "connections", 1)
 
 
