@@ -54,8 +54,9 @@ typedef struct {
     unsigned indexes; /* This copy of the schema stays the same throughout the query. */
     ks_caller caller;
     ks_rules *rules;
-    ks_access *access;         /* This is NULL for an admin, who needs no permission. */
-    ks_signer *signer;         /* It is made for the first link. */
+    ks_access *access;   /* This is NULL for an admin, who needs no permission. */
+    ks_rights app_right; /* A list of apps shows those with this right. Other lists leave it 0. */
+    ks_signer *signer;   /* It is made for the first link. */
     json_t *validation_errors; /* It lists the bad parameters, in BiSheng's format. */
     void *state;               /* This is the list's own, and starts zeroed. */
     bool is_left_to_bisheng;   /* It was refused for a reason that does not affect BiSheng. */

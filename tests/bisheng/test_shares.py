@@ -12,6 +12,7 @@ from support.programs import wait_for
 ROWS = 3000
 SHARES = {2: 0.5, 3: 0.08, 4: 0.03, 5: 0.004}  # by user
 OWNER = 6  # of a fifth of the rows, with no tuple to show for it
+VIEWER = 7  # of every app, but may use only a few
 TAGS = {1: 0.03, 2: 0.4}
 LISTS = {
     KNOWLEDGE: {},
@@ -32,6 +33,10 @@ def world():
         world.add_user(f"user {user}")
         world.grant(f"user:{user}", "editor", "knowledge_space:1", "enter")
 
+    world.add_user("viewer")
+    world.add_model("use", "viewer", ["use_app"])
+    world.usable = []
+
     for number in range(ROWS):
         stamp = time.strftime("%F %T", time.gmtime(1.7e9 - number))
         is_flow = dice.random() < (0.97, 0.5, 0.03)[number // 350 % 3]
@@ -49,6 +54,11 @@ def world():
                 model = "nothing" if dice.random() < 0.1 else None
                 world.grant(f"user:{user}", "editor", f"{kind}:{row['id']}", model)
                 world.visible[user, path] += [] if model else [row["id"]]
+        role, model = {0: ("editor", None), 150: ("viewer", "use")}.get(
+            number % 300, ("viewer", None)
+        )
+        world.grant(f"user:{VIEWER}", role, f"{granted[APPS][0]}:{app_id}", model)
+        world.usable += [app_id] if number % 150 == 0 else []
         for tag in (tag for tag, share in TAGS.items() if dice.random() < share):
             world.add("taglink", tag_id=tag, resource_id=app_id, resource_type=5 if is_flow else 3)
         add_file(world, dice, stamp)
@@ -101,3 +111,13 @@ def test_the_database_keeps_most_hidden_rows_to_itself(site, path):
 
     # A filter lets some hidden rows through at random, so one request may be unlucky.
     assert min(rows_read(f"again-{len(path)}-{n}") for n in range(7)) < 100
+
+
+def test_apps_that_may_only_be_viewed_are_not_read_for_a_list_of_usable_ones(site):
+    client = site.client(VIEWER)
+    assert client.ids(APPS, page_size=7) == site.world.usable
+    headers = client.headers | {"X-Request-ID": "usable"}
+    page = site.server.get(client.route(APPS), headers, page_size=50).page
+    assert len(page["data"]) == len(site.world.usable)
+    lines = wait_for(lambda: [x for x in site.server.log if x.get("request_id") == "usable"], "it")
+    assert lines[0]["rows_read"] < ROWS / 4

@@ -204,6 +204,16 @@ static bool admins_all_of(const ks_access *access, tenant_status status)
     return status.is_admin && status.tenant == home_tenant(access->grants.caller);
 }
 
+static bool binding_gives(const ks_grants *grants, ks_resource resource, const char *id,
+                          ks_rights right)
+{
+    for (const ks_binding *b = ks_bindings_on(&grants->rules->current, resource, id); b;
+         b = b->next)
+        if (ks_grants_binding_gives(grants, b, right))
+            return true;
+    return false;
+}
+
 bool ks_access_lists(ks_access *access, const ks_item *item, ks_rights right)
 {
     bool is_app = item->resource != KS_LIBRARY;
@@ -219,12 +229,7 @@ bool ks_access_lists(ks_access *access, const ks_item *item, ks_rights right)
             allows(access->evaluator, relation, object.alias))
             return true;
     }
-    const ks_bindings *bindings = &access->grants.rules->current;
-    for (const ks_binding *b = is_app ? ks_bindings_on(bindings, item->resource, item->id) : NULL;
-         b; b = b->next)
-        if (ks_grants_binding_gives(&access->grants, b, right))
-            return true;
-    return false;
+    return is_app && binding_gives(&access->grants, item->resource, item->id, right);
 }
 
 ks_binding_state ks_access_binding_state(ks_access *access, ks_resource resource, const char *id)
@@ -253,23 +258,37 @@ bool ks_access_bound(const ks_access *access, ks_resource resource, size_t cap, 
 }
 
 typedef struct {
-    const ks_graph *graph;
-    ks_name type;
+    const ks_grants *grants;
+    ks_resource resource;
+    ks_rights right;
+    ks_role least_role; /* A lower role gives the right only through a binding. */
     GArray *nodes;
     size_t cap;
-    size_t tuples_left; /* Tuples on other types add no node, so this bounds the time. */
+    size_t tuples_left; /* Many tuples add no node, so this bounds the time. */
 } candidate_search;
+
+static bool could_give_right(const candidate_search *search, const ks_tuple *tuple)
+{
+    const ks_grants *grants = search->grants;
+    if (ks_graph_node_type(grants->graph, tuple->object) !=
+        grants->names->resources[search->resource])
+        return false;
+    return search->least_role == KS_VIEWER ||
+           ks_names_role(grants->names, tuple->relation) >= search->least_role ||
+           binding_gives(grants, search->resource, ks_graph_node_id(grants->graph, tuple->object),
+                         search->right);
+}
 
 static bool add_candidate(const ks_tuple *tuple, void *data)
 {
     candidate_search *search = data;
-    if (ks_graph_node_type(search->graph, tuple->object) == search->type)
+    if (could_give_right(search, tuple))
         g_array_append_val(search->nodes, tuple->object);
     return search->nodes->len <= search->cap && --search->tuples_left > 0;
 }
 
-bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model, size_t cap,
-                          GPtrArray *ids)
+bool ks_access_candidates(ks_access *access, ks_resource resource, ks_rights right, bool by_model,
+                          size_t cap, GPtrArray *ids)
 {
     const ks_grants *grants = &access->grants;
     if (access->tenant_statuses[0].is_admin || access->tenant_statuses[1].is_admin ||
@@ -278,11 +297,12 @@ bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model
 
     /* Memberships are kept both as tuples and in SQL. They can disagree, so both are followed. */
     g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(ks_node));
-    candidate_search search = {access->graph, grants->names->resources[resource], nodes,
-                               2 * (cap - ids->len), 64 * (cap + 1)};
-    if (by_model &&
-        !ks_evaluator_candidates(access->evaluator, search.type, access->role_relations[KS_VIEWER],
-                                 cap - ids->len, nodes))
+    ks_role least = right ? ks_least_role_with(resource, right) : KS_VIEWER;
+    candidate_search search = {grants,        resource, right, least, nodes, 2 * (cap - ids->len),
+                               64 * (cap + 1)};
+    if (by_model && least < KS_ROLE_COUNT &&
+        !ks_evaluator_candidates(access->evaluator, grants->names->resources[resource],
+                                 access->role_relations[least], cap - ids->len, nodes))
         return false;
     for (guint i = 0; i < grants->subjects->len; i++) {
         const ks_bisheng_subject *subject = &g_array_index(grants->subjects, ks_bisheng_subject, i);

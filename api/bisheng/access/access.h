@@ -64,12 +64,12 @@ typedef enum { KS_UNBOUND, KS_WAS_BOUND, KS_BOUND } ks_binding_state;
 ks_binding_state ks_access_binding_state(ks_access *access, ks_resource resource, const char *id);
 
 /*
- * Appends the id of every row that the caller could have a right on, apart from the rows that they
- * created. The access owns the texts. Returns false if there may be more than `cap` in all. Pass
- * false for `by_model` where step 3 cannot apply.
+ * Appends the id of every row on which the caller could have `right`, or any right if that is 0,
+ * apart from the rows that they created. The access owns the texts. Returns false if there may be
+ * more than `cap` in all. Pass false for `by_model` where step 3 cannot apply.
  */
-bool ks_access_candidates(ks_access *access, ks_resource resource, bool by_model, size_t cap,
-                          GPtrArray *ids);
+bool ks_access_candidates(ks_access *access, ks_resource resource, ks_rights right, bool by_model,
+                          size_t cap, GPtrArray *ids);
 
 /* Appends the id of every row that a binding names, unless there are more than `cap`. */
 bool ks_access_bound(const ks_access *access, ks_resource resource, size_t cap, GPtrArray *ids);

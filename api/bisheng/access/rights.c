@@ -93,12 +93,17 @@ ks_rights ks_default_rights(ks_resource resource, ks_role role)
     return defaults[families[resource]][role];
 }
 
+ks_role ks_least_role_with(ks_resource resource, ks_rights right)
+{
+    ks_role role = KS_VIEWER;
+    while (role < KS_ROLE_COUNT && !(ks_default_rights(resource, role) & right))
+        role++;
+    return role;
+}
+
 ks_role ks_role_listed_for(ks_rights right)
 {
+    ks_role role = ks_least_role_with(KS_WORKFLOW, right);
     /* By default only an editor has use_app, but a binding may give it to a viewer. */
-    if (right != ks_right_named("use_app"))
-        for (ks_role role = KS_VIEWER; role < KS_ROLE_COUNT; role++)
-            if (ks_default_rights(KS_WORKFLOW, role) & right)
-                return role;
-    return KS_VIEWER;
+    return role == KS_ROLE_COUNT || right == ks_right_named("use_app") ? KS_VIEWER : role;
 }

@@ -40,5 +40,8 @@ typedef uint64_t ks_rights;
 ks_rights ks_right_named(const char *id);
 ks_rights ks_default_rights(ks_resource resource, ks_role role);
 
+/* Returns KS_ROLE_COUNT if no role has the right by default. */
+ks_role ks_least_role_with(ks_resource resource, ks_rights right);
+
 /* The lowest role that BiSheng looks for when it lists the apps on which a right is held. */
 ks_role ks_role_listed_for(ks_rights right);

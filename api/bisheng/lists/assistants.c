@@ -20,7 +20,6 @@ static const ks_field columns[] = {
 };
 
 typedef struct {
-    ks_rights right;
     const ks_details *tags;
 } state;
 
@@ -37,7 +36,7 @@ static bool prepare(ks_query *query, GError **error)
     if (!ks_bisheng_call_admit(query, error))
         return false;
     if (call->access)
-        ((state *)call->state)->right = ks_access_ask(call->access, permission);
+        call->app_right = ks_access_ask(call->access, permission);
     if (name)
         where = ks_query_and(
             query, where,
@@ -60,7 +59,7 @@ static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t cou
     const ks_bisheng_call *call = ks_bisheng_call_of(query);
     for (size_t i = 0; i < count; i++) {
         ks_item item = ks_app_item(call, KS_ASSISTANT, ks_rows_at(rows, first + i));
-        visible[i] = ks_app_allows(call, &item, ((const state *)call->state)->right);
+        visible[i] = ks_app_allows(call, &item, call->app_right);
     }
     return ks_access_check_known(call->access, error);
 }

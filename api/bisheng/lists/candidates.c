@@ -34,13 +34,13 @@ static unsigned sources_of(const ks_keyset *keyset, const ks_candidate_group *gr
 ks_listing ks_bisheng_list_candidates(ks_query *query, size_t cap, const ks_candidate_group *groups,
                                       size_t count, ks_type id_type, ks_candidates *candidates)
 {
-    ks_access *access = ks_bisheng_call_of(query)->access;
+    const ks_bisheng_call *call = ks_bisheng_call_of(query);
     for (const ks_candidate_group *group = groups; group < groups + count; group++) {
         unsigned sources = sources_of(&query->keyset, group);
         g_autoptr(GPtrArray) ids = g_ptr_array_new();
         for (ks_resource resource = 0; sources && resource < KS_RESOURCE_COUNT; resource++)
             if (group->resources & 1U << resource &&
-                !ks_access_candidates(access, resource, true, cap, ids))
+                !ks_access_candidates(call->access, resource, call->app_right, true, cap, ids))
                 return KS_TOO_MANY;
         ks_bisheng_add_candidates(query, candidates, ids, id_type, sources);
         cap -= ids->len;

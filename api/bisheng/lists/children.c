@@ -246,7 +246,7 @@ static bool list_shared_files(const ks_bisheng_call *call, size_t cap, GPtrArray
     bool by_model = !inherited.rights && !inherited.is_final;
     if (ks_access_bound(call->access, KS_FILE, MIN(cap, FEW_BINDINGS), ids))
         return true;
-    if (!ks_access_candidates(call->access, KS_FILE, by_model, cap, ids)) {
+    if (!ks_access_candidates(call->access, KS_FILE, 0, by_model, cap, ids)) {
         g_ptr_array_set_size(ids, 0);
         return ks_access_bound(call->access, KS_FILE, cap, ids);
     }

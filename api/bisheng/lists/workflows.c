@@ -36,7 +36,6 @@ enum { VERSIONS, TAGS, N_DETAILS };
 
 typedef struct {
     bool managed;
-    ks_rights right;
     const ks_details *details[N_DETAILS];
 } state;
 
@@ -57,7 +56,7 @@ static bool prepare(ks_query *query, GError **error)
     if (!ks_bisheng_call_admit(query, error))
         return false;
     if (call->access)
-        own->right = ks_access_ask(call->access, own->managed ? "edit_app" : permission);
+        call->app_right = ks_access_ask(call->access, own->managed ? "edit_app" : permission);
     if (name)
         filters =
             ks_query_and(query, filters,
@@ -90,7 +89,7 @@ static bool check(ks_query *query, const ks_rows *rows, size_t first, size_t cou
                   GError **error)
 {
     const ks_bisheng_call *call = ks_bisheng_call_of(query);
-    ks_rights right = ((const state *)call->state)->right;
+    ks_rights right = call->app_right;
     for (size_t i = 0; i < count; i++) {
         ks_item item = item_of(call, ks_rows_at(rows, first + i));
         visible[i] =
