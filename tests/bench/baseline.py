@@ -51,6 +51,8 @@ def bisheng_baseline(stage: Stage) -> None:
     """BiSheng's lists against the checkout in KEYSETD_BASELINE, with OpenFGA in the same MySQL."""
     site = bisheng_lists.install(stage, bisheng_lists.installation(), "mysql", live=True)
     ours = bisheng_lists.each_user(site)
+    # An older build may load through the API, which takes many minutes without this index.
+    site.openfga.database.execute("CREATE INDEX by_arrival ON tuple (store, ulid)")
     site.server = stage.keysetd(
         in_baseline("config/bisheng.yaml"), site.environment, in_baseline("build/keysetd")
     )

@@ -116,7 +116,7 @@ def walkers(site: Site, name: str, users, path: str, query: dict) -> Contender:
         route, cursor = client.route(path), None
         walk = site.server.pages(route, client.headers, **query)
         for _, page in zip(range(10), walk, strict=False):
-            assert page["data"]
+            assert page["data"] or "none" in name
             requests.append(Request.get(route, client.headers, cursor=cursor, **query))
             cursor = page["next_cursor"]
     return contender(name, site.server, requests, site.database, site.openfga)
@@ -189,6 +189,7 @@ def wide(stage: Stage) -> None:
         "workflow search": (APPS, LISTS["workflow"][1] | {"name": "77"}),
         "workflow by a tag of 2,000": (APPS, LISTS["workflow"][1] | {"tag_id": 1}),
         "workflow by a tag of 60": (APPS, LISTS["workflow"][1] | {"tag_id": 2}),
+        "workflow, 10,000 viewable and none usable": (APPS, {}),
         "workflow, 1,000": (APPS, LISTS["workflow"][1] | {"page_size": 1000}),
         "assistant": ("/assistant", LISTS["workflow"][1]),
         "folder counts": (children(1), {}),
