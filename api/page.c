@@ -293,20 +293,10 @@ static bool confirm_permissions(ks_query *query)
     return !hooks->confirm_permissions || hooks->confirm_permissions(query);
 }
 
-/* Writes the error if the wait is in vain. */
-static bool wait_for_memory(const ks_pager *pager, const ks_list *list, const ks_request *request,
-                            ks_response *response)
-{
-    g_autoptr(GError) error = NULL;
-    if (ks_account_wait(request->account, request->request_context, request->deadline, &error))
-        return true;
-    g_auto(ks_query) query;
-    ks_query_init(&query, list, request, pager->db);
-    write_error(&query, error, response);
-    return false;
-}
-
-/* Returns false, and writes nothing, if there is no memory for the answer now. */
+/*
+ * Returns false if there is no memory for the answer now. That error is written too, because a list
+ * can word an error only while it has the query.
+ */
 static bool try_to_answer(const ks_pager *pager, const ks_list *list, const ks_request *request,
                           ks_response *response)
 {
@@ -324,22 +314,33 @@ static bool try_to_answer(const ks_pager *pager, const ks_list *list, const ks_r
         discard_answer(request, response);
         if (!is_confirmed)
             continue;
-        if (g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_NO_MEMORY))
-            return false;
-        if (attempts == MAX_ATTEMPTS || !is_due_to_schema(&query, error) ||
+        bool lacks_memory = g_error_matches(error, KS_DB_ERROR, KS_DB_ERROR_NO_MEMORY);
+        if (lacks_memory || attempts == MAX_ATTEMPTS || !is_due_to_schema(&query, error) ||
             !ks_schema_watch_read_since(list->schema_watch, &query.session, began, &error)) {
             write_error(&query, error, response);
-            return true;
+            return !lacks_memory;
         }
     }
+}
+
+/* Takes the error back, unless the wait is in vain. */
+static bool wait_for_memory(const ks_request *request, ks_response *response)
+{
+    g_autoptr(GError) error = NULL;
+    bool has_room =
+        ks_account_wait(request->account, request->request_context, request->deadline, &error);
+    g_free(response->fault);
+    response->fault = has_room ? NULL : g_strdup(error->message);
+    if (has_room)
+        discard_answer(request, response);
+    return has_room;
 }
 
 void ks_page_answer(const ks_pager *pager, const ks_list *list, const ks_request *request,
                     ks_response *response)
 {
     ks_response_reset(response, request->account);
-    while (!try_to_answer(pager, list, request, response) &&
-           wait_for_memory(pager, list, request, response))
+    while (!try_to_answer(pager, list, request, response) && wait_for_memory(request, response))
         continue;
     ks_account_settle(request->account);
 }

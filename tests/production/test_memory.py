@@ -9,7 +9,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import yaml
 
+from bisheng import site
+from bisheng.world import ADMIN, World
 from declared.setting import configuration, ids, permission_files
 from production import rig
 from production.rig import ANN, assert_refused, head, line_of, metrics, receive
@@ -62,13 +65,26 @@ def memory_of(server, field: str) -> int:
     return int(re.search(rf"{field}:\s*(\d+)", status)[1]) << 10
 
 
-def slow_client(server, target: str) -> socket.socket:
+def peak_gain(server, action) -> int:
+    """How far the resident memory rises during the action."""
+    before = memory_of(server, "VmRSS")
+    Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # This resets the peak.
+    action()
+    return memory_of(server, "VmHWM") - before
+
+
+def assert_refused_unread(server, target: str, most: int) -> None:
+    gain = peak_gain(server, lambda: assert_refused(server.get(target), 500, "page_too_large"))
+    assert gain < most
+
+
+def slow_client(server, target: str, headers: dict = ANN) -> socket.socket:
     """A client whose response is ready, and which reads none of it."""
     connection = socket.socket()
     connection.settimeout(60)
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
     connection.connect(("127.0.0.1", server.port))
-    connection.sendall(head(target))
+    connection.sendall(head(target, headers))
     assert connection.recv(12, socket.MSG_PEEK) == b"HTTP/1.1 200"
     return connection
 
@@ -121,10 +137,7 @@ def test_a_row_is_refused_before_it_is_read(filled, serve):
     server = serve(config, NO_QUARANTINE)
     assert server.get("/long").page["data"] == []
     filled.execute("UPDATE items SET note = '' WHERE id = 1")
-    before = memory_of(server, "VmRSS")
-    Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # This resets the peak.
-    assert_refused(server.get("/long/1"), 500, "page_too_large")
-    assert memory_of(server, "VmHWM") - before < 24 * MIB
+    assert_refused_unread(server, "/long/1", 24 * MIB)
 
 
 @rig.on_postgres
@@ -165,6 +178,65 @@ def test_a_wait_ends_at_the_timeout(sqlite, tmp_path):
         assert "request_memory" in line_of(server, refused)["error"]
         assert metrics(server.admin)["request_memory_refusals_total"] == 1
         assert not any("memory" in name for name in metrics(server))
+
+
+def test_a_wait_ends_in_bishengs_envelope(databases, tmp_path):
+    world = World.minimal()
+    for _ in range(140):
+        world.add("knowledge", description="x" * SIZE)
+    config = yaml.safe_load(site.CONFIG.read_text()) | {"request_memory": "24MiB"}
+    config |= {"timeout": "100s"}
+    admin = site.cookie(site.token(world.subject_claim(ADMIN)))
+    with databases.fresh("sqlite") as database:
+        installation = site.Site(world, database, tmp_path)
+        installation.load()
+        with rig.Reloadable(tmp_path / "keysetd.yaml", config, installation.environment) as server:
+            rig.await_ready(server)
+            with slow_client(server, "/api/v1/knowledge?page_size=140", admin):
+                server.reload(timeout="1s", request_memory="16MiB")
+                refused = server.get("/api/v1/knowledge", admin, page_size=100)
+                assert (refused.status, refused.json["status_code"]) == (503, 503)
+
+
+def test_requests_that_start_again_give_the_same_answers(filled, serve, tmp_path):
+    """A slow client holds most of the budget until the others wait. They then compete for it."""
+    visible = [id for id in rig.IDS if id % 3][:40]
+    openfga = permission_files(tmp_path, ["doc"], (f"user:ann viewer doc:{id}" for id in visible))
+    filled.execute("CREATE TABLE notes (id INTEGER PRIMARY KEY)")
+    filled.insert("notes", ({"id": id} for id in rig.IDS))
+    config = settings(filled, request_memory="16MiB", openfga=openfga, auth=rig.setting.JWT)
+    notes, copy = {"from": "notes", "match": "id", "parent": "id"}, text_sql(filled, SIZE // 4)
+    config["lists"].append(config["lists"][1] | {"name": "public"})
+    config["lists"][1] |= {
+        "permission": {"type": "doc", "relation": "viewer"},
+        "details": {"own": notes | {"value": "id"}, "copy": notes | {"value": copy}},
+    }
+    server = serve(config)
+
+    def check(rows: list[dict], expected: list[int]) -> None:
+        assert_right(rows, expected)
+        for row in rows:
+            assert (row["own"], row["copy"]) == ([row["id"]], [text_of(row["id"], SIZE // 4)])
+
+    def there_and_back() -> None:
+        first, second = server.pages("/large", ANN, page_size=35)
+        check(first["data"] + second["data"], visible)
+        back = server.get("/large", ANN, page_size=35, cursor=second["prev_cursor"])
+        check(back.page["data"], visible[:35])
+
+    def export() -> None:
+        check(json_lines(server.get("/large:export", ANN)), visible)
+
+    def item() -> None:
+        assert_right([ok(server.get("/long/7", ANN)).json], [7], 3_000_000)
+
+    with ThreadPoolExecutor(9) as threads:
+        with slow_client(server, "/public?page_size=100"):
+            asked = [threads.submit(ask) for ask in [there_and_back, export, item] * 3]
+            rig.await_metric(server.admin, "request_memory_waiting", len(asked))
+        for each in asked:
+            each.result()
+    rig.await_metric(server.admin, "request_memory_bytes", 0)
 
 
 def test_exports_and_hidden_rows(sqlite, serve, tmp_path):
