@@ -1,7 +1,8 @@
 #include "api/row_json.h"
 
-#include <jansson.h>
 #include <math.h>
+
+#include "util/json_syntax.h"
 
 /*
  * Turns 2025-01-02 03:04:05 into ISO 8601, with a Z if it is in UTC. Other text, such as
@@ -23,16 +24,6 @@ static void add_timestamp(GString *out, const ks_value *value, bool is_utc)
         g_string_insert_c(out, (gssize)out->len - 1, 'Z');
 }
 
-static bool is_json(const ks_value *value)
-{
-    if (g_str_equal(value->text, "{}") && value->length == 2)
-        return true;
-    json_auto_t *parsed =
-        json_loadb(value->text, value->length,
-                   JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-    return parsed != NULL;
-}
-
 static void add_text(GString *out, const ks_value *value, ks_type declared)
 {
     bool truth;
@@ -40,7 +31,7 @@ static void add_text(GString *out, const ks_value *value, ks_type declared)
         ks_json_bool(out, truth);
     else if (declared == KS_TIMESTAMP)
         add_timestamp(out, value, false);
-    else if (declared == KS_JSON && is_json(value))
+    else if (declared == KS_JSON && ks_is_json(value->text, value->length))
         ks_json_raw_len(out, value->text, value->length);
     else
         ks_json_string_len(out, value->text, value->length);

@@ -140,6 +140,16 @@ def test_a_row_is_refused_before_it_is_read(filled, serve):
     assert_refused_unread(server, "/long/1", 24 * MIB)
 
 
+def test_stored_json_is_checked_without_memory(sqlite, serve):
+    """A tree of this value would take over 100 MB."""
+    value = [{}] * 500_000
+    sqlite.execute("CREATE TABLE stored (id INTEGER PRIMARY KEY, value JSON)")
+    server = serve(configuration(sqlite, {"stored": {"fields": ["id", "value"]}}), NO_QUARANTINE)
+    sqlite.insert("stored", [{"id": 1, "value": json.dumps(value)}])
+    assert peak_gain(server, lambda: ok(server.get("/stored"))) < 24 * MIB
+    assert server.walk("/stored") == [{"id": 1, "value": value}]
+
+
 @rig.on_postgres
 def test_rows_are_streamed_through_a_pooler(postgres, serve):
     with pooled(postgres) as url:
