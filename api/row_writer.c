@@ -37,8 +37,7 @@ static void free_written_rows(ks_row_writer *writer, size_t index)
     writer->freed_at = writer->response->body->len;
 }
 
-/* Returns about the most memory that writing a value takes, as JSON or as CSV. */
-static size_t written_size(const ks_value *value)
+size_t ks_written_size(const ks_value *value)
 {
     size_t length = value->length, n_controls = 0, n_quoted = 0;
     if (value->type == KS_BYTES) /* It is encoded first, and then copied. */
@@ -84,7 +83,7 @@ bool ks_row_writer_make_room(ks_row_writer *writer, size_t index, GError **error
     size_t size = MAX(body->len, writer->query->detail_bytes) + MARGIN;
     for (size_t i = 0; i < writer->scan->layout.width; i++)
         if (writer->rows[index][i].length >= LONG_VALUE)
-            size += written_size(&writer->rows[index][i]);
+            size += ks_written_size(&writer->rows[index][i]);
     if (size <= response->charged)
         return true;
     size += MIN(size, LARGE_PAGE);

@@ -27,6 +27,9 @@ ks_row_writer ks_row_writer_start(ks_query *query, ks_response *response, ks_sca
 bool ks_row_writer_make_room(ks_row_writer *writer, size_t index,
                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Returns about the most memory that writing a value takes, as JSON or as CSV. */
+size_t ks_written_size(const ks_value *value);
+
 /* Charges the body at its present length. */
 bool ks_response_charge(ks_response *response, ks_account *account,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;

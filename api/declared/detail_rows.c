@@ -1,6 +1,10 @@
 #include "api/declared/detail_rows.h"
 
 #include "api/row_json.h"
+#include "api/row_writer.h"
+
+/* An ordinary page has fewer bytes of one detail, and saves the time of looking for escapes. */
+enum { UNMEASURED_BYTES = 16 << 10 };
 
 static void select_parents(ks_sql *sql, const ks_keyset *keyset, size_t column, const ks_row *rows,
                            size_t count)
@@ -48,7 +52,7 @@ static bool fail_too_many(const ks_detail *detail, GError **error)
 }
 
 typedef struct {
-    size_t entries, bytes;
+    size_t entries, bytes, written_bytes;
 } page_total;
 
 /* Rows may share a parent, so a page can hold far more details than were read. */
@@ -58,8 +62,11 @@ static bool add_to_total(page_total *total, const ks_detail *detail, const ks_de
     for (ks_row row = ks_details_first(found, &owner[detail->parent]); row;
          row = ks_details_next(found, row)) {
         total->entries++;
-        for (guint i = 1; i < detail->fields->len; i++)
+        for (guint i = 1; i < detail->fields->len; i++) {
             total->bytes += row[i].length;
+            total->written_bytes +=
+                total->bytes > UNMEASURED_BYTES ? ks_written_size(&row[i]) : row[i].length;
+        }
     }
     return total->entries <= KS_MAX_DETAILS ? ks_page_has_room(total->bytes, error)
                                             : fail_too_many(detail, error);
@@ -113,7 +120,8 @@ static bool read_group(ks_query *query, const ks_detail *details, size_t n_detai
         }
     }
     for (size_t k = 0; k < n_details; k++)
-        query->detail_bytes += totals[k].bytes + totals[k].entries * names_size(&details[k]);
+        query->detail_bytes +=
+            totals[k].written_bytes + totals[k].entries * names_size(&details[k]);
     return true;
 }
 

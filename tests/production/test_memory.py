@@ -287,6 +287,16 @@ def test_details_facets_and_escapes_are_counted(sqlite, serve):
     assert_refused(server.get("/counted:count", by="text"), 500, "page_too_large")
 
 
+def test_the_escapes_of_a_detail_are_counted_before_they_are_written(sqlite, serve):
+    """The detail has 10 MB, and would take 60 MB as JSON."""
+    sqlite.execute("CREATE TABLE notes (id INTEGER PRIMARY KEY, owner INTEGER, text TEXT)")
+    notes = {"notes": {"from": "notes", "match": "owner", "parent": "id", "value": "text"}}
+    config = configuration(sqlite, {"items": {"details": notes}}, request_memory="32MiB")
+    server = serve(config, NO_QUARANTINE)
+    sqlite.insert("notes", ({"id": id, "owner": 1, "text": "\x01" * 1000} for id in range(10_000)))
+    assert_refused_unread(server, "/items?page_size=1", 32 * MIB)
+
+
 def test_bodies_are_counted(sqlite, serve):
     server = serve(settings(sqlite, request_memory="8MiB"))
     assert_refused(post(server, "/items", {"only": [{}] * 100_000}), 413, "body_too_large")
