@@ -140,6 +140,19 @@ def test_a_row_is_refused_before_it_is_read(filled, serve):
     assert_refused_unread(server, "/long/1", 24 * MIB)
 
 
+@only_on("mariadb")
+def test_the_rest_of_a_refused_result_is_not_read(filled, serve):
+    """The budget runs out before row 100, which has 48 MiB."""
+    config = settings(filled, request_memory="8MiB")
+    config["lists"][1]["fields"] |= {
+        f"c{n}": f"IF(note = 'long', {text_sql(filled, 12 * MIB)}, '')" for n in range(4)
+    }
+    server = serve(config, NO_QUARANTINE)
+    filled.execute("UPDATE items SET note = 'long' WHERE id = 100")
+    assert_refused_unread(server, "/large?page_size=110", 12 * MIB)
+    assert_right(server.get("/large", page_size=10).page["data"], range(1, 11))
+
+
 def test_stored_json_is_checked_without_memory(sqlite, serve):
     """A tree of this value would take over 100 MB."""
     value = [{}] * 500_000

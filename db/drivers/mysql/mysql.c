@@ -3,6 +3,7 @@
 #include <mysqld_error.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "db/drivers/mysql/describe.h"
 #include "db/drivers/mysql/unprepared.h"
@@ -261,13 +262,20 @@ static bool run(ks_connection *connection, const ks_statement *statement, const 
     size_t row_limit = ks_account_row_limit(rows->account);
     net->max_packet_size = row_limit + PACKET_OVERHEAD;
     net->error = 0;
-    bool done = run_as_it_is(connection, statement, sql, rows, columns, error);
+    g_autoptr(GError) failure = NULL;
+    bool done = run_as_it_is(connection, statement, sql, rows, columns, &failure);
     net->max_packet_size = usual_limit;
-    if (done || net->error != PACKET_REFUSED)
-        return done;
-    g_clear_error(error);
-    rows->longest_row = row_limit;
-    return ks_account_fail_long_row(rows->account, error);
+    if (done)
+        return true;
+    if (net->error == PACKET_REFUSED) {
+        rows->longest_row = row_limit;
+        return ks_account_fail_long_row(rows->account, error);
+    }
+    /* Closing the statement would read the rest of its rows, with no limit and no charge. */
+    if (failure->code == KS_DB_ERROR_NO_MEMORY || failure->code == KS_DB_ERROR_TOO_LARGE)
+        shutdown(connection->socket, SHUT_RDWR);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
 }
 
 static bool mysql_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
