@@ -46,6 +46,11 @@ def test_only_the_right_certificate_for_the_right_name_will_do(filled, serve):
     assert_walks(through("127.0.0.1", "?sslmode=prefer"))
     assert_distrusts(through("localhost", f"?sslrootcert={other}"), "certificate")
     assert_distrusts(through("localhost", "?sslmode=verify-full"), "certificate")
+    # Connector/C 3.4 skips the name for this host, and must not skip the CA too.
+    assert_walks(through("127.0.0.1", f"?sslmode=verify-ca&sslrootcert={right}"))
+    for mode in ("verify-ca", "require"):
+        distrustful = through("127.0.0.1", f"?sslmode={mode}&sslrootcert={other}")
+        assert_distrusts(distrustful, "certificate")
     for query in (f"?sslrootcert={right}", "?sslmode=verify-full"):
         try:
             server = through("127.0.0.1", query)
