@@ -9,8 +9,9 @@ from declared.setting import configuration, ids
 from permission.driver import DOCUMENTS, THIS, model, union
 from production import rig
 from production.rig import ANN, assert_refused, line_of
+from routes.calls import post
 from support import keysetd
-from support.openfga import OpenFGA, tuple_key
+from support.openfga import OpenFGA, Proxy, tuple_key
 from support.programs import wait_for
 
 
@@ -110,3 +111,24 @@ def test_batch_check_fails_beyond_openfgas_depth(sqlite, serve):
         rig.await_ready(server)
         assert ids(server.walk("/items", ANN, least=30)) == list(range(30, 41))
         assert_refused(server.get("/items", ANN), 503, "permissions_unavailable")
+
+
+def test_a_response_from_openfga(sqlite):
+    with OpenFGA() as openfga, Proxy(openfga) as proxy:
+        settings = openfga.store(DOCUMENTS).settings | {"url": proxy.url}
+        config = rig.configuration(sqlite, openfga=settings)
+        for size, status in [(16 << 20, 0), ((16 << 20) + 1, 2)]:
+            answer = 200, b'{"allowed": true}'.ljust(size)
+            proxy.fault = lambda kind, answer=answer: answer if kind == "check" else None
+            keysetd.run("can", "user:ann", "viewer", "doc:1", config=config, status=status)
+
+
+def test_values_of_all_filters(sqlite, serve):
+    filters = {f"f{n}": f"id IN (:f{n})" for n in range(7)}
+    server = serve(configuration(sqlite, {"items": {"filters": filters}}))
+    body = dict.fromkeys(filters, list(range(200, 5200)))
+    refused = post(server, "/items", body)
+    assert_refused(refused, 400, "invalid_parameter")
+    assert "more values together" in refused.json["detail"]
+    del body["f6"]
+    assert ids(post(server, "/items", body).page["data"]) == [200]
