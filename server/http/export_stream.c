@@ -114,6 +114,9 @@ struct MHD_Response *ks_export_stream_new(const ks_exchange *exchange)
                               .is_whole = exchange->is_head};
     struct MHD_Response *reply = MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_SIZE,
                                                                    read_block, stream, free_stream);
+    /* Even after HEAD the library sends a last chunk, which would spoil the next response. */
+    if (exchange->is_head)
+        MHD_set_response_options(reply, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
     g_autofree char *name = g_uri_escape_string(exchange->list->name, NULL, FALSE);
     g_autofree char *disposition = g_strdup_printf("attachment; filename*=UTF-8''%s.%s", name,
                                                    ks_export_format(exchange->request.export));

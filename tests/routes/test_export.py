@@ -183,3 +183,14 @@ def test_a_server_that_stops_breaks_the_transfer(large, serve):
     with paused(server) as answer, pytest.raises((IncompleteRead, ConnectionError)):
         server.stop()
         answer.read()
+
+
+@only_on("sqlite")
+def test_nothing_follows_the_headers_after_head(database, serve):
+    database.execute("CREATE TABLE things (id INTEGER PRIMARY KEY)")
+    server = serve(configuration(database, {"things": {"export": True}}))
+    request = b"HEAD" + head("/things:export", {"Connection": "keep-alive"})[3:]
+    with send(server, request + head("/healthz", {"Connection": "close"})) as connection:
+        headers, rest = connection.makefile("rb").read().split(b"\r\n\r\n", 1)
+    assert headers.startswith(b"HTTP/1.1 200") and b"Content-Length" not in headers
+    assert rest.startswith(b"HTTP/1.1 200") or (not rest and b"Connection: close" in headers)
