@@ -36,9 +36,12 @@ static const char *read_number(body_reader *reader, const char *text)
     if (!text[n_whole] || exponent < (int64_t)n_fraction || exponent > MAX_EXPONENT)
         return text;
     g_autofree char *zeros = g_strnfill(exponent - n_fraction, '0');
-    g_autofree char *integer =
-        g_strdup_printf("%.*s%.*s%s", (int)n_whole, text, (int)n_fraction, fraction, zeros);
-    return g_string_chunk_insert(reader->target->text, integer);
+    g_autoptr(GString) integer = g_string_new(NULL);
+    g_string_printf(integer, "%.*s%.*s%s", (int)n_whole, text, (int)n_fraction, fraction, zeros);
+    /* 0.5e1 would become 05, which a filter for JSON refuses. */
+    for (int at = text[0] == '-'; integer->str[at] == '0' && integer->str[at + 1];)
+        g_string_erase(integer, at, 1);
+    return g_string_chunk_insert(reader->target->text, integer->str);
 }
 
 /* Returns a string's content, any other value as it is written, and NULL for null. */

@@ -162,6 +162,7 @@ def test_every_route_follows_row_security(direct, serve):  # noqa: F811
 def test_a_body_gives_the_same_parameters_as_a_url(things, serve):
     filters = {"ids": "id IN (:ids)", "any": "id = ANY(:any)", "kind": "kind = :kind"}
     filters |= {"odd": "id % 2 = 1", "same": "jsonb_build_array(id) = :same"}
+    filters |= {"json": "to_jsonb(id) = :json"}
     server = serve(configuration(things, {"things": ALL | {"filters": filters}}))
 
     def found(body, path="/things") -> list[int]:
@@ -169,6 +170,7 @@ def test_a_body_gives_the_same_parameters_as_a_url(things, serve):
 
     assert found({"ids": [BIG, "2", 1], "kind": None}) == [1, 2, BIG]
     assert found(b'{"ids": [1.0, 1.20e1, -0.0, 2E+1]}') == [0, 1, 12, 20]
+    assert found(b'{"json": 0.05e2}') == [5] and found(b'{"json": -0e3}') == [0]
     assert ids(server.walk("/things", ids=["1.0", "20"])) == [1, 20]
     assert found({"ids": 3}) == found({"same": [3]}) == [3]
     assert found({"any": list(range(28, 5028))}) == [28, 29] and found({"any": []}) == []
