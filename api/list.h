@@ -56,6 +56,12 @@ typedef struct {
      */
     bool (*confirm_permissions)(ks_query *query);
 
+    /*
+     * Needed if the list offers single rows. Finds whether the caller may see a row with the
+     * request's key. It evaluates none of the fields, sorts and filters.
+     */
+    bool (*find_key)(ks_query *query, bool *is_visible, GError **error);
+
     /* Optional. Reads the details of the page's rows, of which there is at least one. */
     bool (*attach)(ks_query *query, const ks_row *rows, size_t count, GError **error);
 

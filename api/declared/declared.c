@@ -151,6 +151,11 @@ static bool list_candidates(ks_query *query, size_t cap, ks_candidates *candidat
                                        listing, error);
 }
 
+static bool find_key(ks_query *query, bool *is_visible, GError **error)
+{
+    return ks_item_key_find(query, ks_declared_selection(query)->plan, is_visible, error);
+}
+
 static bool attach_details(ks_query *query, const ks_row *rows, size_t count, GError **error)
 {
     query_state *state = query->state;
@@ -305,6 +310,7 @@ ks_list *ks_declared_new(const ks_list_config *config, const ks_auth_config *aut
                                    .candidates = list_candidates,
                                    .confirm_schema = confirm_schema,
                                    .confirm_permissions = confirm_permissions,
+                                   .find_key = find_key,
                                    .attach = attach_details,
                                    .write = write_row,
                                    .write_cells = write_cells,

@@ -77,3 +77,23 @@ bool ks_item_key_apply(const ks_list_permission *permission, GError **error)
     }
     return confirm_that_checks_work(permission, error);
 }
+
+bool ks_item_key_find(ks_query *query, const ks_plan *plan, bool *is_visible, GError **error)
+{
+    const ks_source *source = plan->sources;
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    for (size_t i = 0; i < plan->n_narrow; i++)
+        g_string_append_printf(sql, "%s, ", g_array_index(plan->columns, ks_field, i).sql);
+    g_string_append_printf(
+        sql, "1 FROM %s%s\n WHERE %s", source->from, source->joins ? source->joins : "",
+        ks_query_and(query, source->where, query->keyset.sources->required_keys));
+    g_autoptr(ks_rows) rows = ks_query_select(query, sql->str, error);
+    if (!rows)
+        return false;
+
+    *is_visible = !query->is_filtered && rows->count > 0;
+    for (size_t i = 0; i < rows->count && !*is_visible; i++)
+        if (!query->list->hooks->check(query, rows, i, 1, is_visible, error))
+            return false;
+    return true;
+}

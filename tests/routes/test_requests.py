@@ -2,7 +2,7 @@
 
 import pytest
 
-from declared.setting import configuration, ids, login, model
+from declared.setting import configuration, ids, login, model, permission_files
 from production.rig import ANN, assert_refused, head, line_of, receive, send
 from routes.calls import JSON, csv_lines, json_lines, ok, post
 from row_security.conftest import direct  # noqa: F401
@@ -143,6 +143,48 @@ def test_a_hidden_row_looks_like_a_missing_one(things, serve, max_tuples):
     assert seen("/things/3") == seen("/things/99") and seen("/things/3")[0] == 503
     for path in ("/things:count", "/things:export"):
         assert_refused(server.get(path, ANN), 503, "permissions_unavailable")
+
+
+@only_on("sqlite", "postgres", "mariadb", "mysql")
+def test_an_error_does_not_tell_a_hidden_row_from_a_missing_one(things, serve, tmp_path):
+    """Row 1 is visible, row 2 is hidden, and `where` leaves row 3 out."""
+    failing = "(SELECT 1 FROM things other WHERE other.id <= things.id)"
+    failing = "json(code)" if things.kind == "sqlite" else failing
+    permissions = {
+        "checked": {"type": "thing", "relation": "viewer"},
+        "allowed": {"column": "id", "allowed": "SELECT id FROM things WHERE id IN (1, 3)"},
+    }
+    places = {
+        "field": {"fields": {"id": "id", "bad": failing}},
+        "sort": {"sorts": {"bad": failing}},
+        "filter": {"filters": {"bad": f"{failing} IS NOT NULL"}},
+    }
+    lists = {
+        f"{name}_{place}": own | {"from": "things", "where": "id <> 3", "permission": permission}
+        for name, permission in permissions.items()
+        for place, own in places.items()
+    }
+    lists = {name: own | {"item": True} for name, own in lists.items()}
+    openfga = permission_files(tmp_path, ["thing"], [f"user:ann viewer thing:{n}" for n in (1, 3)])
+    server = serve(configuration(things, lists, openfga=openfga))
+    for name, own in lists.items():
+        query = {"bad": "true"} if "filters" in own else {}
+        visible, *others = (server.get(f"/{name}/{n}", ANN, **query) for n in (1, 2, 3, 99))
+        # MySQL does not sort a single row.
+        assert visible.status == 500 or (things.is_mysql and "sorts" in own), name
+        assert {(other.status, other.body) for other in others} == {(404, others[-1].body)}, name
+
+
+@only_on("postgres")
+def test_a_value_that_only_the_database_refuses_reveals_no_row(database, serve):
+    database.execute("CREATE TABLE hosts (id inet PRIMARY KEY, name TEXT, is_open BOOLEAN)")
+    database.execute("INSERT INTO hosts VALUES ('::1', 'ab', TRUE), ('::2', 'ab', FALSE)")
+    own = {"item": True, "filters": {"name": "name LIKE :name"}}
+    own["permission"] = {"column": "id", "allowed": "SELECT id FROM hosts WHERE is_open"}
+    server = serve(configuration(database, {"hosts": own}))
+    assert_refused(server.get("/hosts/::1", name="a\\"), 400, "invalid_parameter")
+    for key in ("::2", "::3", "garbage"):
+        assert_refused(server.get(f"/hosts/{key}", name="a\\"), 404, "not_found")
 
 
 @only_on("postgres")
