@@ -141,8 +141,10 @@ def test_an_export_has_the_login_and_is_saved_only_whole(
         expect_export(tab, downloads, label, wanted)
 
     # The database fails at the last row, whose size has no absolute value, after some megabytes.
-    documents.execute("UPDATE document SET note = ? WHERE city = 'Lima'", ["x" * 20_000])
+    documents.execute("UPDATE document SET note = ?, city = 'Lima'", ["x" * 5000])
     documents.execute("UPDATE document SET size = ? WHERE name = 'blue 2'", [-(2**63)])
+    # Without statistics, Postgres would evaluate every row for the first part.
+    documents.execute("ANALYZE")
     saved = set(downloads.iterdir())
     tab.get_by_role("button", name="Export CSV").click()
     expect(tab.locator("#export-status")).to_contain_text(re.compile("broke.*Nothing was saved"))
