@@ -192,6 +192,8 @@ static json_t *body_schema(const ks_plan *plan, const ks_input *input)
 static json_t *input_parameter(const ks_plan *plan, const ks_input *input)
 {
     json_t *schema = values_schema(input, value_schema(plan, input), KS_MAX_PARAMETER_VALUES);
+    if (input->filter && !input->appears_in_sql)
+        json_object_set_new(schema, "x-switch", json_true());
     bool is_in_path = !input->filter || input->is_key;
     return json_pack(
         "{ss ss sb ss* so so*}", "name", input->name, "in", is_in_path ? "path" : "query",

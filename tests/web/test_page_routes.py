@@ -64,6 +64,15 @@ def test_a_count_and_facets_follow_the_filters(tab, visit, serve_page, documents
     expect(tab.locator("#total")).to_have_text("1")
 
 
+def test_a_facet_offers_only_to_turn_a_switch_on(tab, visit, serve_page, documents):
+    documents.execute("UPDATE document SET busy = TRUE WHERE name = 'red 1'")
+    visit(serve_page(filters={"busy": "busy"}, count={"by": "busy"}))
+    facet = tab.get_by_role("group", name="By Busy")
+    expect(facet.locator("span.chip")).to_have_text(["false 1,199"])
+    facet.get_by_role("button", name="true 1").click()
+    expect(tab.locator(SECOND_CELLS)).to_have_text(["red 1"])
+
+
 def test_a_count_that_stops_has_a_plus_and_other_lists_have_none(tab, visit, serve_page):
     server = serve_page(filters=FILTERS, count={"limit": 99, "by": ["busy"]}, export=True)
     visit(server)

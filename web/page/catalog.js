@@ -17,6 +17,7 @@ import { labelOf, span, textOf } from "./dom.js";
  * @property {boolean} [splits] No value can hold a comma or a space, so those separate values.
  * @property {boolean} [isFilter]
  * @property {boolean} [isSearch]
+ * @property {boolean} [isSwitch] The filter applies only when it is true.
  */
 
 /**
@@ -77,6 +78,7 @@ const schemaOf = (operation, name) =>
 function fieldOf({ name, required, description, schema, in: where }) {
   const repeats = schema.type === "array";
   const one = (repeats ? schema.items : schema.anyOf?.[0].format && schema.anyOf[0]) ?? schema;
+  const isSwitch = !!schema["x-switch"];
   const values = allows(one, "boolean") ? [true, false] : one.enum;
   const first = schema.default ?? (required && !repeats ? values?.[0] : "");
   const choices = values && [...new Set([first, ...values].map(String))];
@@ -90,6 +92,7 @@ function fieldOf({ name, required, description, schema, in: where }) {
     repeats,
     splits: repeats && (isNumber(one) || one.format === "uuid"),
     isFilter,
+    isSwitch,
     isSearch:
       isFilter && !choices && (/^(q|query|search)$/.test(name) || /contain/.test(description)),
   };

@@ -66,6 +66,8 @@ function facetOf(list, name, { by, exact }, onChange) {
     const content = [label, " ", span("figure", figure(number, exact))];
     // A request cannot filter by NULL or by an empty text.
     if (!filter || value === null || !text) return span("chip", ...content);
+    // A switch that is off shows all the rows, and not those of this value.
+    if (filter.isSwitch && !/^(true|1)$/.test(text)) return span("chip", ...content);
     const ariaPressed = String(chosen.includes(text));
     const onclick = () => onChange(toggled(filter, text));
     const id = `facet ${name} ${text}`;
