@@ -147,6 +147,20 @@ def test_a_walk_goes_on_when_other_rows_change_every_rank(docs, serve):
     assert seen == expected and len(scores) > 1
 
 
+@only_on("postgres")
+def test_a_value_that_breaks_the_syntax_of_its_type_is_refused(database, serve):
+    database.execute("CREATE EXTENSION ltree")
+    database.execute("CREATE TABLE doc (id ltree PRIMARY KEY, words tsvector, extra jsonb)")
+    database.execute("INSERT INTO doc VALUES ('a.b', 'apple', '{}')")
+    filters = {"q": "words @@ to_tsquery('simple', :q)", "under": "id <@ CAST(:under AS ltree)"}
+    filters |= {"path": "extra @? :path"}
+    server = serve(configuration(database, {"doc": {"filters": filters, "item": True}}))
+    assert ids(server.walk("/doc", q="app:*", under="a", path="$")) == ["a.b"]
+    for name in filters:
+        assert_refused(server.get("/doc", **{name: "a b!"}), 400, "invalid_parameter")
+    assert_refused(server.get("/doc/a!"), 404, "not_found")
+
+
 @only_on("sqlite", "mariadb", "mysql")
 def test_a_search_in_a_syntax_that_it_breaks_is_refused(docs, serve):
     if docs.is_mysql:

@@ -13,6 +13,17 @@
 /* A server that has ignored a cancel request for this many interrupts is hung. */
 enum { CANCEL_ATTEMPTS = 5 };
 
+/*
+ * tsquery, ltree, jsonpath and hstore refuse a text with the code of a syntax error. A fault in the
+ * SQL itself has a position, or is a second statement.
+ */
+static bool is_syntax_of_value(const PGresult *result, const char *state)
+{
+    return g_str_equal(state, "42601") && !PQresultErrorField(result, PG_DIAG_STATEMENT_POSITION) &&
+           !PQresultErrorField(result, PG_DIAG_INTERNAL_POSITION) &&
+           g_strcmp0(PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION), "exec_parse_message");
+}
+
 static ks_db_error classify(const ks_connection *connection, const PGresult *result)
 {
     static const struct {
@@ -30,6 +41,8 @@ static ks_db_error classify(const ks_connection *connection, const PGresult *res
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     if (PQstatus(connection->conn) != CONNECTION_OK || !state)
         return KS_DB_ERROR_DOWN;
+    if (is_syntax_of_value(result, state))
+        return KS_DB_ERROR_VALUE;
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
         if (g_str_has_prefix(state, states[i].state))
             return states[i].code;
