@@ -123,6 +123,7 @@ typedef struct {
     unsigned item_bits;  /* The size of an integer. */
     GStrv item_labels;   /* The labels of an enum, or NULL. The column owns them. */
     bool is_vector;      /* It is one value, whose text is a JSON array of numbers. */
+    unsigned length;     /* The number of items that a vector was declared with, or 0. */
 } ks_array_type;
 
 typedef struct ks_column {

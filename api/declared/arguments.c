@@ -111,6 +111,9 @@ static bool add_claim(ks_query *query, const ks_plan *plan, const ks_input *inpu
 
 static bool fail_value(const ks_input *input, GError **error)
 {
+    if (input->array.length)
+        return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be an array of %u numbers.",
+                           input->name, input->array.length);
     if (input->array.dimensions)
         return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be an array, and each item %s.",
                            input->name, ks_type_phrase(input->array.item_type));

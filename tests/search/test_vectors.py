@@ -127,6 +127,28 @@ def test_grants_on_single_rows_in_a_live_openfga(vectors, config, serve, max_tup
         assert_approximate_walk(server, "/folders", caller, expected, near=NEAR, sort="~cosine")
 
 
+def test_a_vector_of_another_length_reveals_no_hidden_row(vectors, config, serve):
+    forms = ["v <=> :near", "doc.v<->CAST(:near AS vector)", ":near::vector <#> `v`"]
+    own = config["lists"][0] | {"fields": ["id"]}
+    own["filters"] = own["filters"] | {"only": "id = :only"}
+    config["lists"] = [
+        own | {"name": f"form{i}", "sorts": {"near": form}} for i, form in enumerate(forms)
+    ]
+    server = serve(config, {"KEYSETD_STRATEGIES": "scan:20"})
+
+    def ask(path: str, near: list, only: int):
+        return post(server, path, {"near": near, "only": only}, login("few"))
+
+    for i in range(len(forms)):
+        assert ids(ask(f"/form{i}", NEAR, 7).page["data"]) == [7]
+        for route in ("", ":count", ":export"):
+            for hidden_or_missing in (8, ROWS):
+                answer = ask(f"/form{i}{route}", [1, 2], hidden_or_missing)
+                assert answer.json.get("detail") == "near must be an array of 4 numbers."
+    vectors.execute("DROP VIEW central; ALTER TABLE doc ALTER v TYPE vector(2) USING '[1,2]'")
+    assert ids(ask("/form0", [1, 2], 7).page["data"]) == [7]
+
+
 def test_only_an_approximate_sort_uses_the_index(config):
     config["lists"] = config["lists"][:1]
     explain = ["explain", "folders", "--claims", '{"sub": "half"}', f"near={NEAR}", "page_size=2"]

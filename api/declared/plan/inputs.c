@@ -151,7 +151,8 @@ bool ks_planner_add_inputs(ks_planner *planner)
         !ks_planner_check_searches(planner, snippets) || !ks_planner_type_inputs(planner, snippets))
         return false;
     ks_planner_find_text_indexes(planner, snippets);
-    if (!ks_planner_rewrite(planner, snippets))
+    if (!ks_planner_find_vector_lengths(planner, snippets) ||
+        !ks_planner_rewrite(planner, snippets))
         return false;
     ks_planner_add_probes(planner, snippets);
     for (size_t i = 0; i < ks_array_length(filters); i++)

@@ -233,6 +233,16 @@ static bool read_array(reading *r)
     return true;
 }
 
+/* An empty vector stands in for any other in a trial, and the database always refuses it. */
+static bool has_declared_length(const reading *r)
+{
+    size_t count = 1;
+    for (const char *at = r->out->str; (at = strchr(at, ',')); at++)
+        count++;
+    unsigned length = r->input->array.length;
+    return !length || count == length || g_str_equal(r->out->str, "[]");
+}
+
 /* The callers "007" and "7" are different people, so only one spelling may stand for a number. */
 static bool is_exact_claim(const reading *r, const char *text)
 {
@@ -249,7 +259,7 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input
     reading r = {dialect, input, input->type ? input->type : KS_TEXT, out};
     if (types[r.type].read && r.type != KS_BYTES)
         g_string_truncate(out, strlen(g_strstrip(out->str)));
-    if ((input->array.dimensions && !read_array(&r)) ||
+    if ((input->array.dimensions && !(read_array(&r) && has_declared_length(&r))) ||
         (types[r.type].read && !types[r.type].read(&r) && !read_unusual(&r, text)) ||
         (input->origin == KS_FROM_CLAIM && !is_exact_claim(&r, text)))
         return false;

@@ -33,6 +33,38 @@ void ks_planner_find_text_indexes(ks_planner *planner, const GArray *snippets)
     }
 }
 
+#define DISTANCE "\\s*<[-=#+]>\\s*"
+#define COLUMN "(" KS_NAME "(?:\\." KS_NAME ")*+)"
+
+/* Returns the column at the other side of the value's distance operator, or NULL. */
+static char *find_measured_column(const ks_snippet *snippet, const ks_use *use)
+{
+    const ks_sql_word *word = ks_token_at(snippet->tokens, use->usage.placeholder);
+    g_autofree char *before = g_strndup(*snippet->setting, word->start - *snippet->setting);
+    g_auto(GStrv) groups = ks_match_groups(COLUMN DISTANCE "(?:CAST\\s*\\(\\s*)?$", before, 1);
+    if (!groups)
+        groups = ks_match_groups("^(?:::\\w+)?" DISTANCE COLUMN "(?!\\s*[(:])", word->end, 1);
+    return groups ? g_strdup(groups[1]) : NULL;
+}
+
+bool ks_planner_find_vector_lengths(ks_planner *planner, const GArray *snippets)
+{
+    for (guint i = 0; i < snippets->len; i++) {
+        const ks_snippet *snippet = &g_array_index(snippets, ks_snippet, i);
+        for (guint k = 0; k < snippet->uses->len; k++) {
+            const ks_use *use = ks_snippet_use(snippet, k);
+            ks_array_type *array = &ks_plan_input(planner->plan, use->name)->array;
+            g_autofree char *name = array->is_vector ? find_measured_column(snippet, use) : NULL;
+            const ks_column *column = NULL;
+            if (name && !ks_planner_try_describe(planner, name, snippet->from, &column))
+                return false;
+            if (column && column->array.length)
+                array->length = column->array.length;
+        }
+    }
+    return true;
+}
+
 static bool uses_filter_value(const ks_plan *plan, const char *sql)
 {
     size_t length;

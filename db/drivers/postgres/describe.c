@@ -155,6 +155,7 @@ static bool describe(ks_connection *connection, const column_origin *origin, GAr
     /* The likes of regclass are printed as names, but have only the operators of oid. */
     if (PQgetvalue(answer, 0, 1)[0] == 'N' && g_str_has_prefix(PQgetvalue(answer, 0, 3), "reg"))
         column.exact_suffix = "::oid";
+    column.array.length = column.array.is_vector ? MAX(origin->modifier, 0) : 0;
     column.scale = scale_of(column.type, origin->modifier);
     if (column.type == KS_TEXT && origin->type != TEXT && origin->type != VARCHAR)
         column.own_order = g_strdup(PQgetvalue(answer, 0, 3));
