@@ -111,6 +111,10 @@ static bool add_claim(ks_query *query, const ks_plan *plan, const ks_input *inpu
 
 static bool fail_value(const ks_input *input, GError **error)
 {
+    if (input->final_escape)
+        return ks_api_fail(error, KS_API_BAD_PARAMETER,
+                           "%s must be a pattern that does not end with a lone %c.", input->name,
+                           input->final_escape);
     if (input->array.length)
         return ks_api_fail(error, KS_API_BAD_PARAMETER, "%s must be an array of %u numbers.",
                            input->name, input->array.length);

@@ -202,6 +202,7 @@ const ks_dialect ks_postgres_dialect = {
     .time_of_parsing = "(date_part('epoch', 'now'::timestamp) * 1000000)::int8",
 
     .like = "ILIKE",
+    .like_rejects_final_escape = true,
     .like_collation = " COLLATE \"und-x-icu\"",
     .cast_to_text = "::text",
     .as_exact_text = " AS text) COLLATE \"C\"",

@@ -256,6 +256,7 @@ typedef struct {
     const char *like_collation;     /* Follows a text whose own collation LIKE refuses. */
     const char *like;               /* The LIKE operator that ignores case, if one does. */
     bool like_heeds_case;           /* None does, so both sides need LOWER(). */
+    bool like_rejects_final_escape; /* It does so only for a text that matches up to there. */
     const char *caseless_collation; /* LIKE always ignores case, and `=` only in this collation. */
     const char *cast_to_text;       /* Follows an operand, where LIKE takes nothing but text. */
     /* Follows `CAST(x`, to give a value that equals another only if their texts are the same. */

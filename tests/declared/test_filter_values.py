@@ -205,3 +205,24 @@ def test_an_array_in_a_claim_keeps_its_digits(database, serve):
     lists = {"t": {"where": "rates = :claims.rates"}}
     server = serve(configuration(database, lists, auth=JWT))
     assert ids(server.walk("/t", login("ann", rates=[0.1, 19.99]))) == [1]
+
+
+@only_on("postgres")
+def test_a_pattern_that_ends_with_its_escape_fails_whatever_the_rows_are(database, serve):
+    database.execute(r"CREATE TABLE t AS SELECT 1 AS id, 'secret\' AS name")
+    refusing = {
+        "plain": ("name LIKE :plain", "\\"),
+        "folded": ("lower(name) NOT ILIKE '%' || lower(:folded)", "\\"),
+        "own": ("name LIKE :own ESCAPE '!'", "!"),
+    }
+    filters = {name: sql for name, (sql, _) in refusing.items()}
+    filters["starts"] = "name LIKE :starts || '%'"
+    server = serve(configuration(database, {"t": {"filters": filters}}))
+    for name, (_, escape) in refusing.items():
+        for start in ("sec", "other", escape * 2):
+            answer = server.get("/t", **{name: start + escape})
+            assert answer.status == 400 and f"lone {escape}" in answer.json["detail"], name
+    assert (
+        ids(server.walk("/t", plain="secret\\\\")) == ids(server.walk("/t", own="secret\\")) == [1]
+    )
+    assert server.walk("/t", starts="sec\\") == []

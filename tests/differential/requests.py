@@ -121,6 +121,9 @@ def _may_be_refused(kind: str, argument: Argument) -> bool:
     """Postgres gives a value the type of an integer beside it, and not that of the expression."""
     comparison = argument.condition.comparison
     type_, template = comparison.expression.type, comparison.template
+    # Postgres takes no pattern that ends with its escape character.
+    if kind == "postgres" and template.endswith("LIKE {v}") and argument.texts[0].endswith("\\"):
+        return argument.condition.origin in ("filter", "path")
     if kind == "postgres" and type_.family in NUMBERS and not argument.condition.is_declared:
         is_beside_an_integer = re.search(r"\{v\} ([+*]|BETWEEN)", template)
         return bool(is_beside_an_integer) and not argument.texts[0].lstrip("-").isdigit()

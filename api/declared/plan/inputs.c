@@ -1,5 +1,6 @@
 #include "api/declared/plan/inputs.h"
 
+#include "api/declared/inputs/patterns.h"
 #include "api/declared/inputs/rewrite.h"
 #include "api/declared/inputs/schema.h"
 #include "api/declared/inputs/search.h"
@@ -112,6 +113,9 @@ static bool record_uses(ks_planner *planner, const ks_snippet *snippet)
             return false;
         input->is_list = use->usage.is_list && (input->is_list || !input->appears_in_sql);
         input->appears_in_sql = true;
+        if (planner->plan->dialect->like_rejects_final_escape && input->origin != KS_FROM_CLAIM &&
+            !input->final_escape)
+            input->final_escape = ks_final_escape_of(snippet, use);
     }
     return true;
 }

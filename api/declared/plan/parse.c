@@ -243,6 +243,15 @@ static bool has_declared_length(const reading *r)
     return !length || count == length || g_str_equal(r->out->str, "[]");
 }
 
+/* The database would fail only on a row that matched so far, and so reveal that row's text. */
+static bool ends_with_lone_escape(const reading *r)
+{
+    size_t count = 0;
+    while (count < r->out->len && r->out->str[r->out->len - 1 - count] == r->input->final_escape)
+        count++;
+    return r->input->final_escape && count % 2 == 1;
+}
+
 /* The callers "007" and "7" are different people, so only one spelling may stand for a number. */
 static bool is_exact_claim(const reading *r, const char *text)
 {
@@ -261,7 +270,7 @@ bool ks_parse_value(ks_params *params, const ks_dialect *dialect, const ks_input
         g_string_truncate(out, strlen(g_strstrip(out->str)));
     if ((input->array.dimensions && !(read_array(&r) && has_declared_length(&r))) ||
         (types[r.type].read && !types[r.type].read(&r) && !read_unusual(&r, text)) ||
-        (input->origin == KS_FROM_CLAIM && !is_exact_claim(&r, text)))
+        (input->origin == KS_FROM_CLAIM && !is_exact_claim(&r, text)) || ends_with_lone_escape(&r))
         return false;
     ks_params_add(params, &(ks_value){out->str, out->len, r.type});
     return true;

@@ -39,6 +39,7 @@ typedef struct {
     bool uses_text_index; /* Its filter does. See ks_query. */
     bool appears_in_sql;  /* A filter whose value does not appear is an on/off switch. */
     bool is_list;         /* It appears only in IN (...), so it may have several values. */
+    char final_escape; /* It ends a LIKE pattern with this escape character. This is usually 0. */
 } ks_input;
 
 /* A column that shows a change of schema. api/scan/signature.h explains how. */
