@@ -41,7 +41,7 @@ ks_graph *ks_permissions_pin_provisional(ks_permissions *permissions, int64_t ar
 
 /*
  * Must be called once for each provisional graph, before anything that came from it is sent.
- * Returns whether ks_permissions_pin() gives that same graph, and waits as that does.
+ * Returns whether ks_permissions_pin() would have given that same graph, and waits as that does.
  */
 bool ks_permissions_confirm(ks_permissions *permissions, const ks_graph *graph, int64_t arrived,
                             int64_t deadline);

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from declared.setting import configuration, ids, login, model
@@ -92,6 +93,21 @@ def test_rows_are_read_during_the_catch_up_and_sent_after_it(
         first = 2 if outcome == "revoked" else 1
         assert ids(answer.page["data"]) == list(range(first, 11))
         assert (line["rows_returned"], line["first_key"]) == (11 - first, str(first))
+
+
+def test_a_change_after_the_catch_up_does_not_discard_a_slow_page(server, database, store):
+    """Otherwise a page that takes over half of its time would fail at any write to the store."""
+    waiting = "SELECT 1 FROM pg_locks WHERE relation = 'document'::regclass AND NOT granted"
+    with ThreadPoolExecutor() as threads:
+        with psycopg.connect(database.url) as other:
+            other.execute("LOCK TABLE document")
+            pending = threads.submit(server.get, "/document", ANN)
+            wait_for(lambda: database.query(waiting), "the page's statement")
+            assert server.get("/entered", ANN).status == 403
+            store.write("user:ann viewer document:11")
+            assert server.get("/entered", ANN).status == 403
+        assert ids(pending.result().page["data"]) == list(range(1, 11))
+    assert len(server.walk("/document", ANN)) == 11
 
 
 def test_a_refusal_is_confirmed_too(server, store):

@@ -42,6 +42,8 @@ struct ks_graph {
     ks_sparse_array node_counts; /* Each type has a count of its nodes. */
     size_t tuple_count, arrival_count;
     ks_node last_node; /* This is the highest number so far. Freed numbers are used again. */
+    /* The follower raises this to the start of each catch-up that ends with this graph. */
+    _Atomic int64_t current_at;
 };
 
 /* Returns a new graph that shares all blocks with `graph`. Editing it leaves `graph` as it is. */

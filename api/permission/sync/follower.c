@@ -76,6 +76,8 @@ static void publish(ks_follower *f, ks_indexer_state *state, const GError *error
         old.state = *state;
     } else {
         f->status.state = *state;
+        if (state->graph)
+            state->graph->current_at = state->as_of;
         f->recent_changes = f->recent_changes << 1 | (state->graph != old.state.graph);
         /* Later loads do not count, so that they cannot make a running server unready. */
         if (f->has_loaded)
@@ -372,10 +374,13 @@ ks_graph *ks_follower_pin_provisional(ks_follower *follower, int64_t arrived)
 bool ks_follower_confirm(ks_follower *follower, const ks_graph *graph, int64_t arrived,
                          int64_t deadline)
 {
-    g_autoptr(ks_graph) current = ks_follower_pin(follower, arrived, deadline, NULL, NULL);
+    int64_t needed = needed_by(follower, arrived);
+    /* A slow page may end after later changes too, and those need not affect it. */
+    if (graph->current_at < needed)
+        ks_graph_unref(ks_follower_pin(follower, arrived, deadline, NULL, NULL));
     g_assert(follower->n_provisional > 0);
     follower->n_provisional--;
-    return current == graph;
+    return graph->current_at >= needed;
 }
 
 ks_follower_status ks_follower_get_status(ks_follower *follower)
