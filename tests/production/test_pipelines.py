@@ -121,3 +121,19 @@ def test_a_connection_that_is_lost_between_details_is_replaced(database, serve):
 def test_more_details_than_one_round_trip_takes(database, serve):
     tables = [f"d{n}" for n in range(35)]
     assert_right(serve(create(database, tables)), tables)
+
+
+def test_each_large_detail_may_make_the_page_start_again(database, serve):
+    """keysetd learns only from a failure that a statement's result must be streamed."""
+    tables = [f"d{n}" for n in range(6)]
+    config = create(database, tables)
+    for table in tables:
+        config["lists"][0]["details"][table]["value"] = "repeat('x', v)"
+    server = serve(config)
+    for _ in range(2):
+        assert server.get("/t").status == 200
+    for table in tables:
+        database.execute(f"INSERT INTO {table} SELECT 1, 10000 FROM generate_series(1, 600)")
+    for _ in range(3):
+        first = server.get("/t").page["data"][0]
+        assert [len(first[table]) for table in tables] == [601] * len(tables)
