@@ -18,7 +18,7 @@ typedef struct {
 } waiter;
 
 static struct {
-    atomic_size_t limit, held, peak;
+    atomic_size_t limit, held, peak, bodies;
     _Atomic uint64_t refusals;
     atomic_uint n_waiters;
     pthread_mutex_t lock; /* This guards the fields below, and the accounts of the waiters. */
@@ -134,7 +134,9 @@ void ks_account_settle(ks_account *account)
 
 void ks_account_clear(ks_account *account)
 {
-    account->used = account->wanted = 0;
+    if (account->body)
+        budget.bodies -= account->body;
+    account->used = account->wanted = account->body = 0;
     ks_account_settle(account);
 }
 
@@ -159,9 +161,11 @@ static bool wait_in_queue(ks_account *account, const ks_request_context *request
     return self.is_served;
 }
 
-bool ks_account_charge_or_refuse(ks_account *account, size_t bytes)
+bool ks_account_charge_body(ks_account *account, size_t bytes)
 {
-    bool has_fitted = ks_account_charge(account, bytes, NULL);
+    account->body += bytes;
+    budget.bodies += bytes;
+    bool has_fitted = budget.bodies <= budget.limit / 4 && ks_account_charge(account, bytes, NULL);
     if (!has_fitted)
         budget.refusals++;
     return has_fitted;

@@ -22,13 +22,14 @@ typedef struct {
     size_t used;   /* This is the sum of its charges. */
     size_t held;   /* It has taken this much from the budget, which is never less than it uses. */
     size_t wanted; /* It would have used this much, if its last failed charge had succeeded. */
+    size_t body;   /* This much of what it uses is the request's body. */
 } ks_account;
 
 /* Fails with KS_DB_ERROR_TOO_LARGE if even an empty budget would have no room. */
 bool ks_account_charge(ks_account *account, size_t bytes, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* This is for a request that cannot start again. */
-bool ks_account_charge_or_refuse(ks_account *account, size_t bytes) G_GNUC_WARN_UNUSED_RESULT;
+/* A body arrives before its login is checked, so all bodies get only a quarter of the budget. */
+bool ks_account_charge_body(ks_account *account, size_t bytes) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The account keeps hold of the bytes for its later charges, until it is settled. */
 void ks_account_refund(ks_account *account, size_t bytes);

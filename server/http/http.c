@@ -165,7 +165,7 @@ static enum MHD_Result add_to_body(const http_port *port, connection_state *stat
         refuse_large_request(port, state->client, state->target, &ks_body_too_large);
         return MHD_NO;
     }
-    if (!state->lacks_memory && ks_account_charge_or_refuse(&state->client->account, *size)) {
+    if (!state->lacks_memory && ks_account_charge_body(&state->client->account, *size)) {
         g_string_append_len(state->body, upload, (gssize)*size);
     } else if (!state->lacks_memory) {
         state->lacks_memory = true;

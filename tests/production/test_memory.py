@@ -322,6 +322,8 @@ def test_bodies_are_counted(sqlite, serve):
             lambda: metrics(server.admin)["request_memory_refusals_total"], "a body to be dropped"
         )
         assert ids(server.walk("/items", page_size=100)) == rig.IDS
+        assert metrics(server.admin)["request_memory_bytes"] < 4 * MIB
+        assert_right(server.get("/large", page_size=10).page["data"], rig.IDS[:10])
         # Those that are kept all need more, and must not wait for each other.
         for client in unfinished:
             client.sendall(request[-1:])
