@@ -7,6 +7,7 @@ enum {
     BAR_WIDTH = 20,
     BAR_INTERVAL = G_USEC_PER_SEC / 5,
     FIRST_LOG_AFTER = G_USEC_PER_SEC,
+    ESTIMATE_AFTER = 3 * G_USEC_PER_SEC,
     LOG_INTERVAL = 5 * G_USEC_PER_SEC,
 };
 
@@ -42,8 +43,10 @@ int64_t ks_progress_update(ks_progress *progress, size_t done, double fraction)
     fraction = fraction < 0.001 ? 0 : MIN(fraction, 1);
     int64_t now = g_get_monotonic_time(), elapsed = now - progress->began;
     int64_t left = fraction > 0 ? (int64_t)((double)elapsed * (1 - fraction) / fraction) : elapsed;
+    /* The first moments are a poor sample, so they say only that the task has not ended yet. */
+    int64_t ends = now + (elapsed < ESTIMATE_AFTER ? MIN(left, elapsed) : left);
     if (now < progress->next_report)
-        return now + left;
+        return ends;
 
     progress->next_report = now + (draws_bar ? BAR_INTERVAL : LOG_INTERVAL);
     g_autofree char *text = describe(progress, done, fraction, elapsed, left);
@@ -54,7 +57,7 @@ int64_t ks_progress_update(ks_progress *progress, size_t done, double fraction)
     } else {
         g_message("%s: %s", progress->task, text);
     }
-    return now + left;
+    return ends;
 }
 
 void ks_progress_end(ks_progress *progress)

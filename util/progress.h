@@ -25,7 +25,8 @@ ks_progress ks_progress_start(const char *task, const char *unit);
 
 /*
  * `fraction` is the share of the task that is done, or 0 if that is unknown. Returns when the task
- * is expected to end. Without a fraction, that is after as much time again as it has taken.
+ * is expected to end. Without a fraction, that is after as much time again as it has taken. In
+ * the first seconds it is no later than that.
  */
 int64_t ks_progress_update(ks_progress *progress, size_t done, double fraction);
 

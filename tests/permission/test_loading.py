@@ -15,6 +15,7 @@ import yaml
 from permission.driver import DOCUMENTS
 from permission.installation import ANN, configuration
 from support.keysetd import BINARY, environment, run
+from support.openfga import Store
 from support.programs import wait_for
 
 REMEDIES = re.compile(r"openfga\.datastore.* ON tuple \(store, ulid\)")
@@ -49,6 +50,16 @@ def test_readiness_and_requests_wait_for_the_index_and_leave_openfga_alone(serve
         assert len(page.result().page["data"]) == 5
     assert server.get("/readyz").status == 200
     assert proxy.calls["batch-check"] == 0
+
+
+def test_a_short_load_is_waited_for_although_it_looks_long_at_first(serve, settings, proxy):
+    """The last tuple is far newer than the rest, so their times suggest that little is done."""
+    time.sleep(3)
+    store = Store(proxy.upstream, settings["openfga"]["store"])
+    store.write("user:bob viewer doc:1")
+    slow_down(proxy, 0.05)
+    server = serve(settings)
+    assert len(server.get("/docs", ANN).page["data"]) == 5
 
 
 def test_a_slow_load_logs_its_progress_and_both_remedies(serve, settings, proxy):

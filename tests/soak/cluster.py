@@ -77,6 +77,8 @@ def nginx_of_the_manual(addresses: list[str]) -> Nginx:
     upstream, locations = re.search(r"```nginx\n(upstream .*?\n}\n)(.*?)```", manual, re.S).groups()
     server = re.search(r"server 10\.0\.0\.1:8080(.*)\n", upstream)[1]
     members = "".join(f"server {address}{server}\n" for address in addresses)
+    # nginx would hide a 503 from one replica, which the test must see.
+    locations = locations.replace(" http_503", "")
     return Nginx(locations, re.sub(r"( *server .*\n)+", members, upstream))
 
 
