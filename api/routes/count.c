@@ -123,12 +123,15 @@ static bool scan_further(row_counter *counter, size_t max_rows, GError **error)
 /* Returns the condition for a source's visible rows. `sets` is NULL if all of them are. */
 static const char *visible_rows(ks_query *query, const GArray *sets, size_t source)
 {
-    GString *any = g_string_new(sets ? "1 = 0" : "1 = 1");
+    GString *any = g_string_new(NULL);
     for (guint i = 0; sets && i < sets->len; i++) {
         const ks_candidate_set *set = &g_array_index(sets, ks_candidate_set, i);
+        /* An OR would keep Postgres from making a single set's subquery into a join. */
         if (set->sources & 1U << source)
-            g_string_append_printf(any, " OR (%s)", set->condition);
+            g_string_append_printf(any, "%s(%s)", any->len ? " OR " : "", set->condition);
     }
+    if (any->len == 0)
+        g_string_assign(any, sets ? "1 = 0" : "1 = 1");
     return ks_query_and(query, query->keyset.sources[source].where,
                         ks_query_keep(query, g_string_free(any, FALSE)));
 }
