@@ -10,6 +10,7 @@ enum {
     MAX_CANDIDATES = 1 << 18,
     /* This many candidates are listed so quickly that it is tried before anything is known. */
     FEW_CANDIDATES = 64,
+    MANY_CANDIDATES = 1024,
     /* A cap grows this many times before it is tried again, which bounds the work that is lost. */
     CAP_GROWTH = 4,
     MAX_FILTERED_ENTRIES = 1 << 19,
@@ -44,6 +45,7 @@ ks_chooser ks_chooser_start(ks_query *query, const ks_digest *walk)
     return (ks_chooser){
         .situation = {.query = query, .counted_rows = ks_hint_load(walk, KS_HINT_COUNTED_ROWS)},
         .walk = walk,
+        .failed_cap = ks_hint_load(walk, KS_HINT_FAILED_CAP),
         .listing = has_candidates_to_list(query) ? KS_TOO_MANY : KS_UNLISTABLE,
         .sizers = {[PASSING] = {.remembered = (double)ks_hint_load(walk, KS_HINT_ROWS_PER_MATCH) /
                                               HINT_UNITS},
@@ -330,6 +332,22 @@ void ks_chooser_count_batch(ks_chooser *chooser, const ks_step *step)
     chooser->visible_before_batch = chooser->sizers[PASSING].n_visible;
 }
 
+/* Returns the cap of a listing that the page had no use for, so that the next does not repeat it.
+ */
+static uint32_t wasted_cap(const ks_chooser *chooser)
+{
+    for (ks_strategy strategy = KS_FILTER; strategy < KS_STRATEGY_COUNT; strategy++)
+        if (chooser->n_batches[strategy])
+            return 0;
+    /* A small listing costs little, and the largest must always remain possible. */
+    bool is_worth_noting =
+        chooser->failed_cap > MANY_CANDIDATES && chooser->failed_cap < MAX_CANDIDATES / CAP_GROWTH;
+    return is_worth_noting && !chooser->situation.query->sorts_all_rows &&
+                   !has_no_candidates(chooser)
+               ? (uint32_t)chooser->failed_cap
+               : 0;
+}
+
 /*
  * A direct strategy does not show whether the visible rows have become dense. So unless it is
  * cheap, the next page starts anew with a short scan.
@@ -353,6 +371,7 @@ void ks_chooser_finish(const ks_chooser *chooser)
         rows_per_match = chooser->failed_cap > FEW_BESIDE_A_SORT ? FEW_BESIDE_A_SORT : 0;
     ks_hint_store(chooser->walk, KS_HINT_ROWS_PER_MATCH,
                   (uint32_t)MIN(rows_per_match * HINT_UNITS, UINT32_MAX));
+    ks_hint_store(chooser->walk, KS_HINT_FAILED_CAP, wasted_cap(chooser));
     if (chooser->listing == KS_LISTED)
         ks_hint_store(chooser->walk, KS_HINT_COUNTED_ROWS,
                       chooser->was_direct ? 0 : (uint32_t)chooser->situation.counted_rows);

@@ -10,6 +10,7 @@
 typedef enum {
     KS_HINT_ROWS_PER_MATCH, /* Rows passed for each visible row. */
     KS_HINT_COUNTED_ROWS,   /* A lookup would have found at least this many rows. */
+    KS_HINT_FAILED_CAP,     /* Listing up to this many candidates was of no use. */
 } ks_hint;
 
 /* `walk` is the digest of the list, the caller and the filters. A missing hint is 0. */

@@ -28,7 +28,8 @@ def advice(
     script, refused = [], {}
     empty = storage.database("unindexed", afresh=True)
     tables.create(empty)
-    for name in names:
+    # A second check can find that a new index competes with an older one.
+    for name in names * 2:
         config = lists.configuration(name, empty, tuples_file)
         result = keysetd.run("check", config=config, status=None)
         if result.returncode not in (0, 1):
