@@ -179,12 +179,12 @@ def test_an_error_does_not_tell_a_hidden_row_from_a_missing_one(things, serve, t
 def test_a_value_that_only_the_database_refuses_reveals_no_row(database, serve):
     database.execute("CREATE TABLE hosts (id inet PRIMARY KEY, name TEXT, is_open BOOLEAN)")
     database.execute("INSERT INTO hosts VALUES ('::1', 'ab', TRUE), ('::2', 'ab', FALSE)")
-    own = {"item": True, "filters": {"name": "name LIKE :name"}}
+    own = {"item": True, "filters": {"size": "CAST(name AS int) > :size"}}
     own["permission"] = {"column": "id", "allowed": "SELECT id FROM hosts WHERE is_open"}
     server = serve(configuration(database, {"hosts": own}))
-    assert_refused(server.get("/hosts/::1", name="a\\"), 400, "invalid_parameter")
+    assert_refused(server.get("/hosts/::1", size=2), 400, "invalid_parameter")
     for key in ("::2", "::3", "garbage"):
-        assert_refused(server.get(f"/hosts/{key}", name="a\\"), 404, "not_found")
+        assert_refused(server.get(f"/hosts/{key}", size=2), 404, "not_found")
 
 
 @only_on("postgres")

@@ -113,7 +113,10 @@ static bool record_uses(ks_planner *planner, const ks_snippet *snippet)
             return false;
         input->is_list = use->usage.is_list && (input->is_list || !input->appears_in_sql);
         input->appears_in_sql = true;
-        if (planner->plan->dialect->like_rejects_final_escape && input->origin != KS_FROM_CLAIM &&
+        /* A claim and the text of a `contains` are escaped before they are bound. */
+        bool is_escaped =
+            input->origin == KS_FROM_CLAIM || (input->filter && input->filter->contains);
+        if (planner->plan->dialect->like_rejects_final_escape && !is_escaped &&
             !input->final_escape)
             input->final_escape = ks_final_escape_of(snippet, use);
     }
