@@ -339,11 +339,14 @@ static uint32_t wasted_cap(const ks_chooser *chooser)
     for (ks_strategy strategy = KS_FILTER; strategy < KS_STRATEGY_COUNT; strategy++)
         if (chooser->n_batches[strategy])
             return 0;
+    const GArray *sets = chooser->situation.candidates.sets;
+    size_t listed = sets ? 0 : chooser->failed_cap;
+    for (guint i = 0; sets && i < sets->len; i++)
+        listed += g_array_index(sets, ks_candidate_set, i).n_values;
     /* A small listing costs little, and the largest must always remain possible. */
     bool is_worth_noting =
-        chooser->failed_cap > MANY_CANDIDATES && chooser->failed_cap < MAX_CANDIDATES / CAP_GROWTH;
-    return is_worth_noting && !chooser->situation.query->sorts_all_rows &&
-                   !has_no_candidates(chooser)
+        listed > MANY_CANDIDATES && chooser->failed_cap < MAX_CANDIDATES / CAP_GROWTH;
+    return is_worth_noting && !chooser->situation.query->sorts_all_rows
                ? (uint32_t)chooser->failed_cap
                : 0;
 }
