@@ -34,16 +34,27 @@ def work_done(database) -> tuple[int, int]:
     return database.query(sql + " AND query NOT LIKE '%pg_stat%'")[0]
 
 
+def markers_read(database) -> int:
+    """How many statements have asked Postgres only whether anything has committed."""
+    if database.is_mysql:
+        return 0
+    sql = "SELECT sum(calls) FROM pg_stat_statements WHERE query LIKE 'SELECT CAST(txid_current%'"
+    return database.query(sql)[0][0] or 0
+
+
 def test_an_idle_catch_up_is_one_statement_and_no_call(driver, stored):
     store = stored.store(DOCUMENTS, map(grant, range(300)))
     with Proxy(stored) as proxy:
         driver.follow(store, **store.through("datastore") | {"url": proxy.url})
         calls, before, began = proxy.calls.total(), work_done(stored.database), time.monotonic()
+        markers_before = markers_read(stored.database)
         for _ in range(50):
             assert driver.visible("user:ann", "1") == ["1"]
         after = work_done(stored.database)
+        whole, markers = after[0] - before[0], markers_read(stored.database) - markers_before
         in_background = time.monotonic() - began + 1
-        assert 50 <= after[0] - before[0] <= 50 + in_background
+        assert whole + markers >= 50 and max(whole, markers) <= 50 + in_background
+        assert stored.database.is_mysql or whole < 10
         assert after[1] - before[1] <= after[0] - before[0]
         assert proxy.calls.total() == calls == 2
 
