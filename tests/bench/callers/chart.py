@@ -29,9 +29,10 @@ def draw(costs: Costs) -> str:
 
     title = "Milliseconds for the slowest of five pages, by what the caller sees"
     parts = [text(LEFT, 22, title, 'font-weight="bold"')]
-    for n, (name, colour) in enumerate(COLOURS.items()):
-        parts.append(text(LEFT + n * 115, 44, f"● {name}", f'fill="{colour}"'))
-    parts.append(text(LEFT + len(COLOURS) * 115, 44, "| hand-written SQL"))
+    names = [*dict.fromkeys(key[1] for key in costs)]
+    for n, name in enumerate(names):
+        parts.append(text(LEFT + n * 115, 44, f"● {name}", f'fill="{COLOURS[name]}"'))
+    parts.append(text(LEFT + len(names) * 115, 44, "| hand-written SQL"))
     for n, caller in enumerate(callers):
         top = TOP + n * LINE
         if n % 2 == 0:
