@@ -318,3 +318,39 @@ def test_a_long_text_that_becomes_nullable(database, serve):
     database.execute("ALTER TABLE t MODIFY body TEXT NULL")
     database.execute("INSERT INTO t VALUES (3, NULL)")
     assert walks(server, "/t") == [[2, 1, 3]] * 2
+
+
+@only_on("mariadb", "mysql")
+def test_a_claim_within_a_function_of_a_column_that_cannot_hold_it(database, serve):
+    columns = {name: f"{name}_name" for name in ("ascii", "latin1", "utf8mb3", "utf16")}
+    definitions = ", ".join(f"{c} VARCHAR(9) CHARACTER SET {name}" for name, c in columns.items())
+    database.execute(f"CREATE TABLE t (id INT PRIMARY KEY, {definitions})")
+    owners = ["a", "A", "?"]
+    rows = enumerate(owners)
+    database.insert("t", ({"id": n} | dict.fromkeys(columns.values(), o) for n, o in rows))
+    forms = ["{0} = COALESCE(:sub, {0})", "NOT {0} <> IFNULL(:sub, {0})"]
+    forms += ["{0} LIKE COALESCE(:sub, {0})", "{0} = CONCAT(:sub, LEFT({0}, 0))"]
+    own = [form.format(column) for form in forms for column in columns.values()]
+    lists = {f"l{n}": {"from": "t", "where": sql} for n, sql in enumerate(own)}
+    server = serve(configuration(database, lists, auth=JWT))
+    for n, sql in enumerate(own):
+        for caller in [*owners, "á", "中文", "😀"]:
+            expected = [owners.index(caller)] if caller in owners else []
+            assert ids(server.walk(f"/l{n}", login(caller))) == expected, (sql, caller)
+
+
+@only_on("mysql")
+def test_comparisons_that_mysql_gets_wrong_with_literals(database, serve):
+    database.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY, owner VARCHAR(9), big BIGINT UNSIGNED, took TIME(6),"
+        " KEY ((TRIM(owner))))"
+    )
+    database.execute(f"INSERT INTO t VALUES (1, 'A', {2**64 - 1}, '09:00:00.250101')")
+    database.execute("INSERT INTO t VALUES (2, 'a', 1, '09:00:00.2501')")
+    filters = {"big": "CASE big WHEN :big THEN 1 END = 1"}
+    filters["took"] = "took IN (:took, CAST('09:00:00.250101' AS TIME(6)))"
+    lists = {"t": {"filters": filters}, "own": {"from": "t", "where": "TRIM(owner) = :sub"}}
+    server = serve(configuration(database, lists, auth=JWT))
+    assert [ids(server.walk("/own", login(name))) for name in ("A", "a", "á")] == [[1], [2], []]
+    assert server.walk("/t", login("a"), big=-1) == []
+    assert ids(server.walk("/t", login("a"), took="09:00:00.2501")) == [1, 2]

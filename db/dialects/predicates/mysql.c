@@ -31,11 +31,14 @@ static void write_exact(const ks_predicate *predicate, GString *out)
             ks_predicate_write(predicate, "?", "?", out);
         g_string_append(out, " AND ");
     }
-    /* A whole side is made exact where it can be, since it may be a number or drop the collation.
+    /*
+     * A whole side is made exact where it can be, since it may be a number or drop the collation.
+     * A function would still convert a bare value to the character set of a column beside it.
      */
     ks_type type = predicate->described ? predicate->described->type : KS_NULL;
     if (ks_is_equality(predicate->relation) && (type == KS_TEXT || ks_is_number(type)))
-        ks_predicate_write(predicate, predicate->exact_text, "?", out);
+        ks_predicate_write(predicate, predicate->exact_text,
+                           predicate->charset ? predicate->exact_text : "?", out);
     else
         ks_predicate_write(predicate, "?", predicate->exact_text, out);
 }
