@@ -244,6 +244,15 @@ class Oracle:
         elif self.kind == "mysql" and type_.family in TIMES and "NULLIF" in expression.template:
             # NULLIF gives a text, by which 100:00 comes before 20:00 and differs from 100:00:00.0.
             wrap = f"CAST({{}} AS {type_.cast})"
+        elif self.kind == "mysql" and type_.family == "time" and "IN (" in comparison.template:
+            # A list with a subquery in it can miss a time that it holds.
+            wrap = f"CAST({{}} AS {type_.cast})"
+        elif self.kind == "mysql" and type_.sql == "BIGINT UNSIGNED":
+            # CASE takes -1 for the greatest unsigned number.
+            wrap = "({} + 0.0)" if comparison.template.startswith("CASE") else wrap
+        elif self.kind == "mysql" and type_.family == "text" and argument.condition.is_identity:
+            # An index on the expression would compare by its own collation, whatever is asked for.
+            wrap = wrap if expression.is_column or comparison.is_range else "CONCAT({})"
         elif self.kind == "postgres" and type_.family == "text" and argument.condition.is_identity:
             # CHAR would ignore a trailing space. That citext ignores case is the user's choice.
             wrap = wrap if expression.column.type.sql == "CITEXT" else "CAST({} AS text)"

@@ -183,17 +183,28 @@ class Trial:
 
     def _try(self, list_: List) -> bool:
         """Sends one random request. Returns whether the list can be used again."""
-        self.target = self.claims = self.response = None
+        self.target = self.claims = self.response = self.request = None
         try:
             if self.random.random() < CHANGES_PER_WALK:
                 self._change(list_)
             self._compare(*self._draw_request(list_))
         except Mismatch as mismatch:
             has_failed = self.response and self.response.status >= 500
-            if not (has_failed and self._is_now_refused(list_)):
+            if self.response and self.response.status != 200 and self._sort_fails():
+                self.counts["requests whose sort the database itself fails"] += 1
+            elif not (has_failed and self._is_now_refused(list_)):
                 self._record(list_, mismatch)
             return False
         return True
+
+    def _sort_fails(self) -> bool:
+        """A seek may compute a sort term for any row, even one that the conditions leave out."""
+        try:
+            if self.request:
+                self.oracle.order(self.request)
+        except REJECTIONS:
+            return True
+        return False
 
     def _record(self, list_: List, mismatch: Mismatch):
         errors = [line["error"] for line in self.server.log if line.get("error")]
@@ -242,6 +253,7 @@ class Trial:
                 return request, rows
 
     def _compare(self, request: Request, rows: list[dict] | None):
+        self.request = request
         self.claims = {"sub": request.caller, **request.claims()}
         self.headers = login(request.caller, **request.claims())
         size = max(
