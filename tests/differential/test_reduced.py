@@ -354,3 +354,36 @@ def test_comparisons_that_mysql_gets_wrong_with_literals(database, serve):
     assert [ids(server.walk("/own", login(name))) for name in ("A", "a", "á")] == [[1], [2], []]
     assert server.walk("/t", login("a"), big=-1) == []
     assert ids(server.walk("/t", login("a"), took="09:00:00.2501")) == [1, 2]
+
+
+@only_on("postgres")
+def test_a_value_is_compared_with_each_side_by_that_sides_type(database, serve):
+    database.execute("CREATE EXTENSION citext")
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, a TEXT, b CITEXT, c CHAR(4), day DATE)")
+    database.execute("INSERT INTO t VALUES (1, 'A', 'M', 'm', '2024-01-01')")
+    database.execute("INSERT INTO t VALUES (2, 'm', 'a', NULL, '2025-01-01')")
+    database.execute("INSERT INTO t VALUES (3, NULL, 'z', 'z', NULL)")
+    forms = [":v BETWEEN 'A' AND b", ":v NOT BETWEEN a AND c", ":v IN (a, b, c)"]
+    forms += [":v NOT IN ('x', b) AND id > 0", "NOT :v IN (a, lower(a), c)"]
+    cases = dict.fromkeys(forms, ("m", "m ", "Z"))
+    cases[":v BETWEEN day AND '2030-01-01'"] = ["2024-06-01"]
+    cases[":v BETWEEN SYMMETRIC id + 1 AND id"] = ["2"]
+    cases[":v BETWEEN id AND id + 0.5"] = ["2"]
+    lists = {f"l{n}": {"from": "t", "filters": {"v": sql}} for n, sql in enumerate(cases)}
+    server = serve(configuration(database, lists))
+    for n, (sql, values) in enumerate(cases.items()):
+        for value in values:
+            where = sql.replace(":v", f"'{value}'")
+            truth = [id_ for (id_,) in database.query(f"SELECT id FROM t WHERE {where} ORDER BY 1")]
+            assert ids(server.walk(f"/l{n}", v=value)) == truth, where
+
+
+@only_on("mariadb", "mysql")
+def test_a_text_that_has_no_place_in_a_columns_order_is_refused(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, code VARCHAR(9) CHARACTER SET ascii)")
+    database.execute("INSERT INTO t VALUES (1, 'z')")
+    settings = {"filters": {"v": ":v BETWEEN 'ka' AND code"}, "types": {"v": "text"}}
+    server = serve(configuration(database, {"t": settings}, pool_size=1))
+    for _ in range(2):
+        assert server.get("/t", v="Á").status == 400
+        assert ids(server.walk("/t", v="m")) == [1]

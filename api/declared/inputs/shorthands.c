@@ -17,7 +17,7 @@ static void write_comparison(const expander *e, ks_span left, const char *compar
     g_string_append_printf(e->out, "%s %s %s", operand(e, left), comparing, operand(e, right));
 }
 
-/* Each of the three functions that write a shorthand returns the tokens that it has replaced. */
+/* Each of the four functions that write a shorthand returns the tokens that it has replaced. */
 static ks_span write_case(const expander *e, int bracket)
 {
     const ks_tokens *tokens = e->snippet->tokens;
@@ -88,23 +88,71 @@ static ks_span write_rows(const expander *e, int at)
     return ks_comparison_span(tokens, at);
 }
 
-static int find_shorthand(const ks_snippet *snippet)
+/* Compares the left side of BETWEEN or IN with each of the other sides in turn. */
+static ks_span write_each_side(const expander *e, int at)
 {
-    for (guint i = 0; i < snippet->uses->len; i++)
-        if (ks_snippet_use(snippet, i)->usage.shorthand)
-            return ks_snippet_use(snippet, i)->usage.shorthand;
+    const ks_tokens *tokens = e->snippet->tokens;
+    g_autoptr(GArray) array = ks_comparison_sides(tokens, at);
+    const ks_span *sides = (const ks_span *)array->data;
+    bool is_range = ks_token_is(tokens, at, "|BETWEEN|NOT BETWEEN|");
+    g_string_append(e->out, ks_token_is(tokens, at, "|NOT BETWEEN|NOT IN|") ? "(NOT (" : "((");
+    for (guint i = 1; i < array->len; i++) {
+        g_string_append(e->out, i == 1 ? "" : is_range ? " AND " : " OR ");
+        write_comparison(e, sides[0], !is_range ? "=" : i == 1 ? ">=" : "<=", sides[i]);
+    }
+    g_string_append(e->out, "))");
+    return ks_comparison_span(tokens, at);
+}
+
+/*
+ * Postgres gives the value in `:v IN (a, b)` the type of `a`, so that a citext `b` would be
+ * compared as a text. A later side with no type of its own relies on that, and must keep it.
+ */
+static bool has_sides_of_own_types(const ks_tokens *tokens, const ks_usage *usage)
+{
+    int at = usage->comparison;
+    if (!at || !ks_token_is(tokens, at, "|BETWEEN|NOT BETWEEN|IN|NOT IN|") ||
+        ks_token_is(tokens, at + 1, "|SYMMETRIC|ASYMMETRIC|"))
+        return false;
+    g_autoptr(GArray) array = ks_comparison_sides(tokens, at);
+    const ks_span *sides = (const ks_span *)array->data;
+    if (array->len < 3 || sides[0].first != usage->placeholder ||
+        sides[0].last != usage->placeholder)
+        return false;
+    for (guint i = 1; i < array->len; i++) {
+        ks_shape shape = ks_token_at(tokens, sides[i].first)->shape;
+        bool has_no_type =
+            sides[i].first == sides[i].last && (shape == KS_STRING || shape == KS_PLACEHOLDER ||
+                                                ks_token_is(tokens, sides[i].first, "|NULL|"));
+        if (!sides[i].first || (i > 1 && has_no_type))
+            return false;
+    }
+    return true;
+}
+
+static int find_shorthand(const ks_dialect *dialect, const ks_snippet *snippet)
+{
+    for (guint i = 0; i < snippet->uses->len; i++) {
+        const ks_usage *usage = &ks_snippet_use(snippet, i)->usage;
+        if (dialect->needs_plain_comparisons && usage->shorthand)
+            return usage->shorthand;
+        if (dialect->describes_values && has_sides_of_own_types(snippet->tokens, usage))
+            return usage->comparison;
+    }
     return 0;
 }
 
 void ks_expand_shorthands(ks_planner *planner, ks_snippet *snippet)
 {
-    for (int at; (at = find_shorthand(snippet));) {
+    for (int at; (at = find_shorthand(planner->plan->dialect, snippet));) {
         const ks_tokens *tokens = snippet->tokens;
         g_autoptr(GString) out = g_string_new(NULL);
         const expander e = {planner, snippet, out};
         ks_span replaced = ks_token_is(tokens, at, "|CASE|")     ? write_case(&e, at)
                            : ks_token_is(tokens, at, "|NULLIF|") ? write_nullif(&e, at)
-                                                                 : write_rows(&e, at);
+                           : ks_token_at(tokens, at - 1)->shape == KS_PLACEHOLDER
+                               ? write_each_side(&e, at)
+                               : write_rows(&e, at);
         const char *sql = *snippet->setting;
         int kept = (int)(ks_token_at(tokens, replaced.first)->start - sql);
         ks_snippet_set(planner, snippet,

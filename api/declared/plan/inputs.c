@@ -141,7 +141,7 @@ bool ks_planner_add_inputs(ks_planner *planner)
     g_autofree const char **key_conditions = g_new0(const char *, ks_array_length(keys));
     add_filters(planner, snippets, keys, key_conditions);
 
-    for (guint i = 0; planner->plan->dialect->needs_plain_comparisons && i < snippets->len; i++)
+    for (guint i = 0; i < snippets->len; i++)
         ks_expand_shorthands(planner, &g_array_index(snippets, ks_snippet, i));
 
     /* Every name is found before any type, because SQL can be run only once all names are known. */

@@ -11,7 +11,8 @@
 
 enum {
     NO_SUCH_INDEX = 1176,       /* Its name differs between versions of the headers. */
-    MYSQL_QUERY_TIMEOUT = 3024, /* MariaDB's headers lack these two numbers of MySQL's. */
+    MYSQL_QUERY_TIMEOUT = 3024, /* MariaDB's headers lack these three numbers of MySQL's. */
+    MYSQL_CANNOT_CONVERT_STRING = 3854,
     MYSQL_IMPOSSIBLE_CONVERSION = 3988,
 };
 
@@ -36,6 +37,7 @@ static ks_db_error classify(unsigned number)
     case ER_CANT_AGGREGATE_2COLLATIONS: /* The column's character set cannot hold the text. */
     case ER_CANT_AGGREGATE_3COLLATIONS:
     case ER_CANT_AGGREGATE_NCOLLATIONS:
+    case MYSQL_CANNOT_CONVERT_STRING:
     case MYSQL_IMPOSSIBLE_CONVERSION:
         return KS_DB_ERROR_VALUE;
     case ER_SERVER_SHUTDOWN:
