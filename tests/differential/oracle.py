@@ -64,6 +64,9 @@ def prepare_session(database):
         # A cast to text takes the session's collation, so this is the one that keysetd has.
         database.execute("SET NAMES utf8mb4 COLLATE utf8mb4_general_ci")
         database.execute("SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES'")
+        if database.kind == "mysql":
+            # A condition that is pushed into a union loses the collation of its casts.
+            database.execute("SET optimizer_switch = 'derived_condition_pushdown=off'")
         for name in ("DATE", "TIME", "DATETIME", "TIMESTAMP"):
             del connection.decoders[getattr(FIELD_TYPE, name)]
 
@@ -257,7 +260,9 @@ class Oracle:
             # CHAR would ignore a trailing space. That citext ignores case is the user's choice.
             wrap = wrap if expression.column.type.sql == "CITEXT" else "CAST({} AS text)"
         literals = (wrap.format(self._literal(argument, type_, text)) for text in argument.texts)
-        return comparison.sql(", ".join(literals), wrap)
+        # The items of an array of CHAR have lost their trailing spaces before they are compared.
+        sides = "{}" if "ARRAY[" in comparison.template else wrap
+        return comparison.sql(", ".join(literals), sides)
 
     def _literal(self, argument: Argument, type_: Type, text: str) -> str:
         comparison = argument.condition.comparison
