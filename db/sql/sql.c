@@ -87,7 +87,6 @@ size_t ks_params_count(const ks_params *params, const char *name)
 void ks_sql_init(ks_sql *sql, const ks_dialect *dialect)
 {
     *sql = (ks_sql){.dialect = dialect};
-    sql->is_single_use = false;
     sql->text = g_string_sized_new(1000);
     sql->values = g_array_sized_new(FALSE, FALSE, sizeof(ks_value), 16);
 }
@@ -234,6 +233,31 @@ static void bind_array(ks_sql *sql, const ks_value *values, size_t count)
     sql->texts = g_slist_prepend(sql->texts, g_string_free(array, FALSE));
 }
 
+/* Collations may ignore accents, control characters and trailing spaces, as well as case. */
+static bool is_plain_text(const ks_value *value)
+{
+    for (size_t i = 0; i < value->length; i++)
+        if (!g_ascii_isprint(value->text[i]))
+            return false;
+    return value->type == KS_TEXT && value->length && value->text[value->length - 1] != ' ';
+}
+
+static bool surely_differ(const ks_value *a, const ks_value *b)
+{
+    if (a->type == b->type && ks_type_has_one_spelling(a->type))
+        return a->length != b->length || memcmp(a->text, b->text, a->length) != 0;
+    return is_plain_text(a) && is_plain_text(b) &&
+           (a->length != b->length || g_ascii_strncasecmp(a->text, b->text, a->length) != 0);
+}
+
+static void note_repetition(ks_sql *sql, const ks_value *values, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (surely_differ(&values[i - 1], &values[i]))
+            return;
+    sql->may_repeat_one_value |= count > 1;
+}
+
 void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
 {
     if (count > 2 && sql->dialect->binds_arrays && convert_in_to_any(sql->text)) {
@@ -248,6 +272,7 @@ void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
     } else if (count == 0) {
         ks_sql_add(sql, "NULL");
     }
+    note_repetition(sql, values, count);
     for (size_t i = 0, length = ks_sql_list_length(count); i < length; i++) {
         if (i > 0)
             g_string_append_c(sql->text, ',');
@@ -286,6 +311,7 @@ static void bind_placeholder(ks_sql *sql, const ks_params *params, const char *a
     } else if (!values) {
         bind_wrapped(sql, NULL, brace ? brace + 1 : "?}");
     } else {
+        note_repetition(sql, values, param->count);
         for (size_t i = 0, count = ks_sql_list_length(param->count); i < count; i++) {
             ks_sql_add(sql, i ? "," : "");
             bind_wrapped(sql, &values[MIN(i, param->count - 1)], brace + 1);

@@ -51,6 +51,7 @@ typedef struct {
     GArray *values; /* of ks_value; their texts are borrowed */
     GSList *texts;  /* The texts of bound arrays and limits, which the statement owns. */
     bool is_single_use;
+    bool may_repeat_one_value; /* The database may find all the values of one of its lists equal. */
     /*
      * It is a seek whose best plan may depend on its values. A driver that keeps plans then keeps
      * one only if that is safe for all values.

@@ -226,15 +226,22 @@ static const char *rewrite_predicate(const rewriter *r, const ks_use *use)
     return ks_planner_printf(r->planner, "%s", text->str);
 }
 
-/* Whether some values may make a column constant while others do not, as in `:all OR n = 1`. */
+/*
+ * Whether some values may make a column constant while others do not, as in `:all OR n = 1` and
+ * `n IN (:n, 1)`.
+ */
 static bool may_fix_a_column(const ks_tokens *tokens)
 {
     bool has_choice = false, has_equality = false;
     for (int i = 1; i + 1 < (int)tokens->len; i++) {
         bool is_negation = ks_token_is(tokens, i, "|NOT|") && ks_token_is(tokens, i + 1, "|(|");
-        has_choice |= is_negation || ks_token_is(tokens, i, "|OR||||");
-        has_equality |= ks_is_equality(ks_token_at(tokens, i)->relation) ||
-                        ks_token_is(tokens, i, "|IS NULL|IS NOT NULL|");
+        const ks_sql_word *word = ks_token_at(tokens, i);
+        bool is_one_of_several = word->shape == KS_PLACEHOLDER && word->parent > 0 &&
+                                 ks_token_is(tokens, word->parent - 1, "|IN|") &&
+                                 ks_span_item(tokens, word->parent, 1).first;
+        has_choice |= is_negation || is_one_of_several || ks_token_is(tokens, i, "|OR||||");
+        has_equality |=
+            ks_is_equality(word->relation) || ks_token_is(tokens, i, "|IS NULL|IS NOT NULL|");
     }
     return has_choice && has_equality;
 }

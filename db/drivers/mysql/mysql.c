@@ -21,6 +21,7 @@ enum {
 struct ks_statement {
     MYSQL_STMT *handle; /* NULL while it runs unprepared. */
     int64_t next_attempt;
+    bool may_have_lost_terms;
 };
 
 /* Receives one column of the current row. Longer text is fetched separately. */
@@ -278,13 +279,9 @@ static bool run(ks_connection *connection, const ks_statement *statement, const 
     return false;
 }
 
-static bool mysql_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
-                          ks_rows *rows, GArray *columns, GError **error)
+static bool run_with_room_to_sort(ks_connection *connection, const ks_statement *statement,
+                                  const ks_sql *sql, ks_rows *rows, GArray *columns, GError **error)
 {
-    if (sql->is_single_use)
-        unprepare(connection, statement);
-    if (!try_to_prepare(connection, statement, sql->text->str, error))
-        return false;
     uint64_t signature = rows->signature;
     if (run(connection, statement, sql, rows, columns, error))
         return true;
@@ -298,6 +295,17 @@ static bool mysql_execute(ks_connection *connection, ks_statement *statement, co
     bool done = run(connection, statement, sql, rows, columns, error);
     mysql_query(connection->mysql, "SET " KS_MYSQL_SORT_BUFFER);
     return done;
+}
+
+static bool mysql_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
+                          ks_rows *rows, GArray *columns, GError **error)
+{
+    if (sql->is_single_use || statement->may_have_lost_terms)
+        unprepare(connection, statement);
+    /* MariaDB reads `x IN (1, 1)` as `x = 1`, and then leaves x out of ORDER BY in later runs. */
+    statement->may_have_lost_terms = sql->may_repeat_one_value;
+    return try_to_prepare(connection, statement, sql->text->str, error) &&
+           run_with_room_to_sort(connection, statement, sql, rows, columns, error);
 }
 
 const ks_driver ks_mysql_driver = {
