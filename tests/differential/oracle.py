@@ -259,6 +259,11 @@ class Oracle:
         elif self.kind == "postgres" and type_.family == "text" and argument.condition.is_identity:
             # CHAR would ignore a trailing space. That citext ignores case is the user's choice.
             wrap = wrap if expression.column.type.sql == "CITEXT" else "CAST({} AS text)"
+        elif (
+            self.kind == "postgres" and type_.family == "text" and "{v} BET" in comparison.template
+        ):
+            # A bound value has one type, which Postgres takes from the string beside it.
+            wrap = "CAST({} AS text)"
         literals = (wrap.format(self._literal(argument, type_, text)) for text in argument.texts)
         # The items of an array of CHAR have lost their trailing spaces before they are compared.
         sides = "{}" if "ARRAY[" in comparison.template else wrap

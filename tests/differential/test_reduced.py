@@ -363,8 +363,8 @@ def test_a_value_is_compared_with_each_side_by_that_sides_type(database, serve):
     database.execute("INSERT INTO t VALUES (1, 'A', 'M', 'm', '2024-01-01')")
     database.execute("INSERT INTO t VALUES (2, 'm', 'a', NULL, '2025-01-01')")
     database.execute("INSERT INTO t VALUES (3, NULL, 'z', 'z', NULL)")
-    forms = [":v BETWEEN 'A' AND b", ":v NOT BETWEEN a AND c", ":v IN (a, b, c)"]
-    forms += [":v NOT IN ('x', b) AND id > 0", "NOT :v IN (a, lower(a), c)"]
+    forms = [":v BETWEEN a AND b", ":v NOT BETWEEN a AND c", ":v IN (a, b, c)"]
+    forms += [":v NOT IN (a, b) AND id > 0", "NOT :v IN (a, lower(a), c)"]
     cases = dict.fromkeys(forms, ("m", "m ", "Z"))
     cases[":v BETWEEN day AND '2030-01-01'"] = ["2024-06-01"]
     cases[":v BETWEEN SYMMETRIC id + 1 AND id"] = ["2"]
@@ -387,3 +387,44 @@ def test_a_text_that_has_no_place_in_a_columns_order_is_refused(database, serve)
     for _ in range(2):
         assert server.get("/t", v="Á").status == 400
         assert ids(server.walk("/t", v="m")) == [1]
+
+
+@only_on("postgres")
+def test_a_value_beside_a_string_is_not_compared_as_a_text_by_mistake(database):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, took INTERVAL)")
+    for sql in (":v BETWEEN '24 hours' AND took", ":v IN (('24 hours'), took)"):
+        config = configuration(database, {"t": {"filters": {"v": sql}}})
+        assert "which type :v has" in keysetd.run("serve", config=config, status=2).stderr, sql
+
+
+@only_on("sqlite", "mariadb", "mysql")
+def test_bytes_between_a_literal_and_a_column(database, serve):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, data BLOB)")
+    database.execute("INSERT INTO t VALUES (1, x'60'), (2, x'61'), (3, x'62')")
+    forms = [":v BETWEEN x'' AND data", ":v BETWEEN X'00' AND data", ":v NOT IN (x'00', data)"]
+    lists = {f"l{n}": {"from": "t", "filters": {"v": sql}} for n, sql in enumerate(forms)}
+    server = serve(configuration(database, lists))
+    assert [ids(server.walk(f"/{name}", v="YQ==")) for name in lists] == [[2, 3], [2, 3], [1, 3]]
+
+
+@only_on("mariadb", "mysql")
+def test_a_list_of_equal_values_does_not_change_the_order_of_the_next_request(database, serve):
+    """MariaDB reads `IN (1, 1)` as an equality, which makes the column constant."""
+    database.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY, room INT NOT NULL, shelf INT NOT NULL,"
+        " word VARCHAR(9) CHARACTER SET utf8mb4 NOT NULL, old VARCHAR(9) CHARACTER SET latin1)"
+    )
+    database.execute("INSERT INTO t VALUES (1, 1, 2, 'b', 'b'), (2, 1, 1, 'a', 'a')")
+    cases = [("shelf", [1, 1], [1, 2])]
+    cases += [(c, ["a", same], ["a", "b"]) for c in ("word", "old") for same in ("A", "á", "a ")]
+    lists = {
+        f"l{n}": {"from": "t", "sorts": {"s": ["room", c]}, "filters": {"v": f"{c} IN (:v)"}}
+        for n, (c, _, _) in enumerate(cases)
+    }
+    lists["t"] = {"sorts": {"s": ["room", "shelf"]}, "filters": {"v": "shelf IN (:v, 1)"}}
+    server = serve(configuration(database, lists, pool_size=1))
+    for _ in range(2):
+        for n, (column, equal, different) in enumerate(cases):
+            assert ids(server.walk(f"/l{n}", v=equal)) == [2], (column, equal)
+            assert ids(server.walk(f"/l{n}", v=different)) == [2, 1], (column, equal)
+        assert [ids(server.walk("/t", v=v)) for v in (1, 2)] == [[2], [2, 1]]

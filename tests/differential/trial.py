@@ -1,5 +1,6 @@
 """One schema's trial: start keysetd on random lists, walk them, and compare with the database."""
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -190,18 +191,20 @@ class Trial:
             self._compare(*self._draw_request(list_))
         except Mismatch as mismatch:
             has_failed = self.response and self.response.status >= 500
-            if self.response and self.response.status != 200 and self._sort_fails():
-                self.counts["requests whose sort the database itself fails"] += 1
+            if self.response and self.response.status != 200 and self._fails_on_a_row(list_):
+                self.counts["requests whose SQL fails on a stored row"] += 1
             elif not (has_failed and self._is_now_refused(list_)):
                 self._record(list_, mismatch)
             return False
         return True
 
-    def _sort_fails(self) -> bool:
-        """A seek may compute a sort term for any row, even one that the conditions leave out."""
+    def _fails_on_a_row(self, list_: List) -> bool:
+        """The database may compute an expression for any row, even one that is then left out."""
+        expressions = [term.expression for term in list_.sorts[self.request.sort]]
+        expressions += [a.condition.comparison.expression for a in self.request.arguments]
         try:
-            if self.request:
-                self.oracle.order(self.request)
+            for expression, table in itertools.product(expressions, "ab"):
+                self.schema.database.query(f"SELECT {expression.sql()} FROM {table} t")
         except REJECTIONS:
             return True
         return False

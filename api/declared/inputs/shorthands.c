@@ -106,7 +106,8 @@ static ks_span write_each_side(const expander *e, int at)
 
 /*
  * Postgres gives the value in `:v IN (a, b)` the type of `a`, so that a citext `b` would be
- * compared as a text. A later side with no type of its own relies on that, and must keep it.
+ * compared as a text. A string has no type of its own, and would be taken for a text once it stood
+ * alone beside the value. A comparison with a string in it therefore stays as it is.
  */
 static bool has_sides_of_own_types(const ks_tokens *tokens, const ks_usage *usage)
 {
@@ -119,15 +120,12 @@ static bool has_sides_of_own_types(const ks_tokens *tokens, const ks_usage *usag
     if (array->len < 3 || sides[0].first != usage->placeholder ||
         sides[0].last != usage->placeholder)
         return false;
-    for (guint i = 1; i < array->len; i++) {
-        ks_shape shape = ks_token_at(tokens, sides[i].first)->shape;
-        bool has_no_type =
-            sides[i].first == sides[i].last && (shape == KS_STRING || shape == KS_PLACEHOLDER ||
-                                                ks_token_is(tokens, sides[i].first, "|NULL|"));
-        if (!sides[i].first || (i > 1 && has_no_type))
+    for (int i = at + 1; i <= sides[array->len - 1].last; i++) {
+        ks_shape shape = ks_token_at(tokens, i)->shape;
+        if (shape == KS_STRING || shape == KS_PLACEHOLDER || ks_token_is(tokens, i, "|NULL|"))
             return false;
     }
-    return true;
+    return sides[1].first && sides[2].first;
 }
 
 static int find_shorthand(const ks_dialect *dialect, const ks_snippet *snippet)

@@ -100,8 +100,18 @@ GArray *ks_comparison_sides(const ks_tokens *tokens, int index)
     return sides;
 }
 
+/* Whether the span is a literal such as x'61'. */
+static bool is_hexadecimal(const ks_tokens *tokens, ks_span span)
+{
+    const ks_sql_word *first = ks_token_at(tokens, span.first);
+    return span.last == span.first + 1 && first[1].shape == KS_STRING &&
+           first[1].start == first->start + 1 && g_ascii_toupper(first->start[0]) == 'X';
+}
+
 static bool is_literal_or_value(const reader *r, ks_span span)
 {
+    if (is_hexadecimal(r->tokens, span))
+        return true;
     if (is_written_list(r->tokens, span))
         return is_literal_or_value(r, (ks_span){span.first + 1, span.last - 1});
     span.first += span.first < span.last && is(r, span.first, "|-|+|");
@@ -338,6 +348,8 @@ ks_type ks_evident_type(const ks_tokens *tokens, ks_span span)
 {
     if (is_written_list(tokens, span))
         return ks_evident_type(tokens, (ks_span){span.first + 1, span.last - 1});
+    if (is_hexadecimal(tokens, span))
+        return KS_BYTES;
     const ks_sql_word *first = ks_token_at(tokens, span.first);
     if (span.first == span.last)
         return first->shape == KS_NUMBER                         ? KS_DECIMAL
