@@ -245,17 +245,17 @@ static bool is_plain_text(const ks_value *value)
 static bool surely_differ(const ks_value *a, const ks_value *b)
 {
     if (a->type == b->type && ks_type_has_one_spelling(a->type))
-        return a->length != b->length || memcmp(a->text, b->text, a->length) != 0;
+        return !ks_value_identical(a, b);
     return is_plain_text(a) && is_plain_text(b) &&
            (a->length != b->length || g_ascii_strncasecmp(a->text, b->text, a->length) != 0);
 }
 
-static void note_repetition(ks_sql *sql, const ks_value *values, size_t count)
+static bool may_all_be_equal(const ks_value *values, size_t count)
 {
     for (size_t i = 1; i < count; i++)
         if (surely_differ(&values[i - 1], &values[i]))
-            return;
-    sql->may_repeat_one_value |= count > 1;
+            return false;
+    return count > 1;
 }
 
 void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
@@ -272,7 +272,7 @@ void ks_sql_bind_list(ks_sql *sql, const ks_value *values, size_t count)
     } else if (count == 0) {
         ks_sql_add(sql, "NULL");
     }
-    note_repetition(sql, values, count);
+    sql->may_list_equal_values |= may_all_be_equal(values, count);
     for (size_t i = 0, length = ks_sql_list_length(count); i < length; i++) {
         if (i > 0)
             g_string_append_c(sql->text, ',');
@@ -311,7 +311,7 @@ static void bind_placeholder(ks_sql *sql, const ks_params *params, const char *a
     } else if (!values) {
         bind_wrapped(sql, NULL, brace ? brace + 1 : "?}");
     } else {
-        note_repetition(sql, values, param->count);
+        sql->may_list_equal_values |= may_all_be_equal(values, param->count);
         for (size_t i = 0, count = ks_sql_list_length(param->count); i < count; i++) {
             ks_sql_add(sql, i ? "," : "");
             bind_wrapped(sql, &values[MIN(i, param->count - 1)], brace + 1);

@@ -51,7 +51,7 @@ typedef struct {
     GArray *values; /* of ks_value; their texts are borrowed */
     GSList *texts;  /* The texts of bound arrays and limits, which the statement owns. */
     bool is_single_use;
-    bool may_repeat_one_value; /* The database may find all the values of one of its lists equal. */
+    bool may_list_equal_values; /* One of its lists may be like (1, 1) or ('a', 'A'). */
     /*
      * It is a seek whose best plan may depend on its values. A driver that keeps plans then keeps
      * one only if that is safe for all values.

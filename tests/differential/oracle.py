@@ -240,14 +240,15 @@ class Oracle:
         expression, wrap = comparison.expression, "{}"
         type_ = self.schema.types.get(argument.written_as, expression.type)
         has_type = expression.has_declared_type or argument.condition.is_declared
+        is_nullif_of_time = type_.family in TIMES and "NULLIF" in expression.template
+        is_list_of_times = type_.family == "time" and "IN (" in comparison.template
+        is_value_in_range = "{v} BETWEEN" in comparison.template
         if self.kind == "sqlite" and type_.family in ("date", "timestamp"):
             wrap = "instant({})" if has_type or comparison.is_range else wrap
         elif self.kind == "sqlite" and type_.family == "boolean" and has_type:
             wrap = "truth({})"
-        elif self.kind == "mysql" and type_.family in TIMES and "NULLIF" in expression.template:
+        elif self.kind == "mysql" and (is_nullif_of_time or is_list_of_times):
             # NULLIF gives a text, by which 100:00 comes before 20:00 and differs from 100:00:00.0.
-            wrap = f"CAST({{}} AS {type_.cast})"
-        elif self.kind == "mysql" and type_.family == "time" and "IN (" in comparison.template:
             # A list with a subquery in it can miss a time that it holds.
             wrap = f"CAST({{}} AS {type_.cast})"
         elif self.kind == "mysql" and type_.sql == "BIGINT UNSIGNED":
@@ -259,9 +260,7 @@ class Oracle:
         elif self.kind == "postgres" and type_.family == "text" and argument.condition.is_identity:
             # CHAR would ignore a trailing space. That citext ignores case is the user's choice.
             wrap = wrap if expression.column.type.sql == "CITEXT" else "CAST({} AS text)"
-        elif (
-            self.kind == "postgres" and type_.family == "text" and "{v} BET" in comparison.template
-        ):
+        elif self.kind == "postgres" and type_.family == "text" and is_value_in_range:
             # A bound value has one type, which Postgres takes from the string beside it.
             wrap = "CAST({} AS text)"
         literals = (wrap.format(self._literal(argument, type_, text)) for text in argument.texts)

@@ -17,7 +17,7 @@ static void write_comparison(const expander *e, ks_span left, const char *compar
     g_string_append_printf(e->out, "%s %s %s", operand(e, left), comparing, operand(e, right));
 }
 
-/* Each of the four functions that write a shorthand returns the tokens that it has replaced. */
+/* Each function that writes a shorthand returns the tokens that it has replaced. */
 static ks_span write_case(const expander *e, int bracket)
 {
     const ks_tokens *tokens = e->snippet->tokens;
@@ -96,12 +96,24 @@ static ks_span write_each_side(const expander *e, int at)
     const ks_span *sides = (const ks_span *)array->data;
     bool is_range = ks_token_is(tokens, at, "|BETWEEN|NOT BETWEEN|");
     g_string_append(e->out, ks_token_is(tokens, at, "|NOT BETWEEN|NOT IN|") ? "(NOT (" : "((");
-    for (guint i = 1; i < array->len; i++) {
-        g_string_append(e->out, i == 1 ? "" : is_range ? " AND " : " OR ");
-        write_comparison(e, sides[0], !is_range ? "=" : i == 1 ? ">=" : "<=", sides[i]);
+    write_comparison(e, sides[0], is_range ? ">=" : "=", sides[1]);
+    for (guint i = 2; i < array->len; i++) {
+        g_string_append(e->out, is_range ? " AND " : " OR ");
+        write_comparison(e, sides[0], is_range ? "<=" : "=", sides[i]);
     }
     g_string_append(e->out, "))");
     return ks_comparison_span(tokens, at);
+}
+
+static ks_span write_shorthand(const expander *e, int at)
+{
+    const ks_tokens *tokens = e->snippet->tokens;
+    if (ks_token_is(tokens, at, "|CASE|"))
+        return write_case(e, at);
+    if (ks_token_is(tokens, at, "|NULLIF|"))
+        return write_nullif(e, at);
+    bool follows_value = ks_token_at(tokens, at - 1)->shape == KS_PLACEHOLDER;
+    return follows_value ? write_each_side(e, at) : write_rows(e, at);
 }
 
 /*
@@ -146,11 +158,7 @@ void ks_expand_shorthands(ks_planner *planner, ks_snippet *snippet)
         const ks_tokens *tokens = snippet->tokens;
         g_autoptr(GString) out = g_string_new(NULL);
         const expander e = {planner, snippet, out};
-        ks_span replaced = ks_token_is(tokens, at, "|CASE|")     ? write_case(&e, at)
-                           : ks_token_is(tokens, at, "|NULLIF|") ? write_nullif(&e, at)
-                           : ks_token_at(tokens, at - 1)->shape == KS_PLACEHOLDER
-                               ? write_each_side(&e, at)
-                               : write_rows(&e, at);
+        ks_span replaced = write_shorthand(&e, at);
         const char *sql = *snippet->setting;
         int kept = (int)(ks_token_at(tokens, replaced.first)->start - sql);
         ks_snippet_set(planner, snippet,

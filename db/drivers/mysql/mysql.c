@@ -21,7 +21,7 @@ enum {
 struct ks_statement {
     MYSQL_STMT *handle; /* NULL while it runs unprepared. */
     int64_t next_attempt;
-    bool may_have_lost_terms;
+    bool may_have_lost_sort_terms;
 };
 
 /* Receives one column of the current row. Longer text is fetched separately. */
@@ -300,10 +300,10 @@ static bool run_with_room_to_sort(ks_connection *connection, const ks_statement 
 static bool mysql_execute(ks_connection *connection, ks_statement *statement, const ks_sql *sql,
                           ks_rows *rows, GArray *columns, GError **error)
 {
-    if (sql->is_single_use || statement->may_have_lost_terms)
+    if (sql->is_single_use || statement->may_have_lost_sort_terms)
         unprepare(connection, statement);
     /* MariaDB reads `x IN (1, 1)` as `x = 1`, and then leaves x out of ORDER BY in later runs. */
-    statement->may_have_lost_terms = sql->may_repeat_one_value;
+    statement->may_have_lost_sort_terms = sql->may_list_equal_values;
     return try_to_prepare(connection, statement, sql->text->str, error) &&
            run_with_room_to_sort(connection, statement, sql, rows, columns, error);
 }
