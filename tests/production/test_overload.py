@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import ExitStack
+from datetime import datetime
 
 from production import mishaps, rig
 from production.rig import ANN, BOB, assert_refused, assert_walks, configuration, line_of, metrics
@@ -93,7 +94,8 @@ def test_waiting_requests_are_served_in_order(postgres, serve):
             for place, caller in enumerate(crowd(6), 1):
                 waiting += ask(server, stack, [caller])
                 rig.wait_for(lambda n=place: metrics(server)["pool_waiting"] == n, "the queue")
-        times = [rig.receive(each).page["data"][0]["began"] for each in waiting]
+        rows = [rig.receive(each).page["data"][0] for each in waiting]
+    times = [datetime.fromisoformat(row["began"]) for row in rows]
     assert times == sorted(times)
 
 
